@@ -1,0 +1,223 @@
+/* The layout of a dump: all that the library and the reader share. docs/format.md says how the
+ * records become figures.
+ *
+ * A dump is a header followed by extents, which hold records. A record is never moved or freed, and
+ * is complete before anything refers to it, so the file is valid at every instant. Fields named
+ * `reserved` are zero; a later version may give them a meaning for which zero is "absent". */
+#ifndef CYGPROF_FORMAT_DUMP_H
+#define CYGPROF_FORMAT_DUMP_H
+
+#include <stdint.h>
+
+#include "format/slots.h"
+
+#define DUMP_MAGIC "\177CYGPROF"
+#define DUMP_MAX_BYTES UINT64_C(0xfffff000)
+
+enum {
+    DUMP_VERSION = 1,
+    DUMP_HEADER_BYTES = 4096,
+    DUMP_NEAR_BLOCKS = 8,
+    DUMP_BLOCK_SLOTS = 64,
+    DUMP_NEAR_SLOTS = DUMP_NEAR_BLOCKS * DUMP_BLOCK_SLOTS,
+};
+
+/* A record's offset in the file, a multiple of 8, or 0 for none. Every `older` link leads to a lower
+ * offset, so no list can loop. */
+typedef uint32_t dump_ref;
+
+enum dump_state {
+    DUMP_STATE_OPEN, /* running if the file is locked, else cut short */
+    DUMP_STATE_EXITED,
+    DUMP_STATE_REPLACED, /* by exec */
+};
+
+enum dump_clock {
+    DUMP_CLOCK_TSC,
+    DUMP_CLOCK_MONOTONIC_CHOSEN,   /* CYGPROF_CLOCK asked for it */
+    DUMP_CLOCK_MONOTONIC_FALLBACK, /* the kernel distrusts the counter */
+    DUMP_CLOCK_TSC_DISTRUSTED,     /* it does, and CYGPROF_CLOCK asked for the counter anyway */
+};
+
+/* What the library could not record or could not know. Each is a count. */
+enum dump_doubt {
+    DUMP_DOUBT_NO_ROOM,     /* calls dropped: the dump could not grow, or memory ran out */
+    DUMP_DOUBT_TOO_EARLY,   /* calls dropped: too many while the loader was still relocating */
+    DUMP_DOUBT_TOO_NESTED,  /* calls dropped: too many signal handlers interrupting each other's hooks */
+    DUMP_DOUBT_CLOCK_STEP,  /* backward steps of the clock, each taken as no time */
+    DUMP_DOUBT_UNSEEN_END,  /* calls left by a jump that the library did not see, timed to the next hook */
+    DUMP_DOUBT_UNSEEN_CALL, /* returns from calls that were not on the stack: parents near them may be wrong */
+    DUMP_DOUBT_KINDS = 16,
+};
+
+/* The only part that other processes write. They change a field, then add DUMP_EPOCH_STEP to `epoch`
+ * atomically; each thread takes the change at its next hook. */
+struct dump_control {
+    uint32_t epoch; /* with DUMP_EPOCH_PAUSED */
+    dump_ref hold;  /* a thread that is to wait in its next hook, up to DUMP_HOLD_LIMIT_MS, while it is copied */
+    uint32_t reserved[14];
+};
+
+enum { DUMP_EPOCH_PAUSED = 1, DUMP_EPOCH_STEP = 2, DUMP_HOLD_LIMIT_MS = 10 };
+
+struct dump_header {
+    char magic[8];
+    uint32_t version;
+    uint32_t used_bytes; /* where the last extent ends; the file may be longer */
+    uint64_t run_id;     /* shared by a process and all that it starts */
+    uint32_t pid;
+    uint32_t parent_pid;
+    uint32_t state;     /* enum dump_state */
+    uint32_t clock;     /* enum dump_clock */
+    int32_t rank;       /* MPI rank, or -1 */
+    int32_t full_errno; /* why the dump stopped growing, or 0. DUMP_FULL_AT_MAX_SIZE is no errno */
+    dump_ref command;   /* dump_text: the arguments, each ended by NUL */
+    dump_ref host;      /* dump_text */
+    dump_ref threads;   /* the newest dump_thread */
+    dump_ref functions; /* the newest dump_function */
+
+    struct dump_control control; /* a cache line of its own, which every hook reads */
+
+    uint64_t ns_per_tick_q32; /* nanoseconds per tick, times 2^32 */
+    uint64_t start_ticks;
+    uint64_t start_unix_ns;
+    uint64_t end_ticks; /* when the process ended, or 0 if nobody saw it */
+    uint64_t doubts[DUMP_DOUBT_KINDS];
+    uint8_t reserved[DUMP_HEADER_BYTES - 288];
+};
+
+enum { DUMP_FULL_AT_MAX_SIZE = -1 };
+
+/* Extents follow each other from DUMP_HEADER_BYTES to used_bytes. They let a reader copy one thread's
+ * records at one instant without knowing what they are. */
+struct dump_extent {
+    uint32_t bytes; /* this header included; a multiple of 64 */
+    dump_ref owner; /* the dump_thread that writes here, or 0 for the process's shared records */
+    uint8_t reserved[56];
+};
+
+struct dump_text {
+    uint32_t bytes;
+    char text[]; /* `bytes` of them, in no known encoding, then a NUL */
+};
+
+enum dump_module_flag {
+    DUMP_MODULE_INSTRUMENTED = 1, /* it calls hooks; others only lend an inlined function its address */
+    DUMP_MODULE_PROGRAM = 2,      /* the executable */
+};
+
+struct dump_module {
+    dump_ref path;     /* dump_text, absolute */
+    dump_ref build_id; /* dump_text of raw bytes, or 0 */
+    uint32_t flags;
+    uint32_t reserved;
+    uint64_t file_bytes; /* these two tell a rebuild where there is no build id; 0 if unknown */
+    uint64_t file_mtime_ns;
+};
+
+struct dump_function {
+    dump_ref older;
+    dump_ref module; /* 0 if the address is in no module */
+    dump_ref name;   /* dump_text: the symbol, still mangled; 0 if the process found none */
+    uint32_t flags;  /* none yet */
+    uint64_t address; /* as in the module's ELF file */
+    uint64_t reserved;
+};
+
+enum dump_thread_flag {
+    DUMP_THREAD_ENDED = 1,
+    DUMP_THREAD_MIXED_NAMES = 2, /* its tenants did not all have `name` */
+};
+
+/* One call tree and its writer. A thread that ends may leave it to a later thread, which adds to the
+ * same nodes: those threads are its tenants. Times in it and in its nodes are on its own clock, which
+ * is the process's clock less paused_ticks. */
+struct dump_thread {
+    uint64_t last_ticks; /* the latest hook; it changes whenever any figure of this tree does */
+    dump_ref current;    /* the node whose self time has run since, or 0 */
+    dump_ref older;
+    uint64_t paused_ticks; /* spent in the library's own long work */
+    dump_ref nodes;        /* the newest dump_node */
+    dump_ref spreads;      /* the newest dump_spread */
+    dump_ref owner;        /* if not 0, this tree holds that thread's signal handlers that interrupted a hook */
+    uint32_t flags;
+    uint32_t tid;     /* of the latest tenant */
+    uint32_t tenants; /* at least 1 */
+    char name[16];    /* of the latest tenant; may lack the NUL */
+    uint8_t reserved[64];
+};
+
+enum dump_node_flag {
+    DUMP_NODE_FUNCTION_NESTED = 1, /* its calls ran inside another call of the same function */
+    DUMP_NODE_EDGE_NESTED = 2,     /* and inside another call along the same edge */
+    DUMP_NODE_REPEAT = 4,          /* deeper recursion may be folded into it, so its calls may overlap */
+    DUMP_NODE_UNSPLIT = 8,         /* outside the tree: one edge's calls from all paths past the cap */
+    DUMP_NODE_CUT = 16,            /* some of its callees are in unsplit nodes, or were dropped */
+};
+
+/* The calls of one function along one path. The hooks write the first cache line and read the second. */
+struct dump_node {
+    uint64_t calls;      /* entries */
+    int64_t self_ticks;  /* open calls included, up to the thread's last_ticks */
+    uint64_t sum_ticks;  /* this to max_ticks: over finished calls */
+    uint64_t squares[2]; /* sum of squared durations: low word, high word */
+    uint64_t min_ticks;
+    uint64_t max_ticks;
+    uint64_t entered_ticks; /* start of the call that is open on the thread's running stack, or 0 */
+
+    dump_ref near[DUMP_NEAR_BLOCKS]; /* dump_block for slots 64 i to 64 i + 63, or 0 */
+    dump_ref older;
+    dump_ref parent;     /* dump_node, or 0 at the top. In an unsplit node: the caller's dump_function, or 0 */
+    dump_ref function;   /* dump_function */
+    dump_ref annexes;    /* the newest dump_annex */
+    int64_t extra_ticks; /* time on this thread less sum_ticks: see docs/format.md */
+    uint32_t flags;
+    uint32_t unbucketed; /* finished calls for which the histogram had no room; stops at UINT32_MAX */
+};
+
+struct dump_block {
+    uint16_t counts[DUMP_BLOCK_SLOTS];
+};
+
+enum dump_annex_kind { DUMP_ANNEX_WIDE_BLOCK = 1 };
+
+/* Opens each record that only some nodes need. A reader skips the kinds that it does not know. */
+struct dump_annex {
+    dump_ref older;
+    uint32_t kind;
+};
+
+/* Adds to the near blocks: slots beyond them, and what overflowed their 16 bits. */
+struct dump_wide_block {
+    struct dump_annex annex;
+    uint32_t first_slot; /* a multiple of SLOTS_PER_OCTAVE */
+    uint32_t reserved;
+    uint64_t counts[SLOTS_PER_OCTAVE];
+};
+
+/* One edge's per-thread totals, over the tenants that have left a tree. */
+struct dump_spread {
+    dump_ref older;
+    dump_ref caller; /* dump_function, or 0 */
+    dump_ref function;
+    uint32_t threads;
+    uint64_t calls;
+    uint64_t sum_ticks;
+    uint64_t squares[2];
+    uint64_t max_ticks;
+    uint64_t reserved;
+};
+
+_Static_assert(sizeof(struct dump_control) == 64, "dump layout");
+_Static_assert(__builtin_offsetof(struct dump_header, control) == 64, "dump layout");
+_Static_assert(sizeof(struct dump_header) == DUMP_HEADER_BYTES, "dump layout");
+_Static_assert(sizeof(struct dump_extent) == 64, "dump layout");
+_Static_assert(sizeof(struct dump_module) == 32, "dump layout");
+_Static_assert(sizeof(struct dump_function) == 32, "dump layout");
+_Static_assert(sizeof(struct dump_thread) == 128, "dump layout");
+_Static_assert(sizeof(struct dump_node) == 128, "dump layout");
+_Static_assert(sizeof(struct dump_block) == 128, "dump layout");
+_Static_assert(sizeof(struct dump_wide_block) == 272, "dump layout");
+_Static_assert(sizeof(struct dump_spread) == 64, "dump layout");
+
+#endif
