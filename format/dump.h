@@ -47,6 +47,7 @@ enum dump_doubt {
     DUMP_DOUBT_CLOCK_STEP,  /* backward steps of the clock, each taken as no time */
     DUMP_DOUBT_UNSEEN_END,  /* calls left by a jump that the library did not see, timed to the next hook */
     DUMP_DOUBT_UNSEEN_CALL, /* returns from calls that were not on the stack: parents near them may be wrong */
+    DUMP_DOUBT_INLINED_CLEANUP, /* exceptions in clang's code whose destructors may show under an inlined callee */
     DUMP_DOUBT_KINDS = 16,
 };
 

@@ -1,0 +1,85 @@
+/* What the library knows of x86-64 and of glibc's use of it. x86_64.S has the rest.
+ *
+ * Everywhere in the library, the `sp` of a call is the caller's stack pointer once the call has returned. */
+#ifndef CYGPROF_ARCH_X86_64_H
+#define CYGPROF_ARCH_X86_64_H
+
+#include <elf.h>
+#include <stdbool.h>
+#include <stdint.h>
+#include <ucontext.h>
+
+enum { ARCH_PAGE_BYTES = 4096, ARCH_WORD_BYTES = 8 };
+
+/* The register in which a landing pad is told which catch clause matched. */
+enum { ARCH_SELECTOR_REGISTER = 1 };
+
+/* An interposed call, as its trampoline saved it. */
+struct arch_call {
+    uintptr_t arguments[6];
+    uintptr_t vector_count;
+    uintptr_t return_address;
+};
+
+static inline uint64_t arch_ticks(void)
+{
+    return __builtin_ia32_rdtsc();
+}
+
+static inline long arch_syscall(long number, long a, long b, long c, long d, long e, long f)
+{
+    register long r10 __asm__("r10") = d;
+    register long r8 __asm__("r8") = e;
+    register long r9 __asm__("r9") = f;
+    long result;
+    __asm__ volatile("syscall"
+                     : "=a"(result)
+                     : "a"(number), "D"(a), "S"(b), "d"(c), "r"(r10), "r"(r8), "r"(r9)
+                     : "rcx", "r11", "memory");
+    return result;
+}
+
+/* The address of glibc's descriptor of this thread. */
+static inline uintptr_t arch_thread_pointer(void)
+{
+    uintptr_t pointer;
+    __asm__("mov %%fs:0, %0" : "=r"(pointer));
+    return pointer;
+}
+
+/* Where longjmp will land. glibc hides the word by a secret and a rotation. */
+static inline uintptr_t arch_jmp_buf_sp(const uintptr_t *buffer)
+{
+    uintptr_t secret;
+    __asm__("mov %%fs:0x30, %0" : "=r"(secret));
+    return (buffer[6] >> 17 | buffer[6] << 47) ^ secret;
+}
+
+static inline uintptr_t arch_context_sp(const ucontext_t *context)
+{
+    return (uintptr_t)context->uc_mcontext.gregs[REG_RSP];
+}
+
+/* makecontext leaves the stack as at a function's entry; a saved context, as after a return. */
+static inline bool arch_context_is_fresh(const ucontext_t *context)
+{
+    return arch_context_sp(context) % 16 != 0;
+}
+
+/* Whether the relocation fills a GOT slot with a symbol's address. */
+static inline bool arch_is_slot_relocation(uint64_t type)
+{
+    return type == R_X86_64_JUMP_SLOT || type == R_X86_64_GLOB_DAT;
+}
+
+/* Whether `code` is the rt_sigreturn stub to which signal handlers return. */
+static inline bool arch_is_signal_return(const unsigned char *code)
+{
+    static const unsigned char stub[] = {0x48, 0xc7, 0xc0, 0x0f, 0x00, 0x00, 0x00, 0x0f, 0x05};
+    for (unsigned i = 0; i < sizeof stub; i++)
+        if (code[i] != stub[i])
+            return false;
+    return true;
+}
+
+#endif

@@ -1,0 +1,77 @@
+#include "preload/base/complain.h"
+
+#include <limits.h>
+#include <signal.h>
+#include <time.h>
+
+#include "preload/base/lock.h"
+#include "preload/base/text.h"
+
+enum { STDERR = 2 };
+
+static struct stat first_stderr;
+
+void complain_start(void)
+{
+    SYS(fstat, STDERR, &first_stderr);
+}
+
+/* A closed pipe or a file at its size limit raises a signal, which is not the program's to get. */
+static void write_quietly(const char *line, size_t length)
+{
+    uint64_t pending = 0;
+    SYS(rt_sigpending, &pending, sizeof pending);
+    long result = SYS(write, STDERR, line, length);
+    if (result != -EPIPE && result != -EFBIG)
+        return;
+    uint64_t raised = UINT64_C(1) << ((result == -EPIPE ? SIGPIPE : SIGXFSZ) - 1);
+    if (!(pending & raised))
+        SYS(rt_sigtimedwait, &raised, NULL, &(struct timespec){0}, sizeof raised);
+}
+
+void complain(const char *const *parts)
+{
+    static char buffer[PATH_MAX + 512];
+    lock_take();
+    struct stat now = {0};
+    if (SYS(fstat, STDERR, &now) < 0 || !sys_same_file(&now, &first_stderr))
+        return;
+    struct text line = text_in(buffer, sizeof buffer);
+    text_add(&line, "cygprof: ");
+    for (; *parts; parts++)
+        text_add(&line, *parts);
+    for (size_t i = 0; i < line.length; i++)
+        if ((unsigned char)buffer[i] < ' ' || buffer[i] == '\x7f')
+            buffer[i] = '?';
+    buffer[line.length] = '\n';
+    write_quietly(buffer, line.length + 1);
+}
+
+const char *complain_cause(int error)
+{
+    static const char *const causes[] = {
+        [EPERM] = "permission denied",
+        [ENOENT] = "no such file or folder",
+        [EIO] = "input/output error",
+        [ENOMEM] = "out of memory",
+        [EACCES] = "permission denied",
+        [EEXIST] = "every name that was tried is taken",
+        [ENODEV] = "the file system cannot map files",
+        [ENOTDIR] = "part of the path is not a folder",
+        [ENFILE] = "too many open files",
+        [EMFILE] = "too many open files",
+        [EFBIG] = "the file size limit (ulimit -f) is reached",
+        [ENOSPC] = "no space left on the disk",
+        [EROFS] = "the file system is read-only",
+        [ENAMETOOLONG] = "the name is too long",
+        [ESTALE] = "the file was moved or deleted",
+        [EDQUOT] = "the disk quota is used up",
+    };
+    static char other[32];
+    if ((size_t)error < sizeof causes / sizeof *causes && causes[error])
+        return causes[error];
+    struct text text = text_in(other, sizeof other);
+    text_add(&text, "error number ");
+    text_add_number(&text, (uint64_t)error, 10, 1);
+    return other;
+}

@@ -1,0 +1,80 @@
+/* System calls, made directly. libc's wrappers set errno, act on cancellation, and may be replaced by the
+ * program or a sanitizer. Each returns minus the error number on failure. */
+#ifndef CYGPROF_BASE_SYS_H
+#define CYGPROF_BASE_SYS_H
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stddef.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <sys/syscall.h>
+
+#include "preload/arch/x86_64.h"
+
+#define EXPORTED __attribute__((visibility("default")))
+/* On a variable's declaration: reach it without the GOT, which the loader may not have filled yet. */
+#define INTERNAL __attribute__((visibility("hidden")))
+#define LIKELY(condition) __builtin_expect(!!(condition), 1)
+#define UNLIKELY(condition) __builtin_expect(!!(condition), 0)
+/* Keeps the compiler from moving memory accesses across it. Enough for signal handlers, and, as x86
+ * keeps stores in order, for a reader of the dump. */
+#define IN_ORDER() __atomic_signal_fence(__ATOMIC_SEQ_CST)
+
+#define SYS(...) SYS_PADDED(__VA_ARGS__, 0, 0, 0, 0, 0, 0, 0)
+#define SYS_PADDED(name, a, b, c, d, e, f, ...) \
+    arch_syscall(SYS_##name, (long)(a), (long)(b), (long)(c), (long)(d), (long)(e), (long)(f))
+
+/* Never waits, even for a FIFO. New files are for their owner alone. */
+static inline int sys_open(const char *path, int flags)
+{
+    return (int)SYS(openat, AT_FDCWD, path, flags | O_CLOEXEC | O_NONBLOCK | O_NOCTTY, 0600);
+}
+
+/* Returns NULL on failure. */
+static inline void *sys_map(void *at, size_t bytes, int protection, int flags, int fd, uint64_t offset)
+{
+    long result = SYS(mmap, at, bytes, protection, flags, fd, offset);
+    return result < 0 ? NULL : (void *)result;
+}
+
+/* Zeroed private memory; in place of what is there, if `at` is not NULL. */
+static inline void *sys_map_zeros(void *at, size_t bytes)
+{
+    int flags = MAP_PRIVATE | MAP_ANONYMOUS | (at ? MAP_FIXED | MAP_NORESERVE : 0);
+    return sys_map(at, bytes, PROT_READ | PROT_WRITE, flags, -1, 0);
+}
+
+static inline bool sys_same_file(const struct stat *a, const struct stat *b)
+{
+    return a->st_dev == b->st_dev && a->st_ino == b->st_ino;
+}
+
+/* Reads the start of a file as a C string. Returns its length, or minus the error number. */
+static inline long sys_read_text(const char *path, char *buffer, size_t capacity)
+{
+    int fd = sys_open(path, O_RDONLY);
+    if (fd < 0)
+        return fd;
+    long length = SYS(read, fd, buffer, capacity - 1);
+    SYS(close, fd);
+    buffer[length < 0 ? 0 : length] = '\0';
+    return length;
+}
+
+static inline uint64_t round_up(uint64_t value, uint64_t power_of_two)
+{
+    return (value + power_of_two - 1) & ~(power_of_two - 1);
+}
+
+static inline uint64_t least(uint64_t a, uint64_t b)
+{
+    return a < b ? a : b;
+}
+
+static inline uint64_t greatest(uint64_t a, uint64_t b)
+{
+    return a > b ? a : b;
+}
+
+#endif

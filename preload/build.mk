@@ -1,0 +1,22 @@
+# The library runs inside any program at any moment, so it leaves vector and floating-point state alone,
+# binds its few libc symbols at load (lazy binding needs kilobytes of stack), and has no stack protector
+# or fortified calls (hooks can run before the loader has relocated it).
+PRELOAD_FLAGS := -fPIC -fvisibility=hidden -ftls-model=initial-exec -mgeneral-regs-only -ffreestanding \
+	-fno-stack-protector -U_FORTIFY_SOURCE -fcf-protection=none
+PRELOAD_SOURCES := $(wildcard preload/*.c preload/*/*.c)
+PRELOAD_OBJECTS := $(PRELOAD_SOURCES:%.c=$(BUILD)/%.o) $(BUILD)/preload/arch/x86_64.o
+
+all: $(BUILD)/libcygprof.so
+
+$(BUILD)/libcygprof.so: $(PRELOAD_OBJECTS)
+	$(CC) -shared $(LDFLAGS) -Wl,-z,now,-z,nodelete,-z,defs,-soname,libcygprof.so $^ -o $@
+
+$(BUILD)/preload/%.o: preload/%.c preload/build.mk
+	@mkdir -p $(@D)
+	$(CC) $(BASE_FLAGS) $(CPPFLAGS) $(CFLAGS) $(PRELOAD_FLAGS) -MMD -MP -c $< -o $@
+
+$(BUILD)/preload/%.o: preload/%.S preload/build.mk
+	@mkdir -p $(@D)
+	$(CC) -I. $(CPPFLAGS) -fcf-protection=none -MMD -MP -c $< -o $@
+
+-include $(PRELOAD_OBJECTS:.o=.d)

@@ -1,0 +1,51 @@
+/* The way into a recorder for all but the hooks' usual path.
+ *
+ * A thread's first gate is open when it equals the process's identity plus its epoch. So one comparison sends
+ * a hook here if the thread is new, the process is a fresh fork, something has changed for all threads, or the
+ * hook has interrupted another: a gate that is taken holds the `sp` of the hook that took it.
+ *
+ * Most signals land inside a hook, where the recorder is half updated. The handler's calls then go to a nested
+ * recorder with a gate of its own, and are in the dump at once, even if the handler never returns. */
+#ifndef CYGPROF_EVENTS_H
+#define CYGPROF_EVENTS_H
+
+#include "preload/recorder.h"
+
+enum { EVENTS_LEVELS = 8 };
+
+struct events_thread {
+    uint64_t gates[EVENTS_LEVELS];
+    struct recorder *recorder;
+};
+
+extern INTERNAL _Thread_local struct events_thread events_thread;
+
+/* A recorder that the caller has to itself until events_end. */
+struct event {
+    struct recorder *recorder;
+    unsigned level;
+};
+
+static inline void events_set_gate(unsigned level, uint64_t value)
+{
+    IN_ORDER();
+    events_thread.gates[level] = value;
+    IN_ORDER();
+}
+
+/* Whether this thread is in a signal handler that interrupted the library. */
+bool events_interrupted(void);
+
+void events_enter(uintptr_t function, uintptr_t call_site, uintptr_t sp, uintptr_t site);
+void events_exit(uintptr_t function, uintptr_t call_site, uintptr_t sp, uintptr_t site);
+/* Takes over from an exit hook that holds the first gate, and has only the duration left to add. */
+void events_finish_exit(struct dump_node *node, uint64_t ticks);
+
+/* Begins an event other than a hook, which happens at `sp` and sends control to `target_sp`. Returns false if
+ * the thread is not recording. */
+bool events_begin(struct event *event, uintptr_t sp, uintptr_t target_sp);
+void events_end(struct event event);
+/* Sends this thread's next hook off the usual path. */
+void events_close_gate(void);
+
+#endif

@@ -1,0 +1,35 @@
+/* The functions that the library hears of just before they run, each with its handler in interpose.c.
+ * The trampolines in arch/ are made from this list too. */
+#ifndef CYGPROF_INTERPOSED_H
+#define CYGPROF_INTERPOSED_H
+
+#define INTERPOSED(each) \
+    each(longjmp, before_longjmp) \
+    each(_longjmp, before_longjmp) \
+    each(siglongjmp, before_longjmp) \
+    each(__longjmp_chk, before_longjmp) \
+    each(setcontext, before_setcontext) \
+    each(swapcontext, before_swapcontext) \
+    each(sigaltstack, before_sigaltstack) \
+    each(_Unwind_SetIP, before_landing) \
+    each(__cxa_begin_catch, before_catch) \
+    each(_exit, before_exit) \
+    each(_Exit, before_exit) \
+    each(quick_exit, before_exit) \
+    each(daemon, before_exec) \
+    each(execl, before_exec) \
+    each(execle, before_exec) \
+    each(execlp, before_exec) \
+    each(execv, before_exec) \
+    each(execve, before_exec) \
+    each(execveat, before_exec) \
+    each(execvp, before_exec) \
+    each(execvpe, before_exec) \
+    each(fexecve, before_exec) \
+    each(chroot, before_losing_access) \
+    each(setuid, before_losing_access) \
+    each(seteuid, before_losing_access) \
+    each(setreuid, before_losing_access) \
+    each(setresuid, before_losing_access)
+
+#endif

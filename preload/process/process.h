@@ -1,0 +1,33 @@
+/* The life of the process as the library sees it: loaded, recording, forked, ended.
+ *
+ * A forked child is noticed by its zeroed identity at its first hook. It then drops all that it inherited of
+ * the parent's dump and opens its own, so a child that reaches no hook costs nothing and leaves nothing. */
+#ifndef CYGPROF_PROCESS_PROCESS_H
+#define CYGPROF_PROCESS_PROCESS_H
+
+#include "format/dump.h"
+#include "preload/base/lock.h"
+
+/* 0 until this very process has tried to open its dump. Then it differs from its ancestors', has the top
+ * bit set, and leaves the low 32 bits clear. */
+static inline uint64_t process_identity(void)
+{
+    return __atomic_load_n(&unforked.identity, __ATOMIC_RELAXED);
+}
+
+/* False while the loader is still relocating: until then no libc function or thread-local may be used. */
+bool process_is_loaded(void);
+/* Sets the library up, if that is still to do. Hooks and interposed calls can come before its constructor. */
+void process_start(void);
+/* Opens the dump, if that is still to do. Returns false if this process records nothing; hooks then return at
+ * once. Takes the lock. */
+bool process_record(void);
+
+/* Keeps the dump's calibration current. */
+void process_refine_clock(void);
+/* Notes in the dump that the process is ending, or may be. */
+void process_end(enum dump_state state);
+/* The process has outlived an exec. */
+void process_go_on(void);
+
+#endif

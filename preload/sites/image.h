@@ -1,0 +1,40 @@
+/* Reads a module as the loader left it in memory: its dynamic symbols, imports and build id. The module must
+ * stay loaded meanwhile. Async-signal-safe, unlike dlsym, which also clears the program's dlerror. */
+#ifndef CYGPROF_SITES_IMAGE_H
+#define CYGPROF_SITES_IMAGE_H
+
+#include <link.h>
+#include <stdbool.h>
+
+struct image {
+    uintptr_t bias;
+    const Elf64_Dyn *dynamic;
+    const char *strings;
+    const Elf64_Sym *symbols;
+    const Elf64_Half *versions;
+    const uint32_t *gnu_hash;
+    const uint32_t *sysv_hash;
+};
+
+struct image_bytes {
+    const char *start;
+    size_t count;
+};
+
+struct image image_of(uintptr_t bias, const Elf64_Dyn *dynamic);
+/* The value of a dynamic tag, or 0. */
+uintptr_t image_tag(const struct image *image, Elf64_Sxword tag);
+/* The function that the module defines under `name`, in its default version; or 0. */
+uintptr_t image_find(const struct image *image, const char *name);
+uint32_t image_symbol_count(const struct image *image);
+bool image_imports(const struct image *image, const char *name);
+
+/* Calls `visit` for each GOT slot that is bound by name, until it returns true. */
+typedef bool image_slot_visitor(const char *name, uintptr_t *slot, void *context);
+void image_each_slot(const struct image *image, image_slot_visitor *visit, void *context);
+
+/* The next segment of this type after `after`, which may be NULL; or NULL. */
+const Elf64_Phdr *image_segment(const Elf64_Ehdr *elf, Elf64_Word type, const Elf64_Phdr *after);
+struct image_bytes image_build_id(const Elf64_Ehdr *elf, uintptr_t bias);
+
+#endif

@@ -1,0 +1,28 @@
+/* The open calls of coroutines and fibers that are switched out. Any thread may resume them, so they are kept
+ * for the whole process, by the address at which their stack stopped. These take the lock. */
+#ifndef CYGPROF_STACK_PARKED_H
+#define CYGPROF_STACK_PARKED_H
+
+#include "preload/recorder.h"
+
+/* On a stack whose bounds are unknown, an address this far beyond its open calls is on another stack. It is
+ * more than uninstrumented code usually puts between two calls, and less than the smallest usual fiber. */
+enum { PARKED_REACH_BYTES = 6 << 10 };
+
+struct parked;
+
+/* Takes the running stack's calls off the thread. `sp` is where the stack stops, or 0 if that is unknown.
+ * The thread's own stack goes to recorder->home. */
+void parked_leave(struct recorder *recorder, uintptr_t sp);
+/* The switched-out stack that `sp` is on, or NULL. It never finds a thread's own. */
+struct parked *parked_find(uintptr_t sp);
+/* Puts the calls back on the recorder, which must have none of its own open, and frees `stack`. */
+void parked_resume(struct recorder *recorder, struct parked *stack);
+/* Frees a stack that will never run again. Its calls stay open. */
+void parked_drop(struct parked *stack);
+/* The parked stack's frames, outermost first. */
+const struct frame *parked_frames(const struct parked *stack, uint32_t *count);
+
+void parked_after_fork(void);
+
+#endif

@@ -1,0 +1,214 @@
+#include "preload/stats/tree.h"
+
+#include "preload/process/process.h"
+#include "preload/recorder.h"
+#include "preload/sites/functions.h"
+
+static const uint32_t nesting_flags[TREE_NESTINGS] = {0, DUMP_NODE_FUNCTION_NESTED,
+                                                      DUMP_NODE_FUNCTION_NESTED | DUMP_NODE_EDGE_NESTED};
+
+/* How a new call relates to the path that leads to it. */
+struct ancestry {
+    uint32_t flags;
+    uint32_t depth;
+    bool is_recursive; /* some function is on the path twice */
+    dump_ref fold;     /* the repeat that takes the call, or 0 */
+};
+
+static uint64_t pair(dump_ref high, dump_ref low)
+{
+    return (uint64_t)high << 32 | low;
+}
+
+static struct dump_node *node_at(const struct tree *tree, dump_ref ref)
+{
+    return (struct dump_node *)(tree->base + ref);
+}
+
+dump_ref tree_add_record(struct tree *tree, size_t bytes)
+{
+    return tree->identity == process_identity() ? store_add(&tree->space, bytes) : 0;
+}
+
+static struct callee *callee_of(struct tree *tree, dump_ref function)
+{
+    struct callee *callee = table_get(&tree->callees, function);
+    if (!callee && (callee = table_add_block(&tree->callees, function, sizeof *callee)))
+        callee->function = function;
+    return callee;
+}
+
+/* A function that the dump had no room for is remembered too, as function 0, or each call would ask again. */
+static struct callee *callee_at(struct tree *tree, const struct call *call)
+{
+    static struct callee unrecorded;
+    uintptr_t address = call->function & ~FRAME_BORROWED;
+    struct callee *callee = table_get(&tree->addresses, address);
+    if (callee)
+        return callee;
+    dump_ref function = tree->identity == process_identity() ? functions_find(address, call->site) : 0;
+    callee = function ? callee_of(tree, function) : NULL;
+    callee = callee ? callee : &unrecorded;
+    table_set(&tree->addresses, address, callee);
+    return callee;
+}
+
+struct edge *tree_edge(struct tree *tree, dump_ref caller, dump_ref function)
+{
+    struct edge *edge = table_get(&tree->edges, pair(caller, function));
+    if (edge)
+        return edge;
+    struct callee *callee = callee_of(tree, function);
+    edge = callee ? table_add_block(&tree->edges, pair(caller, function), sizeof *edge) : NULL;
+    if (edge) {
+        edge->callee = callee;
+        edge->caller = caller;
+    }
+    return edge;
+}
+
+static struct place *add_node(struct tree *tree, struct edge *edge, dump_ref parent, uint32_t flags)
+{
+    dump_ref ref = tree_add_record(tree, sizeof(struct dump_node));
+    struct place *place = ref ? table_add_block(&tree->places, ref, sizeof *place) : NULL;
+    if (!place)
+        return NULL;
+    *place = (struct place){.node = node_at(tree, ref), .edge = edge, .ref = ref};
+    place->node->min_ticks = UINT64_MAX;
+    place->node->older = tree->thread->nodes;
+    place->node->parent = parent;
+    place->node->function = edge->callee->function;
+    place->node->flags = flags;
+    IN_ORDER();
+    tree->thread->nodes = ref;
+    return place;
+}
+
+static struct ancestry trace_ancestry(const struct tree *tree, dump_ref parent, const struct edge *edge)
+{
+    struct ancestry found = {0};
+    bool in_repeats = true;
+    bool below_new_function = true;
+    for (dump_ref ref = parent; ref; ref = node_at(tree, ref)->parent, found.depth++) {
+        const struct dump_node *node = node_at(tree, ref);
+        in_repeats &= (node->flags & DUMP_NODE_REPEAT) != 0;
+        if (node->function == edge->callee->function) {
+            found.flags |= DUMP_NODE_FUNCTION_NESTED;
+            if (edge->caller == (node->parent ? node_at(tree, node->parent)->function : 0)) {
+                found.flags |= DUMP_NODE_EDGE_NESTED | (below_new_function ? DUMP_NODE_REPEAT : 0);
+                if (in_repeats)
+                    return (struct ancestry){.fold = ref};
+            }
+        }
+        below_new_function &= (node->flags & DUMP_NODE_FUNCTION_NESTED) != 0;
+        found.is_recursive |= ((node->flags | found.flags) & DUMP_NODE_FUNCTION_NESTED) != 0;
+    }
+    return found;
+}
+
+/* Returns NULL if the tree cannot take the call. */
+static struct place *add_child(struct tree *tree, dump_ref parent, struct edge *edge)
+{
+    if (tree->node_count >= TREE_MOST_NODES)
+        return NULL;
+    struct ancestry ancestry = trace_ancestry(tree, parent, edge);
+    struct place *place = NULL;
+    if (ancestry.fold) {
+        place = table_get(&tree->places, ancestry.fold);
+    } else if (ancestry.depth < TREE_MOST_DEPTH &&
+               !(ancestry.is_recursive && tree->recursive_count >= TREE_MOST_RECURSIVE_NODES)) {
+        place = add_node(tree, edge, parent, ancestry.flags);
+        tree->node_count += place != NULL;
+        tree->recursive_count += place && ancestry.is_recursive;
+    }
+    if (place)
+        table_set(&tree->children, pair(parent, edge->callee->function), place);
+    return place;
+}
+
+static bool edge_is_open(const struct edge *edge, const struct frame *frames, uint32_t depth)
+{
+    return edge->outermost <= depth && frames[edge->outermost].edge == edge;
+}
+
+static bool callee_is_open(const struct callee *callee, const struct frame *frames, uint32_t depth)
+{
+    return callee->outermost <= depth && frames[callee->outermost].edge &&
+           frames[callee->outermost].edge->callee == callee;
+}
+
+/* Outside the tree, no path says what is on the stack, so each function and edge notes where its outermost
+ * frame is. Frames do that only when asked here, once each, and never take it back: the hooks pay nothing. */
+static bool note_open_frames(struct tree *tree, struct frame *frames, struct frame *top)
+{
+    struct frame *frame = top;
+    while (frame > frames && !frame->edge)
+        frame--;
+    while (frame++ < top) {
+        uint32_t depth = (uint32_t)(frame - frames);
+        struct edge *edge = tree_edge(tree, frame[-1].node->function, frame->node->function);
+        if (!edge)
+            return false;
+        if (!edge_is_open(edge, frames, depth - 1))
+            edge->outermost = depth;
+        if (!callee_is_open(edge->callee, frames, depth - 1))
+            edge->callee->outermost = depth;
+        frame->edge = edge;
+    }
+    return true;
+}
+
+static struct place *unsplit_place(struct tree *tree, struct frame *frames, struct frame *top, struct edge *edge)
+{
+    if (!note_open_frames(tree, frames, top))
+        return NULL;
+    uint32_t depth = (uint32_t)(top - frames);
+    int nesting = callee_is_open(edge->callee, frames, depth) + edge_is_open(edge, frames, depth);
+    if (!edge->unsplit[nesting])
+        edge->unsplit[nesting] = add_node(tree, edge, edge->caller, DUMP_NODE_UNSPLIT | nesting_flags[nesting]);
+    return edge->unsplit[nesting];
+}
+
+static struct place *find_place(struct tree *tree, struct frame *frames, struct frame *top, dump_ref function)
+{
+    struct dump_node *caller = top->node;
+    bool in_tree = !(caller->flags & DUMP_NODE_UNSPLIT);
+    struct place *place = in_tree ? table_get(&tree->children, pair((dump_ref)top->ref, function)) : NULL;
+    if (place)
+        return place;
+    struct edge *edge = tree_edge(tree, caller->function, function);
+    if (!edge)
+        return NULL;
+    /* A node that has been refused a child asks for no more, which spares walking its path on every call. */
+    if (in_tree && !(caller->flags & DUMP_NODE_CUT) && (place = add_child(tree, (dump_ref)top->ref, edge)))
+        return place;
+    return unsplit_place(tree, frames, top, edge);
+}
+
+struct place *tree_descend(struct tree *tree, struct frame *frames, struct frame *top, const struct call *call)
+{
+    if (top->node == &tree->dropped)
+        return NULL;
+    dump_ref function = callee_at(tree, call)->function;
+    struct place *place = function ? find_place(tree, frames, top, function) : NULL;
+    if (!place || (place->node->flags & ~top->node->flags & DUMP_NODE_UNSPLIT))
+        top->node->flags |= DUMP_NODE_CUT;
+    if (place && !place->is_used) {
+        place->earlier_calls = place->node->calls;
+        place->earlier_ticks = tree_node_ticks(place->node);
+        place->next_used = tree->used;
+        place->is_used = true;
+        IN_ORDER();
+        tree->used = place;
+    }
+    return place;
+}
+
+void tree_release(struct tree *tree)
+{
+    table_clear(&tree->addresses, 0);
+    table_clear(&tree->children, 0);
+    table_clear(&tree->callees, sizeof(struct callee));
+    table_clear(&tree->edges, sizeof(struct edge));
+    table_clear(&tree->places, sizeof(struct place));
+}

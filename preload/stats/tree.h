@@ -1,0 +1,81 @@
+/* A thread's call tree: which node a call belongs to. docs/format.md gives the rules for recursion and the cap. */
+#ifndef CYGPROF_STATS_TREE_H
+#define CYGPROF_STATS_TREE_H
+
+#include "preload/base/table.h"
+#include "preload/store/store.h"
+
+enum {
+    TREE_MOST_NODES = 32768,
+    /* Recursion has paths without end. It must not take the nodes that the rest of the program will need. */
+    TREE_MOST_RECURSIVE_NODES = 24576,
+    TREE_MOST_DEPTH = 1024,
+};
+
+/* The ways in which a call can lie inside others: in none, in one of its function, in one along its edge. */
+enum { TREE_NESTINGS = 3 };
+
+struct frame;
+struct call;
+
+/* What a tree knows of a function. */
+struct callee {
+    dump_ref function;
+    uint32_t outermost; /* the depth of its outermost frame, if the frame there is still one of its own */
+};
+
+struct edge {
+    struct callee *callee;
+    dump_ref caller;
+    uint32_t outermost; /* as in struct callee */
+    struct place *unsplit[TREE_NESTINGS];
+    struct dump_spread *spread;
+    uint64_t tenant_calls; /* these two are used while a tenant is settled */
+    uint64_t tenant_ticks;
+};
+
+/* What a tree knows of a node. */
+struct place {
+    struct dump_node *node;
+    struct edge *edge;
+    dump_ref ref;
+    bool is_used; /* by the present tenant */
+    struct place *next_used;
+    uint64_t earlier_calls; /* of the tenants before */
+    uint64_t earlier_ticks;
+};
+
+struct tree {
+    struct store_space space;
+    struct dump_thread *thread;
+    char *base;
+    uint64_t identity; /* of the process whose dump this is */
+    uint32_t modules_generation;
+    uint32_t node_count;
+    uint32_t recursive_count;
+    struct table addresses; /* -> struct callee, until a module is unloaded */
+    struct table callees;   /* function -> struct callee */
+    struct table edges;     /* caller and function -> struct edge */
+    struct table children;  /* node and function -> struct place: a child, or the repeat that it folds into */
+    struct table places;    /* node -> struct place */
+    struct place *used;
+    struct dump_node floor;   /* takes the time outside any call */
+    struct dump_node dropped; /* takes the calls that there is no room for, and all beneath them */
+};
+
+/* The place for a call made from `top`, a frame of the stack that starts at `frames`; NULL if there is no room. */
+struct place *tree_descend(struct tree *tree, struct frame *frames, struct frame *top, const struct call *call);
+/* Returns NULL if there is no room. */
+struct edge *tree_edge(struct tree *tree, dump_ref caller, dump_ref function);
+/* Space in the dump, or 0. There is never any for the tree of a process from which this one was forked. */
+dump_ref tree_add_record(struct tree *tree, size_t bytes);
+/* Frees the private memory. The nodes stay in the dump. */
+void tree_release(struct tree *tree);
+
+/* A node's time on its thread, once none of its calls is open. */
+static inline uint64_t tree_node_ticks(const struct dump_node *node)
+{
+    return node->sum_ticks + (uint64_t)node->extra_ticks;
+}
+
+#endif
