@@ -1,0 +1,151 @@
+#include "symbolizer/analysis/accumulate.h"
+
+#include "symbolizer/base/numbers.h"
+
+/* An edge's or a function's part in one thread. */
+struct tally {
+    uint64_t calls;
+    double ns;
+    bool has_left_tenants;
+};
+
+static struct tally *tally_of(GHashTable *tallies, void *key)
+{
+    struct tally *tally = g_hash_table_lookup(tallies, key);
+    if (!tally) {
+        tally = g_new0(struct tally, 1);
+        g_hash_table_insert(tallies, key, tally);
+    }
+    return tally;
+}
+
+/* Moves what earlier tenants did from the tallies to the spreads; the rest is the latest tenant's. */
+static void spread_left_tenants(struct profile *profile, const struct thread_source *source,
+                                GHashTable *tallies)
+{
+    double tick_ns = source->records->ns_per_tick;
+    for (const struct record_thread *part = source->record; part; part = part->next_handler)
+        for (unsigned i = 0; i < part->spreads->len; i++) {
+            const struct record_spread *record = &g_array_index(part->spreads, struct record_spread, i);
+            const struct dump_spread *raw = record->raw;
+            struct function *caller =
+                record->caller == RECORD_NONE ? NULL : source->functions[record->caller];
+            struct edge *edge = profile_edge(profile, caller, source->functions[record->function]);
+            struct moments left = {raw->threads, (double)raw->sum_ticks * tick_ns,
+                                   calltree_squares(source->records, raw->squares),
+                                   (double)raw->max_ticks * tick_ns};
+            moments_merge(&edge->spread, &left);
+            struct tally *tally = tally_of(tallies, edge);
+            tally->calls = number_less(tally->calls, raw->calls);
+            tally->ns -= left.sum_ns;
+            tally->has_left_tenants = true;
+        }
+}
+
+static void add_edges(struct profile *profile, const struct thread_source *source, const GArray *tree,
+                      bool filtered)
+{
+    g_autoptr(GHashTable) tallies = g_hash_table_new_full(NULL, NULL, NULL, g_free);
+    for (int i = 0; i < calltree_size(tree); i++) {
+        const struct call_node *node = calltree_at(tree, i);
+        if (node->dropped)
+            continue;
+        struct edge *edge = profile_edge(profile, node->caller, node->function);
+        bool nested = node->flags & DUMP_NODE_EDGE_NESTED;
+        figures_merge(&edge->figures, &node->figures, nested);
+        if (!(node->flags & DUMP_NODE_FUNCTION_NESTED))
+            node->function->figures.total_ns += node->figures.total_ns;
+        struct tally *tally = tally_of(tallies, edge);
+        tally->calls = number_add(tally->calls, node->figures.calls);
+        tally->ns += nested ? 0 : node->figures.total_ns;
+    }
+
+    bool shared = source->record->raw->tenants > 1;
+    if (shared && !filtered)
+        spread_left_tenants(profile, source, tallies);
+    GHashTableIter each;
+    g_hash_table_iter_init(&each, tallies);
+    for (void *key, *value; g_hash_table_iter_next(&each, &key, &value);) {
+        struct edge *edge = key;
+        const struct tally *tally = value;
+        if (shared && filtered)
+            edge->spread_unknown = true;
+        else if (tally->calls || (tally->ns > 0 && !tally->has_left_tenants))
+            moments_add(&edge->spread, MAX(tally->ns, 0));
+    }
+}
+
+static void add_paths(struct profile *profile, const GArray *tree)
+{
+    g_autofree struct path **paths = g_new0(struct path *, tree->len);
+    for (int i = 0; i < calltree_size(tree); i++) {
+        const struct call_node *node = calltree_at(tree, i);
+        if (node->dropped)
+            continue;
+        bool unsplit = node->flags & DUMP_NODE_UNSPLIT;
+        struct path *parent = node->parent == CALL_NONE ? NULL : paths[node->parent];
+        struct path *path =
+            unsplit ? profile_unsplit_path(profile, profile_edge(profile, node->caller, node->function))
+                    : profile_path(profile, parent, node->function);
+        figures_merge(&path->figures, &node->figures, unsplit && (node->flags & DUMP_NODE_EDGE_NESTED));
+        path->cut |= (node->flags & DUMP_NODE_CUT) != 0;
+        path->folded |= (node->flags & DUMP_NODE_REPEAT) != 0;
+        paths[i] = path;
+    }
+}
+
+static int longest_first(const void *a, const void *b)
+{
+    return NUMBER_ORDER(((const struct open_call *)b)->open_ns, ((const struct open_call *)a)->open_ns);
+}
+
+static void describe_thread(struct thread *thread, const struct query *query, const GArray *tree)
+{
+    g_autoptr(GHashTable) tallies = g_hash_table_new_full(NULL, NULL, NULL, g_free);
+    for (int i = 0; i < calltree_size(tree); i++) {
+        const struct call_node *node = calltree_at(tree, i);
+        if (node->dropped)
+            continue;
+        if (node->open)
+            g_array_append_vals(thread->open_calls, &(struct open_call){node->function, node->open_ns}, 1);
+        if (!query_chooses(query, node->caller, node->function))
+            continue;
+        struct figures part = node->figures;
+        if (query->function || query->parent) {
+            unsigned nested = query->parent ? DUMP_NODE_EDGE_NESTED : DUMP_NODE_FUNCTION_NESTED;
+            figures_merge(&thread->figures, &part, node->flags & nested);
+        } else {
+            part.total_ns = part.self_ns;
+            part.histogram = (struct histogram){0};
+            figures_merge(&thread->figures, &part, false);
+        }
+        tally_of(tallies, node->function)->ns += part.self_ns;
+    }
+    double most_ns = 0;
+    for (int i = 0; i < calltree_size(tree); i++) {
+        const struct tally *tally = g_hash_table_lookup(tallies, calltree_at(tree, i)->function);
+        if (tally && tally->ns > most_ns) {
+            most_ns = tally->ns;
+            thread->busiest = calltree_at(tree, i)->function;
+        }
+    }
+    g_array_sort(thread->open_calls, longest_first);
+}
+
+void accumulate_thread(struct profile *profile, const struct query *query, const struct thread_source *source,
+                       const GArray *tree, struct thread *thread)
+{
+    add_edges(profile, source, tree, query->under || query->hide);
+    if (query->wants_paths)
+        add_paths(profile, tree);
+    describe_thread(thread, query, tree);
+}
+
+void accumulate_finish(struct profile *profile)
+{
+    for (unsigned i = 0; i < profile->edges->len; i++) {
+        struct edge *edge = profile->edges->pdata[i];
+        edge->figures.partial |= edge->function->callers_unsure;
+        figures_merge(&edge->function->figures, &edge->figures, true);
+    }
+}

@@ -1,0 +1,130 @@
+#include "symbolizer/analysis/calltree.h"
+
+#include "symbolizer/base/numbers.h"
+#include "symbolizer/base/pairs.h"
+
+struct builder {
+    const struct records *records;
+    struct function *const *functions;
+    GArray *tree;
+    GHashTable *index;
+    const struct record_thread *running;
+};
+
+double calltree_squares(const struct records *records, const uint64_t squares[2])
+{
+    return ((double)squares[1] * 0x1p64 + (double)squares[0]) * records->ns_per_tick * records->ns_per_tick;
+}
+
+static struct figures figures_of(const struct records *records, const struct record_thread *thread,
+                                 const struct record_node *node)
+{
+    const struct dump_node *raw = node->raw;
+    double tick_ns = records->ns_per_tick;
+    struct figures figures = {
+        .calls = raw->calls,
+        .total_ns = ((double)raw->sum_ticks + (double)raw->extra_ticks) * tick_ns,
+        .self_ns = (double)raw->self_ticks * tick_ns,
+        .finished = {raw->unbucketed, (double)raw->sum_ticks * tick_ns,
+                     calltree_squares(records, raw->squares), (double)raw->max_ticks * tick_ns},
+        .min_ns = (double)MIN(raw->min_ticks, raw->max_ticks) * tick_ns,
+        .unbucketed = raw->unbucketed,
+    };
+    for (unsigned i = 0; i < node->bucket_count; i++) {
+        struct record_bucket bucket =
+            g_array_index(thread->buckets, struct record_bucket, node->first_bucket + i);
+        double middle_ticks = (double)slot_floor(bucket.slot) + (double)(slot_width(bucket.slot) - 1) / 2;
+        histogram_add(&figures.histogram, middle_ticks * tick_ns, bucket.count);
+        figures.finished.count = number_add(figures.finished.count, bucket.count);
+    }
+    return figures;
+}
+
+static int find_node(struct builder *builder, const struct record_node *record, int parent)
+{
+    struct call_node node = {.function = builder->functions[record->function], .parent = parent};
+    node.caller = record->caller == RECORD_NONE ? NULL : builder->functions[record->caller];
+    /* An unsplit node is known by its caller and nesting, any other by its parent. */
+    unsigned kind =
+        record->raw->flags & (DUMP_NODE_UNSPLIT | DUMP_NODE_FUNCTION_NESTED | DUMP_NODE_EDGE_NESTED);
+    uintptr_t place = kind & DUMP_NODE_UNSPLIT
+                          ? (uintptr_t)(record->caller == RECORD_NONE ? 0 : node.caller->id + 1) << 8 | kind
+                          : (uintptr_t)(parent + 1) << 8;
+    int index = GPOINTER_TO_INT(pairs_get(builder->index, (uintptr_t)node.function, place)) - 1;
+    if (index == CALL_NONE) {
+        index = calltree_size(builder->tree);
+        g_array_append_val(builder->tree, node);
+        pairs_put(builder->index, (uintptr_t)node.function, place, GINT_TO_POINTER(index + 1));
+    }
+    return index;
+}
+
+static void add_tree(struct builder *builder, const struct record_thread *thread)
+{
+    double tick_ns = builder->records->ns_per_tick;
+    g_autofree int *placed = g_new(int, thread->nodes->len);
+    for (int i = 0; i < (int)thread->nodes->len; i++) {
+        const struct record_node *record = &g_array_index(thread->nodes, struct record_node, i);
+        placed[i] =
+            find_node(builder, record, record->parent == RECORD_NONE ? CALL_NONE : placed[record->parent]);
+        struct call_node *node = calltree_at(builder->tree, placed[i]);
+        node->flags |= record->raw->flags;
+
+        struct figures figures = figures_of(builder->records, thread, record);
+        if (record->raw->entered_ticks) {
+            double open_ns = (double)number_less(thread->end_ticks, record->raw->entered_ticks) * tick_ns;
+            figures.total_ns += open_ns;
+            node->open = true;
+            node->open_ns = MAX(node->open_ns, open_ns);
+        }
+        if (thread == builder->running && i == thread->current)
+            figures.self_ns += (double)(thread->end_ticks - thread->raw->last_ticks) * tick_ns;
+        figures_merge(&node->figures, &figures, false);
+        figures_clear(&figures);
+    }
+}
+
+/* A repeat's calls may overlap, so their durations do not add up to its total. */
+static void total_repeats(GArray *tree)
+{
+    for (int i = 0; i < calltree_size(tree); i++) {
+        struct call_node *node = calltree_at(tree, i);
+        if (node->flags & DUMP_NODE_UNSPLIT)
+            node->flags &= ~(unsigned)(DUMP_NODE_REPEAT | DUMP_NODE_CUT);
+        if (node->flags & DUMP_NODE_REPEAT) {
+            node->figures.total_ns = node->figures.self_ns;
+            node->total_short = node->flags & DUMP_NODE_CUT;
+        }
+    }
+    for (int i = calltree_size(tree) - 1; i >= 0; i--) {
+        const struct call_node *node = calltree_at(tree, i);
+        struct call_node *parent = node->parent == CALL_NONE ? NULL : calltree_at(tree, node->parent);
+        if (parent && (parent->flags & DUMP_NODE_REPEAT)) {
+            parent->figures.total_ns += node->figures.total_ns;
+            parent->total_short |= node->total_short;
+        }
+    }
+}
+
+static void node_clear(void *node)
+{
+    figures_clear(&((struct call_node *)node)->figures);
+}
+
+GArray *calltree_new(const struct records *records, const struct record_thread *thread,
+                     struct function *const *functions)
+{
+    g_autoptr(GHashTable) index = pairs_new(NULL);
+    struct builder builder = {.records = records, .functions = functions, .index = index, .running = thread};
+    builder.tree = g_array_sized_new(FALSE, FALSE, sizeof(struct call_node), thread->nodes->len);
+    g_array_set_clear_func(builder.tree, node_clear);
+
+    for (const struct record_thread *handler = thread->next_handler; handler; handler = handler->next_handler)
+        if (handler->current != RECORD_NONE &&
+            (builder.running == thread || handler->raw->last_ticks > builder.running->raw->last_ticks))
+            builder.running = handler;
+    for (const struct record_thread *part = thread; part; part = part->next_handler)
+        add_tree(&builder, part);
+    total_repeats(builder.tree);
+    return builder.tree;
+}

@@ -1,0 +1,39 @@
+/* One thread's calls in nanoseconds, with its signal handlers' trees added in. Filters rewrite it in
+ * place before it goes into the profile. It is a GArray of nodes, each after its parent. */
+#ifndef CYGPROF_ANALYSIS_CALLTREE_H
+#define CYGPROF_ANALYSIS_CALLTREE_H
+
+#include "symbolizer/model/profile.h"
+
+enum { CALL_NONE = -1 };
+
+struct call_node {
+    struct function *function;
+    struct function *caller; /* or NULL */
+    int parent;              /* CALL_NONE at the top, and if unsplit */
+    unsigned flags;          /* enum dump_node_flag */
+    struct figures figures;
+    bool open;
+    double open_ns;
+    bool total_short; /* a repeat whose total lacks its unsplit callees */
+    bool dropped;     /* by a filter */
+};
+
+/* `functions` has the profile's function for each of the dump's. */
+GArray *calltree_new(const struct records *records, const struct record_thread *thread,
+                     struct function *const *functions);
+
+static inline struct call_node *calltree_at(const GArray *tree, int index)
+{
+    return &g_array_index(tree, struct call_node, index);
+}
+
+static inline int calltree_size(const GArray *tree)
+{
+    return (int)tree->len;
+}
+
+/* A dump's 128-bit sum of squared ticks, in nanoseconds squared. */
+double calltree_squares(const struct records *records, const uint64_t squares[2]);
+
+#endif

@@ -1,0 +1,94 @@
+#include "symbolizer/analysis/doubts.h"
+
+#include <errno.h>
+
+#include "symbolizer/base/numbers.h"
+
+static const struct {
+    const char *what, *meaning;
+} KINDS[DUMP_DOUBT_KINDS] = {
+    [DUMP_DOUBT_NO_ROOM] = {"call", "went unrecorded: the dump could not grow, or memory ran out."},
+    [DUMP_DOUBT_TOO_EARLY] = {"call", "went unrecorded: too many came while the program was being loaded."},
+    [DUMP_DOUBT_TOO_NESTED] = {"call", "went unrecorded: too many signal handlers interrupted each other."},
+    [DUMP_DOUBT_CLOCK_STEP] = {"backward step", "of the clock counted as no time. If that is many, run with "
+                                                "CYGPROF_CLOCK=monotonic."},
+    [DUMP_DOUBT_UNSEEN_END] = {"call",
+                               "ended by a jump that cygprof did not see, and may be timed too long."},
+    [DUMP_DOUBT_UNSEEN_CALL] = {"return", "matched no open call, so some calls may have the wrong parent."},
+};
+
+static void witness(struct doubt_witnesses *witnesses, const struct process *process, bool saw)
+{
+    if (saw && witnesses->count++ == 0)
+        witnesses->first = process;
+}
+
+void doubts_add(struct doubts *doubts, const struct records *records, const struct process *process)
+{
+    const struct dump_header *header = records->header;
+    for (int kind = 0; kind < DUMP_DOUBT_KINDS; kind++)
+        doubts->counts[kind] = number_add(doubts->counts[kind], header->doubts[kind]);
+    if (!doubts->full_errno)
+        doubts->full_errno = header->full_errno;
+    doubts->end_unseen |= records->state == RECORD_CUT_SHORT && !header->end_ticks;
+    witness(&doubts->cut_short, process, records->state == RECORD_CUT_SHORT);
+    witness(&doubts->full, process, header->full_errno);
+    witness(&doubts->clock_fallback, process, header->clock == DUMP_CLOCK_MONOTONIC_FALLBACK);
+    witness(&doubts->clock_distrusted, process, header->clock == DUMP_CLOCK_TSC_DISTRUSTED);
+    witness(&doubts->unsteady, process, records->image->unsteady_threads);
+}
+
+static void warn_of(struct profile *profile, const struct doubt_witnesses *witnesses, const char *what)
+{
+    if (witnesses->count == 0)
+        return;
+    const struct process *first = witnesses->first;
+    if (witnesses->count == 1)
+        profile_warn(profile, "%s (pid %u) %s", first->name, first->pid, what);
+    else
+        profile_warn(profile, "Each of %u processes, such as %s (pid %u), %s", witnesses->count, first->name,
+                     first->pid, what);
+}
+
+static char *describe_full(int cause)
+{
+    const char *cure = cause == DUMP_FULL_AT_MAX_SIZE ? "Raise CYGPROF_MAX_SIZE."
+                       : cause == EFBIG               ? "Raise ulimit -f."
+                       : cause == ENOMEM              ? "Give it more memory, or raise ulimit -v."
+                                         : "Make room, or put the dump elsewhere with CYGPROF_OUTPUT.";
+    return g_strdup_printf(
+        "has a partial profile: its dump stopped growing (%s), so calls along new paths and "
+        "in new threads may be missing. %s",
+        cause == DUMP_FULL_AT_MAX_SIZE ? "it reached its size limit" : g_strerror(cause), cure);
+}
+
+void doubts_warn(const struct doubts *doubts, struct profile *profile)
+{
+    warn_of(profile, &doubts->cut_short,
+            doubts->end_unseen
+                ? "was cut short, as by a crash or a kill. Its open calls are timed up to its "
+                  "last hook, and lasted at least that long."
+                : "was cut short, as by a crash or a kill. Its open calls are timed up to then.");
+    g_autofree char *full = doubts->full.count ? describe_full(doubts->full_errno) : NULL;
+    warn_of(profile, &doubts->full, full);
+    warn_of(
+        profile, &doubts->clock_fallback,
+        "was timed with the slower monotonic clock, because the kernel distrusts this machine's time-stamp "
+        "counter. Short calls look longer than they are.");
+    warn_of(profile, &doubts->clock_distrusted,
+            "was timed with a time-stamp counter that the kernel distrusts, so times may be wrong. Unset "
+            "CYGPROF_CLOCK.");
+    warn_of(profile, &doubts->unsteady,
+            "kept changing while its dump was read, so figures may disagree with each other. For a steady "
+            "copy, read it again as a user who may write to the dump.");
+    for (int kind = 0; kind < DUMP_DOUBT_KINDS; kind++) {
+        uint64_t count = doubts->counts[kind];
+        if (count && KINDS[kind].what)
+            profile_warn(profile, "%s %s%s %s", number_count(count).text, KINDS[kind].what,
+                         number_plural(count), KINDS[kind].meaning);
+        else if (count)
+            profile_warn(profile,
+                         "The dump counts %s of a fault (number %d) that only a newer cygprof can name.",
+                         number_count(count).text, kind);
+    }
+}

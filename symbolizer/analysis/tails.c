@@ -1,0 +1,68 @@
+#include "symbolizer/analysis/tails.h"
+
+#include <math.h>
+
+#include "symbolizer/base/numbers.h"
+
+static const double SLOW_OVER_MEDIAN = 3;
+static const double LEAST_SHARE = 0.002;   /* of all the time */
+static const double LEAST_EXPLAINED = 0.5; /* of a caller's excess, for the callee to be its cause */
+static const double OUTLIER_OVER_P99 = 4;
+
+/* Calls count up to a few times the p99: any function has a few far longer, because it was preempted. */
+static double excess_of(const struct figures *figures)
+{
+    double p50 = figures_percentile(figures, 500), p99 = figures_percentile(figures, 990);
+    if (!figures_support(figures, 990) || !(p99 >= SLOW_OVER_MEDIAN * p50))
+        return 0;
+    double excess_ns = 0;
+    for (unsigned i = 0; i < figures->histogram.length; i++) {
+        const struct histogram_bucket *bucket = &figures->histogram.buckets[i];
+        double ns = fmin(histogram_bucket_ns(bucket), OUTLIER_OVER_P99 * p99);
+        if (ns >= SLOW_OVER_MEDIAN * p50)
+            excess_ns += (ns - p50) * (double)bucket->count;
+    }
+    /* Recursive calls overlap. */
+    return excess_ns * fmin(1, figures->total_ns / fmax(figures->finished.sum_ns, 1));
+}
+
+static int worst_first(const void *a, const void *b)
+{
+    return NUMBER_ORDER(((const struct tail *)b)->excess_ns, ((const struct tail *)a)->excess_ns);
+}
+
+/* A cause's longest call is shorter than its caller's, so mutual recursion cannot explain itself away. */
+static bool explains(const struct tail *callee, const struct tail *caller)
+{
+    return callee && callee->excess_ns >= LEAST_EXPLAINED * caller->excess_ns &&
+           callee->edge->figures.finished.max_ns < caller->edge->figures.finished.max_ns;
+}
+
+GArray *tails_find(const struct profile *profile, const struct query *query)
+{
+    double least_ns = LEAST_SHARE * profile_self_ns(profile);
+    g_autoptr(GArray) all = g_array_new(FALSE, FALSE, sizeof(struct tail));
+    for (unsigned i = 0; i < profile->edges->len; i++) {
+        const struct edge *edge = profile->edges->pdata[i];
+        struct tail tail = {edge, excess_of(&edge->figures)};
+        if (tail.excess_ns > fmax(least_ns, 0) && query_chooses(query, edge->parent, edge->function))
+            g_array_append_val(all, tail);
+    }
+    g_array_sort(all, worst_first);
+
+    g_autoptr(GHashTable) worst_callee = g_hash_table_new(NULL, NULL);
+    for (unsigned i = all->len; i-- > 0;) {
+        struct tail *tail = &g_array_index(all, struct tail, i);
+        if (tail->edge->parent != tail->edge->function)
+            g_hash_table_insert(worst_callee, tail->edge->parent, tail);
+    }
+    GArray *causes = g_array_new(FALSE, FALSE, sizeof(struct tail));
+    g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL);
+    for (unsigned i = 0; i < all->len; i++) {
+        const struct tail *tail = &g_array_index(all, struct tail, i);
+        struct function *function = tail->edge->function;
+        if (g_hash_table_add(seen, function) && !explains(g_hash_table_lookup(worst_callee, function), tail))
+            g_array_append_vals(causes, tail, 1);
+    }
+    return causes;
+}

@@ -1,0 +1,45 @@
+#include "symbolizer/base/numbers.h"
+
+#include <glib.h>
+
+struct unit {
+    const char *name;
+    double size;
+};
+
+static struct number_text in_three_digits(double value, const struct unit *units, size_t count)
+{
+    size_t i = 0;
+    while (i + 1 < count && value / units[i].size >= 999.5)
+        i++;
+    double scaled = value / units[i].size;
+    int decimals = i == 0 || scaled >= 99.95 ? 0 : scaled >= 9.995 ? 1 : 2;
+    struct number_text result;
+    g_snprintf(result.text, sizeof result.text, "%.*f%s", decimals, scaled, units[i].name);
+    return result;
+}
+
+struct number_text number_duration(double ns)
+{
+    static const struct unit units[] = {{" ns", 1},  {" µs", 1e3},   {" ms", 1e6},
+                                        {" s", 1e9}, {" min", 6e10}, {" h", 3.6e12}};
+    return in_three_digits((double)number_round(ns), units, G_N_ELEMENTS(units));
+}
+
+struct number_text number_count(uint64_t count)
+{
+    static const struct unit units[] = {{"", 1}, {"M", 1e6}, {"G", 1e9}, {"T", 1e12}};
+    if (count < 1000 || count >= 1000000)
+        return in_three_digits((double)count, units, G_N_ELEMENTS(units));
+    struct number_text result;
+    g_snprintf(result.text, sizeof result.text, "%u,%03u", (unsigned)count / 1000, (unsigned)count % 1000);
+    return result;
+}
+
+struct number_text number_percent(double fraction)
+{
+    struct number_text result;
+    double percent = CLAMP(fraction, 0, 1) * 100;
+    g_snprintf(result.text, sizeof result.text, "%.*f%%", percent >= 99.95 ? 0 : 1, percent);
+    return result;
+}

@@ -1,0 +1,48 @@
+/* Arithmetic that is defined for whatever a dump holds, and numbers written for people. */
+#ifndef CYGPROF_BASE_NUMBERS_H
+#define CYGPROF_BASE_NUMBERS_H
+
+#include <stdint.h>
+
+#define NUMBER_ORDER(a, b) (((a) > (b)) - ((a) < (b)))
+
+/* Stops at UINT64_MAX. */
+static inline uint64_t number_add(uint64_t a, uint64_t b)
+{
+    return a + b < a ? UINT64_MAX : a + b;
+}
+
+/* Stops at 0. */
+static inline uint64_t number_less(uint64_t a, uint64_t b)
+{
+    return a > b ? a - b : 0;
+}
+
+/* The nearest value that the type has. */
+static inline uint64_t number_round(double value)
+{
+    if (!(value > 0))
+        return 0;
+    return value < 0x1p64 ? (uint64_t)__builtin_round(value) : UINT64_MAX;
+}
+
+static inline const char *number_plural(uint64_t count)
+{
+    return count == 1 ? "" : "s";
+}
+
+/* Returned by value, so that `number_count(n).text` can be an argument. */
+struct number_text {
+    char text[32];
+};
+
+/* Three digits and a unit: "870 ns", "1.25 ms", "12.0 min". */
+struct number_text number_duration(double ns);
+
+/* Exact below a million, "12,345"; then three digits, "25.1M". */
+struct number_text number_count(uint64_t count);
+
+/* A fraction as "12.5%". */
+struct number_text number_percent(double fraction);
+
+#endif

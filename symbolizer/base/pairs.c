@@ -1,0 +1,39 @@
+#include "symbolizer/base/pairs.h"
+
+struct pair {
+    uintptr_t first, second;
+};
+
+static uint64_t mix(uint64_t value)
+{
+    value *= UINT64_C(0x9e3779b97f4a7c15);
+    return value ^ (value >> 32);
+}
+
+/* One word of every key is an address in this process, so a dump cannot choose keys that collide. */
+static guint pair_hash(const void *key)
+{
+    const struct pair *pair = key;
+    return (guint)mix(mix(mix(pair->first) + pair->second));
+}
+
+static gboolean pair_equal(const void *a, const void *b)
+{
+    const struct pair *one = a, *other = b;
+    return one->first == other->first && one->second == other->second;
+}
+
+GHashTable *pairs_new(GDestroyNotify free_value)
+{
+    return g_hash_table_new_full(pair_hash, pair_equal, g_free, free_value);
+}
+
+void *pairs_get(GHashTable *pairs, uintptr_t first, uintptr_t second)
+{
+    return g_hash_table_lookup(pairs, &(struct pair){first, second});
+}
+
+void pairs_put(GHashTable *pairs, uintptr_t first, uintptr_t second, void *value)
+{
+    g_hash_table_insert(pairs, g_memdup2(&(struct pair){first, second}, sizeof(struct pair)), value);
+}

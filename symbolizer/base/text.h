@@ -1,0 +1,25 @@
+/* Text for terminals. Whatever comes from a dump, a binary or a file's name passes through
+ * text_clean() before it is shown; the other functions take clean text. Results are the caller's. */
+#ifndef CYGPROF_BASE_TEXT_H
+#define CYGPROF_BASE_TEXT_H
+
+#include <glib.h>
+
+/* Valid UTF-8 in which every control, format and line-separating character is spelt out, as in \x1b. */
+char *text_clean(const char *raw);
+
+/* In terminal columns. */
+int text_width(const char *text);
+
+/* At most `width` columns, with an ellipsis in place of the end, the start or the middle. */
+char *text_cut_end(const char *text, int width);
+char *text_cut_start(const char *text, int width);
+char *text_cut_middle(const char *text, int width);
+
+/* Breaks at spaces into lines of `width` columns. A longer word has a line to itself. */
+GStrv text_wrap(const char *text, int width);
+
+/* What follows the last slash, within `path`. */
+const char *text_base_name(const char *path);
+
+#endif

@@ -1,0 +1,26 @@
+/* The subcommands, and what they share. Each takes its own name as argv[0], and returns the exit status;
+ * if it sets `error`, main prints it. */
+#ifndef CYGPROF_CLI_CLI_H
+#define CYGPROF_CLI_CLI_H
+
+#include "symbolizer/views/view.h"
+
+enum { STATUS_OK = 0, STATUS_UNUSABLE = 2 };
+
+int cli_report(char **argv, GError **error);
+int cli_run(char **argv, GError **error);
+
+/* One message on stderr, cleaned, after the command's name. */
+void cli_say(const char *format, ...) G_GNUC_PRINTF(1, 2);
+
+/* Parses `*arguments`, an owned vector, and leaves the operands in it after the command's name.
+ * `*done` is set if the help or the version was asked for, and has been printed. */
+bool cli_parse(GOptionContext *context, GStrv *arguments, bool *done, GError **error);
+
+/* The terminal's size if `out` is one; COLUMNS and LINES come first. */
+struct screen cli_screen(FILE *out);
+
+/* Prints the default report on the dumps at `paths`. */
+bool cli_print_summary(FILE *out, const GPtrArray *paths, int lines_taken, GError **error);
+
+#endif

@@ -1,0 +1,95 @@
+#include "symbolizer/cli/diagnose.h"
+
+#include <fcntl.h>
+#include <gelf.h>
+#include <string.h>
+#include <sys/xattr.h>
+#include <unistd.h>
+
+#include "symbolizer/base/files.h"
+
+#define REBUILD                                                                                              \
+    "with -finstrument-functions in the flags of every source file (old object files count: make clean)"
+
+struct traits {
+    bool is_elf, is_foreign, has_interpreter, calls_hooks, defines_hooks;
+};
+
+static void inspect_symbols(Elf *elf, Elf_Scn *section, const GElf_Shdr *header, struct traits *traits)
+{
+    Elf_Data *data = elf_getdata(section, NULL);
+    GElf_Sym symbol;
+    for (int i = 0; gelf_getsym(data, i, &symbol); i++) {
+        const char *name = elf_strptr(elf, header->sh_link, symbol.st_name);
+        if (name && g_str_has_prefix(name, "__cyg_profile_func_enter"))
+            *(symbol.st_shndx == SHN_UNDEF ? &traits->calls_hooks : &traits->defines_hooks) = true;
+    }
+}
+
+static struct traits inspect(file_fd fd)
+{
+    elf_version(EV_CURRENT);
+    Elf *elf = elf_begin(fd, ELF_C_READ, NULL);
+    GElf_Ehdr file;
+    struct traits traits = {.is_elf = gelf_getehdr(elf, &file) != NULL};
+    if (traits.is_elf) {
+        traits.is_foreign = file.e_machine != EM_X86_64 || gelf_getclass(elf) != ELFCLASS64;
+        GElf_Phdr segment;
+        for (int i = 0; gelf_getphdr(elf, i, &segment); i++)
+            traits.has_interpreter |= segment.p_type == PT_INTERP;
+        GElf_Shdr header;
+        for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));)
+            if (gelf_getshdr(section, &header) &&
+                (header.sh_type == SHT_DYNSYM || header.sh_type == SHT_SYMTAB))
+                inspect_symbols(elf, section, &header, &traits);
+    }
+    elf_end(elf);
+    return traits;
+}
+
+static bool gains_privilege(file_fd fd, const struct stat *status)
+{
+    return ((status->st_mode & S_ISUID) && status->st_uid != getuid()) ||
+           ((status->st_mode & S_ISGID) && status->st_gid != getgid()) ||
+           (getuid() != 0 && fgetxattr(fd, "security.capability", NULL, 0) > 0);
+}
+
+static const char *cause_in_file(const char *program)
+{
+    g_autofree char *path = g_find_program_in_path(program);
+    struct stat status;
+    g_auto(file_fd) fd = path ? file_open(path, O_RDONLY, &status, NULL) : -1;
+    if (fd < 0)
+        return "Its file cannot be read to tell why. Build it " REBUILD ".";
+    struct traits traits = inspect(fd);
+    if (!traits.is_elf)
+        return "It is a script, and no program that it started reached a hook. Build those " REBUILD
+               ", and see that the script keeps LD_PRELOAD.";
+    if (traits.is_foreign)
+        return "It is not a 64-bit x86 program, so the library cannot be loaded into it.";
+    if (!traits.has_interpreter)
+        return "It is statically linked, so nothing can be preloaded into it. Link it without -static.";
+    if (gains_privilege(fd, &status))
+        return "It is set-uid, set-gid or has capabilities, so the loader ignores LD_PRELOAD. Profile a "
+               "plain copy.";
+    if (traits.defines_hooks)
+        return "It defines __cyg_profile_func_enter itself, so cygprof's hooks are not called. Link it "
+               "without its own.";
+    return traits.calls_hooks ? NULL : "It was not built with the hooks. Rebuild it " REBUILD ".";
+}
+
+char *diagnose_no_dump(const char *program, const char *folder)
+{
+    const char *cause = cause_in_file(program);
+    if (cause)
+        return g_strdup_printf("%s left no dump. %s", program, cause);
+    if (access(folder, W_OK | X_OK) != 0)
+        return g_strdup_printf(
+            "%s left no dump: the folder %s is missing or not writable. Choose another with "
+            "--output.",
+            program, folder);
+    return g_strdup_printf(
+        "%s left no dump in %s, though it has the hooks. Either it reached no instrumented "
+        "function, or the library said above why it could not write.",
+        program, folder);
+}

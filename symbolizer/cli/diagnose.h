@@ -1,0 +1,8 @@
+/* Says why a program left no dump, from what its file shows. */
+#ifndef CYGPROF_CLI_DIAGNOSE_H
+#define CYGPROF_CLI_DIAGNOSE_H
+
+/* `program` is as typed, and `folder` is where the dump should be. The result is the caller's. */
+char *diagnose_no_dump(const char *program, const char *folder);
+
+#endif

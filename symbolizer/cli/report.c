@@ -1,0 +1,162 @@
+#include <errno.h>
+#include <string.h>
+#include <sys/stat.h>
+
+#include "symbolizer/analysis/collect.h"
+#include "symbolizer/cli/cli.h"
+#include "symbolizer/dump/find.h"
+
+static const char SUMMARY[] =
+    "Reads dumps, finished or live, and merges them. A folder means its *.dump files.\n"
+    "With none, it reads the newest run in this folder.";
+
+static const char DETAILS[] =
+    "Views:\n"
+    "  edges      Each function under each parent, the worst tails, the open calls\n"
+    "  functions  Each function over all its callers\n"
+    "  tree       The call tree\n"
+    "  callers    Each function, with its callers side by side\n"
+    "  threads    Each thread\n"
+    "  histogram  How long the calls took, under each parent\n\n"
+    "A GLOB has * and ?, and may be a list with commas. A C++ name may leave out its\n"
+    "leading scopes and its template arguments.\n\n"
+    "Examples:\n"
+    "  cygprof-report                               The newest run, on one screen\n"
+    "  cygprof-report --sort p99 --limit 10         The ten highest p99s\n"
+    "  cygprof-report --view callers --function lookup\n"
+    "  cygprof-report --under read_page             Only what ran inside read_page\n"
+    "  cygprof-report --view tree --hide 'std::*'   The tree without the library\n"
+    "  cygprof-report --format json -o all.json dumps/";
+
+typedef struct {
+    char *view, *format, *output, *sort, *limit;
+    GStrv function, parent, thread, process, under, hide, symbols;
+    GStrv arguments;
+    bool done;
+} options_t;
+
+static void options_clear(options_t *options)
+{
+    char *texts[] = {options->view, options->format, options->output, options->sort, options->limit};
+    GStrv lists[] = {options->function, options->parent, options->thread,  options->process,
+                     options->under,    options->hide,   options->symbols, options->arguments};
+    for (size_t i = 0; i < G_N_ELEMENTS(texts); i++)
+        g_free(texts[i]);
+    for (size_t i = 0; i < G_N_ELEMENTS(lists); i++)
+        g_strfreev(lists[i]);
+}
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(options_t, options_clear)
+
+static bool parse_options(options_t *options, char **argv, GError **error)
+{
+    /* As file names, values come through as typed, whatever the locale. */
+    const GOptionArg one = G_OPTION_ARG_FILENAME, many = G_OPTION_ARG_FILENAME_ARRAY;
+    const GOptionEntry entries[] = {
+        {"view", 0, 0, one, &options->view, "One of the views below; default edges", "VIEW"},
+        {"format", 0, 0, one, &options->format, "text (default), csv or json", "FORMAT"},
+        {"output", 'o', 0, one, &options->output, "Write to FILE", "FILE"},
+        {"sort", 0, 0, one, &options->sort, "Sort by a column: total, calls, p99, max...", "COLUMN"},
+        {"limit", 0, 0, one, &options->limit, "At most N rows; 0 for all", "N"},
+        {"function", 0, 0, many, &options->function, "Only the rows of these functions", "GLOB"},
+        {"parent", 0, 0, many, &options->parent, "Only the rows with these parents", "GLOB"},
+        {"under", 0, 0, many, &options->under, "Only these functions and what ran inside them", "GLOB"},
+        {"hide", 0, 0, many, &options->hide, "Count these functions as part of their callers", "GLOB"},
+        {"thread", 0, 0, many, &options->thread, "Only these threads, by name or id", "GLOB"},
+        {"process", 0, 0, many, &options->process, "Only these processes, by name or pid", "GLOB"},
+        {"symbols", 0, 0, many, &options->symbols, "Also look here for binaries and debug files", "DIR"},
+        G_OPTION_ENTRY_NULL};
+    g_autoptr(GOptionContext) context = g_option_context_new("[DUMP or FOLDER]...");
+    g_option_context_set_summary(context, SUMMARY);
+    g_option_context_set_description(context, DETAILS);
+    g_option_context_add_main_entries(context, entries, NULL);
+    options->arguments = g_strdupv(argv);
+    return cli_parse(context, &options->arguments, &options->done, error);
+}
+
+static bool check_options(const options_t *options, struct report *report, GError **error)
+{
+    report->view = view_find(options->view, error);
+    if (!report->view)
+        return false;
+    report->sort = view_find_sort(report->view, options->sort, error);
+    if (!report->sort)
+        return false;
+    guint64 limit = 0;
+    if (options->limit && !g_ascii_string_to_unsigned(options->limit, 10, 0, G_MAXUINT64, &limit, NULL))
+        return error_set(error, "--limit takes a number of rows, or 0 for all, not '%s'.", options->limit);
+    report->limit = options->limit ? (int)MIN(limit, INT_MAX) : LIMIT_DEFAULT;
+    for (char **folder = options->symbols; folder && *folder; folder++)
+        if (!g_file_test(*folder, G_FILE_TEST_IS_DIR))
+            return error_set(error, "--symbols takes a folder, and %s is not one.", *folder);
+    return true;
+}
+
+static GPtrArray *find_dumps(char **operands, GError **error)
+{
+    if (*operands && strcmp(*operands, "--") == 0)
+        operands++;
+    return *operands ? find_named(operands, error) : find_newest_run(".", error);
+}
+
+static bool write_report(const char *path, const struct format *format, struct report *report, GError **error)
+{
+    bool to_file = path && strcmp(path, "-") != 0;
+    struct dump_header header;
+    if (to_file && image_peek(path, &header, NULL, NULL))
+        return error_set(error, "%s is a dump, and -o would overwrite it. Give -o another name.", path);
+    FILE *out = to_file ? fopen(path, "we") : stdout;
+    if (!out)
+        return error_set(error, "cannot write %s: %s.", path, g_strerror(errno));
+    report->screen = cli_screen(out);
+    format->write(out, report);
+    bool failed = ferror(out);
+    failed |= (to_file ? fclose(out) : fflush(out)) != 0;
+    if (failed)
+        return error_set(error, "cannot write %s: %s.", to_file ? path : "the report", g_strerror(errno));
+    for (unsigned i = 0; !format->holds_warnings && i < report->profile->warnings->len; i++)
+        cli_say("%s", (char *)report->profile->warnings->pdata[i]);
+    return true;
+}
+
+int cli_report(char **argv, GError **error)
+{
+    g_auto(options_t) options = {0};
+    if (!parse_options(&options, argv, error) || options.done)
+        return options.done ? STATUS_OK : STATUS_UNUSABLE;
+    struct report report = {0};
+    const struct format *format = format_find(options.format, error);
+    if (!format || !check_options(&options, &report, error))
+        return STATUS_UNUSABLE;
+    g_autoptr(GPtrArray) paths = find_dumps(options.arguments + 1, error);
+    if (!paths)
+        return STATUS_UNUSABLE;
+
+    struct query query = {.process = globs_new(options.process),
+                          .thread = globs_new(options.thread),
+                          .under = globs_new(options.under),
+                          .hide = globs_new(options.hide),
+                          .function = globs_new(options.function),
+                          .parent = globs_new(options.parent),
+                          .wants_paths = report.view->needs_paths};
+    g_autoptr(symbols_t) symbols = symbols_new(options.symbols);
+    g_autoptr(profile_t) profile = collect_files(paths, symbols, &query, error);
+    report.profile = profile;
+    report.query = &query;
+    bool written = profile && write_report(options.output, format, &report, error);
+    query_clear(&query);
+    return written ? STATUS_OK : STATUS_UNUSABLE;
+}
+
+bool cli_print_summary(FILE *out, const GPtrArray *paths, int lines_taken, GError **error)
+{
+    struct query query = {0};
+    g_autoptr(symbols_t) symbols = symbols_new(NULL);
+    g_autoptr(profile_t) profile = collect_files(paths, symbols, &query, error);
+    if (!profile)
+        return false;
+    struct report report = {profile,       &query,         &VIEW_EDGES, VIEW_EDGES.default_sort,
+                            LIMIT_DEFAULT, cli_screen(out)};
+    report.screen.height -= lines_taken;
+    FORMAT_TEXT.write(out, &report);
+    return true;
+}

@@ -1,0 +1,96 @@
+#include "symbolizer/dump/find.h"
+
+#include <errno.h>
+#include <glob.h>
+#include <string.h>
+
+#include "symbolizer/base/files.h"
+#include "symbolizer/dump/image.h"
+
+static GPtrArray *dumps_in(const char *folder, GError **error)
+{
+    g_autoptr(GPtrArray) paths = file_list(folder, ".dump", error);
+    if (paths && paths->len == 0) {
+        error_set(
+            error,
+            "there is no dump (*.dump) in %s. To make one, build the program with -finstrument-functions "
+            "(make clean first, and do not link with -static), then: cygprof run -- PROGRAM",
+            strcmp(folder, ".") == 0 ? "this folder" : folder);
+        return NULL;
+    }
+    return g_steal_pointer(&paths);
+}
+
+static void add_once(GPtrArray *paths, GHashTable *seen, const char *path)
+{
+    struct stat status;
+    if (stat(path, &status) != 0 ||
+        g_hash_table_add(seen,
+                         g_strdup_printf("%ju:%ju", (uintmax_t)status.st_dev, (uintmax_t)status.st_ino)))
+        g_ptr_array_add(paths, g_strdup(path));
+}
+
+GPtrArray *find_named(char *const *arguments, GError **error)
+{
+    g_autoptr(GPtrArray) paths = g_ptr_array_new_with_free_func(g_free);
+    g_autoptr(GHashTable) seen = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    for (; *arguments; arguments++) {
+        struct stat status;
+        if (stat(*arguments, &status) != 0) {
+            error_set(error, "%s: %s.", *arguments, g_strerror(errno));
+            return NULL;
+        }
+        if (!S_ISDIR(status.st_mode)) {
+            add_once(paths, seen, *arguments);
+            continue;
+        }
+        g_autoptr(GPtrArray) inside = dumps_in(*arguments, error);
+        if (!inside)
+            return NULL;
+        for (unsigned i = 0; i < inside->len; i++)
+            add_once(paths, seen, inside->pdata[i]);
+    }
+    return g_steal_pointer(&paths);
+}
+
+GPtrArray *find_newest_run(const char *folder, GError **error)
+{
+    g_autoptr(GPtrArray) all = dumps_in(folder, error);
+    if (!all)
+        return NULL;
+    struct dump_header header;
+    uint64_t run_id = 0, start_ns = 0;
+    for (unsigned i = 0; i < all->len; i++)
+        if (image_peek(all->pdata[i], &header, NULL, NULL) && header.start_unix_ns >= start_ns) {
+            start_ns = header.start_unix_ns;
+            run_id = header.run_id;
+        }
+
+    /* Passing over a newer dump that cannot be read would show an old run as if it were the last. */
+    GPtrArray *paths = g_ptr_array_new_with_free_func(g_free);
+    for (unsigned i = 0; i < all->len; i++) {
+        const char *path = all->pdata[i];
+        struct stat status;
+        bool wanted = image_peek(path, &header, NULL, NULL)
+                          ? header.run_id == run_id
+                          : lstat(path, &status) == 0 && (uint64_t)status.st_mtime >= start_ns / 1000000000;
+        if (wanted)
+            g_ptr_array_add(paths, g_strdup(path));
+    }
+    return paths;
+}
+
+GPtrArray *find_run(const char *pattern, uint64_t run_id)
+{
+    GPtrArray *paths = g_ptr_array_new_with_free_func(g_free);
+    glob_t found;
+    if (glob(pattern, GLOB_PERIOD, NULL, &found) != 0)
+        return paths;
+    for (size_t i = 0; i < found.gl_pathc; i++) {
+        struct dump_header header;
+        if (image_peek(found.gl_pathv[i], &header, NULL, NULL) && header.run_id == run_id)
+            g_ptr_array_add(paths, g_strdup(found.gl_pathv[i]));
+    }
+    globfree(&found);
+    return paths;
+}

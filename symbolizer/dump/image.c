@@ -1,0 +1,131 @@
+#include "symbolizer/dump/image.h"
+
+#include <elf.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <string.h>
+#include <sys/file.h>
+#include <unistd.h>
+
+#include "symbolizer/base/files.h"
+#include "symbolizer/dump/live.h"
+
+static bool starts_with(const void *bytes, size_t size, const char *prefix)
+{
+    return size >= strlen(prefix) && memcmp(bytes, prefix, strlen(prefix)) == 0;
+}
+
+static bool refuse_foreign(const char *path, const void *bytes, size_t size, GError **error)
+{
+    if (size == 0)
+        return error_set(error, "%s is empty, not a cygprof dump.", path);
+    if (starts_with(bytes, size, ELFMAG) || starts_with(bytes, size, "#!"))
+        return error_set(error, "%s is a program, not a cygprof dump. To profile it: cygprof run -- %s%s",
+                         path, strchr(path, '/') ? "" : "./", path);
+    const char *kind = starts_with(bytes, size, "PERFILE") ? "It is perf's data: try perf report"
+                       : starts_with(bytes, size, "gmon")  ? "It is gprof's data: try gprof"
+                       : starts_with(bytes, size, "\x1f\x8b")
+                           ? "It is compressed: gunzip it first"
+                           : "A run leaves one as cygprof.PROGRAM.PID.dump";
+    return error_set(error, "%s is not a cygprof dump. %s.", path, kind);
+}
+
+bool image_check_header(const char *path, const void *bytes, size_t size, GError **error)
+{
+    const struct dump_header *header = bytes;
+    if (!starts_with(bytes, size, DUMP_MAGIC))
+        return refuse_foreign(path, bytes, size, error);
+    if (size < sizeof *header)
+        return error_set(error, "%s is truncated: it ends within its header. Copy it again.", path);
+    if (header->version > DUMP_VERSION)
+        return error_set(error,
+                         "%s has format version %u, and this cygprof reads up to %d. Use a newer cygprof.",
+                         path, header->version, DUMP_VERSION);
+    if (header->version == 0 || header->used_bytes < sizeof *header || header->ns_per_tick_q32 == 0)
+        return error_set(error, "%s is damaged: its header is not valid.", path);
+    return true;
+}
+
+static bool is_locked(file_fd fd)
+{
+    if (flock(fd, LOCK_SH | LOCK_NB) != 0)
+        return errno == EWOULDBLOCK;
+    flock(fd, LOCK_UN);
+    return false;
+}
+
+static bool read_header(const char *path, file_fd fd, struct dump_header *header, GError **error)
+{
+    return image_check_header(path, header, file_read_at(fd, header, sizeof *header, 0), error);
+}
+
+bool image_peek(const char *path, struct dump_header *header, bool *running, GError **error)
+{
+    struct stat status;
+    g_auto(file_fd) fd = file_open(path, O_RDONLY, &status, error);
+    if (fd < 0)
+        return false;
+    if (running)
+        *running = is_locked(fd);
+    return read_header(path, fd, header, error);
+}
+
+static bool copy_finished(struct image *image, file_fd fd, size_t bytes, GError **error)
+{
+    image->bytes = g_try_malloc(bytes);
+    if (!image->bytes)
+        return error_set(error, "%s: there is no memory for its %zu bytes.", image->path, bytes);
+    image->size = file_read_at(fd, image->bytes, bytes, 0);
+    return true;
+}
+
+struct image *image_load(const char *path, GError **error)
+{
+    struct stat status;
+    g_auto(file_fd) fd = file_open(path, O_RDONLY, &status, error);
+    if (fd < 0)
+        return NULL;
+    g_autoptr(image_t) image = image_from_memory(path, NULL, 0);
+    image->running = is_locked(fd);
+    struct dump_header header;
+    if (!read_header(path, fd, &header, error))
+        return NULL;
+    /* A writer may have grown the file and ended since it was opened. */
+    (void)fstat(fd, &status);
+    bool copied = image->running
+                      ? live_copy(image, fd, error)
+                      : copy_finished(image, fd, MIN(header.used_bytes, (size_t)status.st_size), error);
+    return copied ? g_steal_pointer(&image) : NULL;
+}
+
+struct image *image_from_memory(const char *path, const void *bytes, size_t size)
+{
+    struct image *image = g_new0(struct image, 1);
+    image->path = g_strdup(path);
+    image->bytes = g_memdup2(bytes, size);
+    image->size = size;
+    image->copied_ticks = g_hash_table_new_full(NULL, NULL, NULL, g_free);
+    return image;
+}
+
+void image_free(struct image *image)
+{
+    g_hash_table_unref(image->copied_ticks);
+    g_free(image->bytes);
+    g_free(image->path);
+    g_free(image);
+}
+
+bool image_stamp_end(const char *path, GError **error)
+{
+    struct stat status;
+    struct dump_header header;
+    g_auto(file_fd) fd = file_open(path, O_RDWR | O_NOFOLLOW, &status, error);
+    if (fd < 0 || !read_header(path, fd, &header, error))
+        return false;
+    if (header.end_ticks || is_locked(fd))
+        return true;
+    uint64_t now = live_clock_ticks(header.clock);
+    return pwrite(fd, &now, sizeof now, offsetof(struct dump_header, end_ticks)) == sizeof now ||
+           error_set(error, "%s: %s.", path, g_strerror(errno));
+}

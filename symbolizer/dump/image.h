@@ -1,0 +1,34 @@
+/* A dump's bytes, copied into private memory so that nothing changes once it has been checked.
+ * Nothing past the header is checked here: that is dump/records.h. */
+#ifndef CYGPROF_DUMP_IMAGE_H
+#define CYGPROF_DUMP_IMAGE_H
+
+#include "format/dump.h"
+#include "symbolizer/base/error.h"
+
+struct image {
+    char *path;
+    uint8_t *bytes;
+    size_t size;
+    bool running;
+    uint64_t now_ticks;        /* if running: the process's clock after the copy */
+    GHashTable *copied_ticks;  /* if running: dump_ref of a thread -> that clock as the thread was copied */
+    unsigned unsteady_threads; /* copied while they changed */
+};
+
+struct image *image_load(const char *path, GError **error);
+struct image *image_from_memory(const char *path, const void *bytes, size_t size);
+void image_free(struct image *image);
+typedef struct image image_t;
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(image_t, image_free)
+
+/* Reads the header alone. `running` may be NULL. */
+bool image_peek(const char *path, struct dump_header *header, bool *running, GError **error);
+
+/* Whether `bytes` open with the header of a dump that this version reads. If not, says what they are. */
+bool image_check_header(const char *path, const void *bytes, size_t size, GError **error);
+
+/* Records that the process ended just now, unless it did so itself or still has the dump. */
+bool image_stamp_end(const char *path, GError **error);
+
+#endif

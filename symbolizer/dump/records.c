@@ -1,0 +1,336 @@
+#include "symbolizer/dump/records.h"
+
+#include <limits.h>
+#include <stdlib.h>
+
+#include "symbolizer/base/numbers.h"
+
+/* A writer may let records share a text, so a sound file can be read somewhat more than once over. */
+enum { READS_PER_BYTE = 4 };
+
+struct parser {
+    struct records *records;
+    size_t size;
+    size_t budget_bytes;
+    GArray *function_refs;
+    GError **error;
+};
+
+static bool damaged(struct parser *parser, const char *record, size_t offset, const char *fault)
+{
+    return error_set(parser->error, "%s is damaged: the %s at offset %zu %s.", parser->records->image->path,
+                     record, offset, fault);
+}
+
+/* The only way from an offset to a pointer. */
+static const void *take(struct parser *parser, const char *record, dump_ref ref, size_t bytes)
+{
+    if (ref < DUMP_HEADER_BYTES || ref % 8 || ref > parser->size || bytes > parser->size - ref) {
+        damaged(parser, record, ref, "is out of place");
+        return NULL;
+    }
+    if (bytes > parser->budget_bytes) {
+        damaged(parser, record, ref, "overlaps other records");
+        return NULL;
+    }
+    parser->budget_bytes -= bytes;
+    return parser->records->image->bytes + ref;
+}
+
+/* A record that take() has already given. */
+static const void *taken(const struct parser *parser, const GArray *refs, unsigned index)
+{
+    return parser->records->image->bytes + g_array_index(refs, dump_ref, index);
+}
+
+/* Takes every record of a list, and returns their offsets in rising order. */
+static GArray *take_list(struct parser *parser, const char *record, dump_ref newest, size_t bytes,
+                         size_t older_offset)
+{
+    g_autoptr(GArray) refs = g_array_new(FALSE, FALSE, sizeof(dump_ref));
+    for (dump_ref ref = newest; ref;) {
+        const uint8_t *raw = take(parser, record, ref, bytes);
+        if (!raw)
+            return NULL;
+        dump_ref older = *(const dump_ref *)(raw + older_offset);
+        if (older >= ref) {
+            damaged(parser, record, ref, "makes its list loop");
+            return NULL;
+        }
+        g_array_append_val(refs, ref);
+        ref = older;
+    }
+    dump_ref *all = (dump_ref *)refs->data;
+    for (unsigned i = 0; i < refs->len / 2; i++) {
+        dump_ref swapped = all[i];
+        all[i] = all[refs->len - 1 - i];
+        all[refs->len - 1 - i] = swapped;
+    }
+    return g_steal_pointer(&refs);
+}
+
+#define TAKE_LIST(parser, kind, newest)                                                                      \
+    take_list(parser, #kind, newest, sizeof(struct dump_##kind), offsetof(struct dump_##kind, older))
+
+static int by_ref(const void *a, const void *b)
+{
+    return NUMBER_ORDER(*(const dump_ref *)a, *(const dump_ref *)b);
+}
+
+static int index_of(GArray *refs, dump_ref ref)
+{
+    unsigned index;
+    return g_array_binary_search(refs, &ref, by_ref, &index) ? (int)index : RECORD_NONE;
+}
+
+static bool parse_text(struct parser *parser, dump_ref ref, struct record_text *text)
+{
+    *text = (struct record_text){"", 0};
+    if (!ref)
+        return true;
+    const struct dump_text *raw = take(parser, "text", ref, sizeof *raw);
+    if (!raw || !take(parser, "text", ref, sizeof *raw + raw->bytes + 1))
+        return false;
+    if (raw->text[raw->bytes])
+        return damaged(parser, "text", ref, "has no end");
+    *text = (struct record_text){raw->text, raw->bytes};
+    return true;
+}
+
+static const struct record_module *parse_module(struct parser *parser, dump_ref ref)
+{
+    struct record_module *known = g_hash_table_lookup(parser->records->modules, GUINT_TO_POINTER(ref));
+    if (known)
+        return known;
+    struct record_module module = {.raw = take(parser, "module", ref, sizeof *module.raw)};
+    struct record_text path;
+    if (!module.raw || !parse_text(parser, module.raw->path, &path) ||
+        !parse_text(parser, module.raw->build_id, &module.build_id))
+        return NULL;
+    if (path.bytes > 2 * PATH_MAX || module.build_id.bytes > PATH_MAX) {
+        damaged(parser, "module", ref, "has an impossible name");
+        return NULL;
+    }
+    module.path = path.text;
+    known = g_memdup2(&module, sizeof module);
+    g_hash_table_insert(parser->records->modules, GUINT_TO_POINTER(ref), known);
+    return known;
+}
+
+static bool parse_functions(struct parser *parser)
+{
+    for (unsigned i = 0; i < parser->function_refs->len; i++) {
+        struct record_function function = {.raw = taken(parser, parser->function_refs, i)};
+        struct record_text symbol;
+        if (!parse_text(parser, function.raw->name, &symbol))
+            return false;
+        function.symbol = *symbol.text ? symbol.text : NULL;
+        if (function.raw->module) {
+            function.module = parse_module(parser, function.raw->module);
+            if (!function.module)
+                return false;
+        }
+        g_array_append_val(parser->records->functions, function);
+    }
+    return true;
+}
+
+static void add_bucket(GArray *buckets, unsigned slot, uint64_t count)
+{
+    if (count)
+        g_array_append_vals(buckets, &(struct record_bucket){slot, count}, 1);
+}
+
+static bool parse_buckets(struct parser *parser, const struct dump_node *node, GArray *buckets)
+{
+    for (unsigned i = 0; i < DUMP_NEAR_BLOCKS; i++) {
+        if (!node->near[i])
+            continue;
+        const struct dump_block *block = take(parser, "histogram", node->near[i], sizeof *block);
+        if (!block)
+            return false;
+        for (unsigned slot = 0; slot < DUMP_BLOCK_SLOTS; slot++)
+            add_bucket(buckets, i * DUMP_BLOCK_SLOTS + slot, block->counts[slot]);
+    }
+    for (dump_ref ref = node->annexes; ref;) {
+        const struct dump_annex *annex = take(parser, "annex", ref, sizeof *annex);
+        if (!annex)
+            return false;
+        if (annex->older >= ref)
+            return damaged(parser, "annex", ref, "makes its list loop");
+        if (annex->kind == DUMP_ANNEX_WIDE_BLOCK) {
+            const struct dump_wide_block *block = take(parser, "histogram", ref, sizeof *block);
+            if (!block)
+                return false;
+            if (block->first_slot > SLOT_COUNT - SLOTS_PER_OCTAVE)
+                return damaged(parser, "histogram", ref, "is off the scale");
+            for (unsigned slot = 0; slot < SLOTS_PER_OCTAVE; slot++)
+                add_bucket(buckets, block->first_slot + slot, block->counts[slot]);
+        }
+        ref = annex->older;
+    }
+    return true;
+}
+
+/* Finds the parent among the nodes before this one, which rules out loops. */
+static bool link_node(struct parser *parser, struct record_node *node, GArray *refs, const GArray *earlier)
+{
+    if (!node->raw->parent)
+        return true;
+    if (node->raw->flags & DUMP_NODE_UNSPLIT) {
+        node->caller = index_of(parser->function_refs, node->raw->parent);
+        return node->caller != RECORD_NONE;
+    }
+    node->parent = index_of(refs, node->raw->parent);
+    if (node->parent == RECORD_NONE || (unsigned)node->parent >= earlier->len)
+        return false;
+    const struct record_node *parent = &g_array_index(earlier, struct record_node, node->parent);
+    node->caller = parent->function;
+    return !(parent->raw->flags & DUMP_NODE_UNSPLIT);
+}
+
+static bool parse_nodes(struct parser *parser, struct record_thread *thread)
+{
+    g_autoptr(GArray) refs = TAKE_LIST(parser, node, thread->raw->nodes);
+    if (!refs)
+        return false;
+    for (unsigned i = 0; i < refs->len; i++) {
+        struct record_node node = {
+            .raw = taken(parser, refs, i), .parent = RECORD_NONE, .caller = RECORD_NONE};
+        node.function = index_of(parser->function_refs, node.raw->function);
+        if (node.function == RECORD_NONE || !link_node(parser, &node, refs, thread->nodes))
+            return damaged(parser, "node", g_array_index(refs, dump_ref, i),
+                           "has no such function or parent");
+        node.first_bucket = thread->buckets->len;
+        if (!parse_buckets(parser, node.raw, thread->buckets))
+            return false;
+        node.bucket_count = thread->buckets->len - node.first_bucket;
+        g_array_append_val(thread->nodes, node);
+    }
+    thread->current = index_of(refs, thread->raw->current);
+    return true;
+}
+
+static bool parse_spreads(struct parser *parser, struct record_thread *thread)
+{
+    g_autoptr(GArray) refs = TAKE_LIST(parser, spread, thread->raw->spreads);
+    if (!refs)
+        return false;
+    for (unsigned i = 0; i < refs->len; i++) {
+        struct record_spread spread = {.raw = taken(parser, refs, i)};
+        spread.function = index_of(parser->function_refs, spread.raw->function);
+        spread.caller = index_of(parser->function_refs, spread.raw->caller);
+        if (spread.function == RECORD_NONE || (spread.raw->caller && spread.caller == RECORD_NONE))
+            return damaged(parser, "spread", g_array_index(refs, dump_ref, i), "has no such function");
+        g_array_append_val(thread->spreads, spread);
+    }
+    return true;
+}
+
+static bool link_handler(struct parser *parser, GArray *refs, unsigned index)
+{
+    GPtrArray *threads = parser->records->threads;
+    struct record_thread *thread = threads->pdata[index];
+    int found = index_of(refs, thread->raw->owner);
+    if (found == RECORD_NONE || (unsigned)found >= index)
+        return damaged(parser, "thread", g_array_index(refs, dump_ref, index), "has no such owner");
+    struct record_thread *owner = threads->pdata[found];
+    thread->owner = owner->owner ? owner->owner : owner;
+    thread->next_handler = thread->owner->next_handler;
+    thread->owner->next_handler = thread;
+    return true;
+}
+
+static void find_ends(struct records *records, const GArray *refs)
+{
+    const struct image *image = records->image;
+    records->end_ticks = image->running ? image->now_ticks : records->header->end_ticks;
+    for (unsigned i = 0; i < refs->len; i++) {
+        const struct record_thread *thread = records->threads->pdata[i];
+        uint64_t last_ticks = number_add(thread->raw->last_ticks, thread->raw->paused_ticks);
+        records->end_ticks = MAX(records->end_ticks, last_ticks);
+    }
+    for (unsigned i = 0; i < refs->len; i++) {
+        struct record_thread *thread = records->threads->pdata[i];
+        const uint64_t *copied =
+            g_hash_table_lookup(image->copied_ticks, GUINT_TO_POINTER(g_array_index(refs, dump_ref, i)));
+        uint64_t end = number_less(copied ? *copied : records->end_ticks, thread->raw->paused_ticks);
+        bool ended = (thread->owner ? thread->owner : thread)->raw->flags & DUMP_THREAD_ENDED;
+        thread->end_ticks = ended ? thread->raw->last_ticks : MAX(end, thread->raw->last_ticks);
+    }
+}
+
+static bool parse_threads(struct parser *parser)
+{
+    g_autoptr(GArray) refs = TAKE_LIST(parser, thread, parser->records->header->threads);
+    if (!refs)
+        return false;
+    for (unsigned i = 0; i < refs->len; i++) {
+        struct record_thread *thread = g_new0(struct record_thread, 1);
+        thread->raw = taken(parser, refs, i);
+        thread->nodes = g_array_new(FALSE, FALSE, sizeof(struct record_node));
+        thread->buckets = g_array_new(FALSE, FALSE, sizeof(struct record_bucket));
+        thread->spreads = g_array_new(FALSE, FALSE, sizeof(struct record_spread));
+        g_ptr_array_add(parser->records->threads, thread);
+        if (!parse_nodes(parser, thread) || !parse_spreads(parser, thread) ||
+            (thread->raw->owner && !link_handler(parser, refs, i)))
+            return false;
+    }
+    find_ends(parser->records, refs);
+    return true;
+}
+
+static void thread_free(void *data)
+{
+    struct record_thread *thread = data;
+    g_array_unref(thread->nodes);
+    g_array_unref(thread->buckets);
+    g_array_unref(thread->spreads);
+    g_free(thread);
+}
+
+static enum record_state state_of(const struct image *image, const struct dump_header *header)
+{
+    if (image->running)
+        return RECORD_RUNNING;
+    bool ended = header->state == DUMP_STATE_EXITED || header->state == DUMP_STATE_REPLACED;
+    return ended ? RECORD_EXITED : RECORD_CUT_SHORT;
+}
+
+struct records *records_parse(const struct image *image, GError **error)
+{
+    if (!image_check_header(image->path, image->bytes, image->size, error))
+        return NULL;
+    const struct dump_header *header = (const struct dump_header *)image->bytes;
+    if (image->size < header->used_bytes) {
+        error_set(error, "%s is truncated: it has %zu of its %u bytes. Copy it again.", image->path,
+                  image->size, header->used_bytes);
+        return NULL;
+    }
+    g_autoptr(records_t) records = g_new(struct records, 1);
+    *records = (struct records){
+        .image = image,
+        .header = header,
+        .state = state_of(image, header),
+        .ns_per_tick = (double)header->ns_per_tick_q32 * 0x1p-32,
+        .modules = g_hash_table_new_full(NULL, NULL, NULL, g_free),
+        .functions = g_array_new(FALSE, FALSE, sizeof(struct record_function)),
+        .threads = g_ptr_array_new_with_free_func(thread_free),
+    };
+    struct parser parser = {.records = records, .size = header->used_bytes, .error = error};
+    parser.budget_bytes = READS_PER_BYTE * parser.size;
+    g_autoptr(GArray) function_refs = TAKE_LIST(&parser, function, header->functions);
+    parser.function_refs = function_refs;
+    bool parsed = function_refs && parse_text(&parser, header->command, &records->command) &&
+                  parse_text(&parser, header->host, &records->host) && parse_functions(&parser) &&
+                  parse_threads(&parser);
+    return parsed ? g_steal_pointer(&records) : NULL;
+}
+
+void records_free(struct records *records)
+{
+    g_hash_table_unref(records->modules);
+    g_array_unref(records->functions);
+    g_ptr_array_unref(records->threads);
+    g_free(records);
+}

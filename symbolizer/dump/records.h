@@ -1,0 +1,77 @@
+/* Bytes -> checked records. Once records_parse() has succeeded, every index below is in range, every
+ * parent comes before its children, and all the records together are no bigger than a small multiple
+ * of the file, however they overlap. Numbers and texts are still whatever the file says.
+ *
+ * The records point into the image, which must outlive them. */
+#ifndef CYGPROF_DUMP_RECORDS_H
+#define CYGPROF_DUMP_RECORDS_H
+
+#include "symbolizer/dump/image.h"
+
+enum { RECORD_NONE = -1 };
+
+struct record_text {
+    const char *text; /* followed by a NUL; "" if absent */
+    uint32_t bytes;
+};
+
+struct record_module {
+    const struct dump_module *raw;
+    const char *path;
+    struct record_text build_id;
+};
+
+struct record_function {
+    const struct dump_function *raw;
+    const struct record_module *module; /* or NULL */
+    const char *symbol;                 /* or NULL */
+};
+
+struct record_bucket {
+    unsigned slot; /* below SLOT_COUNT; a node may have one slot twice */
+    uint64_t count;
+};
+
+struct record_node {
+    const struct dump_node *raw;
+    int function;
+    int parent; /* a node of the same thread that is not unsplit, or RECORD_NONE */
+    int caller; /* a function, or RECORD_NONE */
+    unsigned first_bucket, bucket_count;
+};
+
+struct record_spread {
+    const struct dump_spread *raw;
+    int function, caller;
+};
+
+struct record_thread {
+    const struct dump_thread *raw;
+    GArray *nodes;                      /* struct record_node */
+    GArray *buckets;                    /* struct record_bucket */
+    GArray *spreads;                    /* struct record_spread */
+    int current;                        /* a node, or RECORD_NONE */
+    uint64_t end_ticks;                 /* on the thread's own clock, no earlier than its last hook */
+    struct record_thread *owner;        /* the thread whose handlers this tree holds, or NULL */
+    struct record_thread *next_handler; /* from an owner, through all its handlers' trees */
+};
+
+enum record_state { RECORD_EXITED, RECORD_RUNNING, RECORD_CUT_SHORT };
+
+typedef struct records {
+    const struct image *image;
+    const struct dump_header *header;
+    struct record_text command, host;
+    enum record_state state;
+    double ns_per_tick;
+    uint64_t end_ticks;
+    GHashTable *modules; /* dump_ref -> struct record_module */
+    GArray *functions;   /* struct record_function, oldest first */
+    GPtrArray *threads;  /* struct record_thread, oldest first */
+} records_t;
+
+struct records *records_parse(const struct image *image, GError **error);
+void records_free(struct records *records);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(records_t, records_free)
+
+#endif

@@ -1,0 +1,88 @@
+#include "symbolizer/model/figures.h"
+
+#include <math.h>
+
+#include "symbolizer/base/numbers.h"
+
+/* What the two histograms leave of the 2% that percentiles promise. */
+static const double SPARE_ERROR = 0.002;
+
+void moments_merge(struct moments *into, const struct moments *from)
+{
+    into->count = number_add(into->count, from->count);
+    into->sum_ns += from->sum_ns;
+    into->squares += from->squares;
+    into->max_ns = fmax(into->max_ns, from->max_ns);
+}
+
+void moments_add(struct moments *into, double ns)
+{
+    moments_merge(into, &(struct moments){1, ns, ns * ns, ns});
+}
+
+double moments_mean(const struct moments *moments)
+{
+    return moments->count ? moments->sum_ns / (double)moments->count : NAN;
+}
+
+double moments_stddev(const struct moments *moments)
+{
+    if (moments->count < 2)
+        return moments->count ? 0 : NAN;
+    double mean = moments_mean(moments);
+    return sqrt(fmax(0, moments->squares / (double)moments->count - mean * mean));
+}
+
+void figures_merge(struct figures *into, const struct figures *from, bool nested)
+{
+    into->calls = number_add(into->calls, from->calls);
+    into->total_ns += nested ? 0 : from->total_ns;
+    into->self_ns += from->self_ns;
+    into->partial |= from->partial;
+    if (from->finished.count == 0)
+        return;
+    into->min_ns = into->finished.count ? fmin(into->min_ns, from->min_ns) : from->min_ns;
+    moments_merge(&into->finished, &from->finished);
+    histogram_merge(&into->histogram, &from->histogram);
+    into->unbucketed = number_add(into->unbucketed, from->unbucketed);
+}
+
+void figures_clear(struct figures *figures)
+{
+    histogram_clear(&figures->histogram);
+    *figures = (struct figures){0};
+}
+
+bool figures_are_empty(const struct figures *figures)
+{
+    return !figures->calls && !figures->finished.count && figures->total_ns <= 0 && figures->self_ns <= 0 &&
+           !figures->partial;
+}
+
+uint64_t figures_open_calls(const struct figures *figures)
+{
+    return number_less(figures->calls, figures->finished.count);
+}
+
+static double at_rank(const struct figures *figures, uint64_t rank)
+{
+    return fmin(fmax(histogram_at_rank(&figures->histogram, rank), figures->min_ns),
+                figures->finished.max_ns);
+}
+
+double figures_percentile(const struct figures *figures, unsigned per_mille)
+{
+    if (figures->finished.count == 0)
+        return NAN;
+    uint64_t rank = (uint64_t)(((unsigned __int128)figures->finished.count * per_mille + 999) / 1000);
+    double most = at_rank(figures, rank);
+    if (figures->unbucketed == 0)
+        return most;
+    double least = at_rank(figures, number_less(rank, figures->unbucketed));
+    return most <= least * (1 + SPARE_ERROR) ? most : NAN;
+}
+
+bool figures_support(const struct figures *figures, unsigned per_mille)
+{
+    return figures->finished.count > 2 && figures->finished.count >= 1000 / (1000 - per_mille);
+}

@@ -1,0 +1,45 @@
+/* What is known about a set of calls, in a form that adds up in any order. Zeroed is empty.
+ *
+ * Times are doubles, so that no dump can make them overflow, and counts saturate. A figure that is
+ * not known is NAN. */
+#ifndef CYGPROF_MODEL_FIGURES_H
+#define CYGPROF_MODEL_FIGURES_H
+
+#include <stdbool.h>
+
+#include "symbolizer/model/histogram.h"
+
+struct moments {
+    uint64_t count;
+    double sum_ns, squares, max_ns;
+};
+
+void moments_merge(struct moments *into, const struct moments *from);
+void moments_add(struct moments *into, double ns);
+double moments_mean(const struct moments *moments);
+double moments_stddev(const struct moments *moments);
+
+struct figures {
+    uint64_t calls;
+    double total_ns, self_ns;
+    struct moments finished;
+    double min_ns;
+    struct histogram histogram;
+    uint64_t unbucketed; /* finished, but not in the histogram */
+    bool partial;        /* a filter could not be applied exactly */
+};
+
+/* `nested` calls ran inside others that `into` counts, so they add nothing to its total. */
+void figures_merge(struct figures *into, const struct figures *from, bool nested);
+void figures_clear(struct figures *figures);
+
+bool figures_are_empty(const struct figures *figures);
+uint64_t figures_open_calls(const struct figures *figures);
+
+/* By nearest rank. NAN if no call has finished, or if the unbucketed calls could move it. */
+double figures_percentile(const struct figures *figures, unsigned per_mille);
+
+/* Whether there are enough calls for the percentile to say more than the maximum does. */
+bool figures_support(const struct figures *figures, unsigned per_mille);
+
+#endif

@@ -1,0 +1,27 @@
+/* A sparse histogram of durations in nanoseconds, with 256 slots to the octave. A slot's middle is within
+ * 1/512 of its values, which with the dump's own 1/64 keeps percentiles within 2%. Zeroed is empty. */
+#ifndef CYGPROF_MODEL_HISTOGRAM_H
+#define CYGPROF_MODEL_HISTOGRAM_H
+
+#include <stdint.h>
+
+struct histogram_bucket {
+    uint64_t count;
+    uint32_t slot;
+};
+
+struct histogram {
+    struct histogram_bucket *buckets; /* by rising slot; no count is 0 */
+    unsigned length, capacity;
+};
+
+void histogram_add(struct histogram *histogram, double ns, uint64_t count);
+void histogram_merge(struct histogram *into, const struct histogram *from);
+void histogram_clear(struct histogram *histogram);
+
+double histogram_bucket_ns(const struct histogram_bucket *bucket);
+
+/* The `rank`th shortest duration, from 1; -INFINITY before the first and INFINITY after the last. */
+double histogram_at_rank(const struct histogram *histogram, uint64_t rank);
+
+#endif

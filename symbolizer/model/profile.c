@@ -1,0 +1,174 @@
+#include "symbolizer/model/profile.h"
+
+#include <math.h>
+
+#include "symbolizer/base/numbers.h"
+#include "symbolizer/base/pairs.h"
+#include "symbolizer/base/text.h"
+
+static void function_free(void *data)
+{
+    struct function *function = data;
+    symbol_clear(&function->symbol);
+    figures_clear(&function->figures);
+    g_free(function);
+}
+
+static void edge_free(void *data)
+{
+    figures_clear(&((struct edge *)data)->figures);
+    g_free(data);
+}
+
+static void path_free(void *data)
+{
+    figures_clear(&((struct path *)data)->figures);
+    g_free(data);
+}
+
+static void process_free(void *data)
+{
+    struct process *process = data;
+    g_free(process->name);
+    g_strfreev(process->command);
+    g_free(process);
+}
+
+static void thread_free(void *data)
+{
+    struct thread *thread = data;
+    g_free(thread->name);
+    figures_clear(&thread->figures);
+    g_array_unref(thread->open_calls);
+    g_free(thread);
+}
+
+struct profile *profile_new(void)
+{
+    struct profile profile = {
+        .functions = g_ptr_array_new_with_free_func(function_free),
+        .edges = g_ptr_array_new_with_free_func(edge_free),
+        .paths = g_ptr_array_new_with_free_func(path_free),
+        .processes = g_ptr_array_new_with_free_func(process_free),
+        .threads = g_ptr_array_new_with_free_func(thread_free),
+        .warnings = g_ptr_array_new_with_free_func(g_free),
+        .function_index = pairs_new(NULL),
+        .edge_index = pairs_new(NULL),
+        .path_index = pairs_new(NULL),
+    };
+    return g_memdup2(&profile, sizeof profile);
+}
+
+void profile_free(struct profile *profile)
+{
+    g_ptr_array_unref(profile->functions);
+    g_ptr_array_unref(profile->edges);
+    g_ptr_array_unref(profile->paths);
+    g_ptr_array_unref(profile->processes);
+    g_ptr_array_unref(profile->threads);
+    g_ptr_array_unref(profile->warnings);
+    g_hash_table_unref(profile->function_index);
+    g_hash_table_unref(profile->edge_index);
+    g_hash_table_unref(profile->path_index);
+    g_free(profile);
+}
+
+struct function *profile_function(struct profile *profile, const struct symbols_module *module,
+                                  uint64_t address)
+{
+    uintptr_t home = module ? (uintptr_t)module : (uintptr_t)profile;
+    struct function *function = pairs_get(profile->function_index, home, address);
+    if (!function) {
+        function = g_memdup2(&(struct function){.id = profile->functions->len}, sizeof *function);
+        g_ptr_array_add(profile->functions, function);
+        pairs_put(profile->function_index, home, address, function);
+    }
+    return function;
+}
+
+struct edge *profile_edge(struct profile *profile, struct function *parent, struct function *function)
+{
+    struct edge *edge = pairs_get(profile->edge_index, (uintptr_t)parent, (uintptr_t)function);
+    if (!edge) {
+        edge = g_memdup2(&(struct edge){.parent = parent, .function = function}, sizeof *edge);
+        g_ptr_array_add(profile->edges, edge);
+        pairs_put(profile->edge_index, (uintptr_t)parent, (uintptr_t)function, edge);
+    }
+    return edge;
+}
+
+static struct path *find_path(struct profile *profile, const void *above, struct path blank)
+{
+    struct path *path = pairs_get(profile->path_index, (uintptr_t)above, (uintptr_t)blank.function);
+    if (!path) {
+        blank.id = profile->paths->len;
+        path = g_memdup2(&blank, sizeof blank);
+        g_ptr_array_add(profile->paths, path);
+        pairs_put(profile->path_index, (uintptr_t)above, (uintptr_t)blank.function, path);
+    }
+    return path;
+}
+
+struct path *profile_path(struct profile *profile, struct path *parent, struct function *function)
+{
+    struct function *caller = parent ? parent->function : NULL;
+    return find_path(profile, parent,
+                     (struct path){.parent = parent, .caller = caller, .function = function});
+}
+
+struct path *profile_unsplit_path(struct profile *profile, struct edge *edge)
+{
+    return find_path(profile, edge,
+                     (struct path){.caller = edge->parent, .function = edge->function, .unsplit = true});
+}
+
+void profile_warn(struct profile *profile, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    g_autofree char *raw = g_strdup_vprintf(format, arguments);
+    va_end(arguments);
+    g_ptr_array_add(profile->warnings, text_clean(raw));
+}
+
+static int by_start(const void *a, const void *b)
+{
+    const struct process *one = *(struct process *const *)a, *other = *(struct process *const *)b;
+    return NUMBER_ORDER(one->start_unix_ns, other->start_unix_ns);
+}
+
+double profile_wall_ns(const struct profile *profile)
+{
+    g_autoptr(GPtrArray) sorted = g_ptr_array_new();
+    g_ptr_array_extend(sorted, profile->processes, NULL, NULL);
+    g_ptr_array_sort(sorted, by_start);
+    double wall_ns = 0, covered_ns = 0;
+    for (unsigned i = 0; i < sorted->len; i++) {
+        const struct process *first = sorted->pdata[0], *process = sorted->pdata[i];
+        double start_ns = process->start_unix_ns - first->start_unix_ns, end_ns = start_ns + process->wall_ns;
+        wall_ns += fmax(0, end_ns - fmax(start_ns, covered_ns));
+        covered_ns = fmax(covered_ns, end_ns);
+    }
+    return wall_ns;
+}
+
+double profile_self_ns(const struct profile *profile)
+{
+    double self_ns = 0;
+    for (unsigned i = 0; i < profile->functions->len; i++)
+        self_ns += ((struct function *)profile->functions->pdata[i])->figures.self_ns;
+    return self_ns;
+}
+
+uint64_t profile_calls(const struct profile *profile)
+{
+    uint64_t calls = 0;
+    for (unsigned i = 0; i < profile->functions->len; i++)
+        calls = number_add(calls, ((struct function *)profile->functions->pdata[i])->figures.calls);
+    return calls;
+}
+
+const char *process_state_name(enum record_state state)
+{
+    return state == RECORD_RUNNING ? "running" : state == RECORD_EXITED ? "exited" : "cut-short";
+}

@@ -1,0 +1,90 @@
+/* The profile: what any number of dumps add up to. Its size follows the distinct functions, edges and
+ * paths, and the threads. All its text is clean, and it owns all that it points to. */
+#ifndef CYGPROF_MODEL_PROFILE_H
+#define CYGPROF_MODEL_PROFILE_H
+
+#include "symbolizer/model/figures.h"
+#include "symbolizer/symbols/symbols.h"
+
+/* Which of the user's globs a function matches. */
+enum function_mark { MARK_FUNCTION = 1, MARK_PARENT = 2, MARK_UNDER = 4, MARK_HIDE = 8 };
+
+struct function {
+    unsigned id; /* its index in the profile */
+    unsigned marks;
+    struct symbol symbol;
+    struct figures figures;
+    bool callers_unsure; /* some of its calls may be under the wrong parent */
+};
+
+struct edge {
+    struct function *parent; /* or NULL */
+    struct function *function;
+    struct figures figures;
+    struct moments spread; /* of the threads' totals */
+    bool spread_unknown;
+};
+
+/* A node of the call tree, or the calls of an edge whose paths were not recorded. */
+struct path {
+    unsigned id;         /* its index in the profile, above its parent's */
+    struct path *parent; /* NULL at the top, and if unsplit */
+    struct function *caller, *function;
+    struct figures figures;
+    bool unsplit;
+    bool cut;    /* some of its callees are unsplit */
+    bool folded; /* it may hold deeper recursion too */
+};
+
+struct process {
+    uint32_t pid;
+    char *name;
+    GStrv command;
+    enum record_state state;
+    double start_unix_ns, wall_ns;
+};
+
+struct open_call {
+    const struct function *function;
+    double open_ns;
+};
+
+struct thread {
+    const struct process *process;
+    uint32_t tid;
+    uint32_t tenants; /* how many threads it stands for; tid and name are the latest's */
+    char *name;
+    struct figures figures;
+    const struct function *busiest; /* by self time, or NULL */
+    GArray *open_calls;             /* struct open_call, outermost first */
+};
+
+typedef struct profile {
+    GPtrArray *functions, *edges, *paths, *processes, *threads;
+    GPtrArray *warnings;
+    GHashTable *function_index, *edge_index, *path_index;
+} profile_t;
+
+struct profile *profile_new(void);
+void profile_free(struct profile *profile);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(profile_t, profile_free)
+
+/* Each finds its record, or adds an empty one. A new function has no name yet. */
+struct function *profile_function(struct profile *profile, const struct symbols_module *module,
+                                  uint64_t address);
+struct edge *profile_edge(struct profile *profile, struct function *parent, struct function *function);
+struct path *profile_path(struct profile *profile, struct path *parent, struct function *function);
+struct path *profile_unsplit_path(struct profile *profile, struct edge *edge);
+
+void profile_warn(struct profile *profile, const char *format, ...) G_GNUC_PRINTF(2, 3);
+
+/* The time for which at least one of the processes ran. */
+double profile_wall_ns(const struct profile *profile);
+
+/* Over all functions. */
+double profile_self_ns(const struct profile *profile);
+uint64_t profile_calls(const struct profile *profile);
+
+const char *process_state_name(enum record_state state);
+
+#endif

@@ -1,0 +1,178 @@
+#include "symbolizer/symbols/names.h"
+
+#include <setjmp.h>
+#include <stdbool.h>
+#include <string.h>
+
+#define HAVE_DECL_BASENAME 1
+#include <libiberty/demangle.h>
+
+#include "symbolizer/base/text.h"
+
+enum { SYMBOL_MAX_BYTES = 8192, NAME_MAX_BYTES = 16384, DEMANGLER_MAX_SCOPES = 1 << 15 };
+
+struct sink {
+    GString *text;
+    jmp_buf full;
+};
+
+/* Back-references let a short symbol expand without bound. The demanglers that take a callback keep
+ * their state on the stack, so it is safe to jump out of them. */
+static void collect(const char *piece, size_t bytes, void *data)
+{
+    struct sink *sink = data;
+    g_string_append_len(sink->text, piece, (gssize)bytes);
+    if (sink->text->len > NAME_MAX_BYTES)
+        longjmp(sink->full, 1);
+}
+
+/* libiberty's own limit refuses symbols over 1 KiB, which real templates exceed. Without it, its stack
+ * grows with the length, and with the number of templates times the number of references. */
+static bool fits_demangler_stack(const char *symbol)
+{
+    size_t templates = 0, references = 0, bytes = 0;
+    for (; symbol[bytes]; bytes++) {
+        templates += symbol[bytes] == 'I';
+        references += symbol[bytes] == 'R' || symbol[bytes] == 'O';
+    }
+    return bytes < SYMBOL_MAX_BYTES && templates * references <= DEMANGLER_MAX_SCOPES;
+}
+
+static bool demangle_into(struct sink *sink, const char *symbol, int options)
+{
+    if (setjmp(sink->full)) {
+        g_string_append(sink->text, "...");
+        return true;
+    }
+    /* Rust's older scheme is also valid C++, so it goes first. */
+    if (rust_demangle_callback(symbol, options, collect, sink))
+        return true;
+    g_string_truncate(sink->text, 0);
+    int limit = fits_demangler_stack(symbol) ? DMGL_NO_RECURSE_LIMIT : 0;
+    return g_str_has_prefix(symbol, "_Z") &&
+           cplus_demangle_v3_callback(symbol, options | limit, collect, sink);
+}
+
+static char *demangle(const char *symbol, int options)
+{
+    struct sink sink = {.text = g_string_new(NULL)};
+    bool demangled = demangle_into(&sink, symbol, options);
+    return g_string_free(sink.text, !demangled || sink.text->len == 0);
+}
+
+static void drop_abi_tags(char *name)
+{
+    for (char *tag = name, *end; (tag = strstr(tag, "[abi:")) && (end = strchr(tag, ']'));)
+        memmove(tag, end + 1, strlen(end));
+}
+
+char *name_from_symbol(const char *symbol)
+{
+    g_autofree char *bounded = g_strndup(symbol, strnlen(symbol, SYMBOL_MAX_BYTES));
+    g_autofree char *name = demangle(bounded, DMGL_ANSI);
+    if (name)
+        drop_abi_tags(name);
+    else if (*bounded && *bounded != '.')
+        bounded[1 + strcspn(bounded + 1, ".@")] = '\0';
+    return text_clean(name ? name : bounded);
+}
+
+char *name_signature(const char *symbol)
+{
+    g_autofree char *bounded = g_strndup(symbol, strnlen(symbol, SYMBOL_MAX_BYTES));
+    g_autofree char *signature = demangle(bounded, DMGL_ANSI | DMGL_PARAMS);
+    return text_clean(signature ? signature : bounded);
+}
+
+/* The length of the unit at `at` that holds no bracket: `operator<<` is one, and so is `->`. */
+static size_t plain_bytes(const char *at)
+{
+    static const char *const operators[] = {"<=>", "<<=", ">>=", "->*", "<<", ">>",
+                                            "<=",  ">=",  "->",  "()",  "<",  ">"};
+    static const size_t keyword = sizeof "operator" - 1;
+    if (*at == 'o' && strncmp(at, "operator", keyword) == 0)
+        for (size_t i = 0; i < G_N_ELEMENTS(operators); i++)
+            if (strncmp(at + keyword, operators[i], strlen(operators[i])) == 0)
+                return keyword + strlen(operators[i]);
+    if (at[0] == '-' && at[1] == '>')
+        return 2;
+    return strchr("<>(){}", *at) ? 0 : 1;
+}
+
+/* The end of the unit at `at`: a bracket runs to its partner. Within round brackets `<` may be a
+ * comparison, so there only they count. */
+static const char *unit_end(const char *at)
+{
+    int round = 0, other = 0;
+    do {
+        size_t plain = plain_bytes(at);
+        if (!plain && (*at == '(' || *at == ')'))
+            round += *at == '(' ? 1 : -1;
+        else if (!plain && round == 0)
+            other += *at == '<' || *at == '{' ? 1 : -1;
+        at += MAX(plain, 1);
+    } while (*at && (round > 0 || other > 0));
+    return at;
+}
+
+/* Puts `stand_in` in place of each outermost bracket that opens with `opener`. */
+static char *replace_brackets(const char *name, char opener, const char *stand_in)
+{
+    GString *result = g_string_new(NULL);
+    for (const char *at = name; *at;) {
+        bool replaced = *at == opener && at[1] != ')' && !g_str_has_prefix(at, "(anon");
+        const char *end = replaced ? unit_end(at) : at + MAX(plain_bytes(at), 1);
+        if (replaced)
+            g_string_append(result, stand_in);
+        else
+            g_string_append_len(result, at, end - at);
+        at = end;
+    }
+    return g_strchomp(g_string_free(result, FALSE));
+}
+
+char *name_without_templates(const char *name, const char *stand_in)
+{
+    return replace_brackets(name, '<', stand_in);
+}
+
+const char *name_after_scope(const char *name)
+{
+    for (const char *at = name; *at; at = unit_end(at)) {
+        if (at[0] == ':' && at[1] == ':')
+            return at + 2;
+        /* The scopes in `operator std::string` are the type's. */
+        if (at == name && g_str_has_prefix(at, "operator "))
+            break;
+    }
+    return NULL;
+}
+
+const char *name_list_item_end(const char *list)
+{
+    const char *at = list;
+    while (*at && (*at != ',' || (g_str_has_suffix(list, "operator,") && !at[1])))
+        at = unit_end(at);
+    return at;
+}
+
+char *name_shorten(const char *name, int width)
+{
+    if (text_width(name) <= width)
+        return g_strdup(name);
+    g_autofree char *marked = name_without_templates(name, "<…>");
+    if (text_width(marked) <= width)
+        return g_steal_pointer(&marked);
+
+    g_autofree char *bare = name_without_templates(name, "");
+    g_autofree char *plain = replace_brackets(bare, '(', "()");
+    const char *rest = plain;
+    int left = text_width(plain);
+    for (const char *next; left + (rest != plain) > width && (next = name_after_scope(rest)); rest = next) {
+        g_autofree char *scope = g_strndup(rest, next - rest);
+        left -= text_width(scope);
+    }
+    if (rest != plain && left < width)
+        return g_strconcat("…", rest, NULL);
+    return text_cut_middle(rest, width);
+}

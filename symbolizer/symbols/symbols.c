@@ -1,0 +1,200 @@
+#include "symbolizer/symbols/symbols.h"
+
+#include <inttypes.h>
+
+#include "symbolizer/base/numbers.h"
+#include "symbolizer/base/text.h"
+#include "symbolizer/symbols/binary.h"
+#include "symbolizer/symbols/names.h"
+
+enum { FILES_NAMED = 3 };
+
+struct symbols_module {
+    struct binary_identity identity;
+    struct binary *binary; /* or NULL */
+    char *other_build;
+    bool instrumented;
+    unsigned functions, unnamed, unplaced;
+};
+
+struct symbols {
+    GStrv folders; /* NULL if no file is to be opened */
+    GHashTable *by_build;
+    GPtrArray *modules;
+};
+
+static void module_free(void *data)
+{
+    struct symbols_module *module = data;
+    if (module->binary)
+        binary_free(module->binary);
+    g_free(module->identity.path);
+    g_free(module->identity.build_id);
+    g_free(module->other_build);
+    g_free(module);
+}
+
+struct symbols *symbols_new_without_files(void)
+{
+    struct symbols *symbols = g_new0(struct symbols, 1);
+    symbols->by_build = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    symbols->modules = g_ptr_array_new_with_free_func(module_free);
+    return symbols;
+}
+
+struct symbols *symbols_new(char *const *folders)
+{
+    struct symbols *symbols = symbols_new_without_files();
+    g_autoptr(GStrvBuilder) absolute = g_strv_builder_new();
+    for (; folders && *folders; folders++) {
+        g_autofree char *folder = g_canonicalize_filename(*folders, NULL);
+        g_strv_builder_add(absolute, folder);
+    }
+    symbols->folders = g_strv_builder_end(absolute);
+    return symbols;
+}
+
+void symbols_free(struct symbols *symbols)
+{
+    g_strfreev(symbols->folders);
+    g_hash_table_unref(symbols->by_build);
+    g_ptr_array_unref(symbols->modules);
+    g_free(symbols);
+}
+
+struct symbols_module *symbols_module(struct symbols *symbols, const struct record_module *record)
+{
+    g_autoptr(GString) build_id = g_string_new(NULL);
+    for (uint32_t i = 0; i < record->build_id.bytes; i++)
+        g_string_append_printf(build_id, "%02x", (uint8_t)record->build_id.text[i]);
+    const struct dump_module *raw = record->raw;
+    g_autofree char *key = build_id->len ? g_strdup(build_id->str)
+                                         : g_strdup_printf("%" PRIu64 " %" PRIu64 " %s", raw->file_bytes,
+                                                           raw->file_mtime_ns, record->path);
+    struct symbols_module *module = g_hash_table_lookup(symbols->by_build, key);
+    if (!module) {
+        module = g_new0(struct symbols_module, 1);
+        module->identity = (struct binary_identity){g_strdup(record->path), g_strdup(build_id->str),
+                                                    raw->file_bytes, raw->file_mtime_ns};
+        if (symbols->folders)
+            module->binary = binary_find(&module->identity, symbols->folders, &module->other_build);
+        g_hash_table_insert(symbols->by_build, g_steal_pointer(&key), module);
+        g_ptr_array_add(symbols->modules, module);
+    }
+    module->instrumented |= (raw->flags & DUMP_MODULE_INSTRUMENTED) != 0;
+    return module;
+}
+
+struct symbol symbols_describe(struct symbols_module *module, uint64_t address, const char *recorded)
+{
+    struct binary *binary = module ? module->binary : NULL;
+    struct debuginfo_place place = {0};
+    if (binary && binary_debuginfo(binary))
+        place = debuginfo_find(binary_debuginfo(binary), address);
+    const char *found = recorded || !binary ? recorded : binary_symbol(binary, address);
+    if (!found)
+        found = place.symbol;
+
+    struct symbol symbol = {.module = module ? text_clean(module->identity.path) : NULL};
+    if (found) {
+        symbol.name = name_from_symbol(found);
+        symbol.signature = name_signature(found);
+    } else {
+        symbol.name = g_strdup_printf("%s%s0x%" PRIx64, symbol.module ? text_base_name(symbol.module) : "",
+                                      symbol.module ? "+" : "", address);
+        symbol.signature = g_strdup(symbol.name);
+    }
+    if (place.file) {
+        symbol.file = text_clean(place.file);
+        symbol.line = place.line;
+        g_free(place.file);
+    }
+    if (module) {
+        module->functions++;
+        module->unnamed += !found;
+        module->unplaced += !symbol.file;
+    }
+    return symbol;
+}
+
+void symbol_clear(struct symbol *symbol)
+{
+    g_free(symbol->name);
+    g_free(symbol->signature);
+    g_free(symbol->module);
+    g_free(symbol->file);
+}
+
+static char *advise_on_missing_file(const struct symbols_module *module, const char *loss)
+{
+    const struct binary_identity *identity = &module->identity;
+    if (!module->other_build)
+        return g_strdup_printf("%s is gone or unreadable. %s Pass the folder of a copy with --symbols DIR.",
+                               identity->path, loss);
+    g_autofree char *ids =
+        *identity->build_id && *module->other_build
+            ? g_strdup_printf(" (build id %.8s..., now %.8s...)", identity->build_id, module->other_build)
+            : g_strdup("");
+    return g_strdup_printf(
+        "%s has been rebuilt since this dump was written%s. %s Pass the old binary's folder "
+        "with --symbols DIR.",
+        identity->path, ids, loss);
+}
+
+static char *advise_on_lines(const struct symbols_module *module)
+{
+    const char *path = module->identity.path;
+    const char *loss =
+        module->unnamed ? "Names and source lines are left out." : "Source lines are left out.";
+    if (!module->binary)
+        return advise_on_missing_file(module, loss);
+    const struct debuginfo *info = binary_debuginfo(module->binary);
+    if (info && debuginfo_lacks_split_units(info) && (module->unnamed || module->unplaced))
+        return g_strdup_printf("%s has split debug data whose .dwo files are missing, and this libdw may not "
+                               "read a .dwp. Some names or lines are left out. Put the .dwo files back.",
+                               path);
+    /* A few functions, such as stubs and static initialisers, have no line in any build. */
+    if (module->unplaced * 2 <= module->functions)
+        return NULL;
+    if (binary_has_zstd_sections(module->binary))
+        return g_strdup_printf(
+            "%s has debug data compressed with zstd, which this libdw cannot read. %s Build "
+            "with -gz=zlib, or run objcopy --decompress-debug-sections on it.",
+            path, loss);
+    if (!info && binary_is_stripped(module->binary))
+        return g_strdup_printf("%s is stripped. %s Pass the folder of its unstripped copy or debug file with "
+                               "--symbols DIR, or build with -g and do not strip it.",
+                               path, loss);
+    return g_strdup_printf("%s was built %swithout -g. %s Add -g to the compiler's flags; it costs no speed.",
+                           path, info ? "in part " : "", loss);
+}
+
+static char *advise_on_old_objects(const struct symbols_module *module)
+{
+    const struct debuginfo *info = module->binary ? binary_debuginfo(module->binary) : NULL;
+    g_autoptr(GPtrArray) files = info ? debuginfo_uninstrumented_files(info) : NULL;
+    if (!files || files->len == 0)
+        return NULL;
+    g_autoptr(GString) list = g_string_new(NULL);
+    for (unsigned i = 0; i < MIN(files->len, FILES_NAMED); i++)
+        g_string_append_printf(list, "%s%s", i ? ", " : "", text_base_name(files->pdata[i]));
+    return g_strdup_printf("%s has %u source file%s built without -finstrument-functions (%s%s), whose time "
+                           "counts as the callers'. If old object files are the cause: make clean.",
+                           text_base_name(module->identity.path), files->len, number_plural(files->len),
+                           list->str, files->len > FILES_NAMED ? ", ..." : "");
+}
+
+GPtrArray *symbols_advice(const struct symbols *symbols)
+{
+    GPtrArray *advice = g_ptr_array_new_with_free_func(g_free);
+    for (unsigned i = 0; symbols->folders && i < symbols->modules->len; i++) {
+        const struct symbols_module *module = symbols->modules->pdata[i];
+        if (!module->instrumented || module->functions == 0)
+            continue;
+        char *found[] = {advise_on_lines(module), advise_on_old_objects(module)};
+        for (size_t j = 0; j < G_N_ELEMENTS(found); j++)
+            if (found[j])
+                g_ptr_array_add(advice, found[j]);
+    }
+    return advice;
+}

@@ -1,0 +1,308 @@
+#include "symbolizer/views/columns.h"
+
+#include <math.h>
+#include <string.h>
+
+#include "symbolizer/base/numbers.h"
+#include "symbolizer/base/text.h"
+
+enum { STACK_FRAMES_SHOWN = 64 };
+
+static const struct column COLUMNS[COLUMN_LAST + 1] = {
+    [COLUMN_ID] = {"id", NULL, CELL_LABEL, 0},
+    [COLUMN_NAME] = {"name", "function", CELL_NAME, 0},
+    [COLUMN_SIGNATURE] = {"signature", NULL, CELL_NAME, 0},
+    [COLUMN_FILE] = {"file", NULL, CELL_TEXT, 0},
+    [COLUMN_LINE] = {"line", NULL, CELL_LABEL, 0},
+    [COLUMN_MODULE] = {"module", NULL, CELL_TEXT, 0},
+    [COLUMN_RETIRED] = {"retired", NULL, CELL_FLAG, 0},
+    [COLUMN_FUNCTION] = {"function", NULL, CELL_NAME, 0},
+    [COLUMN_FUNCTION_ID] = {"function_id", NULL, CELL_LABEL, 0},
+    [COLUMN_PARENT] = {"parent", NULL, CELL_NAME, 0},
+    [COLUMN_PARENT_ID] = {"parent_id", NULL, CELL_LABEL, 0},
+    [COLUMN_CALLS] = {"calls", NULL, CELL_COUNT, 0},
+    [COLUMN_OPEN_CALLS] = {"open_calls", "open", CELL_COUNT, 0},
+    [COLUMN_TOTAL] = {"total_ns", "total", CELL_DURATION, 0},
+    [COLUMN_SELF] = {"self_ns", "self", CELL_DURATION, 0},
+    [COLUMN_OVERHEAD] = {"overhead_ns", "overhead", CELL_DURATION, 0},
+    [COLUMN_OFF_CPU] = {"off_cpu_ns", "off CPU", CELL_DURATION, 0},
+    [COLUMN_MEAN] = {"mean_ns", "mean", CELL_DURATION, 0},
+    [COLUMN_STDDEV] = {"stddev_ns", "stddev", CELL_DURATION, 0},
+    [COLUMN_MIN] = {"min_ns", "min", CELL_DURATION, 0},
+    [COLUMN_P50] = {"p50_ns", "p50", CELL_DURATION, 500},
+    [COLUMN_P90] = {"p90_ns", "p90", CELL_DURATION, 900},
+    [COLUMN_P99] = {"p99_ns", "p99", CELL_DURATION, 990},
+    [COLUMN_P999] = {"p999_ns", "p99.9", CELL_DURATION, 999},
+    [COLUMN_MAX] = {"max_ns", "max", CELL_DURATION, 0},
+    [COLUMN_PARTIAL] = {"partial", NULL, CELL_FLAG, 0},
+    [COLUMN_THREADS] = {"threads", NULL, CELL_COUNT, 0},
+    [COLUMN_THREAD_MEAN] = {"thread_mean_ns", "thread mean", CELL_DURATION, 0},
+    [COLUMN_THREAD_STDDEV] = {"thread_stddev_ns", "thread stddev", CELL_DURATION, 0},
+    [COLUMN_THREAD_MAX] = {"thread_max_ns", "thread max", CELL_DURATION, 0},
+    [COLUMN_NODE] = {"node", NULL, CELL_LABEL, 0},
+    [COLUMN_PARENT_NODE] = {"parent_node", NULL, CELL_LABEL, 0},
+    [COLUMN_DEPTH] = {"depth", NULL, CELL_LABEL, 0},
+    [COLUMN_FOLDED] = {"folded", NULL, CELL_FLAG, 0},
+    [COLUMN_CUT] = {"cut", NULL, CELL_FLAG, 0},
+    [COLUMN_UNSPLIT] = {"unsplit", NULL, CELL_FLAG, 0},
+    [COLUMN_PID] = {"pid", NULL, CELL_LABEL, 0},
+    [COLUMN_PROCESS] = {"process", NULL, CELL_TEXT, 0},
+    [COLUMN_TID] = {"tid", NULL, CELL_LABEL, 0},
+    [COLUMN_THREAD] = {"thread", NULL, CELL_TEXT, 0},
+    [COLUMN_TENANTS] = {"threads", NULL, CELL_COUNT, 0},
+    [COLUMN_BUSIEST] = {"busiest", "busiest function", CELL_NAME, 0},
+    [COLUMN_STACK] = {"stack", NULL, CELL_TEXT, 0},
+    [COLUMN_LOW] = {"low_ns", NULL, CELL_DURATION, 0},
+    [COLUMN_HIGH] = {"high_ns", NULL, CELL_DURATION, 0},
+    [COLUMN_COUNT] = {"calls", NULL, CELL_COUNT, 0},
+    [COLUMN_SELF_SHARE] = {"self%", NULL, CELL_SHARE, 0},
+    [COLUMN_TOTAL_SHARE] = {"total%", NULL, CELL_SHARE, 0},
+    [COLUMN_EXCESS_SHARE] = {"tail%", NULL, CELL_SHARE, 0},
+    [COLUMN_EXCESS] = {"tail", NULL, CELL_DURATION, 0},
+    [COLUMN_SOURCE] = {"source", NULL, CELL_TEXT, 0},
+};
+
+const struct column *column_get(enum column_id id)
+{
+    return &COLUMNS[id];
+}
+
+enum column_id column_find(const enum column_id *among, const char *key, GError **error)
+{
+    g_autofree char *with_unit = g_strconcat(key, "_ns", NULL);
+    g_autoptr(GString) keys = g_string_new(NULL);
+    for (; *among; among++) {
+        const char *known = COLUMNS[*among].key;
+        if (g_ascii_strcasecmp(key, known) == 0 || g_ascii_strcasecmp(with_unit, known) == 0)
+            return *among;
+        g_string_append_printf(keys, "%s%s", keys->len ? ", " : "", known);
+    }
+    error_set(error, "this view has no column '%s'. --sort takes: %s. The _ns may be left out.", key,
+              keys->str);
+    return COLUMN_END;
+}
+
+static const struct cell UNKNOWN = {0};
+
+static struct cell of_text(const char *text)
+{
+    return (struct cell){.known = text, .text = text};
+}
+
+static struct cell of_new_text(char *text)
+{
+    return (struct cell){.known = true, .text = text, .owned = text};
+}
+
+static struct cell of_number(uint64_t number)
+{
+    return (struct cell){.known = true, .number = number};
+}
+
+static struct cell of_real(double value)
+{
+    return isnan(value) ? UNKNOWN : of_number(number_round(value));
+}
+
+static struct cell from_function(const struct function *function, enum column_id id)
+{
+    if (!function)
+        return UNKNOWN;
+    const struct symbol *symbol = &function->symbol;
+    switch (id) {
+    case COLUMN_ID:
+    case COLUMN_FUNCTION_ID:
+    case COLUMN_PARENT_ID:
+        return of_number(function->id);
+    case COLUMN_SIGNATURE:
+        return of_text(symbol->signature);
+    case COLUMN_FILE:
+        return of_text(symbol->file);
+    case COLUMN_LINE:
+        return symbol->file ? of_real(symbol->line) : UNKNOWN;
+    case COLUMN_SOURCE:
+        return symbol->file
+                   ? of_new_text(g_strdup_printf("%s:%d", text_base_name(symbol->file), symbol->line))
+                   : of_text(symbol->module ? text_base_name(symbol->module) : NULL);
+    case COLUMN_MODULE:
+        return of_text(symbol->module);
+    case COLUMN_RETIRED:
+        return of_number(false);
+    default:
+        return of_text(symbol->name);
+    }
+}
+
+static struct cell from_distribution(const struct figures *figures, enum column_id id)
+{
+    if (figures->finished.count == 0)
+        return UNKNOWN;
+    switch (id) {
+    case COLUMN_MEAN:
+        return of_real(moments_mean(&figures->finished));
+    case COLUMN_STDDEV:
+        return of_real(moments_stddev(&figures->finished));
+    case COLUMN_MIN:
+        return of_real(figures->min_ns);
+    case COLUMN_MAX:
+        return of_real(figures->finished.max_ns);
+    default:
+        return of_real(figures_percentile(figures, COLUMNS[id].per_mille));
+    }
+}
+
+static struct cell from_figures(const struct row *row, enum column_id id)
+{
+    const struct figures *figures = row->figures;
+    switch (id) {
+    case COLUMN_CALLS:
+        return of_number(figures->calls);
+    case COLUMN_OPEN_CALLS:
+        return of_number(figures_open_calls(figures));
+    case COLUMN_TOTAL:
+        return of_real(figures->total_ns);
+    case COLUMN_SELF:
+        return of_real(figures->self_ns);
+    case COLUMN_PARTIAL:
+        return of_number(figures->partial);
+    case COLUMN_OVERHEAD:
+    case COLUMN_OFF_CPU:
+        return UNKNOWN;
+    default:
+        /* Durations of all a thread's functions together would mean nothing. */
+        return row->thread && figures->histogram.length == 0 ? UNKNOWN : from_distribution(figures, id);
+    }
+}
+
+static struct cell from_spread(const struct edge *edge, enum column_id id)
+{
+    if (edge->spread_unknown)
+        return UNKNOWN;
+    switch (id) {
+    case COLUMN_THREADS:
+        return of_number(edge->spread.count);
+    case COLUMN_THREAD_MEAN:
+        return of_real(moments_mean(&edge->spread));
+    case COLUMN_THREAD_STDDEV:
+        return of_real(moments_stddev(&edge->spread));
+    default:
+        return edge->spread.count ? of_real(edge->spread.max_ns) : UNKNOWN;
+    }
+}
+
+static struct cell from_path(const struct row *row, enum column_id id)
+{
+    const struct path *path = row->path;
+    switch (id) {
+    case COLUMN_NODE:
+        return of_number(path->id);
+    case COLUMN_PARENT_NODE:
+        return path->parent ? of_number(path->parent->id) : UNKNOWN;
+    case COLUMN_DEPTH:
+        return path->unsplit ? UNKNOWN : of_number(row->depth);
+    case COLUMN_FOLDED:
+        return of_number(path->folded);
+    case COLUMN_CUT:
+        return of_number(path->cut);
+    default:
+        return of_number(path->unsplit);
+    }
+}
+
+static struct cell of_stack(const GArray *calls)
+{
+    if (calls->len == 0)
+        return UNKNOWN;
+    unsigned first = (unsigned)number_less(calls->len, STACK_FRAMES_SHOWN);
+    GString *stack = g_string_new(first ? "..." : NULL);
+    for (unsigned i = first; i < calls->len; i++)
+        g_string_append_printf(stack, "%s%s", i ? " > " : "",
+                               g_array_index(calls, struct open_call, i).function->symbol.name);
+    return of_new_text(g_string_free(stack, FALSE));
+}
+
+static struct cell from_thread(const struct thread *thread, enum column_id id)
+{
+    switch (id) {
+    case COLUMN_PID:
+        return of_number(thread->process->pid);
+    case COLUMN_PROCESS:
+        return of_text(thread->process->name);
+    case COLUMN_TID:
+        return of_number(thread->tid);
+    case COLUMN_THREAD:
+        return of_text(thread->name);
+    case COLUMN_TENANTS:
+        return of_number(thread->tenants);
+    case COLUMN_BUSIEST:
+        return from_function(thread->busiest, COLUMN_NAME);
+    default:
+        return of_stack(thread->open_calls);
+    }
+}
+
+struct cell cell_get(const struct row *row, enum column_id id)
+{
+    switch (id) {
+    case COLUMN_ID ... COLUMN_FUNCTION_ID:
+    case COLUMN_SOURCE:
+        return from_function(row->about_parent ? row->parent : row->function, id);
+    case COLUMN_PARENT ... COLUMN_PARENT_ID:
+        return from_function(row->parent, id);
+    case COLUMN_CALLS ... COLUMN_PARTIAL:
+        return row->figures ? from_figures(row, id) : UNKNOWN;
+    case COLUMN_THREADS ... COLUMN_THREAD_MAX:
+        return row->edge ? from_spread(row->edge, id) : UNKNOWN;
+    case COLUMN_NODE ... COLUMN_UNSPLIT:
+        return row->path ? from_path(row, id) : UNKNOWN;
+    case COLUMN_PID ... COLUMN_STACK:
+        return row->thread ? from_thread(row->thread, id) : UNKNOWN;
+    case COLUMN_LOW:
+        return of_real(row->low_ns);
+    case COLUMN_HIGH:
+        return of_real(row->high_ns);
+    case COLUMN_COUNT:
+        return of_number(row->count);
+    case COLUMN_SELF_SHARE ... COLUMN_EXCESS_SHARE:
+        return of_real(row->share * 1e6);
+    case COLUMN_EXCESS:
+        return of_real(row->excess_ns);
+    default:
+        return UNKNOWN;
+    }
+}
+
+void cell_clear(struct cell *cell)
+{
+    g_clear_pointer(&cell->owned, g_free);
+}
+
+struct keyed_row {
+    struct cell key;
+    struct row row;
+};
+
+static int by_key(const void *a, const void *b, void *column)
+{
+    const struct cell *one = a, *other = b;
+    if (!one->known || !other->known)
+        return other->known - one->known;
+    if (one->text)
+        return strcmp(one->text, other->text);
+    int order = NUMBER_ORDER(one->number, other->number);
+    return ((const struct column *)column)->kind == CELL_LABEL ? order : -order;
+}
+
+void rows_sort(GArray *rows, enum column_id id)
+{
+    g_autoptr(GArray) keyed = g_array_sized_new(FALSE, FALSE, sizeof(struct keyed_row), rows->len);
+    for (unsigned i = 0; i < rows->len; i++) {
+        struct keyed_row entry = {cell_get(rows_at(rows, i), id), *rows_at(rows, i)};
+        g_array_append_val(keyed, entry);
+    }
+    g_array_sort_with_data(keyed, by_key, (void *)&COLUMNS[id]);
+    for (unsigned i = 0; i < rows->len; i++) {
+        *rows_at(rows, i) = g_array_index(keyed, struct keyed_row, i).row;
+        cell_clear(&g_array_index(keyed, struct keyed_row, i).key);
+    }
+}

@@ -1,0 +1,56 @@
+#include <inttypes.h>
+#include <string.h>
+
+#include "symbolizer/views/view.h"
+
+/* Spreadsheets run a cell that opens with one of these, also after spaces, and also where they split
+ * lines at semicolons in spite of the quotes. An apostrophe makes it text. */
+static bool opens_formula(const char *text)
+{
+    text += strspn(text, " \"");
+    return *text && strchr("=+-@", *text);
+}
+
+static void append_text(GString *line, const char *text)
+{
+    bool quoted = strpbrk(text, ",;\"");
+    g_string_append(line, quoted ? "\"" : "");
+    for (const char *at = text; *at; at++) {
+        if ((at == text || at[-1] == ';') && opens_formula(at))
+            g_string_append_c(line, '\'');
+        if (*at == '"')
+            g_string_append_c(line, '"');
+        g_string_append_c(line, *at);
+    }
+    g_string_append(line, quoted ? "\"" : "");
+}
+
+static void append_cell(GString *line, const struct row *row, enum column_id id)
+{
+    struct cell cell = cell_get(row, id);
+    if (cell.text)
+        append_text(line, cell.text);
+    else if (cell.known && column_get(id)->kind == CELL_FLAG)
+        g_string_append(line, cell.number ? "true" : "false");
+    else if (cell.known)
+        g_string_append_printf(line, "%" PRIu64, cell.number);
+    cell_clear(&cell);
+}
+
+static void write_csv(FILE *out, const struct report *report)
+{
+    for (const enum column_id *id = report->view->fields; *id; id++)
+        (void)fprintf(out, "%s%c", column_get(*id)->key, id[1] ? ',' : '\n');
+    g_autoptr(GArray) rows = view_data_rows(report);
+    g_autoptr(GString) line = g_string_new(NULL);
+    for (unsigned i = 0; i < rows->len; i++) {
+        g_string_truncate(line, 0);
+        for (const enum column_id *id = report->view->fields; *id; id++) {
+            append_cell(line, rows_at(rows, i), *id);
+            g_string_append_c(line, id[1] ? ',' : '\n');
+        }
+        (void)fputs(line->str, out);
+    }
+}
+
+const struct format FORMAT_CSV = {"csv", write_csv, false};

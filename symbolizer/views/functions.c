@@ -1,0 +1,43 @@
+/* Each function, over all its callers. */
+#include "symbolizer/views/view.h"
+
+static const enum column_id FIELDS[] = {
+    COLUMN_ID,      COLUMN_NAME,    COLUMN_SIGNATURE, COLUMN_FILE,
+    COLUMN_LINE,    COLUMN_MODULE,  COLUMNS_OF_CALLS, COLUMNS_OF_DISTRIBUTION,
+    COLUMN_RETIRED, COLUMN_PARTIAL, COLUMN_END};
+
+static const struct shown_column SHOWN[] = {{COLUMN_SELF_SHARE, 0}, {COLUMN_SELF, 3},  {COLUMN_NAME, 0},
+                                            {COLUMN_CALLS, 1},      {COLUMN_TOTAL, 1}, {COLUMN_P50, 1},
+                                            {COLUMN_P90, 4},        {COLUMN_P99, 1},   {COLUMN_MAX, 1},
+                                            {COLUMN_SOURCE, 2},     {COLUMN_END, 0}};
+
+static GArray *function_rows(const struct report *report)
+{
+    const struct profile *profile = report->profile;
+    g_autofree bool *chosen = g_new0(bool, profile->functions->len);
+    for (unsigned i = 0; i < profile->edges->len; i++) {
+        const struct edge *edge = profile->edges->pdata[i];
+        if (!figures_are_empty(&edge->figures) && query_chooses(report->query, edge->parent, edge->function))
+            chosen[edge->function->id] = true;
+    }
+    double all_ns = MAX(profile_self_ns(profile), 1);
+    GArray *rows = rows_new();
+    for (unsigned i = 0; i < profile->functions->len; i++) {
+        const struct function *function = profile->functions->pdata[i];
+        struct row row = {
+            .function = function, .figures = &function->figures, .share = function->figures.self_ns / all_ns};
+        if (chosen[i])
+            g_array_append_val(rows, row);
+    }
+    rows_sort(rows, report->sort);
+    return rows;
+}
+
+const struct view VIEW_FUNCTIONS = {
+    .name = "functions",
+    .caption = "Functions",
+    .fields = FIELDS,
+    .shown = SHOWN,
+    .default_sort = COLUMN_SELF,
+    .rows = function_rows,
+};

@@ -1,0 +1,102 @@
+#include "symbolizer/views/stacks.h"
+
+#include "symbolizer/base/numbers.h"
+#include "symbolizer/base/text.h"
+#include "symbolizer/symbols/names.h"
+#include "symbolizer/views/ink.h"
+
+enum { NAME_WIDTH = 32, THREAD_WIDTH = 24 };
+
+struct group {
+    const struct thread *first;
+    unsigned threads;
+};
+
+static const struct open_call *call_at(const struct thread *thread, unsigned index)
+{
+    return &g_array_index(thread->open_calls, struct open_call, index);
+}
+
+/* The odd one out is the likelier to matter. */
+static int rarest_first(const void *a, const void *b)
+{
+    return NUMBER_ORDER(((const struct group *)a)->threads, ((const struct group *)b)->threads);
+}
+
+static GArray *group_threads(const GPtrArray *threads)
+{
+    GArray *groups = g_array_new(FALSE, FALSE, sizeof(struct group));
+    g_autoptr(GHashTable) known = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    for (unsigned i = 0; i < threads->len; i++) {
+        const struct thread *thread = threads->pdata[i];
+        if (thread->open_calls->len == 0)
+            continue;
+        GString *key = g_string_new(NULL);
+        for (unsigned j = 0; j < thread->open_calls->len; j++)
+            g_string_append_printf(key, "%u ", call_at(thread, j)->function->id);
+        unsigned number = GPOINTER_TO_UINT(g_hash_table_lookup(known, key->str));
+        if (number == 0)
+            number = g_array_append_vals(groups, &(struct group){thread, 0}, 1)->len;
+        g_array_index(groups, struct group, number - 1).threads++;
+        g_hash_table_insert(known, g_string_free(key, FALSE), GUINT_TO_POINTER(number));
+    }
+    g_array_sort(groups, rarest_first);
+    return groups;
+}
+
+static char *label_of(const struct group *group)
+{
+    g_autofree char *name = text_cut_end(group->first->name, THREAD_WIDTH - 9);
+    return group->threads == 1 ? g_strdup_printf("%s %u", name, group->first->tid)
+                               : g_strdup_printf("%s +%u more", name, group->threads - 1);
+}
+
+static void write_stack(GString *out, const struct screen *screen, const struct group *group, int label_width)
+{
+    const struct thread *thread = group->first;
+    g_autofree char *label = label_of(group);
+    g_autoptr(GString) line = g_string_new(label);
+    ink_repeat(line, " ", label_width + 2 - text_width(label));
+    for (unsigned i = thread->open_calls->len; i-- > 0;) {
+        const struct open_call *call = call_at(thread, i);
+        g_autofree char *name = name_shorten(call->function->symbol.name, NAME_WIDTH);
+        bool innermost = i + 1 == thread->open_calls->len;
+        g_autofree char *step = innermost
+                                    ? g_strdup_printf("%s (%s)", name, number_duration(call->open_ns).text)
+                                    : g_strconcat(" ← ", name, NULL);
+        g_autofree char *rest = g_strdup_printf(" ← %u more", i + 1);
+        if (!innermost &&
+            text_width(line->str) + text_width(step) + (i ? text_width(rest) : 0) > screen->width) {
+            g_string_append(line, rest);
+            break;
+        }
+        g_string_append(line, step);
+    }
+    ink_line(out, screen, INK_PLAIN, "%s", line->str);
+}
+
+void stacks_write(GString *out, const struct report *report, int lines)
+{
+    g_autoptr(GArray) groups = group_threads(report->profile->threads);
+    if (groups->len == 0)
+        return;
+    bool all_fit = report->limit == LIMIT_NONE || groups->len <= (unsigned)lines;
+    unsigned shown = all_fit ? groups->len : (unsigned)lines - 1;
+    int label_width = 0;
+    for (unsigned i = 0; i < shown; i++) {
+        g_autofree char *label = label_of(&g_array_index(groups, struct group, i));
+        label_width = MAX(label_width, text_width(label));
+    }
+    g_string_append_c(out, '\n');
+    ink_line(out, &report->screen, INK_STRONG, "Calls still open in each thread, innermost first");
+    unsigned others = 0;
+    for (unsigned i = 0; i < groups->len; i++) {
+        const struct group *group = &g_array_index(groups, struct group, i);
+        if (i < shown)
+            write_stack(out, &report->screen, group, label_width);
+        else
+            others += group->threads;
+    }
+    if (others)
+        ink_line(out, &report->screen, INK_FAINT, "and %s more threads", number_count(others).text);
+}

@@ -1,0 +1,120 @@
+/* The frame of every text report: what ran, the view, the notes, and what was cut. */
+#include <string.h>
+
+#include "symbolizer/base/numbers.h"
+#include "symbolizer/base/text.h"
+#include "symbolizer/views/ink.h"
+#include "symbolizer/views/table.h"
+
+enum { NOTES_SHOWN = 6 };
+
+static void append_states(GString *facts, const GPtrArray *processes)
+{
+    static const char *const words[] = {
+        [RECORD_EXITED] = "exited", [RECORD_RUNNING] = "running", [RECORD_CUT_SHORT] = "cut short"};
+    unsigned counts[G_N_ELEMENTS(words)] = {0};
+    for (unsigned i = 0; i < processes->len; i++)
+        counts[((struct process *)processes->pdata[i])->state]++;
+    for (size_t state = 0; state < G_N_ELEMENTS(words); state++) {
+        if (counts[state] && processes->len == 1)
+            g_string_append_printf(facts, "%s, ", words[state]);
+        else if (counts[state] && counts[state] == processes->len)
+            g_string_append_printf(facts, "%u processes %s, ", counts[state], words[state]);
+        else if (counts[state])
+            g_string_append_printf(facts, "%u %s, ", counts[state], words[state]);
+    }
+}
+
+static char *first_command(const GPtrArray *processes)
+{
+    const struct process *first = NULL;
+    for (unsigned i = 0; i < processes->len; i++) {
+        const struct process *process = processes->pdata[i];
+        if (!first || process->start_unix_ns < first->start_unix_ns)
+            first = process;
+    }
+    if (!first || !first->command[0])
+        return g_strdup("cygprof");
+    g_autofree char *arguments = g_strjoinv(" ", first->command + 1);
+    return g_strconcat(first->name, *arguments ? " " : "", arguments, NULL);
+}
+
+static void write_heading(GString *out, const struct report *report)
+{
+    const struct profile *profile = report->profile;
+    uint64_t threads = 0, calls = profile_calls(profile);
+    for (unsigned i = 0; i < profile->threads->len; i++)
+        threads += ((struct thread *)profile->threads->pdata[i])->tenants;
+    g_autoptr(GString) facts = g_string_new(": ");
+    append_states(facts, profile->processes);
+    g_string_append_printf(facts, "%s, %s thread%s, %s call%s",
+                           number_duration(profile_wall_ns(profile)).text, number_count(threads).text,
+                           number_plural(threads), number_count(calls).text, number_plural(calls));
+
+    int width = report->screen.width;
+    g_autofree char *whole = first_command(profile->processes);
+    g_autofree char *command = text_cut_end(whole, MAX(width - text_width(facts->str), width / 4));
+    g_autofree char *rest = text_cut_end(facts->str, width - text_width(command));
+    ink_append(out, &report->screen, INK_STRONG, command);
+    g_string_append_printf(out, "%s\n\n", rest);
+}
+
+static void write_caption(GString *out, const struct report *report)
+{
+    const struct column *sort = column_get(report->sort);
+    g_autoptr(GString) caption = g_string_new(report->view->caption);
+    g_string_append_printf(caption, ", by %s%s", sort->title ? sort->title : sort->key,
+                           report->sort == COLUMN_SELF || report->sort == COLUMN_TOTAL ? " time" : "");
+    if (report->query->under)
+        g_string_append_printf(caption, ", under %s", report->query->under->typed);
+    if (report->query->hide)
+        g_string_append_printf(caption, ", hiding %s", report->query->hide->typed);
+    ink_line(out, &report->screen, INK_STRONG, "%s", caption->str);
+}
+
+static void write_notes(GString *out, const struct report *report)
+{
+    static const char label[] = "Note: ";
+    const GPtrArray *warnings = report->profile->warnings;
+    unsigned shown = report->limit == LIMIT_NONE ? warnings->len : MIN(warnings->len, NOTES_SHOWN);
+    for (unsigned i = 0; i < shown; i++) {
+        int width = report->screen.width - (int)strlen(label);
+        g_auto(GStrv) lines = text_wrap(warnings->pdata[i], width);
+        ink_append(out, &report->screen, INK_NOTICE, label);
+        for (char **line = lines; *line; line++) {
+            g_autofree char *fitting = text_cut_middle(*line, width);
+            g_string_append_printf(out, "%*s%s\n", line == lines ? 0 : (int)strlen(label), "", fitting);
+        }
+    }
+    if (shown < warnings->len)
+        ink_line(out, &report->screen, INK_NOTICE, "%u more notes: --limit 0 shows them.",
+                 warnings->len - shown);
+}
+
+static void write_text(FILE *file, const struct report *report)
+{
+    g_autoptr(GString) out = g_string_new(NULL);
+    g_autoptr(GString) notes = g_string_new(NULL);
+    write_heading(out, report);
+    write_notes(notes, report);
+
+    g_autoptr(GArray) rows = report->view->rows(report);
+    unsigned all = rows->len;
+    if (all) {
+        write_caption(out, report);
+        /* A blank line, the last line, and the shell's prompt. */
+        int lines = report->screen.height - ink_count_lines(out) - ink_count_lines(notes) - 3;
+        (report->view->text ? report->view->text : table_write_view)(out, report, rows, lines);
+    } else {
+        ink_line(out, &report->screen, INK_PLAIN, "No calls to show.");
+    }
+    if (notes->len || rows->len < all)
+        g_string_append_printf(out, "\n%s", notes->str);
+    if (rows->len < all)
+        ink_line(out, &report->screen, INK_FAINT,
+                 "Showing %s of %s. --limit 0 shows all; --help has other views and filters.",
+                 number_count(rows->len).text, number_count(all).text);
+    (void)fputs(out->str, file);
+}
+
+const struct format FORMAT_TEXT = {"text", write_text, true};

@@ -1,0 +1,51 @@
+/* Each thread: all its calls, or with --function or --parent, the chosen ones. */
+#include "symbolizer/views/ink.h"
+#include "symbolizer/views/stacks.h"
+#include "symbolizer/views/table.h"
+
+static const enum column_id FIELDS[] = {
+    COLUMN_PID,       COLUMN_PROCESS,          COLUMN_TID,     COLUMN_THREAD,  COLUMN_TENANTS,
+    COLUMNS_OF_CALLS, COLUMNS_OF_DISTRIBUTION, COLUMN_PARTIAL, COLUMN_BUSIEST, COLUMN_STACK,
+    COLUMN_END};
+
+static const struct shown_column SHOWN[] = {
+    {COLUMN_TOTAL_SHARE, 1}, {COLUMN_TOTAL, 0},   {COLUMN_PID, 2},   {COLUMN_PROCESS, 4}, {COLUMN_TID, 0},
+    {COLUMN_THREAD, 0},      {COLUMN_TENANTS, 2}, {COLUMN_CALLS, 1}, {COLUMN_P50, 1},     {COLUMN_P99, 1},
+    {COLUMN_MAX, 2},         {COLUMN_BUSIEST, 2}, {COLUMN_END, 0}};
+
+static GArray *thread_rows(const struct report *report)
+{
+    const GPtrArray *threads = report->profile->threads;
+    double all_ns = 0;
+    for (unsigned i = 0; i < threads->len; i++)
+        all_ns += ((struct thread *)threads->pdata[i])->figures.total_ns;
+    GArray *rows = rows_new();
+    for (unsigned i = 0; i < threads->len; i++) {
+        const struct thread *thread = threads->pdata[i];
+        struct row row = {.thread = thread,
+                          .figures = &thread->figures,
+                          .share = thread->figures.total_ns / MAX(all_ns, 1)};
+        if (!figures_are_empty(&thread->figures))
+            g_array_append_val(rows, row);
+    }
+    rows_sort(rows, report->sort);
+    return rows;
+}
+
+static void write_threads(GString *out, const struct report *report, GArray *rows, int lines)
+{
+    g_autoptr(GString) stacks = g_string_new(NULL);
+    stacks_write(stacks, report, MAX(lines / 2 - 2, 2));
+    table_write_view(out, report, rows, lines - ink_count_lines(stacks));
+    g_string_append(out, stacks->str);
+}
+
+const struct view VIEW_THREADS = {
+    .name = "threads",
+    .caption = "Threads",
+    .fields = FIELDS,
+    .shown = SHOWN,
+    .default_sort = COLUMN_TOTAL,
+    .rows = thread_rows,
+    .text = write_threads,
+};

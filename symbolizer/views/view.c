@@ -1,0 +1,56 @@
+#include "symbolizer/views/view.h"
+
+const struct view *const VIEWS[] = {&VIEW_EDGES,   &VIEW_FUNCTIONS, &VIEW_TREE, &VIEW_CALLERS,
+                                    &VIEW_THREADS, &VIEW_HISTOGRAM, NULL};
+
+const struct format *const FORMATS[] = {&FORMAT_TEXT, &FORMAT_CSV, &FORMAT_JSON, NULL};
+
+static bool is_named(const char *name, const char *candidate, GString *passed)
+{
+    g_string_append_printf(passed, "%s%s", passed->len ? ", " : "", candidate);
+    return !name || g_ascii_strcasecmp(name, candidate) == 0;
+}
+
+const struct view *view_find(const char *name, GError **error)
+{
+    g_autoptr(GString) names = g_string_new(NULL);
+    for (const struct view *const *view = VIEWS; *view; view++)
+        if (is_named(name, (*view)->name, names))
+            return *view;
+    error_set(error, "there is no view '%s'. --view takes: %s.", name, names->str);
+    return NULL;
+}
+
+const struct format *format_find(const char *name, GError **error)
+{
+    g_autoptr(GString) names = g_string_new(NULL);
+    for (const struct format *const *format = FORMATS; *format; format++)
+        if (is_named(name, (*format)->name, names))
+            return *format;
+    error_set(error, "there is no format '%s'. --format takes: %s.", name, names->str);
+    return NULL;
+}
+
+enum column_id view_find_sort(const struct view *view, const char *key, GError **error)
+{
+    return key ? column_find(view->sort_keys ? view->sort_keys : view->fields, key, error)
+               : view->default_sort;
+}
+
+void view_cut(const struct report *report, GArray *rows, unsigned by_default)
+{
+    unsigned count = report->limit == LIMIT_DEFAULT ? by_default : (unsigned)report->limit;
+    if (report->limit == LIMIT_NONE || rows->len <= count)
+        return;
+    if (report->view->cut)
+        report->view->cut(rows, count);
+    else
+        g_array_set_size(rows, count);
+}
+
+GArray *view_data_rows(const struct report *report)
+{
+    g_autoptr(GArray) rows = report->view->rows(report);
+    view_cut(report, rows, rows->len);
+    return report->view->expand ? report->view->expand(rows) : g_steal_pointer(&rows);
+}

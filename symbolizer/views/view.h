@@ -1,0 +1,87 @@
+/* Views and formats. A view turns the profile into rows and names their columns; a format writes any
+ * view. A new one of either is a file here and a line in the tables of views/view.c. */
+#ifndef CYGPROF_VIEWS_VIEW_H
+#define CYGPROF_VIEWS_VIEW_H
+
+#include <stdio.h>
+
+#include "symbolizer/analysis/query.h"
+#include "symbolizer/views/columns.h"
+
+enum { LIMIT_DEFAULT = -1, LIMIT_NONE = 0 };
+
+struct screen {
+    int width, height;
+    bool colour;
+};
+
+struct report {
+    const struct profile *profile;
+    const struct query *query;
+    const struct view *view;
+    enum column_id sort;
+    int limit; /* by default, text fits the screen and the other formats have every row */
+    struct screen screen;
+};
+
+/* A column of the text. On a narrow screen those of the highest `spare` go first. */
+struct shown_column {
+    enum column_id id;
+    int spare;
+};
+
+/* Columns up to this `spare` stay even if names must be shortened for them. */
+enum { SPARE_LAST_RESORT = 2 };
+
+struct view {
+    const char *name;
+    const char *caption;
+    const enum column_id *fields;     /* of JSON and CSV; ends with COLUMN_END */
+    const enum column_id *sort_keys;  /* NULL if they are the fields */
+    const struct shown_column *shown; /* ends with COLUMN_END */
+    enum column_id default_sort;
+    bool needs_paths;
+
+    /* Every chosen row, in order. */
+    GArray *(*rows)(const struct report *report);
+
+    /* The rest may be NULL. This keeps `count` rows, where the first are not the ones to keep. */
+    void (*cut)(GArray *rows, unsigned count);
+    /* Turns the rows that were kept into those of JSON and CSV. */
+    GArray *(*expand)(const GArray *rows);
+    /* Writes the text between the heading and the notes, in about `lines` lines unless the report has
+     * a limit. Leaves in `rows` those that it showed. */
+    void (*text)(GString *out, const struct report *report, GArray *rows, int lines);
+};
+
+struct format {
+    const char *name;
+    void (*write)(FILE *out, const struct report *report);
+    bool holds_warnings;
+};
+
+extern const struct view VIEW_EDGES, VIEW_FUNCTIONS, VIEW_TREE, VIEW_CALLERS, VIEW_THREADS, VIEW_HISTOGRAM;
+
+/* Each ends with NULL, and opens with the default. */
+extern const struct view *const VIEWS[];
+extern const struct format *const FORMATS[];
+extern const struct format FORMAT_TEXT, FORMAT_CSV, FORMAT_JSON;
+
+/* A NULL name gives the default. */
+const struct view *view_find(const char *name, GError **error);
+const struct format *format_find(const char *name, GError **error);
+enum column_id view_find_sort(const struct view *view, const char *key, GError **error);
+
+/* Keeps the report's limit of rows, or if it has none, `by_default` of them. */
+void view_cut(const struct report *report, GArray *rows, unsigned by_default);
+
+/* The rows of JSON and CSV. */
+GArray *view_data_rows(const struct report *report);
+
+/* The chosen edges, sorted, with their shares of all self time. */
+GArray *view_edge_rows(const struct report *report);
+
+/* The fields of the edges view. */
+extern const enum column_id EDGE_FIELDS[];
+
+#endif
