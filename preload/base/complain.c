@@ -1,6 +1,6 @@
 #include "preload/base/complain.h"
 
-#include <limits.h>
+#include <linux/limits.h>
 #include <signal.h>
 #include <time.h>
 

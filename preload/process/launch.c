@@ -45,7 +45,7 @@ static void capture_environment(char **environment)
         for (size_t i = 0; i < sizeof rank_names / sizeof *rank_names; i++) {
             const char *rank = value_in(*environment, rank_names[i]);
             if (rank)
-                launch.rank = (int)least(text_read_number(&rank, 10), INT_MAX);
+                launch.rank = (int)least(text_read_number(&rank, 10), INT32_MAX);
         }
     }
 }

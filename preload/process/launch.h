@@ -3,7 +3,7 @@
 #ifndef CYGPROF_PROCESS_LAUNCH_H
 #define CYGPROF_PROCESS_LAUNCH_H
 
-#include <limits.h>
+#include <linux/limits.h>
 
 #include "preload/base/sys.h"
 

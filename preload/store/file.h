@@ -4,7 +4,7 @@
 #ifndef CYGPROF_STORE_FILE_H
 #define CYGPROF_STORE_FILE_H
 
-#include <limits.h>
+#include <linux/limits.h>
 
 #include "format/dump.h"
 #include "preload/base/sys.h"

@@ -1,6 +1,6 @@
 #include "preload/store/naming.h"
 
-#include <limits.h>
+#include <linux/limits.h>
 #include <linux/fs.h>
 #include <sys/file.h>
 
