@@ -15,6 +15,8 @@ static const struct {
     [DUMP_DOUBT_UNSEEN_END] = {"call",
                                "ended by a jump that cygprof did not see, and may be timed too long."},
     [DUMP_DOUBT_UNSEEN_CALL] = {"return", "matched no open call, so some calls may have the wrong parent."},
+    [DUMP_DOUBT_INLINED_CLEANUP] = {"exception", "unwound through code that clang inlined, so destructors "
+                                                 "may show under a callee that had already ended."},
 };
 
 static void witness(struct doubt_witnesses *witnesses, const struct process *process, bool saw)

@@ -56,14 +56,15 @@ static bool same_edge(const GArray *tree, const struct lineage *lines, int one, 
                function_at(tree, heir_above(tree, lines, other));
 }
 
-/* A hidden repeat may hold the calls of any node in its run that has its caller's function. That is
- * harmless if the heirs of all those nodes are on one edge. */
+/* A repeat may hold the calls of any node in its run that has its caller's function. If either end of its
+ * edge is hidden, that is harmless only if the heirs of all those nodes are on one edge. */
 static void find_unsure_runs(const GArray *tree, struct lineage *lines)
 {
     g_autoptr(GHashTable) callers = pairs_new(NULL);
     for (int i = 0; i < calltree_size(tree); i++) {
         const struct call_node *node = calltree_at(tree, i);
-        if (!is_repeat(tree, i) || !is_hidden(node->function) || node->parent == CALL_NONE)
+        if (!is_repeat(tree, i) || node->parent == CALL_NONE ||
+            !(is_hidden(node->function) || is_hidden(node->caller)))
             continue;
         const struct lineage *known = pairs_get(callers, (uintptr_t)node->caller, lines[i].run);
         if (!known)
@@ -93,7 +94,8 @@ static void mark_folds(GArray *tree, struct lineage *lines)
         lines[i].unsure = is_hidden(node->function) && (in_unsure_run || under_unsure);
         if (in_unsure_run || under_unsure)
             mark_partial(tree, lines[i].heir);
-        if (under_unsure && !is_hidden(node->function) && !node->dropped)
+        if ((in_unsure_run || under_unsure) && is_hidden(node->caller) && !is_hidden(node->function) &&
+            !node->dropped)
             node->function->callers_unsure = true;
     }
 }

@@ -4,6 +4,8 @@
 
 #include "symbolizer/base/numbers.h"
 
+enum { LONGEST_CYCLE = 32 };
+
 static const double SLOW_OVER_MEDIAN = 3;
 static const double LEAST_SHARE = 0.002;   /* of all the time */
 static const double LEAST_EXPLAINED = 0.5; /* of a caller's excess, for the callee to be its cause */
@@ -31,11 +33,24 @@ static int worst_first(const void *a, const void *b)
     return NUMBER_ORDER(((const struct tail *)b)->excess_ns, ((const struct tail *)a)->excess_ns);
 }
 
-/* A cause's longest call is shorter than its caller's, so mutual recursion cannot explain itself away. */
-static bool explains(const struct tail *callee, const struct tail *caller)
+static const struct tail *cause_of(GHashTable *worst_callees, const struct tail *tail)
 {
-    return callee && callee->excess_ns >= LEAST_EXPLAINED * caller->excess_ns &&
-           callee->edge->figures.finished.max_ns < caller->edge->figures.finished.max_ns;
+    const struct tail *callee = g_hash_table_lookup(worst_callees, tail->edge->function);
+    return callee && callee->excess_ns >= LEAST_EXPLAINED * tail->excess_ns ? callee : NULL;
+}
+
+/* In mutual recursion each explains the next, so there the worst stands for them all. */
+static bool is_cause(GHashTable *worst_callees, const struct tail *tail)
+{
+    const struct tail *cause = cause_of(worst_callees, tail);
+    if (!cause)
+        return true;
+    for (int step = 0; cause && cause >= tail && step < LONGEST_CYCLE; step++) {
+        if (cause->edge->function == tail->edge->function)
+            return true;
+        cause = cause_of(worst_callees, cause);
+    }
+    return false;
 }
 
 GArray *tails_find(const struct profile *profile, const struct query *query)
@@ -61,7 +76,7 @@ GArray *tails_find(const struct profile *profile, const struct query *query)
     for (unsigned i = 0; i < all->len; i++) {
         const struct tail *tail = &g_array_index(all, struct tail, i);
         struct function *function = tail->edge->function;
-        if (g_hash_table_add(seen, function) && !explains(g_hash_table_lookup(worst_callee, function), tail))
+        if (g_hash_table_add(seen, function) && is_cause(worst_callee, tail))
             g_array_append_vals(causes, tail, 1);
     }
     return causes;

@@ -5,7 +5,7 @@
 
 #include "symbolizer/base/text.h"
 
-enum { FILE_WIDTH = 100, FILE_HEIGHT = 40, LEAST_WIDTH = 40, LEAST_HEIGHT = 10, LARGEST = 10000 };
+enum { FILE_WIDTH = 120, FILE_HEIGHT = 40, LEAST_WIDTH = 40, LEAST_HEIGHT = 10, LARGEST = 10000 };
 
 void cli_say(const char *format, ...)
 {

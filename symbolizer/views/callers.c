@@ -2,10 +2,10 @@
 #include "symbolizer/base/numbers.h"
 #include "symbolizer/views/table.h"
 
-static const struct shown_column SHOWN[] = {{COLUMN_SELF_SHARE, 0}, {COLUMN_SELF, 3},  {COLUMN_FUNCTION, 0},
+static const struct shown_column SHOWN[] = {{COLUMN_SELF_SHARE, 0}, {COLUMN_SELF, 4},  {COLUMN_FUNCTION, 0},
                                             {COLUMN_CALLS, 1},      {COLUMN_TOTAL, 1}, {COLUMN_P50, 1},
-                                            {COLUMN_P90, 4},        {COLUMN_P99, 1},   {COLUMN_MAX, 1},
-                                            {COLUMN_SOURCE, 2},     {COLUMN_END, 0}};
+                                            {COLUMN_P90, 5},        {COLUMN_P99, 1},   {COLUMN_MAX, 1},
+                                            {COLUMN_SOURCE, 3},     {COLUMN_END, 0}};
 
 static struct row heading_of(const struct function *function, double all_ns)
 {
@@ -56,7 +56,8 @@ static void write_groups(GString *out, const struct report *report, GArray *rows
         row.about_parent = true;
         g_array_append_val(shown, row);
     }
-    table_write(out, report, &(struct table_section){NULL, SHOWN, (struct row *)shown->data, shown->len}, 1);
+    table_write(out, report,
+                &(struct table_section){NULL, SHOWN, (struct row *)shown->data, shown->len, false}, 1);
 }
 
 const struct view VIEW_CALLERS = {

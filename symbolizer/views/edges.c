@@ -6,7 +6,7 @@
 #include "symbolizer/views/table.h"
 
 /* Of the lines for the view, the tails and the open calls each get one in this many. */
-enum { LINES_PER_EXTRA = 6, SECTION_HEAD_LINES = 3 };
+enum { LINES_PER_EXTRA = 6, SECTION_HEAD_LINES = 3, ROWS_SAMPLED = 10 };
 
 const enum column_id EDGE_FIELDS[] = {COLUMNS_OF_EDGE,
                                       COLUMNS_OF_CALLS,
@@ -72,20 +72,25 @@ static GArray *tail_rows(const struct report *report, unsigned most)
 
 static void write_summary(GString *out, const struct report *report, GArray *rows, int lines)
 {
-    int extra = CLAMP(lines / LINES_PER_EXTRA, 2, 8);
+    struct table_section top = {NULL, SHOWN, (struct row *)rows->data, MIN(rows->len, ROWS_SAMPLED), false};
+    top.two_lines = table_is_cramped(report, &top);
+    int row_lines = top.two_lines ? 2 : 1;
+    int extra = CLAMP(lines / LINES_PER_EXTRA / row_lines, 2, 8);
     g_autoptr(GString) stacks = g_string_new(NULL);
     stacks_write(stacks, report, MAX(extra, 3));
     lines -= 1 + ink_count_lines(stacks);
 
-    int room = report->limit == LIMIT_DEFAULT ? lines - SECTION_HEAD_LINES - TABLE_LEAST_ROWS : extra;
+    int least = (TABLE_LEAST_ROWS + row_lines - 1) / row_lines;
+    int room = report->limit == LIMIT_DEFAULT ? (lines - SECTION_HEAD_LINES) / row_lines - least : extra;
     g_autoptr(GArray) tails = tail_rows(report, CLAMP(room, 0, extra));
-    lines -= tails->len ? SECTION_HEAD_LINES + (int)tails->len : 0;
-    view_cut(report, rows, MAX(lines, TABLE_LEAST_ROWS));
+    lines -= tails->len ? SECTION_HEAD_LINES + (int)tails->len * row_lines : 0;
+    view_cut(report, rows, MAX(lines / row_lines, least));
 
+    top.count = rows->len;
     const struct table_section sections[] = {
-        {NULL, SHOWN, (struct row *)rows->data, rows->len},
+        top,
         {"Worst tails, by the time that slow calls took beyond the p50", SHOWN_OF_TAILS,
-         (struct row *)tails->data, tails->len},
+         (struct row *)tails->data, tails->len, top.two_lines},
     };
     table_write(out, report, sections, G_N_ELEMENTS(sections));
     g_string_append(out, stacks->str);

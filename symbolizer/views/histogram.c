@@ -7,7 +7,7 @@
 #include "symbolizer/symbols/names.h"
 #include "symbolizer/views/ink.h"
 
-enum { FINEST_PER_OCTAVE = 8, LEAST_BINS = 6, MOST_BINS = 24, HEAD_LINES = 3, LABELS_WIDTH = 30 };
+enum { FINEST_PER_OCTAVE = 8, LEAST_BINS = 8, MOST_BINS = 24, HEAD_LINES = 3, LABELS_WIDTH = 30 };
 
 static const enum column_id FIELDS[] = {COLUMNS_OF_EDGE, COLUMN_LOW,     COLUMN_HIGH,
                                         COLUMN_COUNT,    COLUMN_PARTIAL, COLUMN_END};
@@ -87,9 +87,9 @@ static void append_right(GString *out, const char *text, int width)
 static void write_bar(GString *out, const struct screen *screen, const struct row *bin, uint64_t highest)
 {
     static const char *const eighths[] = {"", "▏", "▎", "▍", "▌", "▋", "▊", "▉"};
-    append_right(out, number_duration(bin->low_ns).text, 8);
+    append_right(out, number_duration(fmax(bin->low_ns, bin->figures->min_ns)).text, 8);
     g_string_append(out, " –");
-    append_right(out, number_duration(bin->high_ns).text, 9);
+    append_right(out, number_duration(fmin(bin->high_ns, bin->figures->finished.max_ns)).text, 9);
     if (bin->count) {
         append_right(out, number_count(bin->count).text, 9);
         int length =

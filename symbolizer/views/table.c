@@ -8,7 +8,9 @@
 #include "symbolizer/symbols/names.h"
 #include "symbolizer/views/ink.h"
 
-enum { MAX_COLUMNS = 24, EASY_WIDTH = 30, LEAST_WIDTH = 9, DEEPEST_INDENT = 200 };
+enum { MAX_COLUMNS = 24, EASY_WIDTH = 30, LEAST_WIDTH = 9, DEEPEST_INDENT = 200, NEVER_CRAMPED_WIDTH = 110 };
+
+static const char NO_CALLER[] = "(no caller)";
 
 struct lane {
     struct shown_column column;
@@ -89,7 +91,7 @@ static char *cell_text(const struct row *row, enum column_id id, int width)
         g_autofree char *parent = name_shorten(row->parent->symbol.name, width - 3 - text_width(own));
         text = g_strconcat(own, " ← ", parent, NULL);
     } else if (is_main_name(id)) {
-        text = decorated_name(row, cell.known ? cell.text : "(no caller)", width);
+        text = decorated_name(row, cell.known ? cell.text : NO_CALLER, width);
     } else if (!cell.known || (column->per_mille && !figures_support(row->figures, column->per_mille))) {
         text = g_strdup(id == COLUMN_PARENT ? "-" : "");
     } else if (column->kind == CELL_NAME) {
@@ -130,6 +132,8 @@ static void measure(struct layout *layout, int index, const struct table_section
     struct lane *lane = &layout->lanes[index];
     enum cell_kind kind = column_get(lane->column.id)->kind;
     lane->flexible = kind == CELL_TEXT || kind == CELL_NAME;
+    if (sections->two_lines && (lane->column.id == COLUMN_PARENT || lane->column.id == COLUMN_SOURCE))
+        return;
     for (const struct table_section *section = sections; section < sections + count; section++) {
         enum column_id id = column_in(layout, section, index);
         for (unsigned i = 0; i < section->count; i++) {
@@ -223,14 +227,58 @@ static void write_line(GString *out, const struct layout *layout, const struct t
     g_string_append_c(out, '\n');
 }
 
+static void write_second_line(GString *out, const struct layout *layout, const struct row *row)
+{
+    const struct screen *screen = &layout->report->screen;
+    int indent = 0;
+    for (const struct lane *lane = layout->lanes; !is_main_name(lane->column.id); lane++)
+        indent += lane->shown ? lane->width + layout->gap : 0;
+    int room = screen->width - indent - 2 - layout->gap;
+    g_autofree char *source = cell_text(row, COLUMN_SOURCE, room / 2);
+    g_autofree char *parent =
+        name_shorten(row->parent ? row->parent->symbol.name : NO_CALLER, room - text_width(source));
+    int used = indent + 2 + text_width(parent) + text_width(source);
+    int end =
+        *source ? MIN(MAX(width_needed(layout, screen->width), used + layout->gap), screen->width) : used;
+    ink_line(out, screen, INK_FAINT, "%*s← %s%*s%s", indent, "", parent, MAX(end - used, 0), "", source);
+}
+
+static void lay_out(struct layout *layout, const struct table_section *sections, size_t count)
+{
+    choose_lanes(layout, sections->columns);
+    for (int i = 0; i < layout->count; i++)
+        measure(layout, i, sections, count);
+    fit(layout);
+}
+
+/* How wide a cell must be for what tells it from others: the file and line, or a name's last part. */
+static int legible_width(const struct row *row, enum column_id id)
+{
+    struct cell cell = cell_get(row, id);
+    g_autofree char *bare = name_without_templates(cell.text ? cell.text : "", "");
+    cell_clear(&cell);
+    const char *scope = strrchr(bare, ':');
+    return text_width(scope && id != COLUMN_SOURCE ? scope : bare);
+}
+
+bool table_is_cramped(const struct report *report, const struct table_section *section)
+{
+    if (report->screen.width >= NEVER_CRAMPED_WIDTH)
+        return false;
+    struct layout layout = {.report = report};
+    lay_out(&layout, section, 1);
+    unsigned cut = 0;
+    for (const struct lane *lane = layout.lanes; lane < layout.lanes + layout.count; lane++)
+        for (unsigned i = 0; lane->flexible && i < section->count; i++)
+            cut += legible_width(&section->rows[i], lane->column.id) > (lane->shown ? lane->width : 0);
+    return cut > section->count;
+}
+
 void table_write(GString *out, const struct report *report, const struct table_section *sections,
                  size_t count)
 {
     struct layout layout = {.report = report};
-    choose_lanes(&layout, sections->columns);
-    for (int i = 0; i < layout.count; i++)
-        measure(&layout, i, sections, count);
-    fit(&layout);
+    lay_out(&layout, sections, count);
     for (const struct table_section *section = sections; section < sections + count; section++) {
         if (section->count == 0)
             continue;
@@ -239,14 +287,18 @@ void table_write(GString *out, const struct report *report, const struct table_s
             ink_line(out, &report->screen, INK_STRONG, "%s", section->caption);
         }
         write_line(out, &layout, section, NULL);
-        for (unsigned i = 0; i < section->count; i++)
+        for (unsigned i = 0; i < section->count; i++) {
             write_line(out, &layout, section, &section->rows[i]);
+            if (section->two_lines)
+                write_second_line(out, &layout, &section->rows[i]);
+        }
     }
 }
 
 void table_write_view(GString *out, const struct report *report, GArray *rows, int lines)
 {
     view_cut(report, rows, MAX(lines - 1, TABLE_LEAST_ROWS));
-    table_write(out, report,
-                &(struct table_section){NULL, report->view->shown, (struct row *)rows->data, rows->len}, 1);
+    table_write(
+        out, report,
+        &(struct table_section){NULL, report->view->shown, (struct row *)rows->data, rows->len, false}, 1);
 }

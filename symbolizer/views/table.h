@@ -11,11 +11,15 @@ struct table_section {
     const struct shown_column *columns;
     const struct row *rows;
     unsigned count;
+    bool two_lines; /* the parent and the source go on a line of their own; the same in all sections */
 };
 
 /* Sections with no rows are left out. The column that the report is sorted by is always shown. */
 void table_write(GString *out, const struct report *report, const struct table_section *sections,
                  size_t count);
+
+/* Whether one line a row would leave too little of the names of these edges to read. */
+bool table_is_cramped(const struct report *report, const struct table_section *section);
 
 /* Rows of the report's view, cut to fit `lines`: the text of a view that has no other. */
 void table_write_view(GString *out, const struct report *report, GArray *rows, int lines);

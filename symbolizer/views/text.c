@@ -6,7 +6,7 @@
 #include "symbolizer/views/ink.h"
 #include "symbolizer/views/table.h"
 
-enum { NOTES_SHOWN = 6 };
+enum { NOTES_SHOWN = 6, AIRY_HEIGHT = 30 };
 
 static void append_states(GString *facts, const GPtrArray *processes)
 {
@@ -56,7 +56,7 @@ static void write_heading(GString *out, const struct report *report)
     g_autofree char *command = text_cut_end(whole, MAX(width - text_width(facts->str), width / 4));
     g_autofree char *rest = text_cut_end(facts->str, width - text_width(command));
     ink_append(out, &report->screen, INK_STRONG, command);
-    g_string_append_printf(out, "%s\n\n", rest);
+    g_string_append_printf(out, "%s\n", rest);
 }
 
 static void write_caption(GString *out, const struct report *report)
@@ -95,21 +95,24 @@ static void write_text(FILE *file, const struct report *report)
 {
     g_autoptr(GString) out = g_string_new(NULL);
     g_autoptr(GString) notes = g_string_new(NULL);
+    const char *air = report->screen.height >= AIRY_HEIGHT ? "\n" : "";
     write_heading(out, report);
+    g_string_append(out, air);
     write_notes(notes, report);
 
     g_autoptr(GArray) rows = report->view->rows(report);
     unsigned all = rows->len;
     if (all) {
         write_caption(out, report);
-        /* A blank line, the last line, and the shell's prompt. */
-        int lines = report->screen.height - ink_count_lines(out) - ink_count_lines(notes) - 3;
+        /* The last line and the shell's prompt take two more. */
+        int lines =
+            report->screen.height - ink_count_lines(out) - ink_count_lines(notes) - (int)strlen(air) - 2;
         (report->view->text ? report->view->text : table_write_view)(out, report, rows, lines);
     } else {
         ink_line(out, &report->screen, INK_PLAIN, "No calls to show.");
     }
     if (notes->len || rows->len < all)
-        g_string_append_printf(out, "\n%s", notes->str);
+        g_string_append_printf(out, "%s%s", air, notes->str);
     if (rows->len < all)
         ink_line(out, &report->screen, INK_FAINT,
                  "Showing %s of %s. --limit 0 shows all; --help has other views and filters.",

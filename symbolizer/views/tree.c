@@ -114,8 +114,8 @@ static void write_tree(GString *out, const struct report *report, GArray *rows, 
     view_cut(report, rows, MAX(lines, TABLE_LEAST_ROWS));
     unsigned split = count_split(rows);
     const struct table_section sections[] = {
-        {NULL, SHOWN, rows_at(rows, 0), split},
-        {"Not split by path: function ← parent", SHOWN, rows_at(rows, split), rows->len - split},
+        {NULL, SHOWN, rows_at(rows, 0), split, false},
+        {"Not split by path: function ← parent", SHOWN, rows_at(rows, split), rows->len - split, false},
     };
     table_write(out, report, sections, G_N_ELEMENTS(sections));
     bool folded = false, cut = false;

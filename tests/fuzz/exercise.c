@@ -1,0 +1,94 @@
+#include "tests/fuzz/exercise.h"
+
+#include <json.h>
+#include <string.h>
+
+#include "symbolizer/analysis/collect.h"
+#include "symbolizer/base/text.h"
+
+char *exercise_render(const struct format *format, const struct report *report)
+{
+    char *text = NULL;
+    size_t size = 0;
+    FILE *out = open_memstream(&text, &size);
+    format->write(out, report);
+    g_assert_cmpint(fclose(out), ==, 0);
+    g_assert_cmpuint(strlen(text), ==, size);
+    return text;
+}
+
+static void check_output(const struct format *format, const struct report *report)
+{
+    g_autofree char *text = exercise_render(format, report);
+    if (format == &FORMAT_JSON) {
+        json_object *parsed = json_tokener_parse(text);
+        g_assert_true(
+            json_object_is_type(json_object_object_get(parsed, report->view->name), json_type_array));
+        json_object_put(parsed);
+    }
+    for (char *rest = text, *line; (line = strsep(&rest, "\n"));) {
+        g_autofree char *clean = text_clean(line);
+        g_assert_cmpstr(line, ==, clean);
+        if (format == &FORMAT_TEXT)
+            g_assert_cmpint(text_width(line), <=, report->screen.width);
+    }
+}
+
+static struct globs *globs_if(bool wanted, const char *list)
+{
+    return wanted ? globs_new((char *[]){(char *)list, NULL}) : NULL;
+}
+
+/* Takes the next choice among `count` from `variant`. */
+static unsigned choose(unsigned *variant, unsigned count)
+{
+    unsigned choice = *variant % count;
+    *variant /= count;
+    return choice;
+}
+
+static void check_views(const struct profile *profile, const struct query *query, unsigned variant)
+{
+    static const int limits[] = {LIMIT_DEFAULT, LIMIT_NONE, 1, 7};
+    static const struct screen screens[] = {{80, 24, false}, {160, 50, false}, {40, 10, false}};
+    struct report report = {.profile = profile, .query = query};
+    report.limit = limits[choose(&variant, G_N_ELEMENTS(limits))];
+    report.screen = screens[choose(&variant, G_N_ELEMENTS(screens))];
+    for (const struct view *const *view = VIEWS; *view; view++) {
+        const enum column_id *keys = (*view)->sort_keys ? (*view)->sort_keys : (*view)->fields;
+        unsigned count = 1;
+        while (keys[count - 1])
+            count++;
+        report.view = *view;
+        report.sort = keys[variant % count] ? keys[variant % count] : (*view)->default_sort;
+        for (const struct format *const *format = FORMATS; *format; format++)
+            check_output(*format, &report);
+    }
+}
+
+bool exercise_dump(const void *bytes, size_t size, unsigned variant)
+{
+    g_autoptr(GError) error = NULL;
+    g_autoptr(image_t) image = image_from_memory("input.dump", bytes, size);
+    g_autoptr(records_t) records = records_parse(image, &error);
+    if (!records) {
+        g_assert_nonnull(strstr(error->message, "input.dump"));
+        return false;
+    }
+    struct query query = {.wants_paths = true};
+    query.under = globs_if(choose(&variant, 2), "*a*,f1");
+    query.hide = globs_if(choose(&variant, 2), "*e*,f2,std::*,f(int)");
+    query.function = globs_if(choose(&variant, 4) == 1, "*r*,f?");
+    query.parent = globs_if(choose(&variant, 4) == 1, "*i*,f3");
+    query.thread = globs_if(choose(&variant, 8) == 1, "*1*");
+    query.process = globs_if(choose(&variant, 8) == 1, "*e*");
+
+    g_autoptr(symbols_t) symbols = symbols_new_without_files();
+    struct collector *collector = collect_begin(symbols, &query);
+    for (unsigned copies = 1 + choose(&variant, 2); copies > 0; copies--)
+        collect_add(collector, records);
+    g_autoptr(profile_t) profile = collect_end(collector);
+    check_views(profile, &query, variant);
+    query_clear(&query);
+    return true;
+}
