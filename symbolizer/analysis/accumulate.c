@@ -1,6 +1,7 @@
 #include "symbolizer/analysis/accumulate.h"
 
 #include "symbolizer/base/numbers.h"
+#include "symbolizer/base/scratch.h"
 
 /* An edge's or a function's part in one thread. */
 struct tally {
@@ -77,7 +78,7 @@ static void add_edges(struct profile *profile, const struct thread_source *sourc
 
 static void add_paths(struct profile *profile, const GArray *tree)
 {
-    g_autofree struct path **paths = g_new0(struct path *, tree->len);
+    g_autofree struct path **paths = SCRATCH_NEW(struct path *, tree->len);
     for (int i = 0; i < calltree_size(tree); i++) {
         const struct call_node *node = calltree_at(tree, i);
         if (node->dropped)

@@ -2,6 +2,7 @@
 
 #include "symbolizer/base/numbers.h"
 #include "symbolizer/base/pairs.h"
+#include "symbolizer/base/scratch.h"
 
 struct builder {
     const struct records *records;
@@ -62,7 +63,7 @@ static int find_node(struct builder *builder, const struct record_node *record, 
 static void add_tree(struct builder *builder, const struct record_thread *thread)
 {
     double tick_ns = builder->records->ns_per_tick;
-    g_autofree int *placed = g_new(int, thread->nodes->len);
+    g_autofree int *placed = SCRATCH_NEW(int, thread->nodes->len);
     for (int i = 0; i < (int)thread->nodes->len; i++) {
         const struct record_node *record = &g_array_index(thread->nodes, struct record_node, i);
         placed[i] =

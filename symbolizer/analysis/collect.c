@@ -6,6 +6,7 @@
 #include "symbolizer/analysis/doubts.h"
 #include "symbolizer/analysis/filter.h"
 #include "symbolizer/base/numbers.h"
+#include "symbolizer/base/scratch.h"
 #include "symbolizer/base/text.h"
 
 enum { BAD_DUMPS_NAMED = 10 };
@@ -76,7 +77,7 @@ static struct process *add_process(struct profile *profile, const struct records
 static struct function **add_functions(struct collector *collector, const struct records *records)
 {
     g_autoptr(GHashTable) modules = g_hash_table_new(NULL, NULL);
-    struct function **functions = g_new(struct function *, records->functions->len);
+    struct function **functions = SCRATCH_NEW(struct function *, records->functions->len);
     for (unsigned i = 0; i < records->functions->len; i++) {
         const struct record_function *record = &g_array_index(records->functions, struct record_function, i);
         struct symbols_module *module = g_hash_table_lookup(modules, record->module);

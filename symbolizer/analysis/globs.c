@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "symbolizer/base/scratch.h"
 #include "symbolizer/base/text.h"
 #include "symbolizer/symbols/names.h"
 
@@ -10,7 +11,7 @@ enum { MAX_SCOPES = 16 };
 
 static char *without_spaces(const char *text, size_t bytes)
 {
-    char *result = g_malloc(bytes + 1), *end = result;
+    char *result = SCRATCH_NEW(char, bytes + 1), *end = result;
     for (size_t i = 0; i < bytes; i++)
         if (text[i] != ' ')
             *end++ = text[i];

@@ -1,6 +1,7 @@
 #include "symbolizer/analysis/callgraph.h"
 #include "symbolizer/analysis/filter.h"
 #include "symbolizer/base/pairs.h"
+#include "symbolizer/base/scratch.h"
 
 /* A node's heir is the nearest visible node at or above it: it takes a hidden node's self time and
  * callees. A run is a connected set of repeats; recursion folds only within one. */
@@ -192,7 +193,7 @@ static void hide_unsplit(GArray *tree, const struct lineage *lines)
 
 void filter_hide(GArray *tree)
 {
-    g_autofree struct lineage *lines = g_new0(struct lineage, tree->len);
+    g_autofree struct lineage *lines = SCRATCH_NEW(struct lineage, tree->len);
     find_heirs(tree, lines);
     find_unsure_runs(tree, lines);
     mark_folds(tree, lines);

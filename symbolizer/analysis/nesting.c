@@ -1,5 +1,6 @@
 #include "symbolizer/analysis/filter.h"
 #include "symbolizer/base/pairs.h"
+#include "symbolizer/base/scratch.h"
 
 struct links {
     int first_child, next_sibling;
@@ -32,7 +33,7 @@ static void enter(struct call_node *node, struct links *links, GHashTable *depth
 
 void filter_finish(GArray *tree)
 {
-    g_autofree struct links *links = g_new0(struct links, tree->len);
+    g_autofree struct links *links = SCRATCH_NEW(struct links, tree->len);
     for (int i = 0; i < calltree_size(tree); i++)
         links[i].first_child = CALL_NONE;
     int at = CALL_NONE;

@@ -75,7 +75,9 @@ static const char *cause_in_file(const char *program)
     if (traits.defines_hooks)
         return "It defines __cyg_profile_func_enter itself, so cygprof's hooks are not called. Link it "
                "without its own.";
-    return traits.calls_hooks ? NULL : "It was not built with the hooks. Rebuild it " REBUILD ".";
+    return traits.calls_hooks ? NULL
+                              : "It was not built with the flag, and nothing that it loaded or started "
+                                "reached a hook. Rebuild " REBUILD ".";
 }
 
 char *diagnose_no_dump(const char *program, const char *folder)

@@ -33,8 +33,8 @@ static const char SUMMARY[] =
     "stderr, and exits as the program did. The dump stays, for cygprof-report.";
 
 static const char DETAILS[] =
-    "Each option sets a variable: --max-size is CYGPROF_MAX_SIZE, and so on. In PATTERN,\n"
-    "%e is the program, %p the pid, %h the host and %r the MPI rank.\n\n"
+    "Each option sets a variable: --max-size is CYGPROF_MAX_SIZE, and so on.\n"
+    "In PATTERN, %e is the program, %p the pid, %h the host and %r the MPI rank.\n\n"
     "Examples:\n"
     "  cygprof run -- ./app --its-option input.txt\n"
     "  cygprof run -o /tmp/app.%p.dump --max-size 64M -- ./server\n"
@@ -152,6 +152,14 @@ static bool prepare(run_t *run, GError **error)
     return true;
 }
 
+static GPtrArray *dumps_of(const run_t *run)
+{
+    g_autoptr(GPtrArray) paths = find_run(run->dumps, run->id);
+    /* The library uses the default in place of a pattern that it refuses. */
+    g_autofree char *fallback = glob_of(DEFAULT_OUTPUT);
+    return paths->len ? g_steal_pointer(&paths) : find_run(fallback, run->id);
+}
+
 /* Says which dumps are still being written, and returns how many there are. */
 static unsigned tell_running(const GPtrArray *paths, bool aloud)
 {
@@ -184,17 +192,17 @@ static void stamp_child(const GPtrArray *paths, pid_t pid)
 
 static void report_on(const run_t *run, const struct child *child)
 {
-    g_autoptr(GPtrArray) paths = find_run(run->dumps, run->id);
+    g_autoptr(GPtrArray) paths = dumps_of(run);
     stamp_child(paths, child->pid);
     /* A daemon makes its dump at its first hook, which may come after its parent has gone. */
     for (int i = 0; i < DAEMON_GRACE_STEPS && child_left_processes() && !tell_running(paths, false); i++) {
         g_usleep(DAEMON_GRACE_STEP_US);
         g_ptr_array_unref(paths);
-        paths = find_run(run->dumps, run->id);
+        paths = dumps_of(run);
     }
     bool left_processes = child_left_processes();
     g_ptr_array_unref(paths);
-    paths = find_run(run->dumps, run->id);
+    paths = dumps_of(run);
 
     bool killed = WIFSIGNALED(child->status);
     g_autoptr(GError) error = NULL;

@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "symbolizer/base/files.h"
+#include "symbolizer/base/scratch.h"
 #include "symbolizer/dump/live.h"
 
 static bool starts_with(const void *bytes, size_t size, const char *prefix)
@@ -100,7 +101,7 @@ struct image *image_load(const char *path, GError **error)
 
 struct image *image_from_memory(const char *path, const void *bytes, size_t size)
 {
-    struct image *image = g_new0(struct image, 1);
+    struct image *image = SCRATCH_NEW(struct image, 1);
     image->path = g_strdup(path);
     image->bytes = g_memdup2(bytes, size);
     image->size = size;

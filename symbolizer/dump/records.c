@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "symbolizer/base/numbers.h"
+#include "symbolizer/base/scratch.h"
 
 /* A writer may let records share a text, so a sound file can be read somewhat more than once over. */
 enum { READS_PER_BYTE = 4 };
@@ -307,7 +308,7 @@ struct records *records_parse(const struct image *image, GError **error)
                   image->size, header->used_bytes);
         return NULL;
     }
-    g_autoptr(records_t) records = g_new(struct records, 1);
+    g_autoptr(records_t) records = SCRATCH_NEW(struct records, 1);
     *records = (struct records){
         .image = image,
         .header = header,

@@ -63,7 +63,7 @@ static char *demangle(const char *symbol, int options)
 static void drop_abi_tags(char *name)
 {
     for (char *tag = name, *end; (tag = strstr(tag, "[abi:")) && (end = strchr(tag, ']'));)
-        memmove(tag, end + 1, strlen(end));
+        memmove(tag, end + 1, strlen(end + 1) + 1);
 }
 
 char *name_from_symbol(const char *symbol)

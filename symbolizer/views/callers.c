@@ -1,5 +1,6 @@
 /* The edges, grouped by function, so that a function's callers stand side by side. */
 #include "symbolizer/base/numbers.h"
+#include "symbolizer/base/scratch.h"
 #include "symbolizer/views/table.h"
 
 static const struct shown_column SHOWN[] = {{COLUMN_SELF_SHARE, 0}, {COLUMN_SELF, 4},  {COLUMN_FUNCTION, 0},
@@ -23,7 +24,7 @@ static int by_rank(const void *a, const void *b, void *data)
 static GArray *caller_rows(const struct report *report)
 {
     GArray *rows = view_edge_rows(report);
-    g_autofree unsigned *ranks = g_new0(unsigned, report->profile->functions->len);
+    g_autofree unsigned *ranks = SCRATCH_NEW(unsigned, report->profile->functions->len);
     g_autoptr(GArray) headings = rows_new();
     for (unsigned i = 0; i < rows->len; i++) {
         struct row heading = heading_of(rows_at(rows, i)->function, 1);

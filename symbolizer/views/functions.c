@@ -1,4 +1,5 @@
 /* Each function, over all its callers. */
+#include "symbolizer/base/scratch.h"
 #include "symbolizer/views/view.h"
 
 static const enum column_id FIELDS[] = {
@@ -14,7 +15,7 @@ static const struct shown_column SHOWN[] = {{COLUMN_SELF_SHARE, 0}, {COLUMN_SELF
 static GArray *function_rows(const struct report *report)
 {
     const struct profile *profile = report->profile;
-    g_autofree bool *chosen = g_new0(bool, profile->functions->len);
+    g_autofree bool *chosen = SCRATCH_NEW(bool, profile->functions->len);
     for (unsigned i = 0; i < profile->edges->len; i++) {
         const struct edge *edge = profile->edges->pdata[i];
         if (!figures_are_empty(&edge->figures) && query_chooses(report->query, edge->parent, edge->function))

@@ -2,6 +2,7 @@
 #include <json.h>
 
 #include "symbolizer/base/numbers.h"
+#include "symbolizer/base/scratch.h"
 #include "symbolizer/views/view.h"
 
 enum { SCHEMA = 1 };
@@ -72,7 +73,7 @@ static void write_rows(FILE *out, const struct view *view, const GArray *rows)
 /* The functions that `rows` give the ids of. */
 static GArray *functions_named(const struct profile *profile, const GArray *rows)
 {
-    g_autofree bool *named = g_new0(bool, profile->functions->len);
+    g_autofree bool *named = SCRATCH_NEW(bool, profile->functions->len);
     for (unsigned i = 0; i < rows->len; i++) {
         const struct row *row = rows_at(rows, i);
         if (row->function)

@@ -1,5 +1,6 @@
 /* The call tree, depth first, and after it the edges whose paths were not recorded. */
 #include "symbolizer/base/numbers.h"
+#include "symbolizer/base/scratch.h"
 #include "symbolizer/views/ink.h"
 #include "symbolizer/views/table.h"
 
@@ -19,7 +20,7 @@ static GArray *chosen_rows(const struct report *report)
 {
     const GPtrArray *paths = report->profile->paths;
     double all_ns = MAX(profile_self_ns(report->profile), 1);
-    g_autofree bool *needed = g_new0(bool, paths->len);
+    g_autofree bool *needed = SCRATCH_NEW(bool, paths->len);
     for (unsigned i = paths->len; i-- > 0;) {
         const struct path *path = paths->pdata[i];
         needed[i] |=
@@ -45,7 +46,7 @@ static GArray *tree_rows(const struct report *report)
 {
     g_autoptr(GArray) sorted = chosen_rows(report);
     rows_sort(sorted, report->sort);
-    g_autofree GSList **children = g_new0(GSList *, report->profile->paths->len);
+    g_autofree GSList **children = SCRATCH_NEW(GSList *, report->profile->paths->len);
     GSList *waiting = NULL, *unsplit = NULL;
     for (unsigned i = sorted->len; i-- > 0;) {
         struct row *row = rows_at(sorted, i);
@@ -90,7 +91,7 @@ static void cut_tree(GArray *rows, unsigned count)
     unsigned split = count_split(rows);
     unsigned unsplit_kept = MIN(rows->len - split, MAX(count / UNSPLIT_PART, number_less(count, split)));
     g_autoptr(GArray) weights = g_array_new(FALSE, FALSE, sizeof(struct weighed));
-    g_autofree double *above_ns = g_new0(double, split);
+    g_autofree double *above_ns = SCRATCH_NEW(double, split);
     for (unsigned i = 0; i < split; i++) {
         const struct row *row = rows_at(rows, i);
         double ns = row->figures->total_ns;
@@ -98,7 +99,7 @@ static void cut_tree(GArray *rows, unsigned count)
         g_array_append_vals(weights, &(struct weighed){above_ns[row->depth], i}, 1);
     }
     g_array_sort(weights, heaviest_first);
-    g_autofree bool *kept = g_new0(bool, rows->len);
+    g_autofree bool *kept = SCRATCH_NEW(bool, rows->len);
     for (unsigned i = 0; i < count - unsplit_kept; i++)
         kept[g_array_index(weights, struct weighed, i).index] = true;
     unsigned length = 0;

@@ -47,23 +47,27 @@ static unsigned choose(unsigned *variant, unsigned count)
     return choice;
 }
 
-static void check_views(const struct profile *profile, const struct query *query, unsigned variant)
+static const struct view *choose_view(unsigned *variant)
+{
+    unsigned count = 1;
+    while (VIEWS[count])
+        count++;
+    return VIEWS[choose(variant, count)];
+}
+
+static void check_formats(struct report report, unsigned variant)
 {
     static const int limits[] = {LIMIT_DEFAULT, LIMIT_NONE, 1, 7};
     static const struct screen screens[] = {{80, 24, false}, {160, 50, false}, {40, 10, false}};
-    struct report report = {.profile = profile, .query = query};
     report.limit = limits[choose(&variant, G_N_ELEMENTS(limits))];
     report.screen = screens[choose(&variant, G_N_ELEMENTS(screens))];
-    for (const struct view *const *view = VIEWS; *view; view++) {
-        const enum column_id *keys = (*view)->sort_keys ? (*view)->sort_keys : (*view)->fields;
-        unsigned count = 1;
-        while (keys[count - 1])
-            count++;
-        report.view = *view;
-        report.sort = keys[variant % count] ? keys[variant % count] : (*view)->default_sort;
-        for (const struct format *const *format = FORMATS; *format; format++)
-            check_output(*format, &report);
-    }
+    const enum column_id *keys = report.view->sort_keys ? report.view->sort_keys : report.view->fields;
+    unsigned count = 1;
+    while (keys[count])
+        count++;
+    report.sort = choose(&variant, 2) ? keys[choose(&variant, count)] : report.view->default_sort;
+    for (const struct format *const *format = FORMATS; *format; format++)
+        check_output(*format, &report);
 }
 
 bool exercise_dump(const void *bytes, size_t size, unsigned variant)
@@ -75,7 +79,8 @@ bool exercise_dump(const void *bytes, size_t size, unsigned variant)
         g_assert_nonnull(strstr(error->message, "input.dump"));
         return false;
     }
-    struct query query = {.wants_paths = true};
+    const struct view *view = choose_view(&variant);
+    struct query query = {.wants_paths = view->needs_paths};
     query.under = globs_if(choose(&variant, 2), "*a*,f1");
     query.hide = globs_if(choose(&variant, 2), "*e*,f2,std::*,f(int)");
     query.function = globs_if(choose(&variant, 4) == 1, "*r*,f?");
@@ -88,7 +93,7 @@ bool exercise_dump(const void *bytes, size_t size, unsigned variant)
     for (unsigned copies = 1 + choose(&variant, 2); copies > 0; copies--)
         collect_add(collector, records);
     g_autoptr(profile_t) profile = collect_end(collector);
-    check_views(profile, &query, variant);
+    check_formats((struct report){.profile = profile, .query = &query, .view = view}, variant);
     query_clear(&query);
     return true;
 }

@@ -1,4 +1,4 @@
-/* Takes any bytes through the whole reader: records, profile, filters, and every view in every format.
+/* Takes any bytes through the whole reader: records, profile, filters, and a view in every format.
  * It opens no file. The fuzzer and the unit tests share it. */
 #ifndef CYGPROF_TESTS_FUZZ_EXERCISE_H
 #define CYGPROF_TESTS_FUZZ_EXERCISE_H
@@ -6,7 +6,8 @@
 #include "symbolizer/views/view.h"
 
 /* Returns whether the bytes were accepted as a dump. Aborts if the output breaks a promise: it must be
- * clean text, JSON must parse, and text must fit the screen. `variant` picks the filters and options. */
+ * clean text, JSON must parse, and text must fit the screen. `variant` picks the view, then the filters and
+ * options. */
 bool exercise_dump(const void *bytes, size_t size, unsigned variant);
 
 /* The report as a string, which is the caller's. */

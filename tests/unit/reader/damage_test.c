@@ -109,7 +109,7 @@ START_TEST(random_damage_gives_a_report_or_a_refusal)
     g_autoptr(GRand) random = g_rand_new_with_seed(_i);
     g_autoptr(draft_t) draft = sound_dump(_i);
     unsigned accepted = 0;
-    for (int round = 0; round < 40; round++) {
+    for (int round = 0; round < 150; round++) {
         g_autofree uint32_t *words = g_memdup2(draft, draft->used_bytes);
         int count = (int)(draft->used_bytes / sizeof *words), first = DUMP_HEADER_BYTES / sizeof *words;
         for (int i = 0; i < 12; i++) {

@@ -1,4 +1,5 @@
 /* The reader's figures against the same figures worked out from every single call. */
+#include "symbolizer/base/scratch.h"
 #include "tests/unit/reader/simulation.h"
 #include "tests/unit/reader/suites.h"
 
@@ -175,7 +176,7 @@ START_TEST(each_path_is_its_self_time_and_its_children)
     g_autoptr(draft_t) draft = simulation_record(calls, NO_CAP);
     struct query query = {.hide = globs_of_set(_i % 4), .wants_paths = true};
     g_autoptr(profile_t) profile = draft_read(draft, &query);
-    g_autofree double *children_ns = g_new0(double, profile->paths->len);
+    g_autofree double *children_ns = SCRATCH_NEW(double, profile->paths->len);
     for (unsigned i = profile->paths->len; i-- > 0;) {
         const struct path *path = profile->paths->pdata[i];
         ck_assert_double_eq(path->figures.total_ns, path->figures.self_ns + children_ns[i]);

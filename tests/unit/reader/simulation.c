@@ -1,5 +1,7 @@
 #include "tests/unit/reader/simulation.h"
 
+#include "symbolizer/base/scratch.h"
+
 enum { CALLS = 300 };
 
 struct recorder {
@@ -121,7 +123,7 @@ static struct dump_node *node_for(struct recorder *recorder, int call)
 
 draft_t *simulation_record(const GArray *calls, unsigned node_cap)
 {
-    g_autofree struct dump_node **nodes = g_new0(struct dump_node *, calls->len);
+    g_autofree struct dump_node **nodes = SCRATCH_NEW(struct dump_node *, calls->len);
     struct recorder recorder = {.draft = draft_new(),
                                 .calls = (struct simulated_call *)calls->data,
                                 .nodes = nodes,

@@ -125,7 +125,8 @@ START_TEST(hostile_text_is_harmless_in_every_view)
                                         draft_function(draft, "a\342\200\256\n\xc2\x9b"));
     draft_calls(draft, node, 200, 9000000);
     node->entered_ticks = 1;
-    ck_assert(exercise_dump(draft, draft->used_bytes, 0));
+    for (unsigned view = 0; VIEWS[view]; view++)
+        ck_assert(exercise_dump(draft, draft->used_bytes, view));
 }
 END_TEST
 
