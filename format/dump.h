@@ -1,7 +1,7 @@
 /* The layout of a dump: all that the library and the reader share. docs/format.md says how the
  * records become figures.
  *
- * A dump is a header followed by extents, which hold records. A record is never moved or freed, and
+ * A dump is a header followed by extents, which hold records. A record
  * is complete before anything refers to it, so the file is valid at every instant. Fields named
  * `reserved` are zero; a later version may give them a meaning for which zero is "absent". */
 #ifndef CYGPROF_FORMAT_DUMP_H
@@ -14,17 +14,15 @@
 #define DUMP_MAGIC "\177CYGPROF"
 #define DUMP_MAX_BYTES UINT64_C(0xfffff000)
 
-enum {
-    DUMP_VERSION = 1,
-    DUMP_HEADER_BYTES = 4096,
-    DUMP_NEAR_BLOCKS = 8,
-    DUMP_BLOCK_SLOTS = 64,
-    DUMP_NEAR_SLOTS = DUMP_NEAR_BLOCKS * DUMP_BLOCK_SLOTS,
-};
+enum { DUMP_VERSION = 1, DUMP_HEADER_BYTES = 4096 };
 
 /* A record's offset in the file, a multiple of 8, or 0 for none. Every `older` link leads to a lower
  * offset, so no list can loop. */
 typedef uint32_t dump_ref;
+
+/* A place in the dump as the writer's pointer, where a hook has no time for a dump_ref. The offset is this less
+ * the header's `mapped_at`; one outside the dump means none. */
+typedef uint64_t dump_address;
 
 enum dump_state {
     DUMP_STATE_OPEN, /* running if the file is locked, else cut short */
@@ -83,8 +81,9 @@ struct dump_header {
     uint64_t start_ticks;
     uint64_t start_unix_ns;
     uint64_t end_ticks; /* when the process ended, or 0 if nobody saw it */
+    uint64_t mapped_at;
     uint64_t doubts[DUMP_DOUBT_KINDS];
-    uint8_t reserved[DUMP_HEADER_BYTES - 288];
+    uint8_t reserved[DUMP_HEADER_BYTES - 296];
 };
 
 enum { DUMP_FULL_AT_MAX_SIZE = -1 };
@@ -135,9 +134,10 @@ enum dump_thread_flag {
  * is the process's clock less paused_ticks. */
 struct dump_thread {
     uint64_t last_ticks; /* the latest hook; it changes whenever any figure of this tree does */
-    dump_ref current;    /* the node whose self time has run since, or 0 */
-    dump_ref older;
     uint64_t paused_ticks; /* spent in the library's own long work */
+    dump_address current;  /* the node whose self time has run since */
+    dump_address pending;  /* a count in a histogram that is one short */
+    dump_ref older;
     dump_ref nodes;        /* the newest dump_node */
     dump_ref spreads;      /* the newest dump_spread */
     dump_ref owner;        /* if not 0, this tree holds that thread's signal handlers that interrupted a hook */
@@ -145,7 +145,7 @@ struct dump_thread {
     uint32_t tid;     /* of the latest tenant */
     uint32_t tenants; /* at least 1 */
     char name[16];    /* of the latest tenant; may lack the NUL */
-    uint8_t reserved[64];
+    uint8_t reserved[52];
 };
 
 enum dump_node_flag {
@@ -156,7 +156,7 @@ enum dump_node_flag {
     DUMP_NODE_CUT = 16,            /* some of its callees are in unsplit nodes, or were dropped */
 };
 
-/* The calls of one function along one path. The hooks write the first cache line and read the second. */
+/* The calls of one function along one path. */
 struct dump_node {
     uint64_t calls;      /* entries */
     int64_t self_ticks;  /* open calls included, up to the thread's last_ticks */
@@ -166,7 +166,13 @@ struct dump_node {
     uint64_t max_ticks;
     uint64_t entered_ticks; /* start of the call that is open on the thread's running stack, or 0 */
 
-    dump_ref near[DUMP_NEAR_BLOCKS]; /* dump_block for slots 64 i to 64 i + 63, or 0 */
+    /* Only for the writer. */
+    dump_address slot_zero; /* where the histogram would have it */
+    uint64_t usual_least;   /* the durations that change neither min nor max, and that a hook can look up */
+    uint64_t usual_end;
+
+    dump_ref histogram; /* dump_histogram, or 0 */
+    uint32_t reserved;
     dump_ref older;
     dump_ref parent;     /* dump_node, or 0 at the top. In an unsplit node: the caller's dump_function, or 0 */
     dump_ref function;   /* dump_function */
@@ -176,8 +182,13 @@ struct dump_node {
     uint32_t unbucketed; /* finished calls for which the histogram had no room; stops at UINT32_MAX */
 };
 
-struct dump_block {
-    uint16_t counts[DUMP_BLOCK_SLOTS];
+/* Whole octaves, from the node's shortest call to its longest. One that is outgrown is replaced by a wider
+ * copy, and its space goes to another node of the thread. */
+struct dump_histogram {
+    uint16_t first_slot;
+    uint16_t slot_count;
+    uint32_t reserved;
+    uint16_t counts[];
 };
 
 enum dump_annex_kind { DUMP_ANNEX_WIDE_BLOCK = 1 };
@@ -188,7 +199,7 @@ struct dump_annex {
     uint32_t kind;
 };
 
-/* Adds to the near blocks: slots beyond them, and what overflowed their 16 bits. */
+/* Adds to the histogram what its 16-bit counts could not hold. */
 struct dump_wide_block {
     struct dump_annex annex;
     uint32_t first_slot; /* a multiple of SLOTS_PER_OCTAVE */
@@ -217,7 +228,7 @@ _Static_assert(sizeof(struct dump_module) == 32, "dump layout");
 _Static_assert(sizeof(struct dump_function) == 32, "dump layout");
 _Static_assert(sizeof(struct dump_thread) == 128, "dump layout");
 _Static_assert(sizeof(struct dump_node) == 128, "dump layout");
-_Static_assert(sizeof(struct dump_block) == 128, "dump layout");
+_Static_assert(sizeof(struct dump_histogram) == 8, "dump layout");
 _Static_assert(sizeof(struct dump_wide_block) == 272, "dump layout");
 _Static_assert(sizeof(struct dump_spread) == 64, "dump layout");
 

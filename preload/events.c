@@ -39,16 +39,16 @@ static void keep_early(struct call call)
 
 static void replay_early(struct recorder *recorder)
 {
-    uint64_t now = lock_holder.since_ticks;
+    uint64_t now = pause_since_ticks;
     uint64_t then = 0;
     for (uint32_t i = 0; i < early.count; i++) {
-        lock_holder.since_ticks = then = greatest(then, least(now, clock_ticks_at(early.hooks[i].counter)));
+        pause_since_ticks = then = greatest(then, least(now, clock_ticks_at(early.hooks[i].counter)));
         if (early.hooks[i].call.function)
             frames_open(recorder, &early.hooks[i].call, false);
         else if (recorder_depth(recorder))
             frames_close_above(recorder, recorder->top - 1);
     }
-    lock_holder.since_ticks = now;
+    pause_since_ticks = now;
     store_doubt(DUMP_DOUBT_TOO_EARLY, early.dropped_calls);
     early.count = 0;
     early.dropped_calls = 0;
@@ -82,14 +82,13 @@ static void wait_for_reader(const struct recorder *recorder)
 {
     dump_ref self = recorder->tree.space.owner;
     dump_ref *hold = &store_header.control.hold;
-    if (__atomic_load_n(hold, __ATOMIC_ACQUIRE) != self || lock_holder.held)
+    if (__atomic_load_n(hold, __ATOMIC_ACQUIRE) != self || lock_is_held())
         return;
-    uint64_t since_ticks = clock_ticks();
+    pause_begin();
     uint64_t deadline_ns = clock_ns(CLOCK_MONOTONIC) + (uint64_t)DUMP_HOLD_LIMIT_MS * NS_PER_MS;
     while (__atomic_load_n(hold, __ATOMIC_ACQUIRE) == self && clock_ns(CLOCK_MONOTONIC) < deadline_ns)
         SYS(sched_yield);
     __atomic_compare_exchange_n(hold, &self, 0, false, __ATOMIC_RELAXED, __ATOMIC_RELAXED);
-    recorder->thread->paused_ticks += clock_ticks() - since_ticks;
 }
 
 /* Returns the recorder for this level, up to date with the process; or NULL if there can be none. */
@@ -107,7 +106,7 @@ static struct recorder *attend(unsigned level)
     if (recorder->tree.modules_generation != modules_generation) {
         lock_take();
         recorder->tree.modules_generation = modules_generation;
-        table_clear(&recorder->tree.addresses, 0);
+        table_clear(&recorder->tree.addresses);
         routes_clear(&recorder->routes);
     }
     process_go_on();
@@ -122,7 +121,7 @@ static void abandon(unsigned level)
     if (recorder && recorder->nested)
         frames_close_above(recorder->nested, recorder_floor(recorder->nested));
     if (recorder)
-        frames_mend(recorder);
+        frames_mend(recorder, events_thread.gates[level]);
     events_set_gate(level, 0);
 }
 
@@ -138,6 +137,8 @@ static bool begin(struct event *event, uintptr_t sp, uintptr_t target_sp, enum d
     unsigned level = 0;
     while (level < EVENTS_LEVELS && is_taken(events_thread.gates[level]))
         level++;
+    /* The pause of an interrupted event is given up, since a handler's time is the program's. */
+    pause_since_ticks = 0;
     while (level && has_left(level - 1, target_sp))
         abandon(--level);
     *doubt = level == EVENTS_LEVELS ? DUMP_DOUBT_TOO_NESTED : DUMP_DOUBT_NO_ROOM;
@@ -165,11 +166,12 @@ bool events_begin(struct event *event, uintptr_t sp, uintptr_t target_sp)
 void events_end(struct event event)
 {
     struct recorder *recorder = event.recorder;
-    if (recorder && lock_holder.held) {
-        if (!recorder->outer)
-            threads_refresh_own_name(recorder);
-        recorder->thread->paused_ticks += clock_ticks() - lock_holder.since_ticks;
-    }
+    if (recorder && !recorder->outer && lock_is_held())
+        threads_refresh_own_name(recorder);
+    uint64_t since_ticks = pause_since_ticks;
+    if (recorder && since_ticks)
+        recorder->thread->paused_ticks += clock_ticks() - since_ticks;
+    pause_since_ticks = 0;
     /* The usual path reads the counter without asking which clock it is to use. */
     events_set_gate(event.level, recorder && !clock_is_monotonic ? recorder->epoch : 0);
     lock_release();
@@ -211,8 +213,29 @@ void events_exit(uintptr_t function, uintptr_t call_site, uintptr_t sp, uintptr_
     events_end(event);
 }
 
-/* Every long call and every 65,536th of a busy one comes this way, which makes it the place for chores. */
-void events_finish_exit(struct dump_node *node, uint64_t ticks)
+void events_finish_enter(void)
+{
+    struct recorder *recorder = events_thread.recorder;
+    struct call call = recorder->top[1].call;
+    follow_enter(recorder, &call);
+    events_end((struct event){recorder, 0});
+}
+
+void events_finish_start(void)
+{
+    frames_start(events_thread.recorder);
+    events_end((struct event){events_thread.recorder, 0});
+}
+
+void events_finish_exit(void)
+{
+    struct recorder *recorder = events_thread.recorder;
+    frames_close_above(recorder, recorder->top++);
+    events_end((struct event){recorder, 0});
+}
+
+/* Every long call and every 32,768th of a busy one comes this way, which makes it the place for chores. */
+void events_finish_duration(struct dump_node *node, uint64_t ticks)
 {
     struct recorder *recorder = events_thread.recorder;
     durations_add(&recorder->tree, node, ticks);

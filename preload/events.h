@@ -38,8 +38,14 @@ bool events_interrupted(void);
 
 void events_enter(uintptr_t function, uintptr_t call_site, uintptr_t sp, uintptr_t site);
 void events_exit(uintptr_t function, uintptr_t call_site, uintptr_t sp, uintptr_t site);
-/* Takes over from an exit hook that holds the first gate, and has only the duration left to add. */
-void events_finish_exit(struct dump_node *node, uint64_t ticks);
+/* These take over from a hook that holds the first gate. It has: left its call in the frame above the top; */
+void events_finish_enter(void);
+/* pushed and counted the call; */
+void events_finish_start(void);
+/* lowered the top; */
+void events_finish_exit(void);
+/* done all but add the duration. */
+void events_finish_duration(struct dump_node *node, uint64_t ticks);
 
 /* Begins an event other than a hook, which happens at `sp` and sends control to `target_sp`. Returns false if
  * the thread is not recording. */

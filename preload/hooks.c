@@ -12,34 +12,61 @@
 enum { USUAL_FRAME_BYTES = 2048 };
 
 #define CALLER_SP() ((uintptr_t)__builtin_dwarf_cfa())
+#define RETURN_ADDRESS() ((uintptr_t)__builtin_return_address(0))
+
+/* Hides where a value came from, or gcc works it out anew for each use. */
+static inline uintptr_t opaque(uintptr_t value)
+{
+    __asm__("" : "+r"(value));
+    return value;
+}
+
+static inline __attribute__((always_inline)) void open_call(struct recorder *recorder, struct frame *frame,
+                                                            struct dump_node *node, uint64_t open)
+{
+    if (UNLIKELY(frame == recorder->last))
+        return events_finish_enter();
+    node->calls++;
+    recorder_push(recorder, frame, node);
+    struct dump_thread *thread = recorder->thread;
+    uint64_t now = arch_ticks() - thread->paused_ticks;
+    if (UNLIKELY(!recorder_advance(thread, frame[-1].node, now)))
+        return events_finish_start();
+    recorder_start(thread, frame, node, now);
+    events_set_gate(0, open);
+}
+
+static __attribute__((noinline)) void enter_by_second_probe(uint64_t origin)
+{
+    struct recorder *recorder = events_thread.recorder;
+    struct frame *frame = recorder->top + 1;
+    const struct route *route = routes_find(&recorder->routes, origin, frame->call.function);
+    if (!route)
+        return events_finish_enter();
+    open_call(recorder, frame, route->node, recorder->epoch);
+}
 
 __attribute__((aligned(64))) void __cyg_profile_func_enter(void *function, void *call_site)
 {
     uint32_t epoch = __atomic_load_n(&store_header.control.epoch, __ATOMIC_RELAXED);
     if (LIKELY(epoch & DUMP_EPOCH_PAUSED))
         return;
-    struct call call = {(uintptr_t)function, CALLER_SP(), (uintptr_t)__builtin_return_address(0),
-                        (uintptr_t)call_site};
     uint64_t open = process_identity() + epoch;
     if (UNLIKELY(events_thread.gates[0] != open))
-        return events_enter(call.function, call.call_site, call.sp, call.site);
-    events_set_gate(0, call.sp);
+        return events_enter((uintptr_t)function, (uintptr_t)call_site, CALLER_SP(), RETURN_ADDRESS());
+    uintptr_t sp = opaque(CALLER_SP());
+    events_set_gate(0, sp);
 
+    /* There is always room for one more frame. Filling it first frees the registers for the look-up. */
     struct recorder *recorder = events_thread.recorder;
-    struct frame *caller = recorder->top;
-    const struct route *route =
-        routes_probe(&recorder->routes, (dump_ref)caller->ref, call.function, caller->call.sp - call.sp);
-    if (UNLIKELY(!route->function || caller == recorder->last)) {
-        events_set_gate(0, open);
-        return events_enter(call.function, call.call_site, call.sp, call.site);
-    }
-    struct dump_node *node = route->node;
-    dump_ref ref = route->to;
-    node->calls++;
-    struct frame *frame = recorder_push(recorder, caller, call, node, ref);
-    struct dump_thread *thread = recorder->thread;
-    recorder_start(thread, frame, node, ref, recorder_advance(thread, caller->node, arch_ticks()));
-    events_set_gate(0, open);
+    struct frame *frame = (struct frame *)opaque((uintptr_t)(recorder->top + 1));
+    frame->call = (struct call){(uintptr_t)function, sp, RETURN_ADDRESS(), (uintptr_t)call_site};
+    IN_ORDER();
+    uint64_t origin = routes_origin(frame[-1].node, frame[-1].call.sp, sp);
+    const struct route *route = routes_first(&recorder->routes, origin, (uintptr_t)function);
+    if (UNLIKELY(route->function != (uintptr_t)function || route->origin != origin))
+        return enter_by_second_probe(origin);
+    open_call(recorder, frame, route->node, open);
 }
 
 __attribute__((aligned(64))) void __cyg_profile_func_exit(void *function, void *call_site)
@@ -47,27 +74,29 @@ __attribute__((aligned(64))) void __cyg_profile_func_exit(void *function, void *
     uint32_t epoch = __atomic_load_n(&store_header.control.epoch, __ATOMIC_RELAXED);
     if (LIKELY(epoch & DUMP_EPOCH_PAUSED))
         return;
-    uintptr_t sp = CALLER_SP();
     uint64_t open = process_identity() + epoch;
     if (UNLIKELY(events_thread.gates[0] != open))
-        return events_exit((uintptr_t)function, (uintptr_t)call_site, sp, (uintptr_t)__builtin_return_address(0));
+        return events_exit((uintptr_t)function, (uintptr_t)call_site, CALLER_SP(), RETURN_ADDRESS());
+    uintptr_t sp = opaque(CALLER_SP());
     events_set_gate(0, sp);
 
     struct recorder *recorder = events_thread.recorder;
     struct frame *frame = recorder->top;
     if (UNLIKELY(frame->call.function != (uintptr_t)function || sp - frame->call.sp > USUAL_FRAME_BYTES)) {
         events_set_gate(0, open);
-        return events_exit((uintptr_t)function, (uintptr_t)call_site, sp, (uintptr_t)__builtin_return_address(0));
+        return events_exit((uintptr_t)function, (uintptr_t)call_site, CALLER_SP(), RETURN_ADDRESS());
     }
     recorder->top = frame - 1;
     IN_ORDER();
     struct dump_node *node = frame->node;
     struct dump_thread *thread = recorder->thread;
-    uint64_t ticks = recorder_advance(thread, node, arch_ticks()) - frame->start_ticks;
-    thread->current = (dump_ref)frame[-1].ref;
+    uint64_t now = arch_ticks() - thread->paused_ticks;
+    if (UNLIKELY(!recorder_advance(thread, node, now)))
+        return events_finish_exit();
+    thread->current = (dump_address)frame[-1].node;
     node->entered_ticks = 0;
-    if (UNLIKELY(!durations_add_quickly(recorder->base, node, ticks)))
-        return events_finish_exit(node, ticks);
+    if (UNLIKELY(!durations_add_quickly(thread, node, now - frame->start_ticks)))
+        return events_finish_duration(node, now - frame->start_ticks);
     events_set_gate(0, open);
 }
 

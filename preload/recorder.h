@@ -26,9 +26,9 @@ struct call {
 struct frame {
     struct call call;
     struct dump_node *node;
-    uint64_t ref;         /* of `node`; 0 in the floor frame and in dropped calls */
-    uint64_t start_ticks; /* 0 while the hook that pushed it is still at work */
-    struct edge *edge;    /* NULL until the tree needs it: see tree.c */
+    uint64_t start_ticks;
+    struct edge *edge; /* these two are for tree.c; the hooks leave them alone */
+    uint64_t edge_start_ticks;
 };
 
 /* Addresses from `low` up to `high`; both 0 if unknown. */
@@ -47,7 +47,7 @@ struct pending_catch {
 
 struct recorder {
     struct frame *top;
-    struct frame *last; /* that there is room for */
+    struct frame *last; /* that there is room for; it is kept free */
     struct routes routes;
     struct dump_thread *thread;
     char *base; /* of the dump that this recorder belongs to */
@@ -86,51 +86,34 @@ static inline struct frame *recorder_floor(const struct recorder *recorder)
     return recorder->frames + recorder->seeds;
 }
 
-/* Gives the time since the last hook to `running`, and returns the time on the thread's clock. */
-static inline uint64_t recorder_advance(struct dump_thread *thread, struct dump_node *running, uint64_t ticks)
+/* Gives the time since the last hook to `running`. Returns false, having done nothing, if that time is not
+ * a usual one: then it takes frames_now. */
+static inline bool recorder_advance(struct dump_thread *thread, struct dump_node *running, uint64_t now)
 {
-    uint64_t now = ticks - thread->paused_ticks;
     int64_t gap = (int64_t)(now - thread->last_ticks);
-    if (UNLIKELY(gap < 0)) {
-        thread->paused_ticks += (uint64_t)gap;
-        __atomic_add_fetch(&store_header.doubts[DUMP_DOUBT_CLOCK_STEP], 1, __ATOMIC_RELAXED);
-        return thread->last_ticks;
-    }
+    if (UNLIKELY(gap < 0))
+        return false;
     running->self_ticks += gap;
     thread->last_ticks = now;
-    return now;
-}
-
-/* The clock, for the slower paths. It stands still while the thread holds the lock. */
-static inline uint64_t recorder_ticks(void)
-{
-    return lock_holder.held ? lock_holder.since_ticks : clock_ticks();
+    return true;
 }
 
 /* A call opens in two steps, with the clock read between. So a signal handler finds on top of the stack the
  * call that its time will be charged to. */
-static inline struct frame *recorder_push(struct recorder *recorder, struct frame *caller, struct call call,
-                                          struct dump_node *node, dump_ref ref)
+static inline void recorder_push(struct recorder *recorder, struct frame *frame, struct dump_node *node)
 {
-    struct frame *frame = caller + 1;
-    /* Field by field: gcc clears a whole struct with `rep stos`, which costs as much as the clock. */
-    frame->call = call;
     frame->node = node;
-    frame->ref = ref;
-    frame->start_ticks = 0;
-    frame->edge = NULL;
     IN_ORDER();
     recorder->top = frame;
     IN_ORDER();
-    return frame;
 }
 
 static inline void recorder_start(struct dump_thread *thread, struct frame *frame, struct dump_node *node,
-                                  dump_ref ref, uint64_t now)
+                                  uint64_t now)
 {
     frame->start_ticks = now;
     node->entered_ticks = now;
-    thread->current = ref;
+    thread->current = (dump_address)node;
 }
 
 #endif

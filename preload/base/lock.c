@@ -3,21 +3,26 @@
 #include <linux/futex.h>
 #include <signal.h>
 
-#include "preload/base/clock.h"
-
 enum { FREE, TAKEN, AWAITED };
 
 struct unforked unforked;
-_Thread_local struct lock_holder lock_holder;
+_Thread_local uint64_t pause_since_ticks;
+static _Thread_local bool is_held;
+static _Thread_local uint64_t program_signal_mask;
+
+bool lock_is_held(void)
+{
+    return is_held;
+}
 
 void lock_take(void)
 {
-    if (lock_holder.held)
+    if (is_held)
         return;
     uint64_t all = UINT64_MAX;
-    SYS(rt_sigprocmask, SIG_SETMASK, &all, &lock_holder.signal_mask, sizeof all);
-    lock_holder.since_ticks = clock_ticks();
-    lock_holder.held = true;
+    SYS(rt_sigprocmask, SIG_SETMASK, &all, &program_signal_mask, sizeof all);
+    pause_begin();
+    is_held = true;
     uint32_t expected = FREE;
     if (__atomic_compare_exchange_n(&unforked.lock, &expected, TAKEN, false, __ATOMIC_ACQUIRE, __ATOMIC_RELAXED))
         return;
@@ -27,10 +32,11 @@ void lock_take(void)
 
 void lock_release(void)
 {
-    if (!lock_holder.held)
+    pause_since_ticks = 0;
+    if (!is_held)
         return;
     if (__atomic_exchange_n(&unforked.lock, FREE, __ATOMIC_RELEASE) == AWAITED)
         SYS(futex, &unforked.lock, FUTEX_WAKE_PRIVATE, 1);
-    lock_holder.held = false;
-    SYS(rt_sigprocmask, SIG_SETMASK, &lock_holder.signal_mask, NULL, sizeof lock_holder.signal_mask);
+    is_held = false;
+    SYS(rt_sigprocmask, SIG_SETMASK, &program_signal_mask, NULL, sizeof program_signal_mask);
 }

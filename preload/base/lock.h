@@ -1,12 +1,14 @@
-/* The library's one lock. It guards all that threads share, and blocks signals while it is held, so it also
- * guards a thread's own tables against its handlers.
+/* The library's one lock, and the pauses that it takes out of the program's times.
  *
- * Any code may take it, any number of times; whoever entered the library releases it on the way out. The
- * time between is the library's own pause. Calls that the hooks have seen before never take it. */
+ * The lock guards all that threads share. It blocks signals while it is held, so it also guards work that a
+ * handler's longjmp must not cut short. Calls that the hooks have seen before never take it.
+ *
+ * Any code may take the lock or begin a pause, any number of times; whoever entered the library ends both on
+ * the way out. */
 #ifndef CYGPROF_BASE_LOCK_H
 #define CYGPROF_BASE_LOCK_H
 
-#include "preload/base/sys.h"
+#include "preload/base/clock.h"
 
 /* A page that the kernel zeroes in every child, however it was forked. */
 struct unforked {
@@ -14,17 +16,21 @@ struct unforked {
     _Alignas(64) uint32_t lock;
 };
 
-struct lock_holder {
-    bool held;
-    uint64_t since_ticks;
-    uint64_t signal_mask; /* to restore */
-};
-
 extern INTERNAL struct unforked unforked;
-extern INTERNAL _Thread_local struct lock_holder lock_holder;
+/* When this thread's pause began, or 0. */
+extern INTERNAL _Thread_local uint64_t pause_since_ticks;
 
+/* What follows is the library's own long work. */
+static inline void pause_begin(void)
+{
+    if (!pause_since_ticks)
+        pause_since_ticks = clock_ticks();
+}
+
+/* Also begins a pause. */
 void lock_take(void);
-/* Does nothing if this thread does not hold the lock. Pending signals are delivered in here. */
+bool lock_is_held(void);
+/* Ends the pause, and releases the lock if this thread holds it. Pending signals are delivered in here. */
 void lock_release(void);
 
 #endif

@@ -4,6 +4,13 @@
 
 enum { LEAST_SHIFT = 5, GREATEST_SHIFT = 15, SLAB_BYTES = 256 << 10, LINE_BYTES = 64 };
 
+enum { FIRST_CHUNK_BYTES = 1 << 10, GREATEST_CHUNK_BYTES = 64 << 10 };
+
+struct arena_chunk {
+    struct arena_chunk *older;
+    size_t bytes;
+};
+
 static struct {
     void *free[GREATEST_SHIFT + 1];
     uintptr_t next;
@@ -34,7 +41,7 @@ void *memory_get(size_t bytes)
     lock_take();
     unsigned shift = shift_for(bytes);
     if (shift > GREATEST_SHIFT)
-        return sys_map_zeros(NULL, bytes);
+        return sys_map(NULL, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_POPULATE, -1, 0);
     void **block = pool.free[shift];
     if (!block)
         return carve((size_t)1 << shift);
@@ -54,6 +61,31 @@ void memory_put(void *block, size_t bytes)
     }
     *(void **)block = pool.free[shift];
     pool.free[shift] = block;
+}
+
+void *arena_get(struct arena *arena, size_t bytes)
+{
+    bytes = round_up(bytes, sizeof(void *));
+    if ((size_t)(arena->end - arena->next) < bytes) {
+        size_t chunk_bytes = arena->chunks ? least(2 * arena->chunks->bytes, GREATEST_CHUNK_BYTES) : FIRST_CHUNK_BYTES;
+        struct arena_chunk *chunk = memory_get(chunk_bytes);
+        if (!chunk)
+            return NULL;
+        *chunk = (struct arena_chunk){arena->chunks, chunk_bytes};
+        *arena = (struct arena){chunk, (char *)(chunk + 1), (char *)chunk + chunk_bytes};
+    }
+    arena->next += bytes;
+    return arena->next - bytes;
+}
+
+void arena_release(struct arena *arena)
+{
+    while (arena->chunks) {
+        struct arena_chunk *chunk = arena->chunks;
+        arena->chunks = chunk->older;
+        memory_put(chunk, chunk->bytes);
+    }
+    *arena = (struct arena){0};
 }
 
 void memory_forget(void)

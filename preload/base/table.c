@@ -14,29 +14,22 @@ static bool grow(struct table *table)
     for (uint32_t i = 0; i < table->capacity; i++)
         if (table->entries[i].key)
             *table_probe(&grown, table->entries[i].key) = table->entries[i];
-    table_clear(table, 0);
+    table_clear(table);
     *table = grown;
     return true;
 }
 
 bool table_set(struct table *table, uint64_t key, void *value)
 {
-    lock_take();
+    pause_begin();
     if (2 * table->count >= table->capacity && !grow(table))
         return false;
     struct table_entry *entry = table_probe(table, key);
     table->count += !entry->key;
-    *entry = (struct table_entry){key, value};
+    entry->value = value;
+    IN_ORDER();
+    entry->key = key;
     return true;
-}
-
-void *table_add_block(struct table *table, uint64_t key, size_t bytes)
-{
-    void *block = memory_get(bytes);
-    if (block && table_set(table, key, block))
-        return block;
-    memory_put(block, bytes);
-    return NULL;
 }
 
 void table_remove(struct table *table, uint64_t key)
@@ -58,10 +51,8 @@ void table_remove(struct table *table, uint64_t key)
     }
 }
 
-void table_clear(struct table *table, size_t block_bytes)
+void table_clear(struct table *table)
 {
-    for (uint32_t i = 0; block_bytes && i < table->capacity; i++)
-        memory_put(table->entries[i].value, block_bytes);
     memory_put(table->entries, table->capacity * sizeof *table->entries);
     *table = (struct table){0};
 }

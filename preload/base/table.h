@@ -1,5 +1,5 @@
-/* A hash table from a nonzero 64-bit key to a pointer. All zeros is an empty table. Changes take the lock;
- * looking in a table that only this thread changes needs none. */
+/* A hash table from a nonzero 64-bit key to a pointer. All zeros is an empty table. A table that threads
+ * share needs the lock. A thread's own takes it only to grow, and survives a longjmp out of a signal handler. */
 #ifndef CYGPROF_BASE_TABLE_H
 #define CYGPROF_BASE_TABLE_H
 
@@ -35,15 +35,13 @@ static inline struct table_entry *table_probe(const struct table *table, uint64_
 
 static inline void *table_get(const struct table *table, uint64_t key)
 {
-    return table->count ? table_probe(table, key)->value : NULL;
+    const struct table_entry *entry = table->count ? table_probe(table, key) : NULL;
+    return entry && entry->key ? entry->value : NULL;
 }
 
 /* Adds or replaces. Returns false if there is no memory. */
 bool table_set(struct table *table, uint64_t key, void *value);
-/* Adds a new zeroed block under `key`, and returns it or NULL. */
-void *table_add_block(struct table *table, uint64_t key, size_t bytes);
 void table_remove(struct table *table, uint64_t key);
-/* Empties the table. Also frees its values, if `block_bytes` is not 0. */
-void table_clear(struct table *table, size_t block_bytes);
+void table_clear(struct table *table);
 
 #endif

@@ -15,6 +15,7 @@
 #include "preload/sites/functions.h"
 #include "preload/sites/linkage.h"
 #include "preload/stack/parked.h"
+#include "preload/stats/durations.h"
 #include "preload/store/store.h"
 
 static bool started;
@@ -104,9 +105,10 @@ bool process_record(void)
         forget_parent();
     } else {
         settings_read();
+        durations_start();
         clock_is_monotonic =
             settings.clock == DUMP_CLOCK_MONOTONIC_CHOSEN || settings.clock == DUMP_CLOCK_MONOTONIC_FALLBACK;
-        lock_holder.since_ticks = clock_ticks();
+        pause_since_ticks = clock_ticks();
     }
     if (launch_claim_first() || settings.children)
         describe_process();

@@ -71,6 +71,7 @@ static struct recorder *create(struct recorder *outer)
     recorder->tree.identity = process_identity();
     recorder->tree.modules_generation = modules_generation;
     recorder->thread->older = store_header.threads;
+    recorder->thread->pending = (dump_address)&recorder->tree.no_count;
     recorder->thread->tenants = 1;
     recorder->thread->tid = (uint32_t)SYS(gettid);
     while (outer && outer->outer)
@@ -149,7 +150,7 @@ static void inherit(struct recorder *recorder, const struct recorder *parents)
     recorder->home = parents->home;
     while (parents->nested && parents->nested->top > recorder_floor(parents->nested))
         parents = parents->nested;
-    recorder->thread->last_ticks = least(store_header.start_ticks, recorder_ticks());
+    recorder->thread->last_ticks = least(store_header.start_ticks, pause_since_ticks);
     for (const struct frame *frame = parents->frames + 1; frame <= parents->top; frame++) {
         struct call call = frame->call;
         call.function |= FRAME_BORROWED;

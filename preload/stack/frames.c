@@ -28,16 +28,16 @@ void frames_release(struct recorder *recorder)
 
 static bool make_room(struct recorder *recorder)
 {
-    if (recorder->top < recorder->last)
+    if (recorder->top + 1 < recorder->last)
         return true;
-    size_t count = recorder_depth(recorder) + 1;
+    size_t count = recorder_depth(recorder) + 2;
     struct frame *grown = memory_get(2 * bytes_of(recorder));
     if (!grown)
         return false;
     __builtin_memcpy(grown, recorder->frames, bytes_of(recorder));
     frames_release(recorder);
     recorder->frames = grown;
-    recorder->top = grown + count - 1;
+    recorder->top = grown + count - 2;
     recorder->last = grown + 2 * count - 1;
     return true;
 }
@@ -48,35 +48,55 @@ static struct frame *push(struct recorder *recorder, const struct call *call)
     if (!make_room(recorder))
         return NULL;
     struct place *place = tree_descend(&recorder->tree, recorder->frames, recorder->top, call);
-    return recorder_push(recorder, recorder->top, *call, place ? place->node : &recorder->tree.dropped,
-                         place ? place->ref : 0);
+    struct frame *frame = recorder->top + 1;
+    frame->start_ticks = 0;
+    frame->edge = NULL;
+    frame->call = *call;
+    recorder_push(recorder, frame, place ? place->node : &recorder->tree.dropped);
+    return frame;
+}
+
+/* Gives the time since the last hook to `running`. The clock stands still during a pause. */
+static uint64_t advance(struct recorder *recorder, struct frame *running)
+{
+    struct dump_thread *thread = recorder->thread;
+    struct dump_node *node = running == recorder_floor(recorder) ? &recorder->tree.floor : running->node;
+    uint64_t since_ticks = pause_since_ticks;
+    uint64_t now = (since_ticks ? since_ticks : clock_ticks()) - thread->paused_ticks;
+    if (!recorder_advance(thread, node, now)) {
+        thread->paused_ticks += now - thread->last_ticks;
+        store_doubt(DUMP_DOUBT_CLOCK_STEP, 1);
+    }
+    return thread->last_ticks;
 }
 
 uint64_t frames_now(struct recorder *recorder)
 {
-    bool is_idle = recorder->top == recorder_floor(recorder);
-    return recorder_advance(recorder->thread, is_idle ? &recorder->tree.floor : recorder->top->node,
-                            recorder_ticks());
+    return advance(recorder, recorder->top);
+}
+
+void frames_start(struct recorder *recorder)
+{
+    struct frame *frame = recorder->top;
+    recorder_start(recorder->thread, frame, frame->node, advance(recorder, frame - 1));
 }
 
 void frames_open(struct recorder *recorder, const struct call *call, bool is_usual)
 {
     struct frame *frame = push(recorder, call);
-    if (!frame || !frame->ref)
+    bool is_dropped = !frame || frame->node == &recorder->tree.dropped;
+    if (is_dropped)
         store_doubt(DUMP_DOUBT_NO_ROOM, 1);
     if (!frame)
         return;
     struct frame *caller = frame - 1;
     frame->node->calls++;
-    struct dump_node *running = caller == recorder_floor(recorder) ? &recorder->tree.floor : caller->node;
     /* Which unsplit node takes a call depends on the whole stack, so no route leads to one. */
-    if (is_usual && frame->ref && !(frame->node->flags & DUMP_NODE_UNSPLIT)) {
-        struct route route = {call->function, caller->call.sp - call->sp, (dump_ref)caller->ref,
-                              (dump_ref)frame->ref, frame->node};
-        routes_add(&recorder->routes, route, SPARE_ROUTES + ROUTES_PER_NODE * recorder->tree.node_count);
+    if (is_usual && !is_dropped && !(frame->node->flags & DUMP_NODE_UNSPLIT)) {
+        struct route route = {call->function, routes_origin(caller->node, caller->call.sp, call->sp), frame->node};
+        routes_add(&recorder->routes, &route, SPARE_ROUTES + ROUTES_PER_NODE * recorder->tree.node_count);
     }
-    uint64_t now = recorder_advance(recorder->thread, running, recorder_ticks());
-    recorder_start(recorder->thread, frame, frame->node, (dump_ref)frame->ref, now);
+    frames_start(recorder);
 }
 
 /* Takes the top frame off the stack, as the call stops running on this thread. */
@@ -85,7 +105,7 @@ static struct frame *pop(struct recorder *recorder)
     struct frame *frame = recorder->top--;
     IN_ORDER();
     frame->node->entered_ticks = 0;
-    recorder->thread->current = recorder->top == recorder_floor(recorder) ? 0 : (dump_ref)recorder->top->ref;
+    recorder->thread->current = recorder->top == recorder_floor(recorder) ? 0 : (dump_address)recorder->top->node;
     return frame;
 }
 
@@ -105,7 +125,7 @@ uint32_t frames_close_above(struct recorder *recorder, struct frame *survivor)
         uint64_t ticks = now - frame->start_ticks;
         if (frame->call.function & FRAME_BORROWED)
             frame->node->extra_ticks += (int64_t)ticks;
-        else if (!durations_add_quickly(recorder->base, frame->node, ticks))
+        else if (!durations_add_quickly(recorder->thread, frame->node, ticks))
             durations_add(&recorder->tree, frame->node, ticks);
         repay_interrupted(recorder, ticks);
     }
@@ -127,7 +147,7 @@ void frames_resume(struct recorder *recorder, const struct call *call, uint64_t 
     if (!frame)
         return;
     frame->node->extra_ticks -= (int64_t)(now - start_ticks);
-    recorder_start(recorder->thread, frame, frame->node, (dump_ref)frame->ref, start_ticks);
+    recorder_start(recorder->thread, frame, frame->node, start_ticks);
 }
 
 static bool is_copy_of(const struct frame *seed, const struct frame *original)
@@ -158,14 +178,14 @@ void frames_seed(struct recorder *recorder)
     recorder->running = outer->running;
 }
 
-void frames_mend(struct recorder *recorder)
+void frames_mend(struct recorder *recorder, uintptr_t hook_sp)
 {
     struct frame *top = recorder->top;
-    struct dump_thread *thread = recorder->thread;
-    if (top > recorder_floor(recorder) && !top->start_ticks) {
-        recorder_start(thread, top, top->node, (dump_ref)top->ref, thread->last_ticks);
-    } else if (top < recorder->last && top[1].ref && top[1].start_ticks &&
-               top[1].node->entered_ticks == top[1].start_ticks) {
+    bool was_entering_top = top > recorder_floor(recorder) && top->call.sp == hook_sp &&
+                            top->call.site == *(const uintptr_t *)(hook_sp - ARCH_WORD_BYTES);
+    if (was_entering_top) {
+        recorder_start(recorder->thread, top, top->node, recorder->thread->last_ticks);
+    } else if (top[1].start_ticks && top[1].node->entered_ticks == top[1].start_ticks) {
         recorder->top++;
         frames_close_above(recorder, top);
     }

@@ -10,6 +10,8 @@ void frames_release(struct recorder *recorder);
 
 /* Opens and counts a call. If `is_usual`, the same call from the same place takes the usual path from now on. */
 void frames_open(struct recorder *recorder, const struct call *call, bool is_usual);
+/* The second half of frames_open, for a frame that has been pushed and counted. */
+void frames_start(struct recorder *recorder);
 /* Ends the calls above `survivor` now, and returns how many they were. */
 uint32_t frames_close_above(struct recorder *recorder, struct frame *survivor);
 
@@ -23,6 +25,6 @@ uint64_t frames_now(struct recorder *recorder);
 /* In a nested recorder with no call of its own open: copies the stack that the signal interrupted. */
 void frames_seed(struct recorder *recorder);
 /* Finishes the work of a hook that a signal handler interrupted and will never return to. */
-void frames_mend(struct recorder *recorder);
+void frames_mend(struct recorder *recorder, uintptr_t hook_sp);
 
 #endif

@@ -1,5 +1,15 @@
 #include "preload/stats/durations.h"
 
+#include "preload/base/lock.h"
+
+uint16_t durations_offsets[DURATIONS_LISTED_TICKS];
+
+void durations_start(void)
+{
+    for (unsigned ticks = 0; ticks < DURATIONS_LISTED_TICKS; ticks++)
+        durations_offsets[ticks] = (uint16_t)(slot_of(ticks) * sizeof(uint16_t));
+}
+
 /* Returns NULL if there is no room. */
 static uint64_t *wide_count(struct tree *tree, struct dump_node *node, unsigned slot)
 {
@@ -21,12 +31,86 @@ static uint64_t *wide_count(struct tree *tree, struct dump_node *node, unsigned 
     return &block->counts[slot - first_slot];
 }
 
-static uint16_t *near_count(struct tree *tree, struct dump_node *node, unsigned slot)
+static struct dump_histogram *histogram_at(const struct tree *tree, dump_ref ref)
 {
-    dump_ref *block = &node->near[slot / DUMP_BLOCK_SLOTS];
-    if (!*block)
-        *block = tree_add_record(tree, sizeof(struct dump_block));
-    return *block ? &((struct dump_block *)(tree->base + *block))->counts[slot % DUMP_BLOCK_SLOTS] : NULL;
+    return (struct dump_histogram *)(tree->base + ref);
+}
+
+static dump_ref new_histogram(struct tree *tree, unsigned slot_count)
+{
+    size_t bytes = sizeof(struct dump_histogram) + slot_count * sizeof(uint16_t);
+    dump_ref *spare = &tree->spare_histograms[slot_count / SLOTS_PER_OCTAVE];
+    dump_ref ref = *spare;
+    if (!ref)
+        return tree_add_record(tree, bytes);
+    pause_begin();
+    *spare = *(dump_ref *)histogram_at(tree, ref);
+    IN_ORDER();
+    __builtin_memset(histogram_at(tree, ref), 0, bytes);
+    return ref;
+}
+
+/* Replaces the node's histogram by one that has `slot` too. */
+static bool widen(struct tree *tree, struct dump_node *node, unsigned slot)
+{
+    dump_ref old_ref = node->histogram;
+    const struct dump_histogram *old = old_ref ? histogram_at(tree, old_ref) : NULL;
+    unsigned first = slot - slot % SLOTS_PER_OCTAVE;
+    unsigned end = (unsigned)greatest(first + SLOTS_PER_OCTAVE, old ? old->first_slot + old->slot_count : 0);
+    first = (unsigned)least(first, old ? old->first_slot : first);
+    dump_ref ref = new_histogram(tree, end - first);
+    if (!ref)
+        return false;
+    struct dump_histogram *wider = histogram_at(tree, ref);
+    wider->first_slot = (uint16_t)first;
+    wider->slot_count = (uint16_t)(end - first);
+    for (unsigned i = 0; old && i < old->slot_count; i++)
+        wider->counts[old->first_slot - first + i] = old->counts[i];
+    node->usual_end = 0;
+    IN_ORDER();
+    node->histogram = ref;
+    IN_ORDER();
+    if (old) {
+        dump_ref *spare = &tree->spare_histograms[old->slot_count / SLOTS_PER_OCTAVE];
+        *(dump_ref *)histogram_at(tree, old_ref) = *spare;
+        IN_ORDER();
+        *spare = old_ref;
+    }
+    return true;
+}
+
+/* Returns NULL if there is no room. */
+static uint16_t *narrow_count(struct tree *tree, struct dump_node *node, unsigned slot)
+{
+    struct dump_histogram *histogram = histogram_at(tree, node->histogram);
+    if (!node->histogram || slot - histogram->first_slot >= histogram->slot_count) {
+        if (!widen(tree, node, slot))
+            return NULL;
+        histogram = histogram_at(tree, node->histogram);
+    }
+    return &histogram->counts[slot - histogram->first_slot];
+}
+
+static void settle_pending(struct tree *tree)
+{
+    uint16_t *earlier = (uint16_t *)tree->thread->pending;
+    tree->thread->pending = (dump_address)&tree->no_count;
+    IN_ORDER();
+    ++*earlier;
+}
+
+static void set_usual(const struct tree *tree, struct dump_node *node)
+{
+    const struct dump_histogram *histogram = histogram_at(tree, node->histogram);
+    uint64_t low = greatest(node->min_ticks, slot_floor(histogram->first_slot));
+    uint64_t end = least(node->max_ticks + 1, slot_floor(histogram->first_slot + histogram->slot_count));
+    end = least(end, DURATIONS_LISTED_TICKS);
+    node->usual_end = 0;
+    IN_ORDER();
+    node->slot_zero = (dump_address)histogram->counts - histogram->first_slot * sizeof(uint16_t);
+    node->usual_least = low;
+    IN_ORDER();
+    node->usual_end = end;
 }
 
 /* Space is found first, so that a kill can fall between only a few stores. */
@@ -34,18 +118,22 @@ void durations_add(struct tree *tree, struct dump_node *node, uint64_t ticks)
 {
     if (node == &tree->dropped)
         return;
+    settle_pending(tree);
     unsigned slot = slot_of(ticks);
-    uint16_t *near = slot < DUMP_NEAR_SLOTS ? near_count(tree, node, slot) : NULL;
-    bool fits_near = near && *near < UINT16_MAX;
-    uint64_t *wide = fits_near ? NULL : wide_count(tree, node, slot);
-    durations_add_figures(node, ticks, (unsigned __int128)ticks * ticks);
-    if (fits_near) {
-        ++*near;
-    } else if (wide) {
-        *wide += 1 + (near ? *near : 0);
-        if (near)
-            *near = 0;
-    } else if (node->unbucketed < UINT32_MAX) {
-        node->unbucketed++;
+    uint16_t *count = narrow_count(tree, node, slot);
+    uint64_t *wide = count && *count > INT16_MAX ? wide_count(tree, node, slot) : NULL;
+    if (wide) {
+        *wide += *count;
+        *count = 0;
     }
+    node->sum_ticks += ticks;
+    durations_add_to_pair(node->squares, (unsigned __int128)ticks * ticks);
+    node->min_ticks = least(node->min_ticks, ticks);
+    node->max_ticks = greatest(node->max_ticks, ticks);
+    if (count && *count < UINT16_MAX)
+        ++*count;
+    else if (node->unbucketed < UINT32_MAX)
+        node->unbucketed++;
+    if (node->histogram)
+        set_usual(tree, node);
 }

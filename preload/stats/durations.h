@@ -4,39 +4,36 @@
 
 #include "preload/stats/tree.h"
 
-/* Durations below this have their slot in a near block, and their square in one word. */
-#define DURATIONS_NEAR_TICKS (UINT64_C(1) << (DUMP_NEAR_SLOTS / SLOTS_PER_OCTAVE + SLOT_BITS - 1))
+/* Durations below this have their slot in a table, which is quicker than working it out. */
+enum { DURATIONS_LISTED_TICKS = 1 << 14 };
+
+/* The offset of each duration's count from a histogram's slot zero. */
+extern INTERNAL uint16_t durations_offsets[DURATIONS_LISTED_TICKS];
+
+void durations_start(void);
 
 static inline void durations_add_to_pair(uint64_t words[2], unsigned __int128 amount)
 {
     words[1] += (uint64_t)(amount >> 64) + __builtin_add_overflow(words[0], (uint64_t)amount, &words[0]);
 }
 
-static inline void durations_add_figures(struct dump_node *node, uint64_t ticks, unsigned __int128 square)
+/* The usual case. Returns false, having done nothing, if it takes durations_add.
+ *
+ * Each call raises the count of the call before. The address of its own comes from the clock, and later loads
+ * wait for a store whose address is unknown: that wait would cost as much as all the rest of the hooks. */
+static inline bool durations_add_quickly(struct dump_thread *thread, struct dump_node *node, uint64_t ticks)
 {
+    if (UNLIKELY(ticks < node->usual_least || ticks >= node->usual_end))
+        return false;
+    dump_address count = node->slot_zero + durations_offsets[ticks];
+    if (UNLIKELY(*(const int16_t *)count < 0))
+        return false;
     node->sum_ticks += ticks;
-    durations_add_to_pair(node->squares, square);
-    if (UNLIKELY(ticks < node->min_ticks))
-        node->min_ticks = ticks;
-    if (UNLIKELY(ticks > node->max_ticks))
-        node->max_ticks = ticks;
-}
-
-/* The usual case. Returns false, having done nothing, if it takes durations_add. */
-static inline bool durations_add_quickly(char *base, struct dump_node *node, uint64_t ticks)
-{
-    if (UNLIKELY(ticks >= DURATIONS_NEAR_TICKS))
-        return false;
-    unsigned slot = slot_of(ticks);
-    dump_ref block = node->near[slot / DUMP_BLOCK_SLOTS];
-    if (UNLIKELY(!block))
-        return false;
-    uint16_t *count = &((struct dump_block *)(base + block))->counts[slot % DUMP_BLOCK_SLOTS];
-    uint16_t raised = *count + 1;
-    if (UNLIKELY(!raised))
-        return false;
-    durations_add_figures(node, ticks, ticks * ticks);
-    *count = raised;
+    durations_add_to_pair(node->squares, ticks * ticks);
+    uint16_t *earlier = (uint16_t *)thread->pending;
+    thread->pending = count;
+    IN_ORDER();
+    ++*earlier;
     return true;
 }
 

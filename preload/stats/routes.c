@@ -9,7 +9,7 @@ static struct route none;
 
 static uint32_t capacity_of(const struct routes *routes)
 {
-    return routes->mask / sizeof(struct route) + 1;
+    return (uint32_t)(routes->mask / sizeof(struct route)) + 1;
 }
 
 void routes_clear(struct routes *routes)
@@ -19,16 +19,18 @@ void routes_clear(struct routes *routes)
     *routes = (struct routes){.entries = &none};
 }
 
-static void insert(struct routes *routes, struct route route)
+static void insert(struct routes *routes, const struct route *route)
 {
-    struct route *entry = routes_probe(routes, route.from, route.function, route.distance);
-    uintptr_t function = route.function;
-    routes->count += !entry->function;
+    size_t at = (route->origin + 2 * route->function) / sizeof *route;
+    while (routes->entries[at % capacity_of(routes)].function)
+        at++;
+    struct route *entry = &routes->entries[at % capacity_of(routes)];
+    routes->count++;
+    entry->origin = route->origin;
+    entry->node = route->node;
     /* A signal handler may leave this by longjmp, so the entry becomes visible last. */
-    route.function = entry->function;
-    *entry = route;
     IN_ORDER();
-    entry->function = function;
+    entry->function = route->function;
 }
 
 static bool grow(struct routes *routes)
@@ -39,14 +41,16 @@ static bool grow(struct routes *routes)
         return false;
     for (uint32_t i = 0; i < capacity_of(routes); i++)
         if (routes->entries[i].function)
-            insert(&grown, routes->entries[i]);
+            insert(&grown, &routes->entries[i]);
     routes_clear(routes);
     *routes = grown;
     return true;
 }
 
-void routes_add(struct routes *routes, struct route route, uint32_t most)
+void routes_add(struct routes *routes, const struct route *route, uint32_t most)
 {
+    if (routes_find(routes, route->origin, route->function))
+        return;
     if (routes->count >= most)
         routes_clear(routes);
     if ((routes->count + 1) * ENTRIES_PER_ROUTE <= capacity_of(routes) || grow(routes))

@@ -11,36 +11,45 @@
 #include "preload/base/sys.h"
 
 struct route {
-    uintptr_t function; /* 0 in an empty entry */
-    uintptr_t distance;
-    dump_ref from;
-    dump_ref to;
+    _Alignas(32) uintptr_t function; /* 0 in an empty entry */
+    uint64_t origin;
     struct dump_node *node;
 };
 
 struct routes {
     struct route *entries;
-    uint32_t mask; /* of an entry's offset in bytes */
+    uint64_t mask; /* of an entry's offset in bytes */
     uint32_t count;
 };
 
-/* The entry for this call, or the empty one where it belongs. */
-static inline struct route *routes_probe(const struct routes *routes, dump_ref from, uintptr_t function,
-                                         uintptr_t distance)
+/* The caller's node and the distance in one word. The factor spreads the nodes over the table, and sets them
+ * so far apart that no distance within a stack leads from one to another. */
+static inline uint64_t routes_origin(const struct dump_node *from, uintptr_t caller_sp, uintptr_t sp)
 {
-    uint64_t at = (function + distance + ((uint64_t)from << 17)) * UINT64_C(0x9e3779b97f4a7c15) >> 36;
-    for (;; at += sizeof(struct route)) {
-        struct route *route = (struct route *)((char *)routes->entries + (at & routes->mask));
-        if (LIKELY(route->function == function && route->from == from && route->distance == distance))
+    return (uintptr_t)from * 0x61c88647 + caller_sp - sp;
+}
+
+/* The entry that the search for this call starts at. */
+static inline const struct route *routes_first(const struct routes *routes, uint64_t origin, uintptr_t function)
+{
+    return (const struct route *)((const char *)routes->entries + ((origin + 2 * function) & routes->mask));
+}
+
+/* The entry for this call, or NULL. */
+static inline const struct route *routes_find(const struct routes *routes, uint64_t origin, uintptr_t function)
+{
+    for (uint64_t step = 0;; step += sizeof(struct route)) {
+        const struct route *route = routes_first(routes, origin + step, function);
+        if (route->function == function && route->origin == origin)
             return route;
         if (!route->function)
-            return route;
+            return NULL;
     }
 }
 
 /* Empties the cache, or sets up one that is all zeros. */
 void routes_clear(struct routes *routes);
 /* The cache starts afresh rather than grow past `most` entries, as alloca gives distances without end. */
-void routes_add(struct routes *routes, struct route route, uint32_t most);
+void routes_add(struct routes *routes, const struct route *route, uint32_t most);
 
 #endif

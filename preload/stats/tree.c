@@ -33,9 +33,10 @@ dump_ref tree_add_record(struct tree *tree, size_t bytes)
 static struct callee *callee_of(struct tree *tree, dump_ref function)
 {
     struct callee *callee = table_get(&tree->callees, function);
-    if (!callee && (callee = table_add_block(&tree->callees, function, sizeof *callee)))
-        callee->function = function;
-    return callee;
+    if (callee || !(callee = arena_get(&tree->arena, sizeof *callee)))
+        return callee;
+    callee->function = function;
+    return table_set(&tree->callees, function, callee) ? callee : NULL;
 }
 
 /* A function that the dump had no room for is remembered too, as function 0, or each call would ask again. */
@@ -59,21 +60,21 @@ struct edge *tree_edge(struct tree *tree, dump_ref caller, dump_ref function)
     if (edge)
         return edge;
     struct callee *callee = callee_of(tree, function);
-    edge = callee ? table_add_block(&tree->edges, pair(caller, function), sizeof *edge) : NULL;
-    if (edge) {
-        edge->callee = callee;
-        edge->caller = caller;
-    }
-    return edge;
+    if (!callee || !(edge = arena_get(&tree->arena, sizeof *edge)))
+        return NULL;
+    edge->callee = callee;
+    edge->caller = caller;
+    return table_set(&tree->edges, pair(caller, function), edge) ? edge : NULL;
 }
 
 static struct place *add_node(struct tree *tree, struct edge *edge, dump_ref parent, uint32_t flags)
 {
     dump_ref ref = tree_add_record(tree, sizeof(struct dump_node));
-    struct place *place = ref ? table_add_block(&tree->places, ref, sizeof *place) : NULL;
+    struct place *place = ref ? arena_get(&tree->arena, sizeof *place) : NULL;
     if (!place)
         return NULL;
-    *place = (struct place){.node = node_at(tree, ref), .edge = edge, .ref = ref};
+    place->node = node_at(tree, ref);
+    place->edge = edge;
     place->node->min_ticks = UINT64_MAX;
     place->node->older = tree->thread->nodes;
     place->node->parent = parent;
@@ -111,10 +112,11 @@ static struct place *add_child(struct tree *tree, dump_ref parent, struct edge *
 {
     if (tree->node_count >= TREE_MOST_NODES)
         return NULL;
+    pause_begin();
     struct ancestry ancestry = trace_ancestry(tree, parent, edge);
     struct place *place = NULL;
     if (ancestry.fold) {
-        place = table_get(&tree->places, ancestry.fold);
+        place = table_get(&tree->children, pair(node_at(tree, ancestry.fold)->parent, edge->callee->function));
     } else if (ancestry.depth < TREE_MOST_DEPTH &&
                !(ancestry.is_recursive && tree->recursive_count >= TREE_MOST_RECURSIVE_NODES)) {
         place = add_node(tree, edge, parent, ancestry.flags);
@@ -126,15 +128,21 @@ static struct place *add_child(struct tree *tree, dump_ref parent, struct edge *
     return place;
 }
 
+/* The hooks reuse a frame without clearing its edge. */
+static const struct edge *edge_of(const struct frame *frame)
+{
+    return frame->edge_start_ticks == frame->start_ticks ? frame->edge : NULL;
+}
+
 static bool edge_is_open(const struct edge *edge, const struct frame *frames, uint32_t depth)
 {
-    return edge->outermost <= depth && frames[edge->outermost].edge == edge;
+    return edge->outermost <= depth && edge_of(&frames[edge->outermost]) == edge;
 }
 
 static bool callee_is_open(const struct callee *callee, const struct frame *frames, uint32_t depth)
 {
-    return callee->outermost <= depth && frames[callee->outermost].edge &&
-           frames[callee->outermost].edge->callee == callee;
+    const struct edge *edge = callee->outermost <= depth ? edge_of(&frames[callee->outermost]) : NULL;
+    return edge && edge->callee == callee;
 }
 
 /* Outside the tree, no path says what is on the stack, so each function and edge notes where its outermost
@@ -142,7 +150,7 @@ static bool callee_is_open(const struct callee *callee, const struct frame *fram
 static bool note_open_frames(struct tree *tree, struct frame *frames, struct frame *top)
 {
     struct frame *frame = top;
-    while (frame > frames && !frame->edge)
+    while (frame > frames && !edge_of(frame))
         frame--;
     while (frame++ < top) {
         uint32_t depth = (uint32_t)(frame - frames);
@@ -154,6 +162,7 @@ static bool note_open_frames(struct tree *tree, struct frame *frames, struct fra
         if (!callee_is_open(edge->callee, frames, depth - 1))
             edge->callee->outermost = depth;
         frame->edge = edge;
+        frame->edge_start_ticks = frame->start_ticks;
     }
     return true;
 }
@@ -173,14 +182,14 @@ static struct place *find_place(struct tree *tree, struct frame *frames, struct 
 {
     struct dump_node *caller = top->node;
     bool in_tree = !(caller->flags & DUMP_NODE_UNSPLIT);
-    struct place *place = in_tree ? table_get(&tree->children, pair((dump_ref)top->ref, function)) : NULL;
+    struct place *place = in_tree ? table_get(&tree->children, pair(tree_ref(tree, caller), function)) : NULL;
     if (place)
         return place;
     struct edge *edge = tree_edge(tree, caller->function, function);
     if (!edge)
         return NULL;
     /* A node that has been refused a child asks for no more, which spares walking its path on every call. */
-    if (in_tree && !(caller->flags & DUMP_NODE_CUT) && (place = add_child(tree, (dump_ref)top->ref, edge)))
+    if (in_tree && !(caller->flags & DUMP_NODE_CUT) && (place = add_child(tree, tree_ref(tree, caller), edge)))
         return place;
     return unsplit_place(tree, frames, top, edge);
 }
@@ -206,9 +215,9 @@ struct place *tree_descend(struct tree *tree, struct frame *frames, struct frame
 
 void tree_release(struct tree *tree)
 {
-    table_clear(&tree->addresses, 0);
-    table_clear(&tree->children, 0);
-    table_clear(&tree->callees, sizeof(struct callee));
-    table_clear(&tree->edges, sizeof(struct edge));
-    table_clear(&tree->places, sizeof(struct place));
+    table_clear(&tree->addresses);
+    table_clear(&tree->children);
+    table_clear(&tree->callees);
+    table_clear(&tree->edges);
+    arena_release(&tree->arena);
 }

@@ -2,6 +2,7 @@
 #ifndef CYGPROF_STATS_TREE_H
 #define CYGPROF_STATS_TREE_H
 
+#include "preload/base/memory.h"
 #include "preload/base/table.h"
 #include "preload/store/store.h"
 
@@ -38,7 +39,6 @@ struct edge {
 struct place {
     struct dump_node *node;
     struct edge *edge;
-    dump_ref ref;
     bool is_used; /* by the present tenant */
     struct place *next_used;
     uint64_t earlier_calls; /* of the tenants before */
@@ -57,8 +57,10 @@ struct tree {
     struct table callees;   /* function -> struct callee */
     struct table edges;     /* caller and function -> struct edge */
     struct table children;  /* node and function -> struct place: a child, or the repeat that it folds into */
-    struct table places;    /* node -> struct place */
+    struct arena arena;
     struct place *used;
+    dump_ref spare_histograms[SLOT_COUNT / SLOTS_PER_OCTAVE + 1]; /* by octaves; each links to the next */
+    uint16_t no_count;        /* what the thread's `pending` points to when nothing is */
     struct dump_node floor;   /* takes the time outside any call */
     struct dump_node dropped; /* takes the calls that there is no room for, and all beneath them */
 };
@@ -71,6 +73,12 @@ struct edge *tree_edge(struct tree *tree, dump_ref caller, dump_ref function);
 dump_ref tree_add_record(struct tree *tree, size_t bytes);
 /* Frees the private memory. The nodes stay in the dump. */
 void tree_release(struct tree *tree);
+
+/* 0 for the nodes that are not in the dump. */
+static inline dump_ref tree_ref(const struct tree *tree, const struct dump_node *node)
+{
+    return node == &tree->floor || node == &tree->dropped ? 0 : (dump_ref)((const char *)node - tree->base);
+}
 
 /* A node's time on its thread, once none of its calls is open. */
 static inline uint64_t tree_node_ticks(const struct dump_node *node)

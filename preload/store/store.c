@@ -36,6 +36,7 @@ bool store_open(const char *pattern, const char *host, uint64_t max_bytes)
     store_header.used_bytes = DUMP_HEADER_BYTES;
     max_size = max_bytes & ~(uint64_t)(ARCH_PAGE_BYTES - 1);
     int result = path.overflowed ? -ENAMETOOLONG : file_create(&file, &store_header, max_size);
+    store_header.mapped_at = (uintptr_t)file.base;
     if (result) {
         blank_header();
         COMPLAIN("cannot create ", file.path, ": ", complain_cause(-result),
@@ -82,6 +83,9 @@ static bool make_room(uint64_t bytes)
 
 static bool add_extent(struct store_space *space, size_t record_bytes)
 {
+    lock_take();
+    if (store_is_full())
+        return false;
     uint64_t start = store_header.used_bytes;
     uint64_t needed = round_up(sizeof(struct dump_extent) + record_bytes, LINE_BYTES);
     uint64_t usual = least(greatest(space->taken_bytes / 4, LEAST_EXTENT_BYTES), GREATEST_EXTENT_BYTES);
@@ -109,12 +113,9 @@ static bool has_room(const struct store_space *space, size_t bytes)
 dump_ref store_add(struct store_space *space, size_t bytes)
 {
     bytes = round_up(bytes, sizeof(uint64_t));
-    /* Asked before the lock too, as every dropped call comes here. */
-    if (store_is_full() && (!file.base || !has_room(space, bytes)))
-        return 0;
-    lock_take();
     if (!has_room(space, bytes) && (store_is_full() || !add_extent(space, bytes)))
         return 0;
+    pause_begin();
     dump_ref record = (dump_ref)round_up(space->next, bytes % LINE_BYTES ? 1 : LINE_BYTES);
     space->next = record + (dump_ref)bytes;
     return record;
@@ -122,6 +123,7 @@ dump_ref store_add(struct store_space *space, size_t bytes)
 
 dump_ref store_add_shared(size_t bytes)
 {
+    lock_take();
     return store_add(&shared, bytes);
 }
 

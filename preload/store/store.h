@@ -26,7 +26,7 @@ bool store_is_full(void);
 char *store_base(void);
 
 /* Zeroed, and aligned to a cache line if `bytes` is a multiple of one. Returns 0 if there is no room.
- * These take the lock. */
+ * These take the lock, but for store_add while `space` has room. */
 dump_ref store_add(struct store_space *space, size_t bytes);
 dump_ref store_add_shared(size_t bytes);
 dump_ref store_add_text(const char *text, size_t bytes);
