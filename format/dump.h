@@ -187,7 +187,7 @@ struct dump_node {
 struct dump_histogram {
     uint16_t first_slot;
     uint16_t slot_count;
-    uint32_t reserved;
+    dump_ref next_spare; /* only for the writer */
     uint16_t counts[];
 };
 

@@ -44,7 +44,7 @@ static dump_ref new_histogram(struct tree *tree, unsigned slot_count)
     if (!ref)
         return tree_add_record(tree, bytes);
     pause_begin();
-    *spare = *(dump_ref *)histogram_at(tree, ref);
+    *spare = histogram_at(tree, ref)->next_spare;
     IN_ORDER();
     __builtin_memset(histogram_at(tree, ref), 0, bytes);
     return ref;
@@ -72,7 +72,7 @@ static bool widen(struct tree *tree, struct dump_node *node, unsigned slot)
     IN_ORDER();
     if (old) {
         dump_ref *spare = &tree->spare_histograms[old->slot_count / SLOTS_PER_OCTAVE];
-        *(dump_ref *)histogram_at(tree, old_ref) = *spare;
+        histogram_at(tree, old_ref)->next_spare = *spare;
         IN_ORDER();
         *spare = old_ref;
     }

@@ -89,7 +89,9 @@ static bool make_way(const char *path, uint64_t run_id)
     struct text old = text_in(old_chars, sizeof old_chars);
     text_add(&old, path);
     text_add(&old, ".old");
-    bool moved = SYS(flock, fd, LOCK_EX | LOCK_NB) == 0 && !is_of_run(fd, run_id) &&
+    /* A shared lock is only a reader's. */
+    bool is_free = SYS(flock, fd, LOCK_EX | LOCK_NB) == 0 || SYS(flock, fd, LOCK_SH | LOCK_NB) == 0;
+    bool moved = is_free && !is_of_run(fd, run_id) &&
                  SYS(fstat, fd, &opened) == 0 && SYS(lstat, path, &named) == 0 &&
                  sys_same_file(&named, &opened) && SYS(rename, path, old.chars) == 0;
     SYS(close, fd);

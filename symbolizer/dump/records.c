@@ -142,17 +142,30 @@ static void add_bucket(GArray *buckets, unsigned slot, uint64_t count)
         g_array_append_vals(buckets, &(struct record_bucket){slot, count}, 1);
 }
 
-static bool parse_buckets(struct parser *parser, const struct dump_node *node, GArray *buckets)
+/* Returns 0 for an address outside the dump. */
+static dump_ref ref_at(const struct parser *parser, dump_address address)
 {
-    for (unsigned i = 0; i < DUMP_NEAR_BLOCKS; i++) {
-        if (!node->near[i])
-            continue;
-        const struct dump_block *block = take(parser, "histogram", node->near[i], sizeof *block);
-        if (!block)
-            return false;
-        for (unsigned slot = 0; slot < DUMP_BLOCK_SLOTS; slot++)
-            add_bucket(buckets, i * DUMP_BLOCK_SLOTS + slot, block->counts[slot]);
-    }
+    uint64_t offset = address - parser->records->header->mapped_at;
+    return offset < parser->size ? (dump_ref)offset : 0;
+}
+
+static bool parse_histogram(struct parser *parser, dump_ref ref, struct record_thread *thread)
+{
+    const struct dump_histogram *histogram = take(parser, "histogram", ref, sizeof *histogram);
+    if (!histogram || !take(parser, "histogram", ref, sizeof *histogram + histogram->slot_count * sizeof(uint16_t)))
+        return false;
+    if (histogram->first_slot + histogram->slot_count > SLOT_COUNT)
+        return damaged(parser, "histogram", ref, "is off the scale");
+    size_t pending = (ref_at(parser, thread->raw->pending) - (ref + sizeof *histogram)) / sizeof(uint16_t);
+    for (unsigned i = 0; i < histogram->slot_count; i++)
+        add_bucket(thread->buckets, histogram->first_slot + i, histogram->counts[i] + (i == pending));
+    return true;
+}
+
+static bool parse_buckets(struct parser *parser, const struct dump_node *node, struct record_thread *thread)
+{
+    if (node->histogram && !parse_histogram(parser, node->histogram, thread))
+        return false;
     for (dump_ref ref = node->annexes; ref;) {
         const struct dump_annex *annex = take(parser, "annex", ref, sizeof *annex);
         if (!annex)
@@ -166,7 +179,7 @@ static bool parse_buckets(struct parser *parser, const struct dump_node *node, G
             if (block->first_slot > SLOT_COUNT - SLOTS_PER_OCTAVE)
                 return damaged(parser, "histogram", ref, "is off the scale");
             for (unsigned slot = 0; slot < SLOTS_PER_OCTAVE; slot++)
-                add_bucket(buckets, block->first_slot + slot, block->counts[slot]);
+                add_bucket(thread->buckets, block->first_slot + slot, block->counts[slot]);
         }
         ref = annex->older;
     }
@@ -203,12 +216,12 @@ static bool parse_nodes(struct parser *parser, struct record_thread *thread)
             return damaged(parser, "node", g_array_index(refs, dump_ref, i),
                            "has no such function or parent");
         node.first_bucket = thread->buckets->len;
-        if (!parse_buckets(parser, node.raw, thread->buckets))
+        if (!parse_buckets(parser, node.raw, thread))
             return false;
         node.bucket_count = thread->buckets->len - node.first_bucket;
         g_array_append_val(thread->nodes, node);
     }
-    thread->current = index_of(refs, thread->raw->current);
+    thread->current = index_of(refs, ref_at(parser, thread->raw->current));
     return true;
 }
 

@@ -6,7 +6,7 @@
 
 #include "symbolizer/base/files.h"
 
-enum { CAPACITY = 32 << 20 };
+enum { CAPACITY = 64 << 20, NARROW_SLOTS = 8 * SLOTS_PER_OCTAVE };
 
 draft_t *draft_new(void)
 {
@@ -81,11 +81,13 @@ struct dump_node *draft_node(draft_t *draft, struct dump_thread *thread, const s
 
 static void count_in_slot(draft_t *draft, struct dump_node *node, unsigned slot)
 {
-    if (slot < DUMP_NEAR_SLOTS) {
-        dump_ref *near = &node->near[slot / DUMP_BLOCK_SLOTS];
-        if (!*near)
-            *near = draft_ref(draft, draft_add(draft, sizeof(struct dump_block)));
-        ((struct dump_block *)draft_at(draft, *near))->counts[slot % DUMP_BLOCK_SLOTS]++;
+    if (slot < NARROW_SLOTS) {
+        if (!node->histogram)
+            node->histogram =
+                draft_ref(draft, draft_add(draft, sizeof(struct dump_histogram) + NARROW_SLOTS * sizeof(uint16_t)));
+        struct dump_histogram *histogram = draft_at(draft, node->histogram);
+        histogram->slot_count = NARROW_SLOTS;
+        histogram->counts[slot]++;
         return;
     }
     unsigned first = slot - slot % SLOTS_PER_OCTAVE;
