@@ -20,8 +20,8 @@ enum { DUMP_VERSION = 1, DUMP_HEADER_BYTES = 4096 };
  * offset, so no list can loop. */
 typedef uint32_t dump_ref;
 
-/* A place in the dump as the writer's pointer, where a hook has no time for a dump_ref. The offset is this less
- * the header's `mapped_at`; one outside the dump means none. */
+/* A place in the dump as the writer's pointer, where a hook has no time for a dump_ref. The offset is this
+ * less the header's `mapped_at`; one outside the dump means none. */
 typedef uint64_t dump_address;
 
 enum dump_state {
@@ -44,8 +44,10 @@ enum dump_doubt {
     DUMP_DOUBT_TOO_NESTED,  /* calls dropped: too many signal handlers interrupting each other's hooks */
     DUMP_DOUBT_CLOCK_STEP,  /* backward steps of the clock, each taken as no time */
     DUMP_DOUBT_UNSEEN_END,  /* calls left by a jump that the library did not see, timed to the next hook */
-    DUMP_DOUBT_UNSEEN_CALL, /* returns from calls that were not on the stack: parents near them may be wrong */
-    DUMP_DOUBT_INLINED_CLEANUP, /* exceptions in clang's code whose destructors may show under an inlined callee */
+    DUMP_DOUBT_UNSEEN_CALL, /* returns from calls that were not on the stack: parents near them may be wrong
+                             */
+    DUMP_DOUBT_INLINED_CLEANUP, /* exceptions in clang's code whose destructors may show under an inlined
+                                   callee */
     DUMP_DOUBT_KINDS = 16,
 };
 
@@ -53,7 +55,8 @@ enum dump_doubt {
  * atomically; each thread takes the change at its next hook. */
 struct dump_control {
     uint32_t epoch; /* with DUMP_EPOCH_PAUSED */
-    dump_ref hold;  /* a thread that is to wait in its next hook, up to DUMP_HOLD_LIMIT_MS, while it is copied */
+    dump_ref
+        hold; /* a thread that is to wait in its next hook, up to DUMP_HOLD_LIMIT_MS, while it is copied */
     uint32_t reserved[14];
 };
 
@@ -117,9 +120,9 @@ struct dump_module {
 
 struct dump_function {
     dump_ref older;
-    dump_ref module; /* 0 if the address is in no module */
-    dump_ref name;   /* dump_text: the symbol, still mangled; 0 if the process found none */
-    uint32_t flags;  /* none yet */
+    dump_ref module;  /* 0 if the address is in no module */
+    dump_ref name;    /* dump_text: the symbol, still mangled; 0 if the process found none */
+    uint32_t flags;   /* none yet */
     uint64_t address; /* as in the module's ELF file */
     uint64_t reserved;
 };
@@ -133,14 +136,14 @@ enum dump_thread_flag {
  * same nodes: those threads are its tenants. Times in it and in its nodes are on its own clock, which
  * is the process's clock less paused_ticks. */
 struct dump_thread {
-    uint64_t last_ticks; /* the latest hook; it changes whenever any figure of this tree does */
+    uint64_t last_ticks;   /* the latest hook; it changes whenever any figure of this tree does */
     uint64_t paused_ticks; /* spent in the library's own long work */
     dump_address current;  /* the node whose self time has run since */
     dump_address pending;  /* a count in a histogram that is one short */
     dump_ref older;
-    dump_ref nodes;        /* the newest dump_node */
-    dump_ref spreads;      /* the newest dump_spread */
-    dump_ref owner;        /* if not 0, this tree holds that thread's signal handlers that interrupted a hook */
+    dump_ref nodes;   /* the newest dump_node */
+    dump_ref spreads; /* the newest dump_spread */
+    dump_ref owner;   /* if not 0, this tree holds that thread's signal handlers that interrupted a hook */
     uint32_t flags;
     uint32_t tid;     /* of the latest tenant */
     uint32_t tenants; /* at least 1 */
@@ -174,9 +177,9 @@ struct dump_node {
     dump_ref histogram; /* dump_histogram, or 0 */
     uint32_t reserved;
     dump_ref older;
-    dump_ref parent;     /* dump_node, or 0 at the top. In an unsplit node: the caller's dump_function, or 0 */
-    dump_ref function;   /* dump_function */
-    dump_ref annexes;    /* the newest dump_annex */
+    dump_ref parent;   /* dump_node, or 0 at the top. In an unsplit node: the caller's dump_function, or 0 */
+    dump_ref function; /* dump_function */
+    dump_ref annexes;  /* the newest dump_annex */
     int64_t extra_ticks; /* time on this thread less sum_ticks: see docs/format.md */
     uint32_t flags;
     uint32_t unbucketed; /* finished calls for which the histogram had no room; stops at UINT32_MAX */

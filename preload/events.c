@@ -11,7 +11,8 @@ enum { MOST_EARLY_HOOKS = 512, NS_PER_MS = 1000000 };
 
 _Thread_local struct events_thread events_thread;
 
-/* Hooks from ifunc resolvers, which run while the loader is relocating. They wait here for the first recorder. */
+/* Hooks from ifunc resolvers, which run while the loader is relocating. They wait here for the first
+ * recorder. */
 static struct {
     uint64_t dropped_calls;
     uint32_t count;
@@ -159,7 +160,8 @@ static bool begin(struct event *event, uintptr_t sp, uintptr_t target_sp, enum d
 bool events_begin(struct event *event, uintptr_t sp, uintptr_t target_sp)
 {
     enum dump_doubt doubt = 0;
-    return events_thread.recorder && !(current_epoch() & DUMP_EPOCH_PAUSED) && begin(event, sp, target_sp, &doubt);
+    return events_thread.recorder && !(current_epoch() & DUMP_EPOCH_PAUSED) &&
+           begin(event, sp, target_sp, &doubt);
 }
 
 /* The gate opens before signals are let in again, so that those which waited need no nested recorder. */

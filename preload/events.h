@@ -1,11 +1,11 @@
 /* The way into a recorder for all but the hooks' usual path.
  *
  * A thread's first gate is open when it equals the process's identity plus its epoch. So one comparison sends
- * a hook here if the thread is new, the process is a fresh fork, something has changed for all threads, or the
- * hook has interrupted another: a gate that is taken holds the `sp` of the hook that took it.
+ * a hook here if the thread is new, the process is a fresh fork, something has changed for all threads, or
+ * the hook has interrupted another: a gate that is taken holds the `sp` of the hook that took it.
  *
- * Most signals land inside a hook, where the recorder is half updated. The handler's calls then go to a nested
- * recorder with a gate of its own, and are in the dump at once, even if the handler never returns. */
+ * Most signals land inside a hook, where the recorder is half updated. The handler's calls then go to a
+ * nested recorder with a gate of its own, and are in the dump at once, even if the handler never returns. */
 #ifndef CYGPROF_EVENTS_H
 #define CYGPROF_EVENTS_H
 

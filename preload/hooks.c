@@ -7,8 +7,8 @@
 #include "preload/process/process.h"
 #include "preload/stats/durations.h"
 
-/* An exit hook that is reached by a jump runs above the function's machine frame. From further away, it may be
- * another fiber's call of the same function. */
+/* An exit hook that is reached by a jump runs above the function's machine frame. From further away, it may
+ * be another fiber's call of the same function. */
 enum { USUAL_FRAME_BYTES = 2048 };
 
 #define CALLER_SP() ((uintptr_t)__builtin_dwarf_cfa())

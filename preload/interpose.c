@@ -75,10 +75,12 @@ static void before_sigaltstack(const struct arch_call *call, const struct link_m
     if (!stack || span_has(follow_signal_stack, sp_of(call)))
         return;
     uintptr_t low = (uintptr_t)stack->ss_sp;
-    follow_signal_stack = stack->ss_flags & SS_DISABLE ? (struct span){0} : (struct span){low, low + stack->ss_size};
+    follow_signal_stack =
+        stack->ss_flags & SS_DISABLE ? (struct span){0} : (struct span){low, low + stack->ss_size};
 }
 
-static uintptr_t ask_unwinder(const struct link_map *unwinder, const char *name, uintptr_t context, int argument)
+static uintptr_t ask_unwinder(const struct link_map *unwinder, const char *name, uintptr_t context,
+                              int argument)
 {
     uintptr_t (*ask)(uintptr_t, int) = (uintptr_t(*)(uintptr_t, int))linkage_find(unwinder, name);
     return ask ? ask(context, argument) : 0;
@@ -209,8 +211,8 @@ EXPORTED int dlclose(void *handle)
     return result;
 }
 
-/* Every module's _init calls this if it exists, before the module's constructors. Wrapping dlopen instead would
- * make the loader search this library's RUNPATH, not the caller's. */
+/* Every module's _init calls this if it exists, before the module's constructors. Wrapping dlopen instead
+ * would make the loader search this library's RUNPATH, not the caller's. */
 EXPORTED void __gmon_start__(void);
 void __gmon_start__(void)
 {

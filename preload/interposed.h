@@ -3,6 +3,7 @@
 #ifndef CYGPROF_INTERPOSED_H
 #define CYGPROF_INTERPOSED_H
 
+/* clang-format off */
 #define INTERPOSED(each) \
     each(longjmp, before_longjmp) \
     each(_longjmp, before_longjmp) \
@@ -31,5 +32,6 @@
     each(seteuid, before_losing_access) \
     each(setreuid, before_losing_access) \
     each(setresuid, before_losing_access)
+/* clang-format on */
 
 #endif

@@ -10,8 +10,8 @@
 #include "preload/stats/routes.h"
 #include "preload/stats/tree.h"
 
-/* Set in a frame's function if the call was entered, and counted, in another process or recorder. No exit hook
- * matches it on the usual path. */
+/* Set in a frame's function if the call was entered, and counted, in another process or recorder. No exit
+ * hook matches it on the usual path. */
 #define FRAME_BORROWED (UINT64_C(1) << 63)
 
 /* What an enter hook is told. Inlined functions share `sp` and `call_site` with their host. */
@@ -53,11 +53,11 @@ struct recorder {
     char *base; /* of the dump that this recorder belongs to */
 
     struct frame *frames; /* the first is the floor, which is no call */
-    uint32_t seeds;       /* in a nested recorder, the frames above the floor that copy the interrupted stack */
-    uint64_t epoch;       /* the process's identity and epoch, as last attended to */
-    struct span native;   /* the thread's own stack */
-    struct span running;  /* the stack that `frames` are on */
-    struct parked *home;  /* the frames of the thread's own stack, while it runs on another */
+    uint32_t seeds;     /* in a nested recorder, the frames above the floor that copy the interrupted stack */
+    uint64_t epoch;     /* the process's identity and epoch, as last attended to */
+    struct span native; /* the thread's own stack */
+    struct span running; /* the stack that `frames` are on */
+    struct parked *home; /* the frames of the thread's own stack, while it runs on another */
     struct pending_catch pending_catch;
     struct tree tree;
     struct recorder *outer;  /* whose hook the signal handlers recorded here interrupted */

@@ -24,7 +24,8 @@ void lock_take(void)
     pause_begin();
     is_held = true;
     uint32_t expected = FREE;
-    if (__atomic_compare_exchange_n(&unforked.lock, &expected, TAKEN, false, __ATOMIC_ACQUIRE, __ATOMIC_RELAXED))
+    if (__atomic_compare_exchange_n(&unforked.lock, &expected, TAKEN, false, __ATOMIC_ACQUIRE,
+                                    __ATOMIC_RELAXED))
         return;
     while (__atomic_exchange_n(&unforked.lock, AWAITED, __ATOMIC_ACQUIRE) != FREE)
         SYS(futex, &unforked.lock, FUTEX_WAIT_PRIVATE, AWAITED);

@@ -41,7 +41,8 @@ void *memory_get(size_t bytes)
     lock_take();
     unsigned shift = shift_for(bytes);
     if (shift > GREATEST_SHIFT)
-        return sys_map(NULL, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_POPULATE, -1, 0);
+        return sys_map(NULL, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_POPULATE, -1,
+                       0);
     void **block = pool.free[shift];
     if (!block)
         return carve((size_t)1 << shift);
@@ -67,7 +68,8 @@ void *arena_get(struct arena *arena, size_t bytes)
 {
     bytes = round_up(bytes, sizeof(void *));
     if ((size_t)(arena->end - arena->next) < bytes) {
-        size_t chunk_bytes = arena->chunks ? least(2 * arena->chunks->bytes, GREATEST_CHUNK_BYTES) : FIRST_CHUNK_BYTES;
+        size_t chunk_bytes =
+            arena->chunks ? least(2 * arena->chunks->bytes, GREATEST_CHUNK_BYTES) : FIRST_CHUNK_BYTES;
         struct arena_chunk *chunk = memory_get(chunk_bytes);
         if (!chunk)
             return NULL;

@@ -22,7 +22,7 @@
 #define IN_ORDER() __atomic_signal_fence(__ATOMIC_SEQ_CST)
 
 #define SYS(...) SYS_PADDED(__VA_ARGS__, 0, 0, 0, 0, 0, 0, 0)
-#define SYS_PADDED(name, a, b, c, d, e, f, ...) \
+#define SYS_PADDED(name, a, b, c, d, e, f, ...)                                                              \
     arch_syscall(SYS_##name, (long)(a), (long)(b), (long)(c), (long)(d), (long)(e), (long)(f))
 
 /* Never waits, even for a FIFO. New files are for their owner alone. */

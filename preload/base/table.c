@@ -7,7 +7,8 @@ enum { FIRST_CAPACITY = 16 };
 
 static bool grow(struct table *table)
 {
-    struct table grown = {.capacity = table->capacity ? 2 * table->capacity : FIRST_CAPACITY, .count = table->count};
+    struct table grown = {.capacity = table->capacity ? 2 * table->capacity : FIRST_CAPACITY,
+                          .count = table->count};
     grown.entries = memory_get(grown.capacity * sizeof *grown.entries);
     if (!grown.entries)
         return false;

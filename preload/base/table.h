@@ -1,5 +1,6 @@
 /* A hash table from a nonzero 64-bit key to a pointer. All zeros is an empty table. A table that threads
- * share needs the lock. A thread's own takes it only to grow, and survives a longjmp out of a signal handler. */
+ * share needs the lock. A thread's own takes it only to grow, and survives a longjmp out of a signal handler.
+ */
 #ifndef CYGPROF_BASE_TABLE_H
 #define CYGPROF_BASE_TABLE_H
 

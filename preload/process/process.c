@@ -20,8 +20,8 @@
 
 static bool started;
 static bool exiting;
-static uint32_t generation;     /* how many of this process and its ancestors have tried to record */
-static uint64_t birth_counter;  /* when this process began, or 0 if it was forked unseen */
+static uint32_t generation;    /* how many of this process and its ancestors have tried to record */
+static uint64_t birth_counter; /* when this process began, or 0 if it was forked unseen */
 static uint32_t birth_parent;
 
 bool process_is_loaded(void)

@@ -109,7 +109,8 @@ static void retire(struct recorder *recorder)
     }
 }
 
-/* Destructors, and even libc's last calls of free, come after at_thread_end. Only the kernel knows the end. */
+/* Destructors, and even libc's last calls of free, come after at_thread_end. Only the kernel knows the end.
+ */
 static void collect_ended(void)
 {
     for (struct recorder **link = &pool.leaving; *link;) {
@@ -232,7 +233,8 @@ void threads_refresh_own_name(const struct recorder *recorder)
     SYS(prctl, PR_GET_NAME, thread->name);
     bool is_mixed = recorder->has_mixed_names ||
                     (thread->tenants > 1 && !text_equal(thread->name, recorder->earlier_name));
-    thread->flags = (thread->flags & ~(uint32_t)DUMP_THREAD_MIXED_NAMES) | (is_mixed ? DUMP_THREAD_MIXED_NAMES : 0);
+    thread->flags =
+        (thread->flags & ~(uint32_t)DUMP_THREAD_MIXED_NAMES) | (is_mixed ? DUMP_THREAD_MIXED_NAMES : 0);
 }
 
 void threads_refresh_names(void)

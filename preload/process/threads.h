@@ -1,8 +1,8 @@
 /* Gives each thread a recorder, and takes it back.
  *
  * The first threads that end keep their trees, so that the report can tell them apart. After those, an ended
- * thread's tree goes to the next thread that starts in the same function. Nothing is ever merged or moved, so a
- * kill loses nothing, and the dump follows the number of threads alive at once. */
+ * thread's tree goes to the next thread that starts in the same function. Nothing is ever merged or moved, so
+ * a kill loses nothing, and the dump follows the number of threads alive at once. */
 #ifndef CYGPROF_PROCESS_THREADS_H
 #define CYGPROF_PROCESS_THREADS_H
 

@@ -35,8 +35,8 @@ static const struct unit *find_unit(const char *text, const struct unit *units)
 
 bool value_switch(const char *text, bool *on)
 {
-    static const struct unit words[] = {{"on", 1},  {"yes", 1}, {"true", 1},  {"1", 1}, {"off", 0},
-                                        {"no", 0},  {"0", 0},   {"false", 0}, {NULL, 0}};
+    static const struct unit words[] = {{"on", 1}, {"yes", 1}, {"true", 1},  {"1", 1}, {"off", 0},
+                                        {"no", 0}, {"0", 0},   {"false", 0}, {NULL, 0}};
     const struct unit *word = find_unit(text, words);
     if (word)
         *on = word->scale;
@@ -70,12 +70,21 @@ static bool read_quantity(const char *text, const struct unit *units, uint64_t *
 
 bool value_size(const char *text, uint64_t *bytes)
 {
-    static const struct unit units[] = {
-        {"", 1},        {"b", 1},        {"bytes", 1},
-        {"k", 1 << 10}, {"kb", 1 << 10}, {"kib", 1 << 10},
-        {"m", 1 << 20}, {"mb", 1 << 20}, {"mib", 1 << 20},
-        {"g", 1 << 30}, {"gb", 1 << 30}, {"gib", 1 << 30},
-        {"t", UINT64_C(1) << 40}, {"tb", UINT64_C(1) << 40}, {"tib", UINT64_C(1) << 40},
-        {NULL, 0}};
+    static const struct unit units[] = {{"", 1},
+                                        {"b", 1},
+                                        {"bytes", 1},
+                                        {"k", 1 << 10},
+                                        {"kb", 1 << 10},
+                                        {"kib", 1 << 10},
+                                        {"m", 1 << 20},
+                                        {"mb", 1 << 20},
+                                        {"mib", 1 << 20},
+                                        {"g", 1 << 30},
+                                        {"gb", 1 << 30},
+                                        {"gib", 1 << 30},
+                                        {"t", UINT64_C(1) << 40},
+                                        {"tb", UINT64_C(1) << 40},
+                                        {"tib", UINT64_C(1) << 40},
+                                        {NULL, 0}};
     return read_quantity(text, units, bytes);
 }

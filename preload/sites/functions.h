@@ -4,8 +4,8 @@
 
 #include "format/dump.h"
 
-/* The record of the function that the hook call at `site` gave as `address`, written now if need be; 0 if there
- * is no room. Takes the lock. */
+/* The record of the function that the hook call at `site` gave as `address`, written now if need be; 0 if
+ * there is no room. Takes the lock. */
 dump_ref functions_find(uintptr_t address, uintptr_t site);
 /* For a forked child, whose dump has none of the records. */
 void functions_forget(void);

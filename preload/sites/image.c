@@ -98,7 +98,8 @@ static bool visit_slots(const struct image *image, const Elf64_Rela *relocations
     for (size_t i = first; relocations && i < end; i++) {
         const Elf64_Sym *symbol = &image->symbols[ELF64_R_SYM(relocations[i].r_info)];
         if (arch_is_slot_relocation(ELF64_R_TYPE(relocations[i].r_info)) &&
-            visit(image->strings + symbol->st_name, (uintptr_t *)(image->bias + relocations[i].r_offset), context))
+            visit(image->strings + symbol->st_name, (uintptr_t *)(image->bias + relocations[i].r_offset),
+                  context))
             return true;
     }
     return false;
@@ -109,7 +110,8 @@ void image_each_slot(const struct image *image, image_slot_visitor *visit, void 
     size_t call_count = image_tag(image, DT_PLTRELSZ) / sizeof(Elf64_Rela);
     size_t data_count = image_tag(image, DT_RELASZ) / sizeof(Elf64_Rela);
     if (!visit_slots(image, tag_address(image, DT_JMPREL), 0, call_count, visit, context))
-        visit_slots(image, tag_address(image, DT_RELA), image_tag(image, DT_RELACOUNT), data_count, visit, context);
+        visit_slots(image, tag_address(image, DT_RELA), image_tag(image, DT_RELACOUNT), data_count, visit,
+                    context);
 }
 
 static bool names_slot(const char *name, uintptr_t *slot, void *context)
@@ -131,7 +133,8 @@ bool image_imports(const struct image *image, const char *name)
         return !name;
     }
     for (uint32_t i = 1; i < end; i++)
-        if (image->symbols[i].st_shndx == SHN_UNDEF && text_equal(image->strings + image->symbols[i].st_name, name))
+        if (image->symbols[i].st_shndx == SHN_UNDEF &&
+            text_equal(image->strings + image->symbols[i].st_name, name))
             return true;
     return false;
 }
@@ -139,7 +142,8 @@ bool image_imports(const struct image *image, const char *name)
 const Elf64_Phdr *image_segment(const Elf64_Ehdr *elf, Elf64_Word type, const Elf64_Phdr *after)
 {
     const Elf64_Phdr *segments = (const Elf64_Phdr *)((const char *)elf + elf->e_phoff);
-    for (const Elf64_Phdr *segment = after ? after + 1 : segments; segment < segments + elf->e_phnum; segment++)
+    for (const Elf64_Phdr *segment = after ? after + 1 : segments; segment < segments + elf->e_phnum;
+         segment++)
         if (segment->p_type == type)
             return segment;
     return NULL;

@@ -19,7 +19,8 @@ uintptr_t linkage_find_in_vdso(const char *name)
     if (!elf)
         return 0;
     uintptr_t bias = (uintptr_t)elf - image_segment(elf, PT_LOAD, NULL)->p_vaddr;
-    struct image image = image_of(bias, (const Elf64_Dyn *)(bias + image_segment(elf, PT_DYNAMIC, NULL)->p_vaddr));
+    struct image image =
+        image_of(bias, (const Elf64_Dyn *)(bias + image_segment(elf, PT_DYNAMIC, NULL)->p_vaddr));
     return image_find(&image, name);
 }
 

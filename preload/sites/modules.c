@@ -50,7 +50,8 @@ static bool read_file(struct module *module, const char *path)
     bool matches = SYS(fstat, fd, &file) == 0 && file_matches(fd, module->elf);
     if (matches) {
         module->facts.file_bytes = (uint64_t)file.st_size;
-        module->facts.file_mtime_ns = (uint64_t)file.st_mtim.tv_sec * 1000000000 + (uint64_t)file.st_mtim.tv_nsec;
+        module->facts.file_mtime_ns =
+            (uint64_t)file.st_mtim.tv_sec * 1000000000 + (uint64_t)file.st_mtim.tv_nsec;
         symbols_from_file(&module->symbols, fd, (uint64_t)file.st_size);
     }
     SYS(close, fd);
@@ -168,7 +169,8 @@ void modules_sweep(void)
     for (struct module *module = modules; module; module = module->older) {
         const struct link_map *map = NULL;
         lock_take();
-        if (module->loaded && (locate((uintptr_t)module->image.dynamic, &map) != module->elf || map != module->loaded))
+        if (module->loaded &&
+            (locate((uintptr_t)module->image.dynamic, &map) != module->elf || map != module->loaded))
             unload(module);
     }
 }

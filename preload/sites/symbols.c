@@ -6,13 +6,15 @@
 
 static bool read_section(int fd, const Elf64_Ehdr *elf, uint64_t number, Elf64_Shdr *section)
 {
-    return SYS(pread64, fd, section, sizeof *section, elf->e_shoff + number * sizeof *section) == sizeof *section;
+    return SYS(pread64, fd, section, sizeof *section, elf->e_shoff + number * sizeof *section) ==
+           sizeof *section;
 }
 
 static const void *map_section(int fd, uint64_t file_bytes, const Elf64_Shdr *section,
                                struct symbols_mapping *mapping)
 {
-    if (!section->sh_size || section->sh_offset > file_bytes || section->sh_size > file_bytes - section->sh_offset)
+    if (!section->sh_size || section->sh_offset > file_bytes ||
+        section->sh_size > file_bytes - section->sh_offset)
         return NULL;
     uint64_t slack = section->sh_offset % ARCH_PAGE_BYTES;
     mapping->bytes = slack + section->sh_size;
@@ -93,6 +95,7 @@ const char *symbols_name(struct symbols *symbols, uint64_t address)
 {
     if (!symbols->index)
         build_index(symbols);
-    uint32_t number = symbols->index ? *probe(symbols->table, symbols->index, symbols->index_capacity, address) : 0;
+    uint32_t number =
+        symbols->index ? *probe(symbols->table, symbols->index, symbols->index_capacity, address) : 0;
     return number ? symbols->strings + symbols->table[number].st_name : NULL;
 }

@@ -38,7 +38,8 @@ static uintptr_t frame_end(const struct recorder *recorder, const struct call *c
 
 /* Whether the machine frame of `frame` reaches above `sp`, going by where its return address still is.
  * `outermost` is the first frame of its stack, and `limit` an address above them all. */
-static bool reaches_above(const struct frame *outermost, const struct frame *frame, uintptr_t sp, uintptr_t limit)
+static bool reaches_above(const struct frame *outermost, const struct frame *frame, uintptr_t sp,
+                          uintptr_t limit)
 {
     for (const struct frame *outer = frame; outer-- > outermost;) {
         if (outer->call.call_site != frame->call.call_site || outer->call.site == frame->call.site) {
@@ -49,21 +50,24 @@ static bool reaches_above(const struct frame *outermost, const struct frame *fra
     return find_word(frame->call.call_site, sp, limit);
 }
 
-/* Whether `sp` lies among the local variables of one of these open calls: a coroutine's stack can be an array. */
+/* Whether `sp` lies among the local variables of one of these open calls: a coroutine's stack can be an
+ * array. */
 static bool is_inside_a_call(const struct frame *outermost, uint32_t count, uintptr_t sp, uintptr_t limit)
 {
     const struct frame *end = outermost + count;
     const struct frame *frame = end;
     while (frame > outermost && frame[-1].call.sp < sp)
         frame--;
-    return frame < end && sp - frame->call.sp >= LEAST_STACK_BYTES && reaches_above(outermost, frame, sp, limit);
+    return frame < end && sp - frame->call.sp >= LEAST_STACK_BYTES &&
+           reaches_above(outermost, frame, sp, limit);
 }
 
 static bool is_on_home(const struct recorder *recorder, uintptr_t sp)
 {
     uint32_t count = 0;
     const struct frame *frames = recorder->home ? parked_frames(recorder->home, &count) : NULL;
-    return span_has(recorder->native, sp) && !(frames && is_inside_a_call(frames, count, sp, recorder->native.high));
+    return span_has(recorder->native, sp) &&
+           !(frames && is_inside_a_call(frames, count, sp, recorder->native.high));
 }
 
 /* Whether `sp` is where the running stack's top call could have led. */
@@ -80,7 +84,8 @@ static bool is_on_running(const struct recorder *recorder, uintptr_t sp)
     const struct frame *outermost = recorder_floor(recorder) + 1;
     uint32_t count = (uint32_t)(recorder->top + 1 - outermost);
     if (recorder->running.high)
-        return span_has(recorder->running, sp) && !is_inside_a_call(outermost, count, sp, recorder->running.high);
+        return span_has(recorder->running, sp) &&
+               !is_inside_a_call(outermost, count, sp, recorder->running.high);
     return count && sp > recorder->top->call.sp && sp < outermost->call.sp + PARKED_REACH_BYTES;
 }
 
@@ -99,7 +104,8 @@ static void change_stack(struct recorder *recorder, uintptr_t from_sp, uintptr_t
 static bool is_signal_return(uintptr_t address)
 {
     struct dl_find_object module;
-    return !_dl_find_object((void *)address, &module) && arch_is_signal_return((const unsigned char *)address);
+    return !_dl_find_object((void *)address, &module) &&
+           arch_is_signal_return((const unsigned char *)address);
 }
 
 /* Ends the calls on the alternate signal stack, if `sp` is elsewhere. Returns how many they were. */
@@ -119,11 +125,13 @@ static void find_stack(struct recorder *recorder, uintptr_t from_sp, uintptr_t s
     if (is_just_below(recorder, sp) || span_has(follow_signal_stack, sp))
         return;
     struct parked *parked = parked_find(sp);
-    if (parked || (!is_on_running(recorder, sp) && (may_start || (recorder->home && is_on_home(recorder, sp)))))
+    if (parked ||
+        (!is_on_running(recorder, sp) && (may_start || (recorder->home && is_on_home(recorder, sp)))))
         change_stack(recorder, from_sp, sp, parked);
 }
 
-/* Whether `frame` can be a caller of what runs at `sp`, or is on the stack that a handler there interrupted. */
+/* Whether `frame` can be a caller of what runs at `sp`, or is on the stack that a handler there interrupted.
+ */
 static bool is_above(const struct frame *frame, uintptr_t sp)
 {
     return frame->call.sp >= sp ||
@@ -140,9 +148,11 @@ static struct frame *find_caller(const struct recorder *recorder, const struct c
         if (!is_host)
             caller = frame - 1;
     }
-    /* Behind uninstrumented frames, a call that has been left shows only by its overwritten return address. */
-    while (caller > floor && caller->call.sp > end + DIRECT_CALL_BYTES && span_has(recorder->running, call->sp) &&
-           span_has(recorder->running, caller->call.sp) && !span_has(follow_signal_stack, call->sp) &&
+    /* Behind uninstrumented frames, a call that has been left shows only by its overwritten return address.
+     */
+    while (caller > floor && caller->call.sp > end + DIRECT_CALL_BYTES &&
+           span_has(recorder->running, call->sp) && span_has(recorder->running, caller->call.sp) &&
+           !span_has(follow_signal_stack, call->sp) &&
            !reaches_above(floor + 1, caller, caller->call.sp, recorder->running.high))
         caller--;
     return caller;
@@ -160,11 +170,13 @@ void follow_enter(struct recorder *recorder, const struct call *call)
     doubt_ends(leave_signal_stack(recorder, call->sp));
     /* A large frame reaches far from its stack's other calls, so ask about its nearest point. */
     uintptr_t nearest = greatest(call->sp, least(end, recorder->top->call.sp));
-    if (!is_just_below(recorder, nearest) && !(recorder->top->call.sp > end && is_signal_return(call->call_site)))
+    if (!is_just_below(recorder, nearest) &&
+        !(recorder->top->call.sp > end && is_signal_return(call->call_site)))
         find_stack(recorder, 0, end - ARCH_WORD_BYTES, true);
     doubt_ends(frames_close_above(recorder, find_caller(recorder, call, end)));
-    frames_open(recorder, call, span_has(follow_signal_stack, call->sp) || has_calls(recorder) ||
-                                    span_has(recorder->running, call->sp));
+    frames_open(recorder, call,
+                span_has(follow_signal_stack, call->sp) || has_calls(recorder) ||
+                    span_has(recorder->running, call->sp));
 }
 
 /* The open call that `call` returns from, or NULL. */
@@ -180,7 +192,8 @@ static struct frame *find_returning(const struct recorder *recorder, const struc
         if ((frame->call.function & ~FRAME_BORROWED) == call->function &&
             (!found || frame->call.sp > found->call.sp))
             found = frame;
-        /* gcc may end a function in a part that it has split off, but that is only one machine frame deeper. */
+        /* gcc may end a function in a part that it has split off, but that is only one machine frame deeper.
+         */
         if (is_outer && (found || frame[-1].call.call_site != frame->call.call_site))
             break;
     }
@@ -244,5 +257,6 @@ bool follow_has_left(const struct recorder *recorder, uintptr_t hook_sp, uintptr
         return false;
     if (span_has(recorder->running, hook_sp))
         return span_has(recorder->running, sp);
-    return sp < greatest(hook_sp, has_calls(recorder) ? recorder_floor(recorder)[1].call.sp : 0) + PARKED_REACH_BYTES;
+    return sp < greatest(hook_sp, has_calls(recorder) ? recorder_floor(recorder)[1].call.sp : 0) +
+                    PARKED_REACH_BYTES;
 }

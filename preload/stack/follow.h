@@ -2,7 +2,8 @@
  * skip exits, and coroutines switch stacks. Each event is first placed on its stack, by its address; then the
  * calls that the machine has left there are ended.
  *
- * Jumps that the library hears of are followed exactly, when they happen. The others show at the next hook. */
+ * Jumps that the library hears of are followed exactly, when they happen. The others show at the next hook.
+ */
 #ifndef CYGPROF_STACK_FOLLOW_H
 #define CYGPROF_STACK_FOLLOW_H
 
@@ -23,7 +24,8 @@ void follow_new_stack(struct recorder *recorder, uintptr_t from_sp, struct span 
 /* Control is about to pass to another stack, which was left at `sp`. */
 void follow_switch(struct recorder *recorder, uintptr_t from_sp, uintptr_t sp);
 
-/* Whether code that runs at `sp` has left, for good, a hook of `recorder` that was interrupted at `hook_sp`. */
+/* Whether code that runs at `sp` has left, for good, a hook of `recorder` that was interrupted at `hook_sp`.
+ */
 bool follow_has_left(const struct recorder *recorder, uintptr_t hook_sp, uintptr_t sp);
 
 #endif

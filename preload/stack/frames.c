@@ -93,7 +93,8 @@ void frames_open(struct recorder *recorder, const struct call *call, bool is_usu
     frame->node->calls++;
     /* Which unsplit node takes a call depends on the whole stack, so no route leads to one. */
     if (is_usual && !is_dropped && !(frame->node->flags & DUMP_NODE_UNSPLIT)) {
-        struct route route = {call->function, routes_origin(caller->node, caller->call.sp, call->sp), frame->node};
+        struct route route = {call->function, routes_origin(caller->node, caller->call.sp, call->sp),
+                              frame->node};
         routes_add(&recorder->routes, &route, SPARE_ROUTES + ROUTES_PER_NODE * recorder->tree.node_count);
     }
     frames_start(recorder);
@@ -105,7 +106,8 @@ static struct frame *pop(struct recorder *recorder)
     struct frame *frame = recorder->top--;
     IN_ORDER();
     frame->node->entered_ticks = 0;
-    recorder->thread->current = recorder->top == recorder_floor(recorder) ? 0 : (dump_address)recorder->top->node;
+    recorder->thread->current =
+        recorder->top == recorder_floor(recorder) ? 0 : (dump_address)recorder->top->node;
     return frame;
 }
 

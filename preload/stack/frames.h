@@ -8,7 +8,8 @@
 bool frames_create(struct recorder *recorder);
 void frames_release(struct recorder *recorder);
 
-/* Opens and counts a call. If `is_usual`, the same call from the same place takes the usual path from now on. */
+/* Opens and counts a call. If `is_usual`, the same call from the same place takes the usual path from now on.
+ */
 void frames_open(struct recorder *recorder, const struct call *call, bool is_usual);
 /* The second half of frames_open, for a frame that has been pushed and counted. */
 void frames_start(struct recorder *recorder);

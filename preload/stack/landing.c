@@ -97,15 +97,17 @@ void landing_follow(struct recorder *recorder, uintptr_t from_sp, const struct l
     struct frame *catcher = survivor;
     while (landing->selector && has_clause(handling_at(landing, catcher->call.site), landing->selector))
         catcher--;
-    /* The cleanups of all the calls inlined here run with no sign of where one's end and the next one's begin. */
+    /* The cleanups of all the calls inlined here run with no sign of where one's end and the next one's
+     * begin. */
     if ((!landing->selector || catcher < survivor) && has_clause(around, 0))
         store_doubt(DUMP_DOUBT_INLINED_CLEANUP, 1);
-    /* The table lists a type once, however many nested `try` blocks catch it. If the survivor has a pad of its
-     * own and yet adds no clause, it has either cleanups, which will call hooks, or the same clause again. */
+    /* The table lists a type once, however many nested `try` blocks catch it. If the survivor has a pad of
+     * its own and yet adds no clause, it has either cleanups, which will call hooks, or the same clause
+     * again. */
     struct frame *direct = around.clauses == thrown.clauses ? survivor : catcher;
-    recorder->pending_catch = (struct pending_catch){landing->sp, frames_now(recorder),
-                                                     (uint32_t)(direct - recorder->frames),
-                                                     (uint32_t)(catcher - recorder->frames)};
+    recorder->pending_catch =
+        (struct pending_catch){landing->sp, frames_now(recorder), (uint32_t)(direct - recorder->frames),
+                               (uint32_t)(catcher - recorder->frames)};
 }
 
 void landing_catch(struct recorder *recorder, uintptr_t sp)

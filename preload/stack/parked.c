@@ -126,11 +126,13 @@ void parked_resume(struct recorder *recorder, struct parked *stack)
     lock_take();
     uint64_t now = frames_now(recorder);
     bool is_inherited = stack->identity != recorder->tree.identity;
-    uint64_t shift = stack->thread == recorder->thread ? 0 : stack->paused_ticks - recorder->thread->paused_ticks;
+    uint64_t shift =
+        stack->thread == recorder->thread ? 0 : stack->paused_ticks - recorder->thread->paused_ticks;
     for (uint32_t i = 0; i < stack->count; i++) {
         struct call call = stack->frames[i].call;
         call.function |= is_inherited ? FRAME_BORROWED : 0;
-        frames_resume(recorder, &call, is_inherited ? now : least(stack->frames[i].start_ticks + shift, now), now);
+        frames_resume(recorder, &call, is_inherited ? now : least(stack->frames[i].start_ticks + shift, now),
+                      now);
     }
     recorder->running = stack->bounds;
     if (recorder->home == stack)

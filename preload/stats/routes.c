@@ -36,7 +36,8 @@ static void insert(struct routes *routes, const struct route *route)
 static bool grow(struct routes *routes)
 {
     uint32_t capacity = routes->mask ? 2 * capacity_of(routes) : FIRST_CAPACITY;
-    struct routes grown = {memory_get(capacity * sizeof(struct route)), (capacity - 1) * sizeof(struct route), 0};
+    struct routes grown = {memory_get(capacity * sizeof(struct route)), (capacity - 1) * sizeof(struct route),
+                           0};
     if (!grown.entries)
         return false;
     for (uint32_t i = 0; i < capacity_of(routes); i++)

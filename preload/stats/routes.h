@@ -2,8 +2,8 @@
  * the callee's node.
  *
  * The distance makes one comparison stand for every check of the shadow stack. A call that comes after a
- * longjmp, an exception or a switch of stacks has a distance that no true call from there has had, so it misses,
- * and only a call that has been checked is ever added. */
+ * longjmp, an exception or a switch of stacks has a distance that no true call from there has had, so it
+ * misses, and only a call that has been checked is ever added. */
 #ifndef CYGPROF_STATS_ROUTES_H
 #define CYGPROF_STATS_ROUTES_H
 
@@ -30,13 +30,15 @@ static inline uint64_t routes_origin(const struct dump_node *from, uintptr_t cal
 }
 
 /* The entry that the search for this call starts at. */
-static inline const struct route *routes_first(const struct routes *routes, uint64_t origin, uintptr_t function)
+static inline const struct route *routes_first(const struct routes *routes, uint64_t origin,
+                                               uintptr_t function)
 {
     return (const struct route *)((const char *)routes->entries + ((origin + 2 * function) & routes->mask));
 }
 
 /* The entry for this call, or NULL. */
-static inline const struct route *routes_find(const struct routes *routes, uint64_t origin, uintptr_t function)
+static inline const struct route *routes_find(const struct routes *routes, uint64_t origin,
+                                              uintptr_t function)
 {
     for (uint64_t step = 0;; step += sizeof(struct route)) {
         const struct route *route = routes_first(routes, origin + step, function);

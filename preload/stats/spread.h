@@ -4,8 +4,8 @@
 
 #include "preload/recorder.h"
 
-/* Adds the last tenant's total for each edge, its signal handlers' included, to the edge's spread. It takes time
- * by what that tenant did, not by the size of the tree. Needs the lock. */
+/* Adds the last tenant's total for each edge, its signal handlers' included, to the edge's spread. It takes
+ * time by what that tenant did, not by the size of the tree. Needs the lock. */
 void spread_settle(struct recorder *recorder);
 
 #endif

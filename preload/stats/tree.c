@@ -116,7 +116,8 @@ static struct place *add_child(struct tree *tree, dump_ref parent, struct edge *
     struct ancestry ancestry = trace_ancestry(tree, parent, edge);
     struct place *place = NULL;
     if (ancestry.fold) {
-        place = table_get(&tree->children, pair(node_at(tree, ancestry.fold)->parent, edge->callee->function));
+        place =
+            table_get(&tree->children, pair(node_at(tree, ancestry.fold)->parent, edge->callee->function));
     } else if (ancestry.depth < TREE_MOST_DEPTH &&
                !(ancestry.is_recursive && tree->recursive_count >= TREE_MOST_RECURSIVE_NODES)) {
         place = add_node(tree, edge, parent, ancestry.flags);
@@ -167,14 +168,16 @@ static bool note_open_frames(struct tree *tree, struct frame *frames, struct fra
     return true;
 }
 
-static struct place *unsplit_place(struct tree *tree, struct frame *frames, struct frame *top, struct edge *edge)
+static struct place *unsplit_place(struct tree *tree, struct frame *frames, struct frame *top,
+                                   struct edge *edge)
 {
     if (!note_open_frames(tree, frames, top))
         return NULL;
     uint32_t depth = (uint32_t)(top - frames);
     int nesting = callee_is_open(edge->callee, frames, depth) + edge_is_open(edge, frames, depth);
     if (!edge->unsplit[nesting])
-        edge->unsplit[nesting] = add_node(tree, edge, edge->caller, DUMP_NODE_UNSPLIT | nesting_flags[nesting]);
+        edge->unsplit[nesting] =
+            add_node(tree, edge, edge->caller, DUMP_NODE_UNSPLIT | nesting_flags[nesting]);
     return edge->unsplit[nesting];
 }
 
@@ -189,12 +192,14 @@ static struct place *find_place(struct tree *tree, struct frame *frames, struct 
     if (!edge)
         return NULL;
     /* A node that has been refused a child asks for no more, which spares walking its path on every call. */
-    if (in_tree && !(caller->flags & DUMP_NODE_CUT) && (place = add_child(tree, tree_ref(tree, caller), edge)))
+    if (in_tree && !(caller->flags & DUMP_NODE_CUT) &&
+        (place = add_child(tree, tree_ref(tree, caller), edge)))
         return place;
     return unsplit_place(tree, frames, top, edge);
 }
 
-struct place *tree_descend(struct tree *tree, struct frame *frames, struct frame *top, const struct call *call)
+struct place *tree_descend(struct tree *tree, struct frame *frames, struct frame *top,
+                           const struct call *call)
 {
     if (top->node == &tree->dropped)
         return NULL;

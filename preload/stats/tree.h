@@ -1,4 +1,5 @@
-/* A thread's call tree: which node a call belongs to. docs/format.md gives the rules for recursion and the cap. */
+/* A thread's call tree: which node a call belongs to. docs/format.md gives the rules for recursion and the
+ * cap. */
 #ifndef CYGPROF_STATS_TREE_H
 #define CYGPROF_STATS_TREE_H
 
@@ -65,8 +66,10 @@ struct tree {
     struct dump_node dropped; /* takes the calls that there is no room for, and all beneath them */
 };
 
-/* The place for a call made from `top`, a frame of the stack that starts at `frames`; NULL if there is no room. */
-struct place *tree_descend(struct tree *tree, struct frame *frames, struct frame *top, const struct call *call);
+/* The place for a call made from `top`, a frame of the stack that starts at `frames`; NULL if there is no
+ * room. */
+struct place *tree_descend(struct tree *tree, struct frame *frames, struct frame *top,
+                           const struct call *call);
 /* Returns NULL if there is no room. */
 struct edge *tree_edge(struct tree *tree, dump_ref caller, dump_ref function);
 /* Space in the dump, or 0. There is never any for the tree of a process from which this one was forked. */

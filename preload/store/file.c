@@ -68,7 +68,8 @@ int file_create(struct file *file, struct dump_header *header, uint64_t max_byte
     static char draft_chars[PATH_MAX];
     if (limit_of(RLIMIT_FSIZE) < DUMP_HEADER_BYTES)
         return -EFBIG;
-    struct text path = {.chars = file->path, .capacity = sizeof file->path, .length = text_length(file->path)};
+    struct text path = {
+        .chars = file->path, .capacity = sizeof file->path, .length = text_length(file->path)};
     struct text draft = text_in(draft_chars, sizeof draft_chars);
     text_add_bytes(&draft, file->path, (size_t)(text_base_name(file->path) - file->path));
     text_add(&draft, ".cygprof-");
@@ -128,7 +129,8 @@ int file_grow(struct file *file, uint64_t bytes)
         return lengthening;
     /* Takes the page faults now, in the library's own time. It also gets disk for pages that have none yet,
      * and reports what would have been a SIGBUS. Kernels before 5.14 do not know it. */
-    long touching = SYS(madvise, file->base + file->backed_bytes, bytes - file->backed_bytes, MADV_POPULATE_WRITE);
+    long touching =
+        SYS(madvise, file->base + file->backed_bytes, bytes - file->backed_bytes, MADV_POPULATE_WRITE);
     if (touching && reserving)
         return touching == -EFAULT ? -ENOSPC : reserving;
     file->backed_bytes = bytes;
@@ -137,7 +139,8 @@ int file_grow(struct file *file, uint64_t bytes)
 
 void file_stretch(struct file *file)
 {
-    uint64_t bytes = least(least(file->mapped_bytes, limit_of(RLIMIT_FSIZE)), file->backed_bytes + STRETCH_BYTES);
+    uint64_t bytes =
+        least(least(file->mapped_bytes, limit_of(RLIMIT_FSIZE)), file->backed_bytes + STRETCH_BYTES);
     if (bytes > file->length)
         lengthen(file, bytes);
 }

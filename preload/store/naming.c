@@ -1,7 +1,7 @@
 #include "preload/store/naming.h"
 
-#include <linux/limits.h>
 #include <linux/fs.h>
+#include <linux/limits.h>
 #include <sys/file.h>
 
 #include "preload/base/complain.h"
@@ -91,9 +91,9 @@ static bool make_way(const char *path, uint64_t run_id)
     text_add(&old, ".old");
     /* A shared lock is only a reader's. */
     bool is_free = SYS(flock, fd, LOCK_EX | LOCK_NB) == 0 || SYS(flock, fd, LOCK_SH | LOCK_NB) == 0;
-    bool moved = is_free && !is_of_run(fd, run_id) &&
-                 SYS(fstat, fd, &opened) == 0 && SYS(lstat, path, &named) == 0 &&
-                 sys_same_file(&named, &opened) && SYS(rename, path, old.chars) == 0;
+    bool moved = is_free && !is_of_run(fd, run_id) && SYS(fstat, fd, &opened) == 0 &&
+                 SYS(lstat, path, &named) == 0 && sys_same_file(&named, &opened) &&
+                 SYS(rename, path, old.chars) == 0;
     SYS(close, fd);
     return moved;
 }
@@ -101,8 +101,8 @@ static bool make_way(const char *path, uint64_t run_id)
 int naming_publish(const char *draft, struct text *path, const struct dump_header *header)
 {
     size_t extension_length = sizeof EXTENSION - 1;
-    bool has_extension =
-        path->length > extension_length && text_equal(path->chars + path->length - extension_length, EXTENSION);
+    bool has_extension = path->length > extension_length &&
+                         text_equal(path->chars + path->length - extension_length, EXTENSION);
     size_t stem_length = path->length - (has_extension ? extension_length : 0);
     for (unsigned tries = 1; tries <= MOST_SUFFIXES; tries++) {
         int result = path->overflowed ? -ENAMETOOLONG : move_unless_taken(draft, path->chars);

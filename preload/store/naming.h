@@ -19,8 +19,8 @@ bool naming_pattern_is_valid(const char *pattern);
 /* Adds the absolute path that `pattern` stands for. A folder gets the default name inside it. */
 void naming_expand(struct text *path, const char *pattern, const struct naming_facts *facts);
 
-/* Moves the finished, locked file `draft` to `path`, or to `path` with a suffix, and leaves in `path` the name
- * that it took. Returns 0 or minus the error number. Needs the lock. */
+/* Moves the finished, locked file `draft` to `path`, or to `path` with a suffix, and leaves in `path` the
+ * name that it took. Returns 0 or minus the error number. Needs the lock. */
 int naming_publish(const char *draft, struct text *path, const struct dump_header *header);
 
 #endif

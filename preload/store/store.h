@@ -1,5 +1,5 @@
-/* The dump as memory: its header, and space for records. Once the dump cannot grow, allocation fails for good,
- * the cause is in the header, and the user has had one line about it. */
+/* The dump as memory: its header, and space for records. Once the dump cannot grow, allocation fails for
+ * good, the cause is in the header, and the user has had one line about it. */
 #ifndef CYGPROF_STORE_STORE_H
 #define CYGPROF_STORE_STORE_H
 
@@ -39,7 +39,8 @@ void store_call_threads(void);
 
 /* The process is about to change its user or its root folder. */
 void store_expect_lost_access(void);
-/* For a forked child: lets go of the parent's dump. `in_use` if an interrupted hook will still write to it. */
+/* For a forked child: lets go of the parent's dump. `in_use` if an interrupted hook will still write to it.
+ */
 void store_forget(bool in_use);
 
 #endif

@@ -152,7 +152,8 @@ static dump_ref ref_at(const struct parser *parser, dump_address address)
 static bool parse_histogram(struct parser *parser, dump_ref ref, struct record_thread *thread)
 {
     const struct dump_histogram *histogram = take(parser, "histogram", ref, sizeof *histogram);
-    if (!histogram || !take(parser, "histogram", ref, sizeof *histogram + histogram->slot_count * sizeof(uint16_t)))
+    if (!histogram ||
+        !take(parser, "histogram", ref, sizeof *histogram + histogram->slot_count * sizeof(uint16_t)))
         return false;
     if (histogram->first_slot + histogram->slot_count > SLOT_COUNT)
         return damaged(parser, "histogram", ref, "is off the scale");

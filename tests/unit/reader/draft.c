@@ -83,8 +83,8 @@ static void count_in_slot(draft_t *draft, struct dump_node *node, unsigned slot)
 {
     if (slot < NARROW_SLOTS) {
         if (!node->histogram)
-            node->histogram =
-                draft_ref(draft, draft_add(draft, sizeof(struct dump_histogram) + NARROW_SLOTS * sizeof(uint16_t)));
+            node->histogram = draft_ref(
+                draft, draft_add(draft, sizeof(struct dump_histogram) + NARROW_SLOTS * sizeof(uint16_t)));
         struct dump_histogram *histogram = draft_at(draft, node->histogram);
         histogram->slot_count = NARROW_SLOTS;
         histogram->counts[slot]++;
