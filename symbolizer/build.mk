@@ -2,8 +2,8 @@
 
 READER_PACKAGES := glib-2.0 json-c libdw libelf
 READER_FLAGS := $(BASE_FLAGS) -DCYGPROF_VERSION='"$(VERSION)"' \
-	$(patsubst -I%,-isystem %,$(shell pkg-config --cflags $(READER_PACKAGES)))
-READER_LIBS := $(shell pkg-config --libs $(READER_PACKAGES)) -liberty -lm
+	$(patsubst -I%,-isystem %,$(shell pkg-config --cflags $(READER_PACKAGES) 2>/dev/null))
+READER_LIBS := $(shell pkg-config --libs $(READER_PACKAGES) 2>/dev/null) -liberty -lm
 READER_SANITIZERS := -fsanitize=address,undefined,float-cast-overflow -fno-sanitize-recover=all \
 	-fno-omit-frame-pointer
 
@@ -23,7 +23,7 @@ FUZZ_SECONDS ?= 60
 .PHONY: test-reader fuzz
 all: $(BUILD)/cygprof $(BUILD)/cygprof-report
 
-$(READER_OBJECTS): $(BUILD)/%.o: %.c
+$(READER_OBJECTS): $(BUILD)/%.o: %.c | needs-build
 	@mkdir -p $(@D)
 	$(CC) $(READER_FLAGS) $(CPPFLAGS) $(CFLAGS) -MMD -MP -c $< -o $@
 
@@ -33,7 +33,7 @@ $(BUILD)/cygprof: $(READER_OBJECTS)
 $(BUILD)/cygprof-report: $(BUILD)/cygprof
 	ln -sf cygprof $@
 
-$(sort $(READER_SANITIZED_OBJECTS) $(READER_TEST_OBJECTS)): $(BUILD)/sanitized/%.o: %.c
+$(sort $(READER_SANITIZED_OBJECTS) $(READER_TEST_OBJECTS)): $(BUILD)/sanitized/%.o: %.c | needs-test
 	@mkdir -p $(@D)
 	$(CC) $(READER_FLAGS) $(CPPFLAGS) $(CFLAGS) -O1 $(READER_SANITIZERS) -MMD -MP -c $< -o $@
 
@@ -47,7 +47,7 @@ $(BUILD)/sanitized/test-reader: $(READER_TEST_OBJECTS)
 test-reader: $(BUILD)/sanitized/test-reader
 	G_SLICE=always-malloc G_DEBUG=fatal-warnings $<
 
-$(READER_FUZZ_OBJECTS): $(BUILD)/fuzz/%.o: %.c
+$(READER_FUZZ_OBJECTS): $(BUILD)/fuzz/%.o: %.c | needs-test
 	@mkdir -p $(@D)
 	$(FUZZ_CC) $(READER_FLAGS) -O1 -g $(READER_SANITIZERS) -fsanitize=fuzzer-no-link -MMD -MP -c $< -o $@
 

@@ -1,0 +1,31 @@
+# The library's unit tests, and the targets that run every kind of test.
+
+PRELOAD_TEST_OBJECTS := $(patsubst %.c,$(BUILD)/%.o,$(wildcard tests/unit/preload/*.c))
+PYTEST = CYGPROF_TEST_BUILD=$(abspath $(BUILD)) $(PYTHON) -m pytest -n 2 tests/scenarios $(PYTEST_FLAGS)
+
+.PHONY: test test-preload test-scenarios test-slow test-programs
+
+$(PRELOAD_TEST_OBJECTS): $(BUILD)/%.o: %.c | needs-test
+	@mkdir -p $(@D)
+	$(CC) $(READER_FLAGS) $(CPPFLAGS) $(CFLAGS) -MMD -MP -c $< -o $@
+
+# The very objects that users get, so there are no sanitizers here.
+$(BUILD)/test-preload: $(PRELOAD_TEST_OBJECTS) $(PRELOAD_OBJECTS)
+	$(CC) $(LDFLAGS) -Wl,-z,now $^ $(PRELOAD_LIBS) $(shell pkg-config --libs check glib-2.0) -o $@
+
+test-preload: $(BUILD)/test-preload
+	$<
+
+test-programs: needs-test all $(BUILD)/sanitized/cygprof-report
+
+test-scenarios: test-programs
+	$(PYTEST)
+
+test-slow: test-programs
+	$(PYTEST) -m slow
+
+# One kind after another even under -j: some scenarios compare times.
+test: test-programs $(BUILD)/sanitized/test-reader $(if $(PRELOAD_TEST_OBJECTS),$(BUILD)/test-preload)
+	@$(MAKE) -j1 --no-print-directory $(if $(PRELOAD_TEST_OBJECTS),test-preload) test-reader test-scenarios
+
+-include $(PRELOAD_TEST_OBJECTS:.o=.d)
