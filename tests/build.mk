@@ -25,7 +25,7 @@ test-slow: test-programs
 	$(PYTEST) -m slow
 
 # One kind after another even under -j: some scenarios compare times.
-test: test-programs $(BUILD)/sanitized/test-reader $(if $(PRELOAD_TEST_OBJECTS),$(BUILD)/test-preload)
-	@$(MAKE) -j1 --no-print-directory $(if $(PRELOAD_TEST_OBJECTS),test-preload) test-reader test-scenarios
+test: test-programs $(BUILD)/sanitized/test-reader $(BUILD)/test-preload
+	@$(MAKE) -j1 --no-print-directory test-preload test-reader test-scenarios
 
 -include $(PRELOAD_TEST_OBJECTS:.o=.d)
