@@ -21,8 +21,8 @@ needs-build needs-test needs-lint needs-bench: needs-%:
 include preload/build.mk
 include symbolizer/build.mk
 include tests/build.mk
--include bench/build.mk
--include scripts/lint.mk
+include bench/build.mk
+include scripts/lint.mk
 
 $(PRELOAD_OBJECTS): | needs-build
 

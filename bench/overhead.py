@@ -1,0 +1,80 @@
+"""cygprof's cost in CPU time, as ratios to references that are measured in the same run."""
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+from statistics import geometric_mean
+
+from figures import Figure, Figures, detail
+from measure import Contender, Environment, calls, floor, least, preloaded, report
+from programs import Command, true_calls, workload
+from promises import all_timed, long_kept, nothing_recorded
+
+UFTRACE = ("uftrace", "record", "--no-libcall", "--no-event", "--max-stack=65535")
+
+
+def exact(build: Path) -> Figures:
+    """Every call timed, against two bare counter reads (the floor) and against uftrace."""
+    over_floor, under_uftrace = [], []
+    for name, rounds in {"tiny": 15, "js": 8, "json": 10, "image": 40}.items():
+        command: Command = [workload(build, name), str(rounds)]
+        t = least(build, cygprof=Contender(command, preloaded(build), all_timed(true_calls(build, command))),
+                  floor=Contender(command, floor(build)),
+                  uftrace=Contender([*UFTRACE, *command], {}))
+        over_floor.append(t["cygprof"] / t["floor"])
+        under_uftrace.append(t["uftrace"] / t["cygprof"])
+        detail(f"{name:6} {over_floor[-1]:.2f}x the floor, {under_uftrace[-1]:.1f}x cheaper than uftrace")
+    yield Figure("cost", geometric_mean(over_floor), "x the floor", 1.5)
+    yield Figure("lead", geometric_mean(under_uftrace), "x cheaper than uftrace", 4, at_least=True)
+
+
+def budget(build: Path) -> Figures:
+    """With CYGPROF_OVERHEAD=3%, against the plain build."""
+    env = preloaded(build, CYGPROF_OVERHEAD="3%")
+    wrapped, hooked = [], []
+    for name, rounds in {"js": "250", "json": "1000", "image": "400"}.items():
+        kept = long_kept(name, rounds)
+        for compiler in ("gcc", "clang"):
+            contenders = {"plain": Contender([workload(build, name, (), compiler), rounds], {}),
+                          "wrapped": Contender([workload(build, name, (), compiler, wrapped=True), rounds], env, kept)}
+            if compiler == "gcc":
+                contenders["hooked"] = Contender([workload(build, name), rounds], env, kept)
+            t = least(build, **contenders)
+            wrapped.append(t["wrapped"] / t["plain"])
+            line = f"{name:6} {compiler:6} cygprof cc {wrapped[-1]:.2f}x"
+            if "hooked" in t:
+                hooked.append(t["hooked"] / t["plain"])
+                line += f", -finstrument-functions {hooked[-1]:.2f}x"
+            detail(line)
+    yield Figure("cygprof cc", geometric_mean(wrapped), "x the plain build", 1.08)
+    yield Figure("-finstrument-functions", geometric_mean(hooked), "x the plain build", 2.1)
+
+
+def can_start(build: Path, env: Environment) -> bool:
+    with tempfile.TemporaryDirectory() as scratch:
+        dump = Path(scratch) / "paused.dump"
+        process = subprocess.Popen([workload(build, "tiny"), "100000"],
+                                   env={**os.environ, **env, "CYGPROF_OUTPUT": str(dump)})
+        try:
+            time.sleep(0.5)
+            subprocess.run([build / "cygprof", "ctl", dump, "start"])
+            time.sleep(0.5)
+        finally:
+            process.kill()
+            process.wait()
+        return calls(report(build, dump)) > 0
+
+
+def off(build: Path) -> Figures:
+    """Paused, against glibc's empty hooks."""
+    env = preloaded(build, CYGPROF_START="off")
+    if not can_start(build, env):
+        sys.exit("bench: a paused program must record calls after `cygprof ctl DUMP start`")
+    ratios = []
+    for name, rounds in {"tiny": "100", "js": "30"}.items():
+        command: Command = [workload(build, name), rounds]
+        t = least(build, paused=Contender(command, env, nothing_recorded), empty=Contender(command, {}))
+        ratios.append(t["paused"] / t["empty"])
+    yield Figure("cost", geometric_mean(ratios), "x the empty hooks", 1.15)

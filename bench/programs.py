@@ -1,0 +1,44 @@
+"""Builds the workloads, and the reference hooks that cygprof is measured against."""
+import hashlib
+import subprocess
+from collections.abc import Sequence
+from pathlib import Path
+
+HERE = Path(__file__).resolve().parent
+DUKTAPE = Path("/usr/share/duktape")
+HOOKS = ("-finstrument-functions",)
+
+Command = Sequence[str | Path]
+
+
+def compiled(build: Path, compiler: str, sources: list[Path], flags: Sequence[str], wrapped: bool = False) -> Path:
+    """The path of the built program. Builds are cached by their command, sources and wrapper."""
+    if sources[0].suffix == ".cpp":
+        compiler = {"gcc": "g++", "clang": "clang++"}[compiler]
+    wrapper = build / "cygprof"
+    prefix: Command = [wrapper, "cc"] if wrapped else []
+    command: Command = [*prefix, compiler, "-O2", "-g", *flags, f"-I{DUKTAPE}", *sources, "-lm"]
+    inputs = b"".join(path.read_bytes() for path in [*sources, *([wrapper] if wrapped else [])])
+    output = build / "bench" / f"{sources[0].stem}-{hashlib.sha1(repr(command).encode() + inputs).hexdigest()[:10]}"
+    if not output.exists():
+        output.parent.mkdir(exist_ok=True)
+        subprocess.run([*command, "-o", output], check=True)
+    return output
+
+
+def workload(build: Path, name: str, flags: Sequence[str] = HOOKS, compiler: str = "gcc",
+             wrapped: bool = False) -> Path:
+    """A program from workloads/. `wrapped` builds it through `cygprof cc`."""
+    sources = [*(HERE / "workloads").glob(f"{name}.c*"), *([DUKTAPE / "duktape.c"] if name == "js" else [])]
+    return compiled(build, compiler, sources, flags, wrapped)
+
+
+def hooks(build: Path, name: str) -> Path:
+    """A library from hooks/, to preload in cygprof's place."""
+    return compiled(build, "gcc", [HERE / "hooks" / f"{name}.c"], ("-shared", "-fPIC"))
+
+
+def true_calls(build: Path, command: Command) -> int:
+    """How many calls a program of one thread makes, counted without cygprof."""
+    env = {"LD_PRELOAD": hooks(build, "counter")}
+    return int(subprocess.run(command, env=env, capture_output=True, check=True).stderr)
