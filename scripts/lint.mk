@@ -12,12 +12,17 @@ LINT_STAMPS := $(LINT_SOURCES:%=$(BUILD)/lint/%.passed)
 
 # Programs that get profiled are built as a user's would be, without the project's stricter warnings.
 $(BUILD)/lint/%.c.passed: LINT_FLAGS = -std=gnu11 $(PROGRAM_FLAGS)
-$(BUILD)/lint/%.cpp.passed: LINT_FLAGS = -std=c++20 $(PROGRAM_FLAGS)
+$(BUILD)/lint/%.cpp.passed: LINT_FLAGS = -std=gnu++17 $(PROGRAM_FLAGS)
 $(BUILD)/lint/preload/%.c.passed: LINT_FLAGS = $(BASE_FLAGS) $(PRELOAD_FLAGS)
 $(BUILD)/lint/symbolizer/%.c.passed: LINT_FLAGS = $(READER_FLAGS)
 $(BUILD)/lint/tests/unit/%.c.passed: LINT_FLAGS = $(READER_FLAGS)
 $(READER_FUZZER:%=$(BUILD)/lint/%.passed): LINT_FLAGS = $(READER_FLAGS)
-PROGRAM_FLAGS := -Wall -Wextra -Iinclude -isystem /usr/share/duktape
+PROGRAM_FLAGS := -Wall -Wextra -Iinclude -Itests/cases/include -isystem /usr/share/duktape
+
+# What a case's own build commands add.
+$(BUILD)/lint/tests/cases/cxx_coroutines/%: PROGRAM_FLAGS += -std=c++20
+$(BUILD)/lint/tests/cases/dlopen_reuse/%: PROGRAM_FLAGS += -DBIAS=2
+$(BUILD)/lint/tests/cases/openmp/%: PROGRAM_FLAGS += -fopenmp
 
 .PHONY: lint lint-format lint-c lint-shell lint-python format
 lint: lint-format lint-shell lint-python lint-c
