@@ -10,6 +10,8 @@ struct builder {
     GArray *tree;
     GHashTable *index;
     const struct record_thread *running;
+    int interrupted;      /* the thread's current node, if a handler is running */
+    double unreturned_ns; /* the time of handlers that are still open */
 };
 
 double calltree_squares(const struct records *records, const uint64_t squares[2])
@@ -80,9 +82,25 @@ static void add_tree(struct builder *builder, const struct record_thread *thread
         }
         if (thread == builder->running && i == thread->current)
             figures.self_ns += (double)(thread->end_ticks - thread->raw->last_ticks) * tick_ns;
+        else if (!thread->owner && i == thread->current)
+            builder->interrupted = placed[i];
+        /* A handler that has returned has taken its time out of the interrupted call, and adds nothing. */
+        if (thread->owner)
+            builder->unreturned_ns +=
+                figures.self_ns - (record->parent == RECORD_NONE ? figures.total_ns : 0);
         figures_merge(&node->figures, &figures, false);
         figures_clear(&figures);
     }
+}
+
+/* The time between the thread's last hook and the start of a handler that is still open. */
+static void credit_interrupted(const struct builder *builder, const struct record_thread *thread)
+{
+    if (builder->interrupted == CALL_NONE)
+        return;
+    double since_ns = (double)(thread->end_ticks - thread->raw->last_ticks) * builder->records->ns_per_tick;
+    calltree_at(builder->tree, builder->interrupted)->figures.self_ns +=
+        MAX(since_ns - builder->unreturned_ns, 0);
 }
 
 /* A repeat's calls may overlap, so their durations do not add up to its total. */
@@ -116,7 +134,11 @@ GArray *calltree_new(const struct records *records, const struct record_thread *
                      struct function *const *functions)
 {
     g_autoptr(GHashTable) index = pairs_new(NULL);
-    struct builder builder = {.records = records, .functions = functions, .index = index, .running = thread};
+    struct builder builder = {.records = records,
+                              .functions = functions,
+                              .index = index,
+                              .running = thread,
+                              .interrupted = CALL_NONE};
     builder.tree = g_array_sized_new(FALSE, FALSE, sizeof(struct call_node), thread->nodes->len);
     g_array_set_clear_func(builder.tree, node_clear);
 
@@ -126,6 +148,7 @@ GArray *calltree_new(const struct records *records, const struct record_thread *
             builder.running = handler;
     for (const struct record_thread *part = thread; part; part = part->next_handler)
         add_tree(&builder, part);
+    credit_interrupted(&builder, thread);
     total_repeats(builder.tree);
     return builder.tree;
 }
