@@ -1,0 +1,8 @@
+#include "case.h"
+
+LEAF(INNER)
+
+void ENTRY(void)
+{
+    INNER();
+}

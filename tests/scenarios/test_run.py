@@ -1,0 +1,92 @@
+"""cygprof run: the program as it would be on its own, then the report on stderr."""
+import os
+import re
+import signal
+
+import pytest
+
+from harness import CYGPROF, KIB, read_line, wait
+
+LEAF_ROW = r"leaf +twice +20 .*simple\.c:\d+"
+
+
+@pytest.mark.parametrize("status", [0, 1, 2, 77])
+def test_output_and_status_are_the_programs(box, build, status):
+    outcome = box.cygprof("run", "--", build("simple.c"), 10, status)
+    assert (outcome.status, outcome.out) == (status, "done\n")
+    assert re.search(LEAF_ROW, outcome.err)
+    assert box.report().calls("twice", "leaf") == 20
+
+
+@pytest.mark.parametrize("how, number", [("segv", signal.SIGSEGV), ("kill", signal.SIGKILL)])
+def test_it_ends_by_the_programs_signal_and_still_reports(box, build, how, number):
+    outcome = box.cygprof("run", build("endings.c"), how)
+    assert outcome.status == -number
+    assert f"ended by signal {number:d}" in outcome.err and "← run ← main" in outcome.err
+
+
+def test_the_program_inherits_nothing_from_it(box, build):
+    program = build("observe.c", "-lm")
+    assert box.cygprof("run", program).out == box.run(program, preload=False).out != ""
+
+
+@pytest.mark.parametrize("send, number", [(os.kill, signal.SIGTERM), (os.killpg, signal.SIGINT)],
+                         ids=["kill", "ctrl-c"])
+def test_a_signal_reaches_the_program_and_still_gives_a_report(box, build, send, number):
+    # A test runner in the background of a script has SIGINT ignored.
+    run = box.start("env", "--default-signal", CYGPROF, "run", build("server.c"), "idle", preload=False)
+    read_line(run)
+    send(run.pid, number)
+    assert wait(run) == -number
+    assert re.search(r"serve \(.*\) ← main", run.stderr.read().decode())
+
+
+def test_options_set_the_variables(box, build):
+    outcome = box.cygprof("run", "-o", "%e.dump", "--max-size", "64k", "--children", "off", "--clock",
+                          "sundial", "--", build("jobs.c"), 2)
+    assert outcome.status == 0 and "CYGPROF_CLOCK=sundial" in outcome.err
+    assert os.listdir(box.folder) == ["jobs.dump"]
+    assert 56 * KIB <= box.dump_bytes() <= 64 * KIB
+
+
+def test_it_reports_on_its_own_run_only(box, build):
+    box.profile(build("simple.c"), 1000)
+    outcome = box.cygprof("run", "sh", "-c", '"$0" 4; cd /; "$0" 6', build("simple.c"))
+    assert re.search(LEAF_ROW, outcome.err)
+
+
+def test_a_daemon_is_announced_with_its_dump(box, build):
+    run = box.start(CYGPROF, "run", build("server.c"), "daemon", preload=False)
+    pid = read_line(run)
+    assert wait(run) == 0
+    run.stdin.write(b"\n")
+    assert read_line(run) == "ok"
+    dump = box.folder / f"cygprof.server.{pid}.dump"
+    report = box.report(dump)
+    assert (report.states, report.calls("serve", "work")) == (["running"], 10)
+    run.stdin.close()
+    # On a slow machine, the daemon may not have made its dump by the time that cygprof stops waiting.
+    (line,) = (line for line in run.stderr.read().decode().splitlines() if "as a daemon does" in line)
+    assert str(dump) in line if f"pid {pid}" in line else f"will be in {box.folder}" in line
+
+
+@pytest.mark.parametrize("program, status", [("./missing", 127), ("./plain", 126)])
+def test_a_program_that_cannot_start(box, program, status):
+    (box.folder / "plain").touch()
+    outcome = box.cygprof("run", program)
+    assert outcome.status == status and f"cannot start {program}" in outcome.err
+
+
+@pytest.mark.parametrize("command", [[], ["run"], ["report"]], ids=str)
+def test_help_has_examples(box, command):
+    outcome = box.cygprof(*command, "--help")
+    assert outcome.status == 0 and re.search(r"Examples:\n +(cc|cygprof)", outcome.out)
+
+
+@pytest.mark.parametrize("arguments, phrase", [
+    (["run"], "which program"), (["run", "--fast", "true"], "--help"), (["profile"], "profile"),
+    (["report", "--view", "flame"], "edges"), (["report", "--format", "xml"], "json"),
+    (["report", "--sort", "speed"], "p99"), (["report", "--limit", "-3"], "--limit")], ids=str)
+def test_wrong_usage(box, arguments, phrase):
+    outcome = box.cygprof(*arguments)
+    assert (outcome.status, outcome.out) == (2, "") and phrase in outcome.err
