@@ -161,28 +161,29 @@ enum dump_node_flag {
 
 /* The calls of one function along one path. */
 struct dump_node {
-    uint64_t calls;      /* entries */
-    int64_t self_ticks;  /* open calls included, up to the thread's last_ticks */
-    uint64_t sum_ticks;  /* this to max_ticks: over finished calls */
-    uint64_t squares[2]; /* sum of squared durations: low word, high word */
+    /* All that the hooks touch is in this cache line. */
+    uint64_t calls;         /* entries */
+    int64_t self_ticks;     /* open calls included, up to the thread's last_ticks */
+    uint64_t entered_ticks; /* start of the call that is open on the thread's running stack, or 0 */
+    uint64_t sum_ticks;     /* of finished calls */
+    uint64_t usual_squares; /* adds to `squares` */
+    /* Only for the writer: where the histogram would have slot 0, and the durations that change neither min
+     * nor max and that a hook can look up. */
+    dump_address slot_zero;
+    uint64_t usual_end;
+    uint32_t usual_least;
+    uint32_t unbucketed; /* finished calls for which the histogram had no room; stops at UINT32_MAX */
+
+    uint64_t squares[2]; /* sum of finished calls' squared durations: low word, high word */
     uint64_t min_ticks;
     uint64_t max_ticks;
-    uint64_t entered_ticks; /* start of the call that is open on the thread's running stack, or 0 */
-
-    /* Only for the writer. */
-    dump_address slot_zero; /* where the histogram would have it */
-    uint64_t usual_least;   /* the durations that change neither min nor max, and that a hook can look up */
-    uint64_t usual_end;
-
     dump_ref histogram; /* dump_histogram, or 0 */
-    uint32_t reserved;
     dump_ref older;
     dump_ref parent;   /* dump_node, or 0 at the top. In an unsplit node: the caller's dump_function, or 0 */
     dump_ref function; /* dump_function */
     dump_ref annexes;  /* the newest dump_annex */
-    int64_t extra_ticks; /* time on this thread less sum_ticks: see docs/format.md */
     uint32_t flags;
-    uint32_t unbucketed; /* finished calls for which the histogram had no room; stops at UINT32_MAX */
+    int64_t extra_ticks; /* time on this thread less sum_ticks: see docs/format.md */
 };
 
 /* Whole octaves, from the node's shortest call to its longest. One that is outgrown is replaced by a wider

@@ -40,7 +40,7 @@ void events_enter(uintptr_t function, uintptr_t call_site, uintptr_t sp, uintptr
 void events_exit(uintptr_t function, uintptr_t call_site, uintptr_t sp, uintptr_t site);
 /* These take over from a hook that holds the first gate. It has: left its call in the frame above the top; */
 void events_finish_enter(void);
-/* pushed and counted the call; */
+/* pushed the call; */
 void events_finish_start(void);
 /* lowered the top; */
 void events_finish_exit(void);

@@ -26,13 +26,14 @@ static inline __attribute__((always_inline)) void open_call(struct recorder *rec
 {
     if (UNLIKELY(frame == recorder->last))
         return events_finish_enter();
-    node->calls++;
-    recorder_push(recorder, frame, node);
     struct dump_thread *thread = recorder->thread;
+    struct dump_node *running = frame[-1].node;
+    recorder_push(recorder, frame, node);
     uint64_t now = arch_ticks() - thread->paused_ticks;
-    if (UNLIKELY(!recorder_advance(thread, frame[-1].node, now)))
+    if (UNLIKELY(!recorder_advance(thread, running, now)))
         return events_finish_start();
     recorder_start(thread, frame, node, now);
+    node->calls++;
     events_set_gate(0, open);
 }
 

@@ -226,7 +226,7 @@ void follow_unwind(struct recorder *recorder, uintptr_t from_sp, uintptr_t sp)
 static bool is_inlined(const struct frame *frame)
 {
     return frame->call.call_site == frame[-1].call.call_site &&
-           (frame->call.sp == frame[-1].call.sp || (frame->call.function ^ frame[-1].call.function) << 1);
+           !find_word(frame->call.call_site, frame->call.sp, frame[-1].call.sp);
 }
 
 void follow_jump(struct recorder *recorder, uintptr_t from_sp, uintptr_t sp)

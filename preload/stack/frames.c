@@ -79,6 +79,7 @@ void frames_start(struct recorder *recorder)
 {
     struct frame *frame = recorder->top;
     recorder_start(recorder->thread, frame, frame->node, advance(recorder, frame - 1));
+    frame->node->calls++;
 }
 
 void frames_open(struct recorder *recorder, const struct call *call, bool is_usual)
@@ -90,14 +91,13 @@ void frames_open(struct recorder *recorder, const struct call *call, bool is_usu
     if (!frame)
         return;
     struct frame *caller = frame - 1;
-    frame->node->calls++;
+    frames_start(recorder);
     /* Which unsplit node takes a call depends on the whole stack, so no route leads to one. */
     if (is_usual && !is_dropped && !(frame->node->flags & DUMP_NODE_UNSPLIT)) {
         struct route route = {call->function, routes_origin(caller->node, caller->call.sp, call->sp),
                               frame->node};
         routes_add(&recorder->routes, &route, SPARE_ROUTES + ROUTES_PER_NODE * recorder->tree.node_count);
     }
-    frames_start(recorder);
 }
 
 /* Takes the top frame off the stack, as the call stops running on this thread. */
@@ -186,7 +186,9 @@ void frames_mend(struct recorder *recorder, uintptr_t hook_sp)
     bool was_entering_top = top > recorder_floor(recorder) && top->call.sp == hook_sp &&
                             top->call.site == *(const uintptr_t *)(hook_sp - ARCH_WORD_BYTES);
     if (was_entering_top) {
-        recorder_start(recorder->thread, top, top->node, recorder->thread->last_ticks);
+        uint64_t last_ticks = recorder->thread->last_ticks;
+        top->node->calls += top->start_ticks != last_ticks || top->node->entered_ticks != last_ticks;
+        recorder_start(recorder->thread, top, top->node, last_ticks);
     } else if (top[1].start_ticks && top[1].node->entered_ticks == top[1].start_ticks) {
         recorder->top++;
         frames_close_above(recorder, top);

@@ -11,7 +11,7 @@ void frames_release(struct recorder *recorder);
 /* Opens and counts a call. If `is_usual`, the same call from the same place takes the usual path from now on.
  */
 void frames_open(struct recorder *recorder, const struct call *call, bool is_usual);
-/* The second half of frames_open, for a frame that has been pushed and counted. */
+/* The second half of frames_open, for a frame that has been pushed. */
 void frames_start(struct recorder *recorder);
 /* Ends the calls above `survivor` now, and returns how many they were. */
 uint32_t frames_close_above(struct recorder *recorder, struct frame *survivor);

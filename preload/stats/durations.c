@@ -108,7 +108,7 @@ static void set_usual(const struct tree *tree, struct dump_node *node)
     node->usual_end = 0;
     IN_ORDER();
     node->slot_zero = (dump_address)histogram->counts - histogram->first_slot * sizeof(uint16_t);
-    node->usual_least = low;
+    node->usual_least = (uint32_t)least(low, end);
     IN_ORDER();
     node->usual_end = end;
 }
@@ -127,7 +127,8 @@ void durations_add(struct tree *tree, struct dump_node *node, uint64_t ticks)
         *count = 0;
     }
     node->sum_ticks += ticks;
-    durations_add_to_pair(node->squares, (unsigned __int128)ticks * ticks);
+    durations_add_to_pair(node->squares, (unsigned __int128)ticks * ticks + node->usual_squares);
+    node->usual_squares = 0;
     node->min_ticks = least(node->min_ticks, ticks);
     node->max_ticks = greatest(node->max_ticks, ticks);
     if (count && *count < UINT16_MAX)

@@ -23,13 +23,13 @@ static inline void durations_add_to_pair(uint64_t words[2], unsigned __int128 am
  * wait for a store whose address is unknown: that wait would cost as much as all the rest of the hooks. */
 static inline bool durations_add_quickly(struct dump_thread *thread, struct dump_node *node, uint64_t ticks)
 {
-    if (UNLIKELY(ticks < node->usual_least || ticks >= node->usual_end))
+    if (UNLIKELY(ticks >= node->usual_end || (uint32_t)ticks < node->usual_least))
         return false;
     dump_address count = node->slot_zero + durations_offsets[ticks];
     if (UNLIKELY(*(const int16_t *)count < 0))
         return false;
     node->sum_ticks += ticks;
-    durations_add_to_pair(node->squares, ticks * ticks);
+    node->usual_squares += ticks * ticks;
     uint16_t *earlier = (uint16_t *)thread->pending;
     thread->pending = count;
     IN_ORDER();

@@ -29,7 +29,8 @@ static struct figures figures_of(const struct records *records, const struct rec
         .total_ns = ((double)raw->sum_ticks + (double)raw->extra_ticks) * tick_ns,
         .self_ns = (double)raw->self_ticks * tick_ns,
         .finished = {raw->unbucketed, (double)raw->sum_ticks * tick_ns,
-                     calltree_squares(records, raw->squares), (double)raw->max_ticks * tick_ns},
+                     calltree_squares(records, raw->squares) + (double)raw->usual_squares * tick_ns * tick_ns,
+                     (double)raw->max_ticks * tick_ns},
         .min_ns = (double)MIN(raw->min_ticks, raw->max_ticks) * tick_ns,
         .unbucketed = raw->unbucketed,
     };
