@@ -40,5 +40,5 @@ def test_googletests_own_death_tests(box, build, style):
     report = box.report(reader=FAST_READER)
     print(f"processes {len(report.processes)}, bytes {box.dump_bytes()}")
     assert len(report.processes) > 100 and set(report.states) == {"exited", "cut-short"}
-    assert report.calls("*", "DieInside") > 10
+    assert report.calls("*", "(anonymous namespace)::DieInside") > 10
     assert all("cut short" in warning for warning in report.warnings), report.warnings

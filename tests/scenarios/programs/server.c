@@ -42,7 +42,7 @@ int main(int argc, char **argv)
 {
     pthread_t threads[2];
     int spinners = strcmp(argv[argc - 1], "busy") ? 0 : 2;
-    REQUIRE(strcmp(argv[argc - 1], "daemon") || daemon(0, 1) == 0);
+    REQUIRE(strcmp(argv[argc - 1], "daemon") != 0 || daemon(0, 1) == 0);
     sem_init(&is_up, 0, 0);
     for (int i = 0; i < spinners; i++) {
         REQUIRE(pthread_create(&threads[i], NULL, spinner, NULL) == 0);
