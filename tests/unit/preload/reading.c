@@ -39,7 +39,7 @@ static void add_node(struct figures *figures, const struct dump_node *node, uint
     figures->calls += node->calls;
     figures->self_ticks += (uint64_t)node->self_ticks;
     figures->sum_ticks += node->sum_ticks;
-    figures->squares += (unsigned __int128)node->squares[1] << 64 | node->squares[0];
+    figures->squares += ((unsigned __int128)node->squares[1] << 64 | node->squares[0]) + node->usual_squares;
     figures->min_ticks = MIN(figures->min_ticks, node->min_ticks);
     figures->max_ticks = MAX(figures->max_ticks, node->max_ticks);
     figures->finished += node->unbucketed;
