@@ -32,7 +32,7 @@ HEADERS := $(wildcard include/*.h)
 install: all
 	install -D -m 755 $(BUILD)/cygprof "$(ROOT)/bin/cygprof"
 	ln -sf cygprof "$(ROOT)/bin/cygprof-report"
-	install -D -m 644 $(BUILD)/libcygprof.so "$(ROOT)/lib/libcygprof.so"
+	install -D -m 644 -t "$(ROOT)/lib" $(BUILD)/libcygprof.so $(BUILD)/cygprof-hooks.o
 	$(if $(HEADERS),install -D -m 644 -t "$(ROOT)/include" $(HEADERS))
 	install -D -m 644 -t "$(ROOT)/share/doc/cygprof/docs" docs/*.md
 	$(if $(wildcard README.md),install -m 644 README.md "$(ROOT)/share/doc/cygprof")
@@ -40,7 +40,7 @@ install: all
 
 uninstall:
 	rm -f "$(ROOT)/bin/cygprof" "$(ROOT)/bin/cygprof-report" "$(ROOT)/lib/libcygprof.so" \
-		$(HEADERS:%="$(ROOT)/%")
+		"$(ROOT)/lib/cygprof-hooks.o" $(HEADERS:%="$(ROOT)/%")
 	rm -rf "$(ROOT)/share/doc/cygprof"
 
 clean:

@@ -14,7 +14,7 @@
 #define DUMP_MAGIC "\177CYGPROF"
 #define DUMP_MAX_BYTES UINT64_C(0xfffff000)
 
-enum { DUMP_VERSION = 1, DUMP_HEADER_BYTES = 4096 };
+enum { DUMP_VERSION = 1, DUMP_HEADER_BYTES = 4096, DUMP_REQUEST_BYTES = 3072 };
 
 /* A record's offset in the file, a multiple of 8, or 0 for none. Every `older` link leads to a lower
  * offset, so no list can loop. */
@@ -48,6 +48,7 @@ enum dump_doubt {
                              */
     DUMP_DOUBT_INLINED_CLEANUP, /* exceptions in clang's code whose destructors may show under an inlined
                                    callee */
+    DUMP_DOUBT_PREEMPTED,       /* switches of stacks by a signal handler that had interrupted a hook */
     DUMP_DOUBT_KINDS = 16,
 };
 
@@ -57,7 +58,16 @@ struct dump_control {
     uint32_t epoch; /* with DUMP_EPOCH_PAUSED */
     dump_ref
         hold; /* a thread that is to wait in its next hook, up to DUMP_HOLD_LIMIT_MS, while it is copied */
-    uint32_t reserved[14];
+    uint32_t stops; /* how often recording has been paused */
+    uint32_t clears;
+    uint64_t stop_ticks; /* these two: when the latest was */
+    uint64_t clear_ticks;
+    uint32_t request_serial; /* odd while the header's `request` is being written */
+
+    /* The process's answers. */
+    uint32_t taken_serial;
+    uint32_t taken_epoch;
+    uint32_t reserved[5];
 };
 
 enum { DUMP_EPOCH_PAUSED = 1, DUMP_EPOCH_STEP = 2, DUMP_HOLD_LIMIT_MS = 10 };
@@ -86,7 +96,18 @@ struct dump_header {
     uint64_t end_ticks; /* when the process ended, or 0 if nobody saw it */
     uint64_t mapped_at;
     uint64_t doubts[DUMP_DOUBT_KINDS];
-    uint8_t reserved[DUMP_HEADER_BYTES - 296];
+
+    uint32_t call_cost_q8;   /* ticks that the two hooks add to a call, times 256; 0 if not measured */
+    uint32_t inside_cost_q8; /* the part of them that falls within the call's own duration */
+    uint64_t cpu_ns;         /* the process's CPU time from its start, or the latest clear, to cpu_at_ticks */
+    uint64_t cpu_at_ticks;
+    uint32_t budget_ppm; /* CYGPROF_OVERHEAD in parts per million, or 0 */
+    uint32_t retired_functions;
+    int32_t patch_errno; /* why the program's code cannot be patched, or 0 */
+    uint8_t reserved[DUMP_HEADER_BYTES - DUMP_REQUEST_BYTES - 332];
+
+    /* All the settings that other processes have changed: NAME=VALUE, each ended by NUL. */
+    char request[DUMP_REQUEST_BYTES];
 };
 
 enum { DUMP_FULL_AT_MAX_SIZE = -1 };
@@ -107,22 +128,29 @@ struct dump_text {
 enum dump_module_flag {
     DUMP_MODULE_INSTRUMENTED = 1, /* it calls hooks; others only lend an inlined function its address */
     DUMP_MODULE_PROGRAM = 2,      /* the executable */
+    DUMP_MODULE_WHOLE_FRAMES = 4, /* it calls gcc's hooks after inlining */
 };
 
 struct dump_module {
     dump_ref path;     /* dump_text, absolute */
     dump_ref build_id; /* dump_text of raw bytes, or 0 */
     uint32_t flags;
-    uint32_t reserved;
-    uint64_t file_bytes; /* these two tell a rebuild where there is no build id; 0 if unknown */
+    uint32_t names_hash; /* these three tell a rebuild where there is no build id; 0 if unknown */
+    uint64_t file_bytes;
     uint64_t file_mtime_ns;
+};
+
+enum dump_function_flag {
+    DUMP_FUNCTION_RETIRED = 1,  /* no longer timed: its later time is its caller's */
+    DUMP_FUNCTION_SKIPPED = 2,  /* retired by CYGPROF_SKIP, not by the budget */
+    DUMP_FUNCTION_HAS_GAPS = 4, /* retired now, or earlier and brought back */
 };
 
 struct dump_function {
     dump_ref older;
-    dump_ref module;  /* 0 if the address is in no module */
-    dump_ref name;    /* dump_text: the symbol, still mangled; 0 if the process found none */
-    uint32_t flags;   /* none yet */
+    dump_ref module; /* 0 if the address is in no module */
+    dump_ref name;   /* dump_text: the symbol, still mangled; 0 if the process found none */
+    uint32_t flags;
     uint64_t address; /* as in the module's ELF file */
     uint64_t reserved;
 };
@@ -148,7 +176,9 @@ struct dump_thread {
     uint32_t tid;     /* of the latest tenant */
     uint32_t tenants; /* at least 1 */
     char name[16];    /* of the latest tenant; may lack the NUL */
-    uint8_t reserved[52];
+    uint32_t stops;   /* these two: the control's, as the thread last saw them */
+    uint32_t clears;
+    uint8_t reserved[44];
 };
 
 enum dump_node_flag {
@@ -195,7 +225,7 @@ struct dump_histogram {
     uint16_t counts[];
 };
 
-enum dump_annex_kind { DUMP_ANNEX_WIDE_BLOCK = 1 };
+enum dump_annex_kind { DUMP_ANNEX_WIDE_BLOCK = 1, DUMP_ANNEX_UNTIMED = 2 };
 
 /* Opens each record that only some nodes need. A reader skips the kinds that it does not know. */
 struct dump_annex {
@@ -209,6 +239,13 @@ struct dump_wide_block {
     uint32_t first_slot; /* a multiple of SLOTS_PER_OCTAVE */
     uint32_t reserved;
     uint64_t counts[SLOTS_PER_OCTAVE];
+};
+
+/* Calls that are over, but whose end was not timed: they were open when recording stopped or their function
+ * was retired, or a signal handler jumped out of their hook. */
+struct dump_untimed {
+    struct dump_annex annex;
+    uint64_t calls;
 };
 
 /* One edge's per-thread totals, over the tenants that have left a tree. */

@@ -6,10 +6,17 @@ PRELOAD_FLAGS := -fPIC -fvisibility=hidden -ftls-model=initial-exec -mgeneral-re
 PRELOAD_SOURCES := $(wildcard preload/*.c preload/*/*.c)
 PRELOAD_OBJECTS := $(PRELOAD_SOURCES:%.c=$(BUILD)/%.o) $(BUILD)/preload/arch/x86_64.o
 
-all: $(BUILD)/libcygprof.so
+# Only the demangler is taken from it, for CYGPROF_KEEP and CYGPROF_SKIP.
+PRELOAD_LIBS := -l:libiberty.a
+
+all: $(BUILD)/libcygprof.so $(BUILD)/cygprof-hooks.o
+
+$(BUILD)/cygprof-hooks.o: preload/link/hooks.S
+	@mkdir -p $(@D)
+	$(CC) -fcf-protection -c $< -o $@
 
 $(BUILD)/libcygprof.so: $(PRELOAD_OBJECTS)
-	$(CC) -shared $(LDFLAGS) -Wl,-z,now,-z,nodelete,-z,defs,-soname,libcygprof.so $^ -o $@
+	$(CC) -shared $(LDFLAGS) -Wl,-z,now,-z,nodelete,-z,defs,-soname,libcygprof.so,--exclude-libs,ALL $^ $(PRELOAD_LIBS) -o $@
 
 $(BUILD)/preload/%.o: preload/%.c preload/build.mk
 	@mkdir -p $(@D)

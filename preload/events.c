@@ -1,5 +1,9 @@
 #include "preload/events.h"
 
+#include "preload/patch/retire.h"
+#include "preload/process/chores.h"
+#include "preload/process/control.h"
+#include "preload/process/early.h"
 #include "preload/process/process.h"
 #include "preload/process/threads.h"
 #include "preload/sites/modules.h"
@@ -7,62 +11,14 @@
 #include "preload/stack/frames.h"
 #include "preload/stats/durations.h"
 
-enum { MOST_EARLY_HOOKS = 512, NS_PER_MS = 1000000 };
-
 _Thread_local struct events_thread events_thread;
 
-/* Hooks from ifunc resolvers, which run while the loader is relocating. They wait here for the first
- * recorder. */
-static struct {
-    uint64_t dropped_calls;
-    uint32_t count;
-    uint32_t depth;
-    uint32_t dropped_depth;
-    struct {
-        struct call call; /* function 0 for an exit */
-        uint64_t counter;
-    } hooks[MOST_EARLY_HOOKS];
-} early;
-
-static void keep_early(struct call call)
+unsigned events_taken_gates(void)
 {
-    if (call.function && (early.dropped_depth || early.count + early.depth + 2 > MOST_EARLY_HOOKS)) {
-        early.dropped_calls++;
-        early.dropped_depth++;
-    } else if (early.dropped_depth) {
-        early.dropped_depth--;
-    } else if (call.function || early.depth) {
-        early.depth += call.function ? 1 : -1U;
-        early.hooks[early.count].call = call;
-        early.hooks[early.count++].counter = arch_ticks();
-    }
-}
-
-static void replay_early(struct recorder *recorder)
-{
-    uint64_t now = pause_since_ticks;
-    uint64_t then = 0;
-    for (uint32_t i = 0; i < early.count; i++) {
-        pause_since_ticks = then = greatest(then, least(now, clock_ticks_at(early.hooks[i].counter)));
-        if (early.hooks[i].call.function)
-            frames_open(recorder, &early.hooks[i].call, false);
-        else if (recorder_depth(recorder))
-            frames_close_above(recorder, recorder->top - 1);
-    }
-    pause_since_ticks = now;
-    store_doubt(DUMP_DOUBT_TOO_EARLY, early.dropped_calls);
-    early.count = 0;
-    early.dropped_calls = 0;
-}
-
-static bool is_taken(uint64_t gate)
-{
-    return (int64_t)gate > 0;
-}
-
-bool events_interrupted(void)
-{
-    return is_taken(events_thread.gates[0]);
+    unsigned count = 0;
+    while (count < EVENTS_LEVELS && (int64_t)events_thread.gates[count] > 0)
+        count++;
+    return count;
 }
 
 static uint64_t current_epoch(void)
@@ -75,41 +31,47 @@ static struct recorder *recorder_at(unsigned level)
     struct recorder *recorder = events_thread.recorder;
     for (; recorder && level; level--)
         recorder = recorder->nested;
-    return recorder && recorder->tree.identity == process_identity() ? recorder : NULL;
+    return recorder;
 }
 
-/* A reader that cannot get a steady copy of a busy thread asks it to wait. */
-static void wait_for_reader(const struct recorder *recorder)
-{
-    dump_ref self = recorder->tree.space.owner;
-    dump_ref *hold = &store_header.control.hold;
-    if (__atomic_load_n(hold, __ATOMIC_ACQUIRE) != self || lock_is_held())
-        return;
-    pause_begin();
-    uint64_t deadline_ns = clock_ns(CLOCK_MONOTONIC) + (uint64_t)DUMP_HOLD_LIMIT_MS * NS_PER_MS;
-    while (__atomic_load_n(hold, __ATOMIC_ACQUIRE) == self && clock_ns(CLOCK_MONOTONIC) < deadline_ns)
-        SYS(sched_yield);
-    __atomic_compare_exchange_n(hold, &self, 0, false, __ATOMIC_RELAXED, __ATOMIC_RELAXED);
-}
-
-/* Returns the recorder for this level, up to date with the process; or NULL if there can be none. */
-static struct recorder *attend(unsigned level)
+/* A forked child has its parent's recorders at first. */
+static struct recorder *own_recorder_at(unsigned level)
 {
     struct recorder *recorder = recorder_at(level);
-    if (!recorder) {
-        if (!process_record() || !(recorder = threads_recorder(level)))
-            return NULL;
-        if (early.count || early.dropped_calls)
-            replay_early(recorder);
-    }
-    recorder->epoch = current_epoch();
-    wait_for_reader(recorder);
-    if (recorder->tree.modules_generation != modules_generation) {
-        lock_take();
-        recorder->tree.modules_generation = modules_generation;
+    return recorder && threads_owns(recorder) ? recorder : NULL;
+}
+
+static void forget_stale_routes(struct recorder *recorder)
+{
+    if (recorder->modules_generation == modules_generation &&
+        recorder->retire_generation == retire_generation)
+        return;
+    lock_take();
+    if (recorder->modules_generation != modules_generation)
         table_clear(&recorder->tree.addresses);
-        routes_clear(&recorder->routes);
+    recorder->modules_generation = modules_generation;
+    recorder->retire_generation = retire_generation;
+    frames_forget_routes(recorder);
+}
+
+/* Returns the recorder for this level, up to date with the process; or NULL if there is to be none. */
+static struct recorder *attend(unsigned level)
+{
+    struct recorder *recorder = own_recorder_at(level);
+    if (!recorder && !process_record())
+        return NULL;
+    uint64_t epoch = current_epoch();
+    if (epoch & DUMP_EPOCH_PAUSED)
+        return NULL;
+    if (!recorder) {
+        if (!(recorder = threads_recorder(level)))
+            return NULL;
+        early_replay(recorder);
     }
+    recorder->epoch = epoch;
+    recorder->due_ticks = 0;
+    control_attend(recorder);
+    forget_stale_routes(recorder);
     process_go_on();
     return recorder;
 }
@@ -132,48 +94,64 @@ static bool has_left(unsigned level, uintptr_t target_sp)
     return recorder && follow_has_left(recorder, events_thread.gates[level], target_sp);
 }
 
-/* Takes the first free gate. If it returns false, `doubt` says why calls are being dropped. */
-static bool begin(struct event *event, uintptr_t sp, uintptr_t target_sp, enum dump_doubt *doubt)
+/* Takes the first free gate. If there is no recorder behind it, `calls` are counted as dropped. */
+static bool begin(struct event *event, uintptr_t sp, uintptr_t target_sp, unsigned calls)
 {
-    unsigned level = 0;
-    while (level < EVENTS_LEVELS && is_taken(events_thread.gates[level]))
-        level++;
+    /* No signal gets through the lock, so this is the program's own version of a function that the library
+     * calls. */
+    if (lock_is_held())
+        return false;
+    unsigned level = events_taken_gates();
     /* The pause of an interrupted event is given up, since a handler's time is the program's. */
     pause_since_ticks = 0;
     while (level && has_left(level - 1, target_sp))
         abandon(--level);
-    *doubt = level == EVENTS_LEVELS ? DUMP_DOUBT_TOO_NESTED : DUMP_DOUBT_NO_ROOM;
-    if (level == EVENTS_LEVELS)
+    if (level == EVENTS_LEVELS) {
+        store_doubt(DUMP_DOUBT_TOO_NESTED, calls);
         return false;
+    }
     events_set_gate(level, sp);
-    struct recorder *recorder = recorder_at(level);
+    struct recorder *recorder = own_recorder_at(level);
     if (!recorder || recorder->epoch != current_epoch())
         recorder = attend(level);
     *event = (struct event){recorder, level};
-    if (!recorder)
+    if (!recorder) {
+        store_doubt(DUMP_DOUBT_NO_ROOM, current_epoch() & DUMP_EPOCH_PAUSED ? 0 : calls);
         events_end(*event);
-    else if (level && recorder->top == recorder_floor(recorder))
+    } else if (level && recorder->top == recorder_floor(recorder)) {
         frames_seed(recorder);
+    }
     return recorder;
 }
 
 bool events_begin(struct event *event, uintptr_t sp, uintptr_t target_sp)
 {
-    enum dump_doubt doubt = 0;
-    return events_thread.recorder && !(current_epoch() & DUMP_EPOCH_PAUSED) &&
-           begin(event, sp, target_sp, &doubt);
+    if (!events_thread.recorder || current_epoch() & DUMP_EPOCH_PAUSED || !begin(event, sp, target_sp, 0))
+        return false;
+    retire_drop_frames(event->recorder);
+    return true;
+}
+
+static void finish_own_work(struct recorder *recorder)
+{
+    if (recorder->thread->last_ticks >= recorder->due_ticks)
+        chores_do(recorder);
+    if (!recorder->outer && lock_is_held())
+        threads_refresh_own_name(recorder);
+    uint64_t since_ticks = pause_since_ticks;
+    if (since_ticks)
+        recorder->thread->paused_ticks += clock_ticks() - since_ticks;
+    pause_since_ticks = 0;
 }
 
 /* The gate opens before signals are let in again, so that those which waited need no nested recorder. */
 void events_end(struct event event)
 {
     struct recorder *recorder = event.recorder;
-    if (recorder && !recorder->outer && lock_is_held())
-        threads_refresh_own_name(recorder);
-    uint64_t since_ticks = pause_since_ticks;
-    if (recorder && since_ticks)
-        recorder->thread->paused_ticks += clock_ticks() - since_ticks;
-    pause_since_ticks = 0;
+    if (events_thread.is_trial)
+        return events_set_gate(0, recorder->epoch);
+    if (recorder && threads_owns(recorder))
+        finish_own_work(recorder);
     /* The usual path reads the counter without asking which clock it is to use. */
     events_set_gate(event.level, recorder && !clock_is_monotonic ? recorder->epoch : 0);
     lock_release();
@@ -181,66 +159,98 @@ void events_end(struct event event)
 
 void events_close_gate(void)
 {
-    if (events_thread.recorder && !events_interrupted()) {
+    if (events_thread.recorder && !events_taken_gates()) {
         events_set_gate(0, 0);
         events_thread.recorder->epoch = 0;
     }
 }
 
-void events_enter(uintptr_t function, uintptr_t call_site, uintptr_t sp, uintptr_t site)
+static struct call call_at(uintptr_t function, uintptr_t call_site, uintptr_t sp)
 {
-    struct call call = {function, sp, site, call_site};
+    struct call call = {function, sp, ((const uintptr_t *)sp)[-1], call_site};
+    if (call_is_whole_frame(&call) && !lock_guards_vectors)
+        lock_guards_vectors = true;
+    return call;
+}
+
+static bool is_early(void)
+{
+    return !process_identity() && !process_is_loaded();
+}
+
+void events_enter(uintptr_t function, uintptr_t call_site, uintptr_t sp)
+{
+    struct call call = call_at(function, call_site, sp);
     struct event event;
-    enum dump_doubt doubt = 0;
-    if (!process_identity() && !process_is_loaded())
-        return keep_early(call);
+    if (is_early())
+        return early_enter(&call);
     if (!events_thread.recorder)
         threads_first_function = function;
-    if (!begin(&event, sp, sp, &doubt))
-        return store_doubt(doubt, 1);
-    follow_enter(event.recorder, &call);
+    if (!begin(&event, sp, sp, 1))
+        return;
+    if (!retire_meet(event.recorder, &call))
+        follow_enter(event.recorder, &call);
     events_end(event);
 }
 
-void events_exit(uintptr_t function, uintptr_t call_site, uintptr_t sp, uintptr_t site)
+void events_exit(uintptr_t function, uintptr_t call_site, uintptr_t sp)
 {
-    struct call call = {function, sp, site, call_site};
+    struct call call = call_at(function, call_site, sp);
     struct event event;
-    enum dump_doubt doubt = 0;
-    if (!process_identity() && !process_is_loaded())
-        return keep_early((struct call){0});
-    if (!begin(&event, sp, sp, &doubt))
+    if (is_early())
+        return early_exit();
+    if (!begin(&event, sp, sp, 0))
         return;
-    follow_exit(event.recorder, &call);
+    if (!retire_meet(event.recorder, &call))
+        follow_exit(event.recorder, &call);
     events_end(event);
+}
+
+static void end_hook(void)
+{
+    events_end((struct event){events_thread.recorder, 0});
 }
 
 void events_finish_enter(void)
 {
     struct recorder *recorder = events_thread.recorder;
-    struct call call = recorder->top[1].call;
-    follow_enter(recorder, &call);
-    events_end((struct event){recorder, 0});
+    const struct call *left = &recorder->top[1].call;
+    if (retire_ignores(recorder, left) || events_thread.is_trial)
+        return events_set_gate(0, recorder->epoch);
+    struct call call = call_at(left->function, left->call_site, left->sp);
+    if (!frames_open_unsplit(recorder, &call) && !retire_meet(recorder, &call))
+        follow_enter(recorder, &call);
+    end_hook();
 }
 
 void events_finish_start(void)
 {
     frames_start(events_thread.recorder);
-    events_end((struct event){events_thread.recorder, 0});
+    end_hook();
+}
+
+void events_finish_search(uintptr_t function, uintptr_t call_site)
+{
+    struct recorder *recorder = events_thread.recorder;
+    struct call call = call_at(function, call_site, events_thread.gates[0]);
+    if (retire_ignores(recorder, &call) || events_thread.is_trial)
+        return events_set_gate(0, recorder->epoch);
+    if (!retire_meet(recorder, &call))
+        follow_exit(recorder, &call);
+    end_hook();
 }
 
 void events_finish_exit(void)
 {
     struct recorder *recorder = events_thread.recorder;
     frames_close_above(recorder, recorder->top++);
-    events_end((struct event){recorder, 0});
+    end_hook();
 }
 
-/* Every long call and every 32,768th of a busy one comes this way, which makes it the place for chores. */
 void events_finish_duration(struct dump_node *node, uint64_t ticks)
 {
     struct recorder *recorder = events_thread.recorder;
     durations_add(&recorder->tree, node, ticks);
-    process_refine_clock();
-    events_end((struct event){recorder, 0});
+    recorder->thread->current = (dump_address)recorder->top->node;
+    end_hook();
 }

@@ -16,6 +16,7 @@ enum { EVENTS_LEVELS = 8 };
 struct events_thread {
     uint64_t gates[EVENTS_LEVELS];
     struct recorder *recorder;
+    bool is_trial; /* the recorder is trial.c's */
 };
 
 extern INTERNAL _Thread_local struct events_thread events_thread;
@@ -33,13 +34,16 @@ static inline void events_set_gate(unsigned level, uint64_t value)
     IN_ORDER();
 }
 
-/* Whether this thread is in a signal handler that interrupted the library. */
-bool events_interrupted(void);
+/* How many of this thread's events are under way, each interrupted by the next. */
+unsigned events_taken_gates(void);
 
-void events_enter(uintptr_t function, uintptr_t call_site, uintptr_t sp, uintptr_t site);
-void events_exit(uintptr_t function, uintptr_t call_site, uintptr_t sp, uintptr_t site);
+/* For a hook that has found its gate shut. */
+void events_enter(uintptr_t function, uintptr_t call_site, uintptr_t sp);
+void events_exit(uintptr_t function, uintptr_t call_site, uintptr_t sp);
 /* These take over from a hook that holds the first gate. It has: left its call in the frame above the top; */
 void events_finish_enter(void);
+/* found that the top is not the call that returns; */
+void events_finish_search(uintptr_t function, uintptr_t call_site);
 /* pushed the call; */
 void events_finish_start(void);
 /* lowered the top; */

@@ -205,8 +205,15 @@ uintptr_t interpose_after_vfork(int pid, uintptr_t sp)
 EXPORTED int dlclose(void *handle)
 {
     start();
+    lock_take();
+    modules_closing++;
+    lock_release();
     int result = real_dlclose(handle);
+    lock_take();
+    modules_closing--;
     modules_sweep();
+    if (process_identity() && store_header.control.request_serial != store_header.control.taken_serial)
+        store_call_threads();
     lock_release();
     return result;
 }

@@ -7,20 +7,9 @@
 #include "format/dump.h"
 #include "preload/base/clock.h"
 #include "preload/base/lock.h"
+#include "preload/hooks.h"
 #include "preload/stats/routes.h"
 #include "preload/stats/tree.h"
-
-/* Set in a frame's function if the call was entered, and counted, in another process or recorder. No exit
- * hook matches it on the usual path. */
-#define FRAME_BORROWED (UINT64_C(1) << 63)
-
-/* What an enter hook is told. Inlined functions share `sp` and `call_site` with their host. */
-struct call {
-    uintptr_t function;
-    uintptr_t sp;
-    uintptr_t site;      /* where the hook returns to */
-    uintptr_t call_site; /* where the machine frame returns to */
-};
 
 /* An open call. */
 struct frame {
@@ -29,12 +18,6 @@ struct frame {
     uint64_t start_ticks;
     struct edge *edge; /* these two are for tree.c; the hooks leave them alone */
     uint64_t edge_start_ticks;
-};
-
-/* Addresses from `low` up to `high`; both 0 if unknown. */
-struct span {
-    uintptr_t low;
-    uintptr_t high;
 };
 
 /* How many frames a catch clause will leave, worked out when the exception landed: see landing.c. */
@@ -50,7 +33,7 @@ struct recorder {
     struct frame *last; /* that there is room for; it is kept free */
     struct routes routes;
     struct dump_thread *thread;
-    char *base; /* of the dump that this recorder belongs to */
+    uint64_t due_ticks; /* for chores.c, on the thread's clock */
 
     struct frame *frames; /* the first is the floor, which is no call */
     uint32_t seeds;     /* in a nested recorder, the frames above the floor that copy the interrupted stack */
@@ -59,6 +42,12 @@ struct recorder {
     struct span running; /* the stack that `frames` are on */
     struct parked *home; /* the frames of the thread's own stack, while it runs on another */
     struct pending_catch pending_catch;
+    struct routes shortcuts; /* like `routes`, past the tree's cap: from the caller's function to an edge */
+    struct table ignored;    /* see retire_ignores */
+    uint32_t modules_generation;
+    uint32_t retire_generation;
+    uint32_t stops;          /* as in the dump_thread, which a forked child does not have */
+    uint64_t reviewed_ticks; /* when its counts were last handed to the budget */
     struct tree tree;
     struct recorder *outer;  /* whose hook the signal handlers recorded here interrupted */
     struct recorder *nested; /* the other way round */
@@ -69,11 +58,6 @@ struct recorder {
     char earlier_name[16];
     bool has_mixed_names;
 };
-
-static inline bool span_has(struct span span, uintptr_t address)
-{
-    return address - span.low < span.high - span.low;
-}
 
 static inline uint32_t recorder_depth(const struct recorder *recorder)
 {

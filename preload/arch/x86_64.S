@@ -1,4 +1,5 @@
-/* Trampolines for the interposed functions, and the memory routines that compilers call by themselves. */
+/* What C cannot say: hooks that keep every register, trampolines for the interposed functions, and the memory
+ * routines that compilers call by themselves. */
 #include "preload/interposed.h"
 
 .macro function name
@@ -24,6 +25,51 @@
 .endm
 
     .text
+
+/* The library's C code uses no vector register, and saves them all before it calls libc. `store_paused` is the
+ * byte of the epoch that has DUMP_EPOCH_PAUSED. */
+.macro frame_hook name, body
+    .p2align 5
+function \name
+    testb $1, store_paused(%rip)
+    jz 1f
+    ret
+1:  save %rbp
+    .cfi_rel_offset %rbp, 0
+    mov %rsp, %rbp
+    .cfi_def_cfa_register %rbp
+    .irp register, %rax, %rcx, %rdx, %rsi, %rdi, %r8, %r9, %r10, %r11
+    push \register
+    .endr
+    lea 16(%rbp), %rdi
+    and $-16, %rsp
+    call \body
+    lea -72(%rbp), %rsp
+    .irp register, %r11, %r10, %r9, %r8, %rdi, %rsi, %rdx, %rcx, %rax, %rbp
+    pop \register
+    .endr
+    .cfi_def_cfa %rsp, 8
+    .cfi_restore %rbp
+    ret
+end \name
+.endm
+
+    frame_hook __cygprof_frame_enter, hooks_frame_enter
+    frame_hook __cygprof_frame_exit, hooks_frame_exit
+
+    .hidden arch_call_on_stack
+function arch_call_on_stack
+    save %rbp
+    .cfi_rel_offset %rbp, 0
+    mov %rsp, %rbp
+    .cfi_def_cfa_register %rbp
+    mov %rdx, %rsp
+    xchg %rdi, %rsi
+    call *%rsi
+    leave
+    .cfi_def_cfa %rsp, 8
+    ret
+end arch_call_on_stack
 
 /* Tells interpose_before of call number %r11d, then jumps to the real function. It leaves no frame
  * behind, so the real function may return twice, never, or to another thread. */

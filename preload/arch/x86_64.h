@@ -72,14 +72,16 @@ static inline bool arch_is_slot_relocation(uint64_t type)
     return type == R_X86_64_JUMP_SLOT || type == R_X86_64_GLOB_DAT;
 }
 
-/* Whether `code` is the rt_sigreturn stub to which signal handlers return. */
-static inline bool arch_is_signal_return(const unsigned char *code)
+/* Whether the kernel's record of a signal starts at `sp`, above a handler's return address. */
+static inline bool arch_is_signal_frame(uintptr_t sp)
 {
-    static const unsigned char stub[] = {0x48, 0xc7, 0xc0, 0x0f, 0x00, 0x00, 0x00, 0x0f, 0x05};
-    for (unsigned i = 0; i < sizeof stub; i++)
-        if (code[i] != stub[i])
-            return false;
-    return true;
+    const ucontext_t *context = (const ucontext_t *)sp;
+    return !context->uc_link && (uintptr_t)context->uc_mcontext.fpregs - sp - 1 < ARCH_PAGE_BYTES;
 }
+
+/* Keeps the vector and floating-point registers in one static area. */
+void arch_save_vectors(void);
+void arch_restore_vectors(void);
+void arch_call_on_stack(void (*function)(void *context), void *context, void *stack_top);
 
 #endif

@@ -63,13 +63,23 @@ uint64_t clock_rate_q32(void)
     return clock_is_monotonic ? UINT64_C(1) << 32 : counter_rate();
 }
 
+uint64_t clock_ticks_in(uint64_t ns)
+{
+    return clock_is_monotonic ? ns
+                              : (uint64_t)(((unsigned __int128)ns << 32) / greatest(counter_rate_q32, 1));
+}
+
+uint64_t clock_ticks_of(uint64_t counts)
+{
+    return clock_is_monotonic ? (uint64_t)((unsigned __int128)counts * counter_rate() >> 32) : counts;
+}
+
 uint64_t clock_ticks_at(uint64_t counter)
 {
     if (!clock_is_monotonic)
         return counter;
     struct clock_reading now = clock_read_both();
-    uint64_t ago = now.counter - least(counter, now.counter);
-    return now.monotonic_ns - (uint64_t)((unsigned __int128)ago * counter_rate() >> 32);
+    return now.monotonic_ns - clock_ticks_of(now.counter - least(counter, now.counter));
 }
 
 bool clock_sources_have_counter(const char *sources)

@@ -28,6 +28,10 @@ uint64_t clock_ticks_at(uint64_t counter);
  * wait: the library's own start takes long enough for 0.1%. Cheap when no refinement is due. */
 uint64_t clock_rate_q32(void);
 
+/* The ticks in so many nanoseconds, and in so many steps of the counter. */
+uint64_t clock_ticks_in(uint64_t ns);
+uint64_t clock_ticks_of(uint64_t counts);
+
 /* Whether the kernel's list of usable clock sources has the counter. */
 bool clock_sources_have_counter(const char *sources);
 bool clock_counter_is_trusted(void);

@@ -7,6 +7,8 @@ enum { FREE, TAKEN, AWAITED };
 
 struct unforked unforked;
 _Thread_local uint64_t pause_since_ticks;
+bool lock_guards_vectors;
+static _Thread_local bool has_saved_vectors;
 static _Thread_local bool is_held;
 static _Thread_local uint64_t program_signal_mask;
 
@@ -31,11 +33,23 @@ void lock_take(void)
         SYS(futex, &unforked.lock, FUTEX_WAIT_PRIVATE, AWAITED);
 }
 
+void lock_take_for_libc(void)
+{
+    lock_take();
+    if (lock_guards_vectors && !has_saved_vectors) {
+        arch_save_vectors();
+        has_saved_vectors = true;
+    }
+}
+
 void lock_release(void)
 {
     pause_since_ticks = 0;
     if (!is_held)
         return;
+    if (has_saved_vectors)
+        arch_restore_vectors();
+    has_saved_vectors = false;
     if (__atomic_exchange_n(&unforked.lock, FREE, __ATOMIC_RELEASE) == AWAITED)
         SYS(futex, &unforked.lock, FUTEX_WAKE_PRIVATE, 1);
     is_held = false;

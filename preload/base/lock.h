@@ -20,6 +20,9 @@ extern INTERNAL struct unforked unforked;
 /* When this thread's pause began, or 0. */
 extern INTERNAL _Thread_local uint64_t pause_since_ticks;
 
+/* Set once a hook has come that must keep the vector registers. */
+extern INTERNAL bool lock_guards_vectors;
+
 /* What follows is the library's own long work. */
 static inline void pause_begin(void)
 {
@@ -29,6 +32,8 @@ static inline void pause_begin(void)
 
 /* Also begins a pause. */
 void lock_take(void);
+/* The same, before a call into libc, which may use the vector registers. They are restored on release. */
+void lock_take_for_libc(void);
 bool lock_is_held(void);
 /* Ends the pause, and releases the lock if this thread holds it. Pending signals are delivered in here. */
 void lock_release(void);

@@ -62,6 +62,17 @@ static inline long sys_read_text(const char *path, char *buffer, size_t capacity
     return length;
 }
 
+/* Addresses from `low` up to `high`; both 0 if unknown. */
+struct span {
+    uintptr_t low;
+    uintptr_t high;
+};
+
+static inline bool span_has(struct span span, uintptr_t address)
+{
+    return address - span.low < span.high - span.low;
+}
+
 static inline uint64_t round_up(uint64_t value, uint64_t power_of_two)
 {
     return (value + power_of_two - 1) & ~(power_of_two - 1);

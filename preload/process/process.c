@@ -9,11 +9,13 @@
 #include "preload/base/text.h"
 #include "preload/events.h"
 #include "preload/interpose.h"
+#include "preload/patch/budget.h"
 #include "preload/process/launch.h"
 #include "preload/process/settings.h"
 #include "preload/process/threads.h"
 #include "preload/sites/functions.h"
 #include "preload/sites/linkage.h"
+#include "preload/sites/modules.h"
 #include "preload/stack/parked.h"
 #include "preload/stats/durations.h"
 #include "preload/store/store.h"
@@ -23,6 +25,19 @@ static bool exiting;
 static uint32_t generation;    /* how many of this process and its ancestors have tried to record */
 static uint64_t birth_counter; /* when this process began, or 0 if it was forked unseen */
 static uint32_t birth_parent;
+static uint64_t birth_cpu_ns; /* what was used before a clear, or by earlier programs under this pid */
+
+static uint32_t noted_clears;
+
+/* What a forked child takes over from its parent's header. */
+static struct {
+    bool is_paused;
+    uint32_t stops;
+    uint32_t call_cost_q8;
+    uint32_t inside_cost_q8;
+    uint32_t retired_functions;
+    int32_t patch_errno;
+} heritage;
 
 bool process_is_loaded(void)
 {
@@ -34,6 +49,23 @@ bool process_is_loaded(void)
     return has_thread_locals;
 }
 
+/* `own_gates` of this thread's gates are taken by the caller; any more, by hooks that a handler interrupted.
+ */
+static void leave_parents_dump(unsigned own_gates)
+{
+    if (store_is_open()) {
+        heritage.is_paused = store_header.control.epoch & DUMP_EPOCH_PAUSED;
+        heritage.stops = store_header.control.stops;
+        heritage.call_cost_q8 = store_header.call_cost_q8;
+        heritage.inside_cost_q8 = store_header.inside_cost_q8;
+        heritage.retired_functions = store_header.retired_functions;
+        heritage.patch_errno = store_header.patch_errno;
+    }
+    birth_cpu_ns = 0;
+    noted_clears = 0;
+    store_forget(events_taken_gates() > own_gates);
+}
+
 /* Not needed to keep a child out of its parent's dump, which the zeroed identity does. */
 static void after_fork_in_child(void)
 {
@@ -41,18 +73,19 @@ static void after_fork_in_child(void)
     unforked.lock = 0;
     birth_counter = arch_ticks();
     birth_parent = (uint32_t)SYS(getppid);
-    store_forget(events_interrupted());
+    leave_parents_dump(0);
 }
 
 void process_start(void)
 {
     if (__atomic_load_n(&started, __ATOMIC_ACQUIRE))
         return;
-    lock_take();
+    lock_take_for_libc();
     if (started)
         return;
     birth_counter = arch_ticks();
     clock_start((clock_reader *)linkage_find_in_vdso("__vdso_clock_gettime"));
+    birth_cpu_ns = clock_ns(CLOCK_PROCESS_CPUTIME_ID);
     complain_start();
     launch_capture();
     interpose_start();
@@ -64,9 +97,11 @@ void process_start(void)
 
 static void forget_parent(void)
 {
-    store_forget(false);
+    leave_parents_dump(1);
     memory_forget();
-    functions_forget();
+    functions_after_fork();
+    budget_restart();
+    modules_closing = 0;
     threads_forget();
     parked_after_fork();
 }
@@ -85,11 +120,19 @@ static void describe_process(void)
     uint64_t age_ticks = clock_ticks() - store_header.start_ticks;
     uint64_t age_ns = (uint64_t)((unsigned __int128)age_ticks * store_header.ns_per_tick_q32 >> 32);
     store_header.start_unix_ns = clock_ns(CLOCK_REALTIME) - age_ns;
+    store_header.budget_ppm = settings.budget_ppm;
+    store_header.call_cost_q8 = heritage.call_cost_q8;
+    store_header.inside_cost_q8 = heritage.inside_cost_q8;
+    store_header.retired_functions = heritage.retired_functions;
+    store_header.patch_errno = heritage.patch_errno;
+    store_header.control.stops = heritage.stops;
+    store_header.control.stop_ticks = store_header.start_ticks;
+    store_header.control.epoch |= heritage.is_paused ? DUMP_EPOCH_PAUSED : 0;
     if (!store_open(settings.output, system.nodename, settings.max_bytes))
         return;
     store_header.command = store_add_text(launch.command, launch.command_bytes);
     store_header.host = store_add_text(system.nodename, text_length(system.nodename));
-    process_refine_clock();
+    process_note_clocks();
     if (exiting)
         process_end(DUMP_STATE_EXITED);
 }
@@ -106,6 +149,8 @@ bool process_record(void)
     } else {
         settings_read();
         durations_start();
+        heritage.is_paused = !settings.starts_on;
+        heritage.stops = heritage.is_paused;
         clock_is_monotonic =
             settings.clock == DUMP_CLOCK_MONOTONIC_CHOSEN || settings.clock == DUMP_CLOCK_MONOTONIC_FALLBACK;
         pause_since_ticks = clock_ticks();
@@ -119,11 +164,20 @@ bool process_record(void)
     return store_is_open();
 }
 
-void process_refine_clock(void)
+void process_note_clocks(void)
 {
-    uint64_t rate = clock_rate_q32();
-    if (store_header.ns_per_tick_q32 != rate)
-        store_header.ns_per_tick_q32 = rate;
+    store_header.ns_per_tick_q32 = clock_rate_q32();
+    store_header.cpu_ns = clock_ns(CLOCK_PROCESS_CPUTIME_ID) - birth_cpu_ns;
+    store_header.cpu_at_ticks = clock_ticks();
+}
+
+void process_note_clear(void)
+{
+    if (noted_clears == store_header.control.clears)
+        return;
+    noted_clears = store_header.control.clears;
+    birth_cpu_ns = clock_ns(CLOCK_PROCESS_CPUTIME_ID);
+    process_note_clocks();
 }
 
 /* A vfork child has its parent's identity, but not its pid. */
@@ -138,7 +192,7 @@ void process_end(enum dump_state state)
         return;
     store_header.end_ticks = clock_ticks();
     store_header.state = state;
-    process_refine_clock();
+    process_note_clocks();
     threads_refresh_names();
 }
 

@@ -23,8 +23,10 @@ void process_start(void);
  * once. Takes the lock. */
 bool process_record(void);
 
-/* Keeps the dump's calibration current. */
-void process_refine_clock(void);
+/* Keeps the dump's calibration and CPU time current. */
+void process_note_clocks(void);
+/* The CPU time starts again after a clear. Needs the lock. */
+void process_note_clear(void);
 /* Notes in the dump that the process is ending, or may be. */
 void process_end(enum dump_state state);
 /* The process has outlived an exec. */

@@ -1,14 +1,15 @@
 #include "preload/process/settings.h"
 
+#include "format/percent.h"
 #include "preload/base/clock.h"
 #include "preload/base/complain.h"
 #include "preload/process/launch.h"
 #include "preload/process/values.h"
 #include "preload/store/naming.h"
 
-enum { LEAST_MAX_BYTES = 16 << 10 };
+enum { LEAST_MAX_BYTES = 16 << 10, SHOWN_VALUE_BYTES = 256 };
 
-struct settings settings = {.output = NAMING_DEFAULT_PATTERN, .max_bytes = 1 << 30, .children = true};
+struct settings settings;
 
 static bool read_output(const char *value)
 {
@@ -43,23 +44,72 @@ static bool read_clock(const char *value)
     return true;
 }
 
+static bool read_start(const char *value)
+{
+    return value_switch(value, &settings.starts_on);
+}
+
+static bool read_overhead(const char *value)
+{
+    return percent_read(value, &settings.budget_ppm);
+}
+
+static bool read_globs(const char *value, char *globs)
+{
+    if (text_length(value) >= SETTINGS_GLOBS_BYTES)
+        return false;
+    __builtin_memcpy(globs, value, text_length(value) + 1);
+    settings.globs_serial++;
+    return true;
+}
+
+static bool read_keep(const char *value)
+{
+    return read_globs(value, settings.keep);
+}
+
+static bool read_skip(const char *value)
+{
+    return read_globs(value, settings.skip);
+}
+
 static const struct variable {
     const char *name;
     bool (*read)(const char *value);
+    bool can_change;
     const char *advice;
 } variables[] = {
-    {"CYGPROF_OUTPUT", read_output, "a % must be one of %e, %p, %h, %r and %%. Using the default name"},
-    {"CYGPROF_MAX_SIZE", read_max_size, "give a size of 16K or more, such as 256M. Using 1G"},
-    {"CYGPROF_CHILDREN", read_children, "give on or off. Using on"},
-    {"CYGPROF_CLOCK", read_clock, "give tsc or monotonic. Using the default"},
+    {"CYGPROF_OUTPUT", read_output, false,
+     "a % must be one of %e, %p, %h, %r and %%. Using the default name"},
+    {"CYGPROF_MAX_SIZE", read_max_size, false, "give a size of 16K or more, such as 256M. Using 1G"},
+    {"CYGPROF_CHILDREN", read_children, false, "give on or off. Using on"},
+    {"CYGPROF_CLOCK", read_clock, false, "give tsc or monotonic. Using the default"},
+    {"CYGPROF_START", read_start, false, "give on or off. Using on"},
+    {"CYGPROF_OVERHEAD", read_overhead, true,
+     "give a percentage with its sign, such as 3%, or off. Timing every call"},
+    {"CYGPROF_KEEP", read_keep, true, "the list is over 16 KiB. Using none"},
+    {"CYGPROF_SKIP", read_skip, true, "the list is over 16 KiB. Using none"},
 };
 
 void settings_read(void)
 {
+    settings.output = NAMING_DEFAULT_PATTERN;
+    settings.max_bytes = 1 << 30;
+    settings.children = settings.starts_on = true;
     settings.clock = clock_counter_is_trusted() ? DUMP_CLOCK_TSC : DUMP_CLOCK_MONOTONIC_FALLBACK;
     for (size_t i = 0; i < sizeof variables / sizeof *variables; i++) {
         const char *value = launch_variable(variables[i].name);
         if (value && !variables[i].read(value))
-            COMPLAIN(variables[i].name, "=", value, " is not understood: ", variables[i].advice, ".");
+            COMPLAIN(variables[i].name, "=", text_length(value) < SHOWN_VALUE_BYTES ? value : "...",
+                     " is not understood: ", variables[i].advice, ".");
+    }
+}
+
+void settings_change(const char *entry)
+{
+    for (size_t i = 0; i < sizeof variables / sizeof *variables; i++) {
+        const char *rest = text_after(entry, variables[i].name);
+        if (rest && *rest == '=' && variables[i].can_change)
+            variables[i].read(rest + 1);
     }
 }

@@ -6,16 +6,25 @@
 #include "format/dump.h"
 #include "preload/base/sys.h"
 
+enum { SETTINGS_GLOBS_BYTES = 16 << 10 };
+
 struct settings {
     const char *output;
     uint64_t max_bytes;
     bool children;
+    bool starts_on;
     enum dump_clock clock;
+    uint32_t budget_ppm; /* 0 for none */
+    char keep[SETTINGS_GLOBS_BYTES];
+    char skip[SETTINGS_GLOBS_BYTES];
+    uint32_t globs_serial; /* rises when either list changes */
 };
 
 extern INTERNAL struct settings settings;
 
 /* A bad value gets one line on stderr, and the default. */
 void settings_read(void);
+/* Takes a NAME=VALUE from `cygprof ctl`. */
+void settings_change(const char *entry);
 
 #endif

@@ -7,8 +7,6 @@
 #include "preload/base/memory.h"
 #include "preload/base/text.h"
 #include "preload/events.h"
-#include "preload/process/process.h"
-#include "preload/sites/modules.h"
 #include "preload/stack/frames.h"
 #include "preload/stack/parked.h"
 #include "preload/stats/spread.h"
@@ -63,20 +61,21 @@ static struct recorder *create(struct recorder *outer)
     struct recorder *recorder = ref ? memory_get(sizeof *recorder) : NULL;
     if (!recorder || !frames_create(recorder))
         return NULL;
-    routes_clear(&recorder->routes);
+    frames_forget_routes(recorder);
     recorder->outer = outer;
-    recorder->base = recorder->tree.base = store_base();
-    recorder->thread = recorder->tree.thread = (struct dump_thread *)(recorder->base + ref);
+    recorder->tree.base = store_base();
+    recorder->thread = recorder->tree.thread = (struct dump_thread *)(store_base() + ref);
     recorder->tree.space = space;
     recorder->tree.identity = process_identity();
-    recorder->tree.modules_generation = modules_generation;
+    recorder->thread->stops = recorder->stops = store_header.control.stops;
+    recorder->thread->clears = store_header.control.clears;
     recorder->thread->older = store_header.threads;
     recorder->thread->pending = (dump_address)&recorder->tree.no_count;
     recorder->thread->tenants = 1;
     recorder->thread->tid = (uint32_t)SYS(gettid);
     while (outer && outer->outer)
         outer = outer->outer;
-    recorder->thread->owner = outer ? outer->tree.space.owner : 0;
+    recorder->thread->owner = outer && threads_owns(outer) ? outer->tree.space.owner : 0;
     IN_ORDER();
     store_header.threads = ref;
     return recorder;
@@ -86,7 +85,7 @@ static void release(struct recorder *recorder)
 {
     while (recorder) {
         struct recorder *nested = recorder->nested;
-        routes_clear(&recorder->routes);
+        frames_forget_routes(recorder);
         tree_release(&recorder->tree);
         frames_release(recorder);
         memory_put(recorder, sizeof *recorder);
@@ -94,7 +93,7 @@ static void release(struct recorder *recorder)
     }
 }
 
-static void retire(struct recorder *recorder)
+static void shelve(struct recorder *recorder)
 {
     uint64_t bytes = recorder->tree.space.taken_bytes;
     if (pool.kept_count < MOST_KEPT_THREADS && pool.kept_bytes + bytes <= MOST_KEPT_BYTES &&
@@ -117,7 +116,7 @@ static void collect_ended(void)
         struct recorder *recorder = *link;
         if (SYS(tgkill, store_header.pid, recorder->thread->tid, 0) == -ESRCH) {
             *link = recorder->next;
-            retire(recorder);
+            shelve(recorder);
         } else {
             link = &recorder->next;
         }
@@ -149,8 +148,6 @@ static void inherit(struct recorder *recorder, const struct recorder *parents)
 {
     recorder->running = parents->running;
     recorder->home = parents->home;
-    while (parents->nested && parents->nested->top > recorder_floor(parents->nested))
-        parents = parents->nested;
     recorder->thread->last_ticks = least(store_header.start_ticks, pause_since_ticks);
     for (const struct frame *frame = parents->frames + 1; frame <= parents->top; frame++) {
         struct call call = frame->call;
@@ -161,6 +158,8 @@ static void inherit(struct recorder *recorder, const struct recorder *parents)
 
 static struct recorder *adopt_thread(void)
 {
+    /* A tenant that ended while this thread waited for the lock has left a later time on the tree's clock. */
+    pause_since_ticks = clock_ticks();
     collect_ended();
     struct recorder *recorder = take_idle(false);
     if (!recorder && (pool.idle_count >= MOST_IDLE_TREES || !(recorder = create(NULL))))
@@ -169,21 +168,24 @@ static struct recorder *adopt_thread(void)
         return NULL;
     recorder->first_function = threads_first_function;
     recorder->running = recorder->native = find_native_stack();
-    if (events_thread.recorder)
+    if (events_thread.recorder && events_thread.recorder->stops == recorder->stops)
         inherit(recorder, events_thread.recorder);
     events_thread.recorder = recorder;
+    recorder->reviewed_ticks = pause_since_ticks;
+    lock_take_for_libc();
     if (has_end_key)
         pthread_setspecific(end_key, recorder);
     return recorder;
 }
 
+/* If a handler has forked, the hook that it interrupted is left to finish on the parent's recorder. */
 struct recorder *threads_recorder(unsigned level)
 {
     struct recorder *recorder = events_thread.recorder;
-    if (!recorder || recorder->tree.identity != process_identity())
+    if (!recorder || (!level && !threads_owns(recorder)))
         recorder = adopt_thread();
     for (; recorder && level; level--) {
-        if (!recorder->nested)
+        if (!recorder->nested || (level == 1 && !threads_owns(recorder->nested)))
             recorder->nested = create(recorder);
         recorder = recorder->nested;
     }
@@ -197,7 +199,7 @@ static void at_thread_end(void *value)
     struct event event;
     uintptr_t sp = (uintptr_t)__builtin_dwarf_cfa();
     struct recorder *recorder = events_thread.recorder;
-    if (recorder->tree.identity != process_identity())
+    if (!threads_owns(recorder))
         return;
     if (events_begin(&event, sp, greatest(sp, recorder->native.high - !!recorder->native.high))) {
         lock_take();
@@ -207,6 +209,7 @@ static void at_thread_end(void *value)
             parked_resume(recorder, recorder->home);
         frames_close_above(recorder, recorder->frames);
         recorder->running = recorder->native;
+        recorder->due_ticks = 0;
         events_end(event);
     }
     lock_take();

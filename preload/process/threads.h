@@ -6,10 +6,16 @@
 #ifndef CYGPROF_PROCESS_THREADS_H
 #define CYGPROF_PROCESS_THREADS_H
 
+#include "preload/process/process.h"
 #include "preload/recorder.h"
 
 /* The function of this thread's first hook. */
 extern INTERNAL _Thread_local uintptr_t threads_first_function;
+
+static inline bool threads_owns(const struct recorder *recorder)
+{
+    return recorder->tree.identity == process_identity();
+}
 
 void threads_start(void);
 /* This thread's recorder for that level of signal handlers, made now if need be; NULL if there is no room.

@@ -1,10 +1,12 @@
 #include "preload/sites/functions.h"
 
 #include "preload/base/lock.h"
+#include "preload/base/memory.h"
 #include "preload/base/table.h"
 #include "preload/base/text.h"
+#include "preload/process/process.h"
+#include "preload/sites/code.h"
 #include "preload/sites/linkage.h"
-#include "preload/sites/modules.h"
 #include "preload/store/store.h"
 
 enum { MODULE_NUMBER_SHIFT = 47 };
@@ -20,7 +22,9 @@ struct slot_search {
     const char *name;
 };
 
-static struct table records; /* module and address -> dump_ref */
+struct function *functions_all;
+static struct table by_address;
+static bool is_changing; /* so that a forked child knows whether it can trust the table */
 
 static struct identity identity_at(uintptr_t address)
 {
@@ -71,36 +75,82 @@ static struct identity identify(uintptr_t address, uintptr_t site)
     return found;
 }
 
-static dump_ref write_record(const struct identity *identity)
+static uint64_t key_of(const struct module *module, uint64_t address)
 {
-    struct dump_function record = {.older = store_header.functions, .address = identity->address};
-    if (identity->module && !(record.module = modules_record(identity->module)))
-        return 0;
-    if (identity->name && !(record.name = store_add_text(identity->name, text_length(identity->name))))
-        return 0;
-    dump_ref ref = store_add_shared(sizeof record);
-    if (ref) {
-        *(struct dump_function *)(store_base() + ref) = record;
-        IN_ORDER();
-        store_header.functions = ref;
-    }
-    return ref;
+    return (uint64_t)(module ? module->number + 1 : 1) << MODULE_NUMBER_SHIFT ^ address;
 }
 
-dump_ref functions_find(uintptr_t address, uintptr_t site)
+static void add_to_table(struct function *function)
+{
+    is_changing = true;
+    IN_ORDER();
+    table_set(&by_address, key_of(function->module, function->address), function);
+    IN_ORDER();
+    is_changing = false;
+}
+
+struct function *functions_find(const struct call *call)
 {
     lock_take();
-    struct identity identity = identify(address, site);
-    uint64_t key = (uint64_t)(identity.module ? identity.module->number + 1 : 1) << MODULE_NUMBER_SHIFT;
-    key ^= identity.address;
-    dump_ref ref = (dump_ref)(uintptr_t)table_get(&records, key);
-    if (!ref && (ref = write_record(&identity)))
-        table_set(&records, key, (void *)(uintptr_t)ref);
-    return ref;
+    uintptr_t address = call->function & ~FRAME_BORROWED;
+    uintptr_t start = call_is_whole_frame(call) ? code_function_at(address).low : 0;
+    struct identity identity = identify(start ? start : address, call->site);
+    struct function *function = table_get(&by_address, key_of(identity.module, identity.address));
+    if (function)
+        return function;
+    size_t name_bytes = identity.name ? text_length(identity.name) : 0;
+    function = memory_get(sizeof *function + name_bytes + 1);
+    if (!function)
+        return NULL;
+    *function =
+        (struct function){.older = functions_all, .module = identity.module, .address = identity.address};
+    __builtin_memcpy(function->name, identity.name, name_bytes);
+    IN_ORDER();
+    functions_all = function;
+    add_to_table(function);
+    return function;
 }
 
-void functions_forget(void)
+static struct dump_function *record_of(const struct function *function)
 {
-    records = (struct table){0};
+    return function->identity == process_identity() ? (struct dump_function *)(store_base() + function->ref)
+                                                    : NULL;
+}
+
+dump_ref functions_record(struct function *function)
+{
+    if (record_of(function))
+        return function->ref;
+    struct dump_function record = {
+        .older = store_header.functions, .flags = function->flags, .address = function->address};
+    if (function->module)
+        record.module = modules_record(function->module);
+    if (function->name[0])
+        record.name = store_add_text(function->name, text_length(function->name));
+    bool is_complete = (record.module || !function->module) && (record.name || !function->name[0]);
+    function->ref = is_complete ? store_add_shared(sizeof record) : 0;
+    if (!function->ref)
+        return 0;
+    function->identity = process_identity();
+    *record_of(function) = record;
+    IN_ORDER();
+    store_header.functions = function->ref;
+    return function->ref;
+}
+
+void functions_set_flags(struct function *function, uint32_t flags)
+{
+    function->flags = flags;
+    if (functions_record(function))
+        record_of(function)->flags = flags;
+}
+
+void functions_after_fork(void)
+{
     modules_forget_records();
+    if (!is_changing)
+        return;
+    by_address = (struct table){0};
+    for (struct function *function = functions_all; function; function = function->older)
+        add_to_table(function);
 }

@@ -1,13 +1,39 @@
-/* Gives each function one record in the dump, with its name, whatever address it is loaded at. */
+/* Gives each function one identity, whatever address it is loaded at, and one record in the dump. A forked
+ * child keeps the identities, as it keeps the patched code. These take the lock. */
 #ifndef CYGPROF_SITES_FUNCTIONS_H
 #define CYGPROF_SITES_FUNCTIONS_H
 
 #include "format/dump.h"
+#include "preload/hooks.h"
 
-/* The record of the function that the hook call at `site` gave as `address`, written now if need be; 0 if
- * there is no room. Takes the lock. */
-dump_ref functions_find(uintptr_t address, uintptr_t site);
+struct function {
+    struct function *older;
+    struct module *module; /* or NULL */
+    uint64_t address;      /* as in the module's file */
+    uint32_t flags;        /* enum dump_function_flag */
+    dump_ref ref;          /* only in the dump of the process with `identity` */
+    uint64_t identity;
+
+    /* For patch/. */
+    struct patch *patches;
+    struct function *next_busy;
+    uint64_t window_calls;
+    uint64_t window_ticks;
+    uint32_t wish_serial;
+    uint32_t wish;
+
+    char name[]; /* the symbol; empty if unknown */
+};
+
+/* The newest function. */
+extern INTERNAL struct function *functions_all;
+
+/* The function that a hook is for; NULL if there is no memory. */
+struct function *functions_find(const struct call *call);
+/* Its record in this process's dump, written now if need be; 0 if there is no room. */
+dump_ref functions_record(struct function *function);
+void functions_set_flags(struct function *function, uint32_t flags);
 /* For a forked child, whose dump has none of the records. */
-void functions_forget(void);
+void functions_after_fork(void);
 
 #endif

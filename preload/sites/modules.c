@@ -14,6 +14,7 @@
 /* Forked children inherit the list, so a module joins it only when it is complete. */
 static struct module *modules;
 uint32_t modules_generation;
+uint32_t modules_closing;
 
 /* Returns NULL for a module whose first page is not its ELF header: nothing more can be learnt of that. */
 static const Elf64_Ehdr *locate(uintptr_t address, const struct link_map **map)
@@ -30,7 +31,7 @@ static const Elf64_Ehdr *locate(uintptr_t address, const struct link_map **map)
 
 static bool is_instrumented(const struct image *image)
 {
-    return image_imports(image, HOOK_ENTER_NAME);
+    return image_imports(image, HOOK_ENTER_NAME) || image_imports(image, HOOK_FRAME_ENTER_NAME);
 }
 
 /* The headers, which hold the build id, tell whether the file is still the one that was loaded. */
@@ -84,9 +85,12 @@ static const char *examine(struct module *module)
         symbols_from_image(&module->symbols, &module->image);
     if (is_instrumented(&module->image))
         module->facts.flags |= DUMP_MODULE_INSTRUMENTED;
+    if (image_imports(&module->image, HOOK_FRAME_ENTER_NAME))
+        module->facts.flags |= DUMP_MODULE_WHOLE_FRAMES;
     struct image_bytes id = image_build_id(module->elf, module->image.bias);
     module->build_id_bytes = (uint32_t)least(id.count, sizeof module->build_id);
     __builtin_memcpy(module->build_id, id.start, module->build_id_bytes);
+    module->facts.names_hash = id.count ? 0 : symbols_hash(&module->symbols);
     return path_chars;
 }
 
@@ -95,7 +99,7 @@ static bool is_same_build(const struct module *a, const struct module *b)
     if (a->build_id_bytes || b->build_id_bytes)
         return text_bytes_equal(a->build_id, b->build_id, sizeof a->build_id);
     return a->facts.file_bytes && a->facts.file_bytes == b->facts.file_bytes &&
-           a->facts.file_mtime_ns == b->facts.file_mtime_ns;
+           a->facts.names_hash == b->facts.names_hash && a->facts.file_mtime_ns == b->facts.file_mtime_ns;
 }
 
 static struct module *adopt(const struct link_map *map, const Elf64_Ehdr *elf)
@@ -107,6 +111,7 @@ static struct module *adopt(const struct link_map *map, const Elf64_Ehdr *elf)
             (fresh.build_id_bytes || text_equal(module->path, path))) {
             module->image = fresh.image;
             module->elf = elf;
+            module->loads++;
             module->symbols = fresh.symbols;
             IN_ORDER();
             module->loaded = map;
@@ -129,7 +134,7 @@ static struct module *adopt(const struct link_map *map, const Elf64_Ehdr *elf)
 
 struct module *modules_find(uintptr_t address)
 {
-    lock_take();
+    lock_take_for_libc();
     const struct link_map *map = NULL;
     const Elf64_Ehdr *elf = locate(address, &map);
     if (!elf)
@@ -164,13 +169,14 @@ static void unload(struct module *module)
         store_call_threads();
 }
 
+/* Another thread may be unmapping any of them, so only the loader's own table is asked. */
 void modules_sweep(void)
 {
     for (struct module *module = modules; module; module = module->older) {
-        const struct link_map *map = NULL;
-        lock_take();
-        if (module->loaded &&
-            (locate((uintptr_t)module->image.dynamic, &map) != module->elf || map != module->loaded))
+        struct dl_find_object found;
+        lock_take_for_libc();
+        if (module->loaded && !(module->facts.flags & DUMP_MODULE_PROGRAM) &&
+            (_dl_find_object((void *)module->elf, &found) || found.dlfo_link_map != module->loaded))
             unload(module);
     }
 }

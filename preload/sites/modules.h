@@ -4,6 +4,7 @@
 #define CYGPROF_SITES_MODULES_H
 
 #include "format/dump.h"
+#include "preload/base/sys.h"
 #include "preload/sites/symbols.h"
 
 enum { MODULE_ID_BYTES = 64 };
@@ -17,13 +18,16 @@ struct module {
     struct dump_module facts;
     dump_ref ref; /* 0 until a function of it is in this process's dump */
     uint32_t number;
+    uint32_t loads; /* how often it has been loaded again */
     uint32_t build_id_bytes;
     char build_id[MODULE_ID_BYTES];
     char path[];
 };
 
 /* Rises whenever an address may have come to mean another function. */
-extern __attribute__((visibility("hidden"))) uint32_t modules_generation;
+extern INTERNAL uint32_t modules_generation;
+/* The calls of dlclose that are under way. */
+extern INTERNAL uint32_t modules_closing;
 
 /* Returns NULL if the address is in no module. */
 struct module *modules_find(uintptr_t address);

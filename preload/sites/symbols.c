@@ -4,6 +4,8 @@
 #include "preload/base/sys.h"
 #include "preload/base/table.h"
 
+enum { MOST_HASHED_BYTES = 256 << 10 };
+
 static bool read_section(int fd, const Elf64_Ehdr *elf, uint64_t number, Elf64_Shdr *section)
 {
     return SYS(pread64, fd, section, sizeof *section, elf->e_shoff + number * sizeof *section) ==
@@ -98,4 +100,12 @@ const char *symbols_name(struct symbols *symbols, uint64_t address)
     uint32_t number =
         symbols->index ? *probe(symbols->table, symbols->index, symbols->index_capacity, address) : 0;
     return number ? symbols->strings + symbols->table[number].st_name : NULL;
+}
+
+uint32_t symbols_hash(const struct symbols *symbols)
+{
+    uint32_t hash = 0;
+    for (size_t i = 0; i < least(symbols->string_bytes, MOST_HASHED_BYTES); i++)
+        hash = hash * 31 + (unsigned char)symbols->strings[i];
+    return hash;
 }

@@ -28,4 +28,7 @@ void symbols_release(struct symbols *symbols);
 /* The name of the function that starts at `address`, an address as in the file; or NULL. */
 const char *symbols_name(struct symbols *symbols, uint64_t address);
 
+/* Tells apart builds whose files have one size and one time, as a packager leaves them. */
+uint32_t symbols_hash(const struct symbols *symbols);
+
 #endif

@@ -42,18 +42,22 @@ static bool make_room(struct recorder *recorder)
     return true;
 }
 
-/* Pushes a frame that has not started. Returns NULL if there is no memory even for that. */
-static struct frame *push(struct recorder *recorder, const struct call *call)
+static struct frame *push_at(struct recorder *recorder, const struct call *call, const struct place *place)
 {
-    if (!make_room(recorder))
-        return NULL;
-    struct place *place = tree_descend(&recorder->tree, recorder->frames, recorder->top, call);
     struct frame *frame = recorder->top + 1;
     frame->start_ticks = 0;
     frame->edge = NULL;
     frame->call = *call;
     recorder_push(recorder, frame, place ? place->node : &recorder->tree.dropped);
     return frame;
+}
+
+/* Pushes a frame that has not started. Returns NULL if there is no memory even for that. */
+static struct frame *push(struct recorder *recorder, const struct call *call)
+{
+    if (!make_room(recorder))
+        return NULL;
+    return push_at(recorder, call, tree_descend(&recorder->tree, recorder->frames, recorder->top, call));
 }
 
 /* Gives the time since the last hook to `running`. The clock stands still during a pause. */
@@ -82,22 +86,60 @@ void frames_start(struct recorder *recorder)
     frame->node->calls++;
 }
 
+static uint64_t shortcut_origin(const struct frame *caller, const struct call *call)
+{
+    return routes_origin((const void *)caller->call.function, caller->call.sp, call->sp);
+}
+
+/* Which unsplit node takes a call depends on the whole stack, so only the edge can be remembered. */
+static void remember(struct recorder *recorder, const struct frame *frame)
+{
+    struct route route = {.function = frame->call.function};
+    bool is_unsplit = frame->node->flags & DUMP_NODE_UNSPLIT;
+    if (is_unsplit) {
+        route.origin = shortcut_origin(frame - 1, &frame->call);
+        route.edge = tree_edge(&recorder->tree, frame->node->parent, frame->node->function);
+    } else {
+        route.origin = routes_origin(frame[-1].node, frame[-1].call.sp, frame->call.sp);
+        route.node = frame->node;
+    }
+    routes_add(is_unsplit ? &recorder->shortcuts : &recorder->routes, &route,
+               SPARE_ROUTES + ROUTES_PER_NODE * recorder->tree.node_count);
+}
+
 void frames_open(struct recorder *recorder, const struct call *call, bool is_usual)
 {
     struct frame *frame = push(recorder, call);
-    bool is_dropped = !frame || frame->node == &recorder->tree.dropped;
-    if (is_dropped)
+    if (frame)
+        frames_start(recorder);
+    if (!frame || frame->node == &recorder->tree.dropped)
         store_doubt(DUMP_DOUBT_NO_ROOM, 1);
-    if (!frame)
-        return;
-    struct frame *caller = frame - 1;
+    else if (is_usual && !recorder->outer && !clock_is_monotonic)
+        remember(recorder, frame);
+}
+
+bool frames_open_unsplit(struct recorder *recorder, const struct call *call)
+{
+    struct frame *caller = recorder->top;
+    if (!(caller->node->flags & (DUMP_NODE_CUT | DUMP_NODE_UNSPLIT)) ||
+        caller->node == &recorder->tree.dropped || caller + 1 == recorder->last)
+        return false;
+    const struct route *shortcut =
+        routes_find(&recorder->shortcuts, shortcut_origin(caller, call), call->function);
+    const struct place *place =
+        shortcut ? tree_descend_unsplit(&recorder->tree, recorder->frames, caller, shortcut->edge) : NULL;
+    if (!place)
+        return false;
+    struct frame *frame = push_at(recorder, call, place);
     frames_start(recorder);
-    /* Which unsplit node takes a call depends on the whole stack, so no route leads to one. */
-    if (is_usual && !is_dropped && !(frame->node->flags & DUMP_NODE_UNSPLIT)) {
-        struct route route = {call->function, routes_origin(caller->node, caller->call.sp, call->sp),
-                              frame->node};
-        routes_add(&recorder->routes, &route, SPARE_ROUTES + ROUTES_PER_NODE * recorder->tree.node_count);
-    }
+    return frame;
+}
+
+void frames_forget_routes(struct recorder *recorder)
+{
+    routes_clear(&recorder->routes);
+    routes_clear(&recorder->shortcuts);
+    table_clear(&recorder->ignored);
 }
 
 /* Takes the top frame off the stack, as the call stops running on this thread. */
@@ -106,16 +148,27 @@ static struct frame *pop(struct recorder *recorder)
     struct frame *frame = recorder->top--;
     IN_ORDER();
     frame->node->entered_ticks = 0;
-    recorder->thread->current =
-        recorder->top == recorder_floor(recorder) ? 0 : (dump_address)recorder->top->node;
     return frame;
 }
 
-/* The outer recorder will count a handler's time as the interrupted call's own. */
+/* The last step of ending a call: frames_mend goes by that. */
+static void set_current(struct recorder *recorder)
+{
+    IN_ORDER();
+    recorder->thread->current =
+        recorder->top == recorder_floor(recorder) ? 0 : (dump_address)recorder->top->node;
+}
+
+/* The outer recorder will count a handler's time as the interrupted call's own; unless the handler has
+ * forked, and the outer recorder is the parent's. */
 static void repay_interrupted(struct recorder *recorder, uint64_t ticks)
 {
-    if (recorder->seeds && recorder->top == recorder_floor(recorder))
+    if (!recorder->seeds || recorder->top != recorder_floor(recorder))
+        return;
+    if (recorder->thread->owner)
         recorder->top->node->self_ticks -= (int64_t)ticks;
+    for (struct frame *seed = recorder->top; !recorder->thread->owner && seed > recorder->frames; seed--)
+        seed->node->extra_ticks += (int64_t)ticks;
 }
 
 uint32_t frames_close_above(struct recorder *recorder, struct frame *survivor)
@@ -130,6 +183,7 @@ uint32_t frames_close_above(struct recorder *recorder, struct frame *survivor)
         else if (!durations_add_quickly(recorder->thread, frame->node, ticks))
             durations_add(&recorder->tree, frame->node, ticks);
         repay_interrupted(recorder, ticks);
+        set_current(recorder);
     }
     return count;
 }
@@ -139,7 +193,19 @@ const struct frame *frames_suspend(struct recorder *recorder, uint64_t now)
     struct frame *frame = pop(recorder);
     frame->node->extra_ticks += (int64_t)(now - frame->start_ticks);
     repay_interrupted(recorder, now - frame->start_ticks);
+    set_current(recorder);
     return frame;
+}
+
+void frames_give_up_above(struct recorder *recorder, struct frame *survivor, uint64_t end_ticks)
+{
+    if (recorder->top > survivor)
+        recorder_advance(recorder->thread, recorder->top->node, end_ticks);
+    while (recorder->top > survivor) {
+        const struct frame *frame = frames_suspend(recorder, end_ticks);
+        if (!(frame->call.function & FRAME_BORROWED))
+            durations_add_untimed(&recorder->tree, frame->node);
+    }
 }
 
 void frames_resume(struct recorder *recorder, const struct call *call, uint64_t start_ticks, uint64_t now)
@@ -192,5 +258,8 @@ void frames_mend(struct recorder *recorder, uintptr_t hook_sp)
     } else if (top[1].start_ticks && top[1].node->entered_ticks == top[1].start_ticks) {
         recorder->top++;
         frames_close_above(recorder, top);
+    } else if (top[1].node && recorder->thread->current == (dump_address)top[1].node) {
+        durations_add_untimed(&recorder->tree, top[1].node);
+        set_current(recorder);
     }
 }

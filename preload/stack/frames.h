@@ -11,10 +11,17 @@ void frames_release(struct recorder *recorder);
 /* Opens and counts a call. If `is_usual`, the same call from the same place takes the usual path from now on.
  */
 void frames_open(struct recorder *recorder, const struct call *call, bool is_usual);
+/* Opens a call past the tree's cap, if the same call from the same function has been seen there before. */
+bool frames_open_unsplit(struct recorder *recorder, const struct call *call);
+/* Makes every call come through frames_open again. */
+void frames_forget_routes(struct recorder *recorder);
 /* The second half of frames_open, for a frame that has been pushed. */
 void frames_start(struct recorder *recorder);
 /* Ends the calls above `survivor` now, and returns how many they were. */
 uint32_t frames_close_above(struct recorder *recorder, struct frame *survivor);
+
+/* Takes those calls off the stack with their time up to `end_ticks`, but with no duration. */
+void frames_give_up_above(struct recorder *recorder, struct frame *survivor, uint64_t end_ticks);
 
 /* Takes the top call off the thread, without ending it. Returns its frame, valid until the next push. */
 const struct frame *frames_suspend(struct recorder *recorder, uint64_t now);

@@ -8,7 +8,7 @@ enum { ENCODING_OMITTED = 0xff, ENCODING_ULEB128 = 0x01, ENCODING_UDATA4 = 0x03 
 
 /* What happens to an exception thrown from one call. */
 struct handling {
-    bool is_listed;
+    bool is_from_start;     /* its entry covers the function's first byte */
     uint64_t pad;           /* 0 if it passes through */
     const uint8_t *clauses; /* NULL if there are only cleanups */
 };
@@ -53,7 +53,7 @@ static struct handling handling_at(const struct landing *landing, uintptr_t retu
         uint64_t pad = read_offset(&at, encoding);
         uint64_t action = read_leb128(&at, false);
         if (offset - start < length)
-            return (struct handling){true, pad, action ? actions + action - 1 : NULL};
+            return (struct handling){!start, pad, action ? actions + action - 1 : NULL};
     }
     return (struct handling){0};
 }
@@ -71,21 +71,23 @@ static bool has_clause(struct handling handling, int64_t selector)
     return handling.pad && !handling.clauses && !selector;
 }
 
-/* gcc knows that hooks do not throw, and leaves at least the function's own out of the table. */
-static bool lists_hooks(const struct recorder *recorder, const struct landing *landing)
+/* clang's entry for the function's own enter hook begins with the function, and gcc's at the call. */
+static bool is_from_clang(const struct recorder *recorder, const struct landing *landing)
 {
-    for (const struct frame *frame = recorder->top; frame > recorder_floor(recorder); frame--) {
-        struct handling handling = handling_at(landing, frame->call.site);
-        if (!handling.pad)
-            return handling.is_listed;
-    }
-    return false;
+    const struct frame *host = recorder->top;
+    if (host == recorder_floor(recorder) || call_is_whole_frame(&host->call))
+        return false;
+    while (host - 1 > recorder_floor(recorder) && host[-1].call.call_site == host->call.call_site &&
+           (host[-1].call.sp == host->call.sp || handling_at(landing, host->call.site).pad))
+        host--;
+    struct handling handling = handling_at(landing, host->call.site);
+    return handling.is_from_start && !handling.pad;
 }
 
 void landing_follow(struct recorder *recorder, uintptr_t from_sp, const struct landing *landing)
 {
     follow_unwind(recorder, from_sp, landing->sp);
-    if (!lists_hooks(recorder, landing))
+    if (!is_from_clang(recorder, landing))
         return;
     struct handling thrown = handling_at(landing, landing->throw_site);
     struct frame *survivor = recorder->top;

@@ -1,7 +1,7 @@
 /* Follows an exception into the inlined calls of the machine frame where it lands.
  *
  * gcc calls the exit hook of each call that an exception leaves. clang calls none, and its inlined calls all
- * have one stack pointer. But clang takes its enter hooks for calls that may throw, so the function's
+ * have one stack pointer. But the enter hooks are calls that may throw, so the function's
  * exception table says which `try` blocks are around each inlined call: those inside the one that catches are
  * over. */
 #ifndef CYGPROF_STACK_LANDING_H

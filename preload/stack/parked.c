@@ -16,6 +16,8 @@ struct parked {
     uint64_t identity;                /* of the process that counted its calls */
     const struct dump_thread *thread; /* on whose clock they started */
     uint64_t paused_ticks;
+    uint32_t stops; /* these two as the thread had seen them */
+    uint32_t clears;
     struct frame frames[];
 };
 
@@ -107,7 +109,9 @@ void parked_leave(struct recorder *recorder, uintptr_t sp)
                                  .count = count,
                                  .identity = recorder->tree.identity,
                                  .thread = recorder->thread,
-                                 .paused_ticks = recorder->thread->paused_ticks};
+                                 .paused_ticks = recorder->thread->paused_ticks,
+                                 .stops = recorder->stops,
+                                 .clears = recorder->thread->clears};
     }
     uint64_t now = frames_now(recorder);
     while (count--) {
@@ -125,7 +129,8 @@ void parked_resume(struct recorder *recorder, struct parked *stack)
 {
     lock_take();
     uint64_t now = frames_now(recorder);
-    bool is_inherited = stack->identity != recorder->tree.identity;
+    bool is_inherited =
+        stack->identity != recorder->tree.identity || stack->clears != recorder->thread->clears;
     uint64_t shift =
         stack->thread == recorder->thread ? 0 : stack->paused_ticks - recorder->thread->paused_ticks;
     for (uint32_t i = 0; i < stack->count; i++) {
@@ -134,6 +139,9 @@ void parked_resume(struct recorder *recorder, struct parked *stack)
         frames_resume(recorder, &call, is_inherited ? now : least(stack->frames[i].start_ticks + shift, now),
                       now);
     }
+    /* It may have run while recording was stopped. */
+    if (stack->stops != recorder->stops)
+        frames_give_up_above(recorder, recorder_floor(recorder), now);
     recorder->running = stack->bounds;
     if (recorder->home == stack)
         recorder->home = NULL;

@@ -10,25 +10,36 @@ void durations_start(void)
         durations_offsets[ticks] = (uint16_t)(slot_of(ticks) * sizeof(uint16_t));
 }
 
-/* Returns NULL if there is no room. */
-static uint64_t *wide_count(struct tree *tree, struct dump_node *node, unsigned slot)
+/* The node's annex of this kind, and for a wide block, with this first slot. NULL if there is no room for it.
+ */
+static void *annex_of(struct tree *tree, struct dump_node *node, enum dump_annex_kind kind,
+                      unsigned first_slot)
 {
-    unsigned first_slot = slot - slot % SLOTS_PER_OCTAVE;
-    struct dump_wide_block *block = NULL;
-    for (dump_ref ref = node->annexes; ref; ref = block->annex.older) {
-        block = (struct dump_wide_block *)(tree->base + ref);
-        if (block->annex.kind == DUMP_ANNEX_WIDE_BLOCK && block->first_slot == first_slot)
-            return &block->counts[slot - first_slot];
+    bool is_block = kind == DUMP_ANNEX_WIDE_BLOCK;
+    struct dump_annex *annex = NULL;
+    for (dump_ref ref = node->annexes; ref; ref = annex->older) {
+        annex = (struct dump_annex *)(tree->base + ref);
+        if (annex->kind == kind && (!is_block || ((struct dump_wide_block *)annex)->first_slot == first_slot))
+            return annex;
     }
-    dump_ref ref = tree_add_record(tree, sizeof *block);
+    dump_ref ref =
+        tree_add_record(tree, is_block ? sizeof(struct dump_wide_block) : sizeof(struct dump_untimed));
     if (!ref)
         return NULL;
-    block = (struct dump_wide_block *)(tree->base + ref);
-    block->annex = (struct dump_annex){.older = node->annexes, .kind = DUMP_ANNEX_WIDE_BLOCK};
-    block->first_slot = first_slot;
+    annex = (struct dump_annex *)(tree->base + ref);
+    *annex = (struct dump_annex){.older = node->annexes, .kind = kind};
+    if (is_block)
+        ((struct dump_wide_block *)annex)->first_slot = first_slot;
     IN_ORDER();
     node->annexes = ref;
-    return &block->counts[slot - first_slot];
+    return annex;
+}
+
+static uint64_t *wide_count(struct tree *tree, struct dump_node *node, unsigned slot)
+{
+    struct dump_wide_block *block =
+        annex_of(tree, node, DUMP_ANNEX_WIDE_BLOCK, slot - slot % SLOTS_PER_OCTAVE);
+    return block ? &block->counts[slot % SLOTS_PER_OCTAVE] : NULL;
 }
 
 static struct dump_histogram *histogram_at(const struct tree *tree, dump_ref ref)
@@ -137,4 +148,47 @@ void durations_add(struct tree *tree, struct dump_node *node, uint64_t ticks)
         node->unbucketed++;
     if (node->histogram)
         set_usual(tree, node);
+}
+
+void durations_add_untimed(struct tree *tree, struct dump_node *node)
+{
+    struct dump_untimed *untimed = tree_ref(tree, node) ? annex_of(tree, node, DUMP_ANNEX_UNTIMED, 0) : NULL;
+    if (untimed)
+        untimed->calls++;
+}
+
+static void clear_node(const struct tree *tree, struct dump_node *node)
+{
+    __builtin_memset(node, 0, offsetof(struct dump_node, histogram));
+    node->min_ticks = UINT64_MAX;
+    node->extra_ticks = 0;
+    struct dump_histogram *histogram = histogram_at(tree, node->histogram);
+    if (node->histogram)
+        __builtin_memset(histogram->counts, 0, histogram->slot_count * sizeof *histogram->counts);
+    struct dump_annex *annex = NULL;
+    for (dump_ref ref = node->annexes; ref; ref = annex->older) {
+        annex = (struct dump_annex *)(tree->base + ref);
+        struct dump_wide_block *block = (struct dump_wide_block *)annex;
+        if (annex->kind == DUMP_ANNEX_WIDE_BLOCK)
+            __builtin_memset(block->counts, 0, sizeof block->counts);
+        else
+            ((struct dump_untimed *)annex)->calls = 0;
+    }
+}
+
+void durations_clear(struct tree *tree)
+{
+    settle_pending(tree);
+    for (dump_ref ref = tree->thread->nodes; ref;) {
+        struct dump_node *node = (struct dump_node *)(tree->base + ref);
+        clear_node(tree, node);
+        ref = node->older;
+    }
+    for (dump_ref ref = tree->thread->spreads; ref;) {
+        struct dump_spread *spread = (struct dump_spread *)(tree->base + ref);
+        __builtin_memset(&spread->threads, 0, sizeof *spread - offsetof(struct dump_spread, threads));
+        ref = spread->older;
+    }
+    for (struct place *place = tree->used; place; place = place->next_used)
+        place->earlier_calls = place->earlier_ticks = place->reviewed_calls = place->reviewed_ticks = 0;
 }

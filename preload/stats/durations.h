@@ -30,13 +30,17 @@ static inline bool durations_add_quickly(struct dump_thread *thread, struct dump
         return false;
     node->sum_ticks += ticks;
     node->usual_squares += ticks * ticks;
-    uint16_t *earlier = (uint16_t *)thread->pending;
+    ++*(uint16_t *)thread->pending;
     thread->pending = count;
     IN_ORDER();
-    ++*earlier;
     return true;
 }
 
 void durations_add(struct tree *tree, struct dump_node *node, uint64_t ticks);
+
+/* Counts a call that is over, but has no duration. */
+void durations_add_untimed(struct tree *tree, struct dump_node *node);
+/* Zeroes all the tree's figures. The nodes stay. */
+void durations_clear(struct tree *tree);
 
 #endif

@@ -22,9 +22,10 @@ void routes_clear(struct routes *routes)
 static void insert(struct routes *routes, const struct route *route)
 {
     size_t at = (route->origin + 2 * route->function) / sizeof *route;
-    while (routes->entries[at % capacity_of(routes)].function)
+    size_t last = routes->mask / sizeof *route;
+    while (routes->entries[at & last].function)
         at++;
-    struct route *entry = &routes->entries[at % capacity_of(routes)];
+    struct route *entry = &routes->entries[at & last];
     routes->count++;
     entry->origin = route->origin;
     entry->node = route->node;

@@ -13,7 +13,10 @@
 struct route {
     _Alignas(32) uintptr_t function; /* 0 in an empty entry */
     uint64_t origin;
-    struct dump_node *node;
+    union {
+        struct dump_node *node;
+        struct edge *edge;
+    };
 };
 
 struct routes {
@@ -24,7 +27,7 @@ struct routes {
 
 /* The caller's node and the distance in one word. The factor spreads the nodes over the table, and sets them
  * so far apart that no distance within a stack leads from one to another. */
-static inline uint64_t routes_origin(const struct dump_node *from, uintptr_t caller_sp, uintptr_t sp)
+static inline uint64_t routes_origin(const void *from, uintptr_t caller_sp, uintptr_t sp)
 {
     return (uintptr_t)from * 0x61c88647 + caller_sp - sp;
 }

@@ -1,5 +1,6 @@
 #include "preload/stats/spread.h"
 
+#include "preload/stack/frames.h"
 #include "preload/stats/durations.h"
 
 static struct dump_spread *spread_of(struct tree *tree, struct edge *edge)
@@ -9,7 +10,7 @@ static struct dump_spread *spread_of(struct tree *tree, struct edge *edge)
         edge->spread = (struct dump_spread *)(tree->base + ref);
         edge->spread->older = tree->thread->spreads;
         edge->spread->caller = edge->caller;
-        edge->spread->function = edge->callee->function;
+        edge->spread->function = edge->callee->ref;
         IN_ORDER();
         tree->thread->spreads = ref;
     }
@@ -39,7 +40,7 @@ static void settle(struct tree *tree, struct edge *edge)
 
 static struct edge *edge_in(struct tree *tree, const struct place *place)
 {
-    return tree_edge(tree, place->edge->caller, place->edge->callee->function);
+    return tree_edge(tree, place->edge->caller, place->edge->callee->ref);
 }
 
 void spread_settle(struct recorder *recorder)
@@ -48,7 +49,7 @@ void spread_settle(struct recorder *recorder)
     struct edge *edge = NULL;
     for (struct recorder *level = recorder; level; level = level->nested)
         for (struct place *place = level->tree.used; place; place = place->next_used)
-            if ((edge = edge_in(tree, place)))
+            if (level->thread->clears == recorder->thread->clears && (edge = edge_in(tree, place)))
                 gather(edge, place);
     for (struct recorder *level = recorder; level; level = level->nested) {
         for (struct place *place = level->tree.used; place; place = place->next_used) {
@@ -58,6 +59,6 @@ void spread_settle(struct recorder *recorder)
         }
         level->tree.used = NULL;
         /* The next tenant must come through tree_descend to be seen using a place. */
-        routes_clear(&level->routes);
+        frames_forget_routes(level);
     }
 }

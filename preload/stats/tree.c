@@ -35,23 +35,31 @@ static struct callee *callee_of(struct tree *tree, dump_ref function)
     struct callee *callee = table_get(&tree->callees, function);
     if (callee || !(callee = arena_get(&tree->arena, sizeof *callee)))
         return callee;
-    callee->function = function;
+    callee->ref = function;
     return table_set(&tree->callees, function, callee) ? callee : NULL;
 }
 
-/* A function that the dump had no room for is remembered too, as function 0, or each call would ask again. */
-static struct callee *callee_at(struct tree *tree, const struct call *call)
+/* A function that the dump had no room for is remembered too, or each call would ask again. */
+static const struct callee *callee_at(struct tree *tree, const struct call *call)
 {
-    static struct callee unrecorded;
+    static const struct callee unknown;
     uintptr_t address = call->function & ~FRAME_BORROWED;
     struct callee *callee = table_get(&tree->addresses, address);
     if (callee)
         return callee;
-    dump_ref function = tree->identity == process_identity() ? functions_find(address, call->site) : 0;
-    callee = function ? callee_of(tree, function) : NULL;
-    callee = callee ? callee : &unrecorded;
+    struct function *function = tree->identity == process_identity() ? functions_find(call) : NULL;
+    dump_ref ref = function ? functions_record(function) : 0;
+    callee = ref ? callee_of(tree, ref) : arena_get(&tree->arena, sizeof *callee);
+    if (!callee)
+        return &unknown;
+    callee->function = function;
     table_set(&tree->addresses, address, callee);
     return callee;
+}
+
+struct function *tree_function(struct tree *tree, const struct call *call)
+{
+    return callee_at(tree, call)->function;
 }
 
 struct edge *tree_edge(struct tree *tree, dump_ref caller, dump_ref function)
@@ -78,7 +86,7 @@ static struct place *add_node(struct tree *tree, struct edge *edge, dump_ref par
     place->node->min_ticks = UINT64_MAX;
     place->node->older = tree->thread->nodes;
     place->node->parent = parent;
-    place->node->function = edge->callee->function;
+    place->node->function = edge->callee->ref;
     place->node->flags = flags;
     IN_ORDER();
     tree->thread->nodes = ref;
@@ -93,7 +101,7 @@ static struct ancestry trace_ancestry(const struct tree *tree, dump_ref parent, 
     for (dump_ref ref = parent; ref; ref = node_at(tree, ref)->parent, found.depth++) {
         const struct dump_node *node = node_at(tree, ref);
         in_repeats &= (node->flags & DUMP_NODE_REPEAT) != 0;
-        if (node->function == edge->callee->function) {
+        if (node->function == edge->callee->ref) {
             found.flags |= DUMP_NODE_FUNCTION_NESTED;
             if (edge->caller == (node->parent ? node_at(tree, node->parent)->function : 0)) {
                 found.flags |= DUMP_NODE_EDGE_NESTED | (below_new_function ? DUMP_NODE_REPEAT : 0);
@@ -116,8 +124,7 @@ static struct place *add_child(struct tree *tree, dump_ref parent, struct edge *
     struct ancestry ancestry = trace_ancestry(tree, parent, edge);
     struct place *place = NULL;
     if (ancestry.fold) {
-        place =
-            table_get(&tree->children, pair(node_at(tree, ancestry.fold)->parent, edge->callee->function));
+        place = table_get(&tree->children, pair(node_at(tree, ancestry.fold)->parent, edge->callee->ref));
     } else if (ancestry.depth < TREE_MOST_DEPTH &&
                !(ancestry.is_recursive && tree->recursive_count >= TREE_MOST_RECURSIVE_NODES)) {
         place = add_node(tree, edge, parent, ancestry.flags);
@@ -125,7 +132,7 @@ static struct place *add_child(struct tree *tree, dump_ref parent, struct edge *
         tree->recursive_count += place && ancestry.is_recursive;
     }
     if (place)
-        table_set(&tree->children, pair(parent, edge->callee->function), place);
+        table_set(&tree->children, pair(parent, edge->callee->ref), place);
     return place;
 }
 
@@ -198,24 +205,38 @@ static struct place *find_place(struct tree *tree, struct frame *frames, struct 
     return unsplit_place(tree, frames, top, edge);
 }
 
-struct place *tree_descend(struct tree *tree, struct frame *frames, struct frame *top,
-                           const struct call *call)
+static struct place *use(struct tree *tree, struct place *place)
 {
-    if (top->node == &tree->dropped)
-        return NULL;
-    dump_ref function = callee_at(tree, call)->function;
-    struct place *place = function ? find_place(tree, frames, top, function) : NULL;
-    if (!place || (place->node->flags & ~top->node->flags & DUMP_NODE_UNSPLIT))
-        top->node->flags |= DUMP_NODE_CUT;
     if (place && !place->is_used) {
-        place->earlier_calls = place->node->calls;
+        place->earlier_calls = place->reviewed_calls = place->node->calls;
         place->earlier_ticks = tree_node_ticks(place->node);
+        place->reviewed_ticks = place->node->sum_ticks;
         place->next_used = tree->used;
         place->is_used = true;
         IN_ORDER();
         tree->used = place;
     }
     return place;
+}
+
+struct place *tree_descend(struct tree *tree, struct frame *frames, struct frame *top,
+                           const struct call *call)
+{
+    if (top->node == &tree->dropped)
+        return NULL;
+    dump_ref function = callee_at(tree, call)->ref;
+    struct place *place = function ? find_place(tree, frames, top, function) : NULL;
+    if (!place || (place->node->flags & ~top->node->flags & DUMP_NODE_UNSPLIT))
+        top->node->flags |= DUMP_NODE_CUT;
+    return use(tree, place);
+}
+
+struct place *tree_descend_unsplit(struct tree *tree, struct frame *frames, struct frame *top,
+                                   struct edge *edge)
+{
+    bool has_child = !(top->node->flags & DUMP_NODE_UNSPLIT) &&
+                     table_get(&tree->children, pair(tree_ref(tree, top->node), edge->callee->ref));
+    return has_child ? NULL : use(tree, unsplit_place(tree, frames, top, edge));
 }
 
 void tree_release(struct tree *tree)

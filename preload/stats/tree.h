@@ -22,7 +22,8 @@ struct call;
 
 /* What a tree knows of a function. */
 struct callee {
-    dump_ref function;
+    struct function *function;
+    dump_ref ref;       /* 0 if the dump had no room for it */
     uint32_t outermost; /* the depth of its outermost frame, if the frame there is still one of its own */
 };
 
@@ -44,6 +45,8 @@ struct place {
     struct place *next_used;
     uint64_t earlier_calls; /* of the tenants before */
     uint64_t earlier_ticks;
+    uint64_t reviewed_calls; /* handed to the budget */
+    uint64_t reviewed_ticks;
 };
 
 struct tree {
@@ -51,7 +54,6 @@ struct tree {
     struct dump_thread *thread;
     char *base;
     uint64_t identity; /* of the process whose dump this is */
-    uint32_t modules_generation;
     uint32_t node_count;
     uint32_t recursive_count;
     struct table addresses; /* -> struct callee, until a module is unloaded */
@@ -70,6 +72,11 @@ struct tree {
  * room. */
 struct place *tree_descend(struct tree *tree, struct frame *frames, struct frame *top,
                            const struct call *call);
+/* The same for a call along `edge`, if it belongs in an unsplit node; else NULL. */
+struct place *tree_descend_unsplit(struct tree *tree, struct frame *frames, struct frame *top,
+                                   struct edge *edge);
+/* Returns NULL if there is no memory. */
+struct function *tree_function(struct tree *tree, const struct call *call);
 /* Returns NULL if there is no room. */
 struct edge *tree_edge(struct tree *tree, dump_ref caller, dump_ref function);
 /* Space in the dump, or 0. There is never any for the tree of a process from which this one was forked. */

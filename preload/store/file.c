@@ -14,18 +14,24 @@ static uint64_t limit_of(int resource)
     return limit.rlim_cur;
 }
 
-/* The header has a mapping of its own, which children inherit, so it must not be the one with the lock. */
-static int write_draft(struct file *file, const char *draft, struct dump_header *header)
+static int write_draft(struct file *file, const char *draft, struct dump_header *header, uint64_t max_bytes)
 {
     int fd = sys_open(draft, O_RDWR | O_CREAT | O_EXCL | O_NOFOLLOW);
     if (fd < 0)
         return fd;
+    /* Under `ulimit -v`, the address space is the program's. */
+    file->mapped_bytes = least(max_bytes, greatest(limit_of(RLIMIT_AS) / 32, LEAST_MAPPING_BYTES));
+    file->mapped_bytes &= ~(uint64_t)(ARCH_PAGE_BYTES - 1);
+    file->backed_bytes = file->length = DUMP_HEADER_BYTES;
     long result = SYS(write, fd, header, sizeof *header);
     if (result >= 0)
         result = result < (long)sizeof *header ? -ENOSPC : SYS(fstat, fd, &file->identity);
     if (result >= 0)
         result = SYS(mmap, header, sizeof *header, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_FIXED, fd, 0);
+    if (result >= 0)
+        result = SYS(mmap, NULL, file->mapped_bytes, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
     SYS(close, fd);
+    file->base = result < 0 ? NULL : (char *)result;
     return result < 0 ? (int)result : 0;
 }
 
@@ -42,24 +48,16 @@ static int reopen(const struct file *file, const char *path)
     return -ESTALE;
 }
 
-static int map_and_lock(struct file *file, const char *draft, uint64_t max_bytes)
+/* A mapping holds the lock in place of a descriptor: one of its own, which children do not inherit. */
+static int lock_file(const struct file *file, const char *draft)
 {
     int fd = reopen(file, draft);
     if (fd < 0)
         return fd;
     SYS(flock, fd, LOCK_EX | LOCK_NB);
-    /* Under `ulimit -v`, the address space is the program's. */
-    uint64_t bytes = least(max_bytes, greatest(limit_of(RLIMIT_AS) / 32, LEAST_MAPPING_BYTES));
-    bytes &= ~(uint64_t)(ARCH_PAGE_BYTES - 1);
-    long result = SYS(mmap, NULL, bytes, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
+    long result = SYS(mmap, NULL, ARCH_PAGE_BYTES, PROT_NONE, MAP_SHARED, fd, 0);
     SYS(close, fd);
-    if (result < 0)
-        return (int)result;
-    SYS(madvise, result, bytes, MADV_DONTFORK);
-    file->base = (char *)result;
-    file->mapped_bytes = bytes;
-    file->backed_bytes = file->length = DUMP_HEADER_BYTES;
-    return 0;
+    return (int)(result < 0 ? result : SYS(madvise, result, ARCH_PAGE_BYTES, MADV_DONTFORK));
 }
 
 /* The file gets its name last, so that no reader or rival ever sees it empty or unlocked. */
@@ -77,17 +75,15 @@ int file_create(struct file *file, struct dump_header *header, uint64_t max_byte
     if (draft.overflowed)
         return -ENAMETOOLONG;
 
-    int result = write_draft(file, draft.chars, header);
+    int result = write_draft(file, draft.chars, header, max_bytes);
     if (!result)
-        result = map_and_lock(file, draft.chars, max_bytes);
+        result = lock_file(file, draft.chars);
     if (!result)
         result = naming_publish(draft.chars, &path, header);
     if (!result)
         return 0;
     SYS(unlink, draft.chars);
-    if (file->base)
-        SYS(munmap, file->base, file->mapped_bytes);
-    file->base = NULL;
+    file_let_go(file, false);
     return result;
 }
 
@@ -143,4 +139,16 @@ void file_stretch(struct file *file)
         least(least(file->mapped_bytes, limit_of(RLIMIT_FSIZE)), file->backed_bytes + STRETCH_BYTES);
     if (bytes > file->length)
         lengthen(file, bytes);
+}
+
+void file_let_go(struct file *file, bool in_use)
+{
+    char *copy = file->base && in_use ? sys_map_zeros(NULL, file->backed_bytes) : NULL;
+    if (copy) {
+        __builtin_memcpy(copy, file->base, file->backed_bytes);
+        SYS(mremap, copy, file->backed_bytes, file->backed_bytes, MREMAP_MAYMOVE | MREMAP_FIXED, file->base);
+    } else if (file->base && !in_use) {
+        SYS(munmap, file->base, file->mapped_bytes);
+    }
+    file->base = NULL;
 }

@@ -10,7 +10,7 @@
 #include "preload/base/sys.h"
 
 struct file {
-    char *base; /* the mapping: it never moves, and holds the file's flock. Children do not inherit it */
+    char *base; /* the mapping, which never moves */
     uint64_t mapped_bytes;
     uint64_t backed_bytes;
     uint64_t length; /* more than backed_bytes after file_stretch */
@@ -24,5 +24,8 @@ int file_create(struct file *file, struct dump_header *header, uint64_t max_byte
 int file_grow(struct file *file, uint64_t bytes);
 /* Lengthens the file with a hole, into which it can grow even when its path can no longer be opened. */
 void file_stretch(struct file *file);
+
+/* For a forked child: drops the mapping, or if it is still `in_use`, leaves a private copy in its place. */
+void file_let_go(struct file *file, bool in_use);
 
 #endif

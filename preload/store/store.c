@@ -16,6 +16,9 @@ enum {
 
 _Alignas(ARCH_PAGE_BYTES) struct dump_header store_header = {.control.epoch = DUMP_EPOCH_STEP};
 
+_Static_assert(offsetof(struct dump_header, control.epoch) == 64 && DUMP_EPOCH_PAUSED == 1, "for arch/");
+__asm__(".globl store_paused; .hidden store_paused; .set store_paused, store_header + 64");
+
 static struct file file;
 static struct store_space shared;
 static uint64_t max_size;
@@ -146,7 +149,8 @@ dump_ref store_add_thread(struct store_space *space)
 
 void store_doubt(enum dump_doubt doubt, uint64_t count)
 {
-    __atomic_add_fetch(&store_header.doubts[doubt], count, __ATOMIC_RELAXED);
+    if (count)
+        __atomic_add_fetch(&store_header.doubts[doubt], count, __ATOMIC_RELAXED);
 }
 
 void store_call_threads(void)
@@ -163,9 +167,7 @@ void store_expect_lost_access(void)
 
 void store_forget(bool in_use)
 {
-    if (file.base && in_use)
-        sys_map_zeros(file.base, file.backed_bytes);
-    file.base = NULL;
+    file_let_go(&file, in_use);
     shared = (struct store_space){0};
     blank_header();
 }

@@ -54,8 +54,10 @@ static void add_edges(struct profile *profile, const struct thread_source *sourc
         struct edge *edge = profile_edge(profile, node->caller, node->function);
         bool nested = node->flags & DUMP_NODE_EDGE_NESTED;
         figures_merge(&edge->figures, &node->figures, nested);
-        if (!(node->flags & DUMP_NODE_FUNCTION_NESTED))
+        if (!(node->flags & DUMP_NODE_FUNCTION_NESTED)) {
             node->function->figures.total_ns += node->figures.total_ns;
+            node->function->figures.overhead_ns += node->figures.overhead_ns;
+        }
         struct tally *tally = tally_of(tallies, edge);
         tally->calls = number_add(tally->calls, node->figures.calls);
         tally->ns += nested ? 0 : node->figures.total_ns;
@@ -117,6 +119,7 @@ static void describe_thread(struct thread *thread, const struct query *query, co
             figures_merge(&thread->figures, &part, node->flags & nested);
         } else {
             part.total_ns = part.self_ns;
+            part.overhead_ns = 0;
             part.histogram = (struct histogram){0};
             figures_merge(&thread->figures, &part, false);
         }

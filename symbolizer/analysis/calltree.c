@@ -33,6 +33,7 @@ static struct figures figures_of(const struct records *records, const struct rec
                      (double)raw->max_ticks * tick_ns},
         .min_ns = (double)MIN(raw->min_ticks, raw->max_ticks) * tick_ns,
         .unbucketed = raw->unbucketed,
+        .untimed = node->untimed_calls,
     };
     for (unsigned i = 0; i < node->bucket_count; i++) {
         struct record_bucket bucket =

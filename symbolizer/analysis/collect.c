@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "symbolizer/analysis/accumulate.h"
+#include "symbolizer/analysis/cost.h"
 #include "symbolizer/analysis/doubts.h"
 #include "symbolizer/analysis/filter.h"
 #include "symbolizer/base/numbers.h"
@@ -67,8 +68,9 @@ static struct process *add_process(struct profile *profile, const struct records
         .name = g_strdup(name),
         .command = g_strv_builder_end(command),
         .state = records->state,
-        .start_unix_ns = (double)header->start_unix_ns,
-        .wall_ns = (double)number_less(records->end_ticks, header->start_ticks) * records->ns_per_tick,
+        .start_unix_ns = (double)header->start_unix_ns +
+                         (double)(records->start_ticks - header->start_ticks) * records->ns_per_tick,
+        .wall_ns = (double)number_less(records->end_ticks, records->start_ticks) * records->ns_per_tick,
     };
     g_ptr_array_add(profile->processes, process);
     return process;
@@ -90,6 +92,9 @@ static struct function **add_functions(struct collector *collector, const struct
             function->symbol = symbols_describe(module, record->raw->address, record->symbol);
             function->marks = query_marks(collector->query, &function->symbol);
         }
+        function->retired |= record->raw->flags & DUMP_FUNCTION_RETIRED;
+        function->has_gaps |=
+            (record->raw->flags & (DUMP_FUNCTION_RETIRED | DUMP_FUNCTION_HAS_GAPS)) == DUMP_FUNCTION_HAS_GAPS;
         functions[i] = function;
     }
     return functions;
@@ -115,6 +120,7 @@ static void add_thread(struct collector *collector, const struct process *proces
     g_ptr_array_add(collector->profile->threads, thread);
 
     g_autoptr(GArray) tree = calltree_new(source->records, source->record, source->functions);
+    cost_apportion(tree, source->records);
     if (query->under)
         filter_under(tree);
     if (query->hide)
@@ -130,11 +136,13 @@ void collect_add(struct collector *collector, const struct records *records)
     if (!chooses_process(collector->query->process, records, name))
         return;
     const struct process *process = add_process(collector->profile, records, name);
+    cost_add_process(&collector->profile->cost, records);
     doubts_add(&collector->doubts, records, process);
     g_autofree struct function **functions = add_functions(collector, records);
     for (unsigned i = 0; i < records->threads->len; i++) {
         struct thread_source source = {records, records->threads->pdata[i], functions};
-        if (!source.record->owner)
+        bool is_gone = source.record->is_cleared && (source.record->raw->flags & DUMP_THREAD_ENDED);
+        if (!source.record->owner && !is_gone)
             add_thread(collector, process, &source);
     }
 }
@@ -173,13 +181,23 @@ static void warn_of_figures(struct profile *profile)
 {
     uint64_t unbucketed = 0;
     bool partial = false, unsplit = false;
+    const struct function *gapped = NULL;
+    unsigned gapped_count = 0;
     for (unsigned i = 0; i < profile->functions->len; i++) {
         const struct function *function = profile->functions->pdata[i];
         unbucketed = number_add(unbucketed, function->figures.unbucketed);
         partial |= function->figures.partial;
+        gapped = function->has_gaps ? function : gapped;
+        gapped_count += function->has_gaps;
     }
     for (unsigned i = 0; i < profile->paths->len; i++)
         unsplit |= ((struct path *)profile->paths->pdata[i])->unsplit;
+    if (gapped)
+        profile_warn(
+            profile,
+            "%u function%s, such as %s, went untimed for a while before being brought back. Calls made "
+            "meanwhile are not counted, and their time is their callers'.",
+            gapped_count, number_plural(gapped_count), gapped->symbol.name);
     if (unbucketed)
         profile_warn(profile,
                      "The histograms had no room for %s call%s. Counts, totals and means include them; "

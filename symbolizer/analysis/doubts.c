@@ -17,6 +17,8 @@ static const struct {
     [DUMP_DOUBT_UNSEEN_CALL] = {"return", "matched no open call, so some calls may have the wrong parent."},
     [DUMP_DOUBT_INLINED_CLEANUP] = {"exception", "unwound through code that clang inlined, so destructors "
                                                  "may show under a callee that had already ended."},
+    [DUMP_DOUBT_PREEMPTED] = {"stack change", "came from a signal handler that had interrupted a hook, so "
+                                              "some calls may have the wrong parent, or stay open."},
 };
 
 static void witness(struct doubt_witnesses *witnesses, const struct process *process, bool saw)
@@ -37,6 +39,13 @@ void doubts_add(struct doubts *doubts, const struct records *records, const stru
     witness(&doubts->full, process, header->full_errno);
     witness(&doubts->clock_fallback, process, header->clock == DUMP_CLOCK_MONOTONIC_FALLBACK);
     witness(&doubts->clock_distrusted, process, header->clock == DUMP_CLOCK_TSC_DISTRUSTED);
+    bool is_paused = header->control.epoch & DUMP_EPOCH_PAUSED;
+    witness(&doubts->paused, process, is_paused);
+    witness(&doubts->resumed, process,
+            !is_paused && header->control.stop_ticks >= records->start_ticks && header->control.stops);
+    witness(&doubts->unpatched, process, header->patch_errno);
+    if (header->patch_errno)
+        doubts->patch_errno = header->patch_errno;
     witness(&doubts->unsteady, process, records->image->unsteady_threads);
 }
 
@@ -80,6 +89,18 @@ void doubts_warn(const struct doubts *doubts, struct profile *profile)
     warn_of(profile, &doubts->clock_distrusted,
             "was timed with a time-stamp counter that the kernel distrusts, so times may be wrong. Unset "
             "CYGPROF_CLOCK.");
+    warn_of(profile, &doubts->paused,
+            "has recording off, and no call since is counted. While it runs, cygprof ctl DUMP start turns it "
+            "on.");
+    warn_of(profile, &doubts->resumed,
+            "had recording off for a while. Calls that were open when it came on are not seen, so their "
+            "callees have no parent.");
+    g_autofree char *unpatched =
+        g_strdup_printf("may not patch its code on this host (%s), so the hooks of retired functions return "
+                        "early instead. They "
+                        "still cost a few nanoseconds a call, which the budget and the estimates leave out.",
+                        g_strerror(doubts->patch_errno));
+    warn_of(profile, &doubts->unpatched, unpatched);
     warn_of(profile, &doubts->unsteady,
             "kept changing while its dump was read, so figures may disagree with each other. For a steady "
             "copy, read it again as a user who may write to the dump.");

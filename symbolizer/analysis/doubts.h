@@ -12,9 +12,10 @@ struct doubt_witnesses {
 /* Zeroed is empty. */
 struct doubts {
     uint64_t counts[DUMP_DOUBT_KINDS];
-    struct doubt_witnesses cut_short, full, clock_fallback, clock_distrusted, unsteady;
+    struct doubt_witnesses cut_short, full, clock_fallback, clock_distrusted, unsteady, paused, resumed,
+        unpatched;
     bool end_unseen;
-    int full_errno;
+    int full_errno, patch_errno;
 };
 
 void doubts_add(struct doubts *doubts, const struct records *records, const struct process *process);

@@ -40,6 +40,24 @@ bool cli_parse(GOptionContext *context, GStrv *arguments, bool *done, GError **e
     return true;
 }
 
+char *cli_find_companion(const char *name, GError **error)
+{
+    g_autofree char *self = g_file_read_link("/proc/self/exe", error);
+    if (!self)
+        return NULL;
+    g_autofree char *folder = g_path_get_dirname(self);
+    static const char *const places[] = {".", "../lib"};
+    for (size_t i = 0; i < G_N_ELEMENTS(places); i++) {
+        g_autofree char *relative = g_build_filename(places[i], name, NULL);
+        g_autofree char *path = g_canonicalize_filename(relative, folder);
+        if (g_file_test(path, G_FILE_TEST_IS_REGULAR))
+            return g_steal_pointer(&path);
+    }
+    error_set(error, "%s is neither in %s nor in ../lib from there. Run make, or make install.", name,
+              folder);
+    return NULL;
+}
+
 static int size_from(const char *variable, int measured, int otherwise, int least)
 {
     const char *text = g_getenv(variable);

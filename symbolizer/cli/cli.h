@@ -5,10 +5,15 @@
 
 #include "symbolizer/views/view.h"
 
-enum { STATUS_OK = 0, STATUS_UNUSABLE = 2 };
+enum { STATUS_OK = 0, STATUS_UNUSABLE = 2, STATUS_CANNOT_EXECUTE = 126, STATUS_NOT_FOUND = 127 };
 
 int cli_report(char **argv, GError **error);
 int cli_run(char **argv, GError **error);
+int cli_cc(char **argv, GError **error);
+int cli_ctl(char **argv, GError **error);
+
+/* The path of a file that is built or installed with this program. */
+char *cli_find_companion(const char *name, GError **error);
 
 /* One message on stderr, cleaned, after the command's name. */
 void cli_say(const char *format, ...) G_GNUC_PRINTF(1, 2);

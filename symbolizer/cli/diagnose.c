@@ -21,7 +21,8 @@ static void inspect_symbols(Elf *elf, Elf_Scn *section, const GElf_Shdr *header,
     GElf_Sym symbol;
     for (int i = 0; gelf_getsym(data, i, &symbol); i++) {
         const char *name = elf_strptr(elf, header->sh_link, symbol.st_name);
-        if (name && g_str_has_prefix(name, "__cyg_profile_func_enter"))
+        if (name && (g_str_has_prefix(name, "__cyg_profile_func_enter") ||
+                     g_str_has_prefix(name, "__cygprof_frame_enter")))
             *(symbol.st_shndx == SHN_UNDEF ? &traits->calls_hooks : &traits->defines_hooks) = true;
     }
 }

@@ -8,6 +8,8 @@ static const struct command {
 } COMMANDS[] = {
     {"run", "Run a program under the profiler, and print its report", cli_run},
     {"report", "Read dumps, finished or live (also: cygprof-report)", cli_report},
+    {"cc", "Compile or link with the cheapest instrumentation", cli_cc},
+    {"ctl", "Start, stop, clear or change the profiling of a running process", cli_ctl},
 };
 
 static void print_help(FILE *out)
@@ -21,7 +23,8 @@ static void print_help(FILE *out)
     (void)fputs("\nExamples:\n"
                 "  cc -O2 -g -finstrument-functions app.c -o app\n"
                 "  cygprof run -- ./app\n"
-                "  cygprof report --view tree\n\n"
+                "  cygprof report --view tree\n"
+                "  make CC=\"cygprof cc gcc\" && cygprof run --overhead 3% -- ./app\n\n"
                 "cygprof COMMAND --help gives a command's options, and cygprof --version the version.\n",
                 out);
 }

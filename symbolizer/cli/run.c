@@ -13,7 +13,6 @@
 #define LIBRARY "libcygprof.so"
 #define DEFAULT_OUTPUT "cygprof.%e.%p.dump"
 
-enum { STATUS_CANNOT_EXECUTE = 126, STATUS_NOT_FOUND = 127 };
 enum { DAEMON_GRACE_STEPS = 25, DAEMON_GRACE_STEP_US = 20000, DAEMONS_NAMED = 3 };
 
 /* Each option sets a variable, whose value the library checks. */
@@ -26,11 +25,15 @@ static const struct setting {
     {"max-size", 0, "CYGPROF_MAX_SIZE", "SIZE", "Cap on each dump; default 1G"},
     {"children", 0, "CYGPROF_CHILDREN", "on|off", "Whether the processes that it starts record too"},
     {"clock", 0, "CYGPROF_CLOCK", "CLOCK", "tsc or monotonic; default tsc where it is sound"},
+    {"overhead", 0, "CYGPROF_OVERHEAD", "PERCENT", "Retire short, frequent functions to hold this budget"},
+    {"keep", 0, "CYGPROF_KEEP", "GLOBS", "Never retire these functions"},
+    {"skip", 0, "CYGPROF_SKIP", "GLOBS", "Retire these functions at once"},
+    {"start", 0, "CYGPROF_START", "on|off", "off starts paused, until cygprof ctl DUMP start"},
 };
 
 static const char SUMMARY[] =
-    "Runs a program that was built with -finstrument-functions, prints its report on\n"
-    "stderr, and exits as the program did. The dump stays, for cygprof-report.";
+    "Runs a program that was built with -finstrument-functions or cygprof cc, prints\n"
+    "its report on stderr, and exits as the program did. The dump stays.";
 
 static const char DETAILS[] =
     "Each option sets a variable: --max-size is CYGPROF_MAX_SIZE, and so on.\n"
@@ -38,6 +41,7 @@ static const char DETAILS[] =
     "Examples:\n"
     "  cygprof run -- ./app --its-option input.txt\n"
     "  cygprof run -o /tmp/app.%p.dump --max-size 64M -- ./server\n"
+    "  cygprof run --overhead 3% --keep 'handle_*' -- ./server\n"
     "  cygprof run --children off -- ./forking-server";
 
 typedef struct {
@@ -88,24 +92,11 @@ static bool parse_options(run_t *run, char **argv, GError **error)
 
 static char *find_library(GError **error)
 {
-    g_autofree char *self = g_file_read_link("/proc/self/exe", error);
-    if (!self)
-        return NULL;
-    g_autofree char *folder = g_path_get_dirname(self);
-    static const char *const places[] = {LIBRARY, "../lib/" LIBRARY};
-    for (size_t i = 0; i < G_N_ELEMENTS(places); i++) {
-        g_autofree char *path = g_canonicalize_filename(places[i], folder);
-        if (!g_file_test(path, G_FILE_TEST_IS_REGULAR))
-            continue;
-        if (!strpbrk(path, " :"))
-            return g_steal_pointer(&path);
-        error_set(error,
-                  "LD_PRELOAD cannot hold %s, which has a space or a colon. Install cygprof elsewhere.",
-                  path);
-        return NULL;
-    }
-    error_set(error, LIBRARY " is neither in %s nor in ../lib from there. Run make, or make install.",
-              folder);
+    g_autofree char *path = cli_find_companion(LIBRARY, error);
+    if (!path || !strpbrk(path, " :"))
+        return g_steal_pointer(&path);
+    error_set(error, "LD_PRELOAD cannot hold %s, which has a space or a colon. Install cygprof elsewhere.",
+              path);
     return NULL;
 }
 

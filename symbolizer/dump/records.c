@@ -163,8 +163,9 @@ static bool parse_histogram(struct parser *parser, dump_ref ref, struct record_t
     return true;
 }
 
-static bool parse_buckets(struct parser *parser, const struct dump_node *node, struct record_thread *thread)
+static bool parse_buckets(struct parser *parser, struct record_node *record, struct record_thread *thread)
 {
+    const struct dump_node *node = record->raw;
     if (node->histogram && !parse_histogram(parser, node->histogram, thread))
         return false;
     for (dump_ref ref = node->annexes; ref;) {
@@ -181,6 +182,11 @@ static bool parse_buckets(struct parser *parser, const struct dump_node *node, s
                 return damaged(parser, "histogram", ref, "is off the scale");
             for (unsigned slot = 0; slot < SLOTS_PER_OCTAVE; slot++)
                 add_bucket(thread->buckets, block->first_slot + slot, block->counts[slot]);
+        } else if (annex->kind == DUMP_ANNEX_UNTIMED) {
+            const struct dump_untimed *untimed = take(parser, "annex", ref, sizeof *untimed);
+            if (!untimed)
+                return false;
+            record->untimed_calls = untimed->calls;
         }
         ref = annex->older;
     }
@@ -206,7 +212,7 @@ static bool link_node(struct parser *parser, struct record_node *node, GArray *r
 
 static bool parse_nodes(struct parser *parser, struct record_thread *thread)
 {
-    g_autoptr(GArray) refs = TAKE_LIST(parser, node, thread->raw->nodes);
+    g_autoptr(GArray) refs = TAKE_LIST(parser, node, thread->is_cleared ? 0 : thread->raw->nodes);
     if (!refs)
         return false;
     for (unsigned i = 0; i < refs->len; i++) {
@@ -217,7 +223,7 @@ static bool parse_nodes(struct parser *parser, struct record_thread *thread)
             return damaged(parser, "node", g_array_index(refs, dump_ref, i),
                            "has no such function or parent");
         node.first_bucket = thread->buckets->len;
-        if (!parse_buckets(parser, node.raw, thread))
+        if (!parse_buckets(parser, &node, thread))
             return false;
         node.bucket_count = thread->buckets->len - node.first_bucket;
         g_array_append_val(thread->nodes, node);
@@ -228,7 +234,7 @@ static bool parse_nodes(struct parser *parser, struct record_thread *thread)
 
 static bool parse_spreads(struct parser *parser, struct record_thread *thread)
 {
-    g_autoptr(GArray) refs = TAKE_LIST(parser, spread, thread->raw->spreads);
+    g_autoptr(GArray) refs = TAKE_LIST(parser, spread, thread->is_cleared ? 0 : thread->raw->spreads);
     if (!refs)
         return false;
     for (unsigned i = 0; i < refs->len; i++) {
@@ -263,13 +269,20 @@ static void find_ends(struct records *records, const GArray *refs)
     for (unsigned i = 0; i < refs->len; i++) {
         const struct record_thread *thread = records->threads->pdata[i];
         uint64_t last_ticks = number_add(thread->raw->last_ticks, thread->raw->paused_ticks);
-        records->end_ticks = MAX(records->end_ticks, last_ticks);
+        records->last_hook_ticks = MAX(records->last_hook_ticks, last_ticks);
     }
+    records->end_ticks = MAX(records->end_ticks, records->last_hook_ticks);
     for (unsigned i = 0; i < refs->len; i++) {
         struct record_thread *thread = records->threads->pdata[i];
         const uint64_t *copied =
             g_hash_table_lookup(image->copied_ticks, GUINT_TO_POINTER(g_array_index(refs, dump_ref, i)));
-        uint64_t end = number_less(copied ? *copied : records->end_ticks, thread->raw->paused_ticks);
+        /* A thread that has not seen the latest stop ends there; one that has missed several, at its last
+         * hook. */
+        uint32_t missed_stops = records->header->control.stops - thread->raw->stops;
+        uint64_t end = copied ? *copied : records->end_ticks;
+        if (missed_stops)
+            end = missed_stops == 1 ? MIN(end, records->header->control.stop_ticks) : 0;
+        end = number_less(end, thread->raw->paused_ticks);
         bool ended = (thread->owner ? thread->owner : thread)->raw->flags & DUMP_THREAD_ENDED;
         thread->end_ticks = ended ? thread->raw->last_ticks : MAX(end, thread->raw->last_ticks);
     }
@@ -283,6 +296,7 @@ static bool parse_threads(struct parser *parser)
     for (unsigned i = 0; i < refs->len; i++) {
         struct record_thread *thread = g_new0(struct record_thread, 1);
         thread->raw = taken(parser, refs, i);
+        thread->is_cleared = thread->raw->clears != parser->records->header->control.clears;
         thread->nodes = g_array_new(FALSE, FALSE, sizeof(struct record_node));
         thread->buckets = g_array_new(FALSE, FALSE, sizeof(struct record_bucket));
         thread->spreads = g_array_new(FALSE, FALSE, sizeof(struct record_spread));
@@ -327,6 +341,7 @@ struct records *records_parse(const struct image *image, GError **error)
         .image = image,
         .header = header,
         .state = state_of(image, header),
+        .start_ticks = MAX(header->start_ticks, header->control.clear_ticks),
         .ns_per_tick = (double)header->ns_per_tick_q32 * 0x1p-32,
         .modules = g_hash_table_new_full(NULL, NULL, NULL, g_free),
         .functions = g_array_new(FALSE, FALSE, sizeof(struct record_function)),

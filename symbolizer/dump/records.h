@@ -38,6 +38,7 @@ struct record_node {
     int parent; /* a node of the same thread that is not unsplit, or RECORD_NONE */
     int caller; /* a function, or RECORD_NONE */
     unsigned first_bucket, bucket_count;
+    uint64_t untimed_calls;
 };
 
 struct record_spread {
@@ -52,6 +53,7 @@ struct record_thread {
     GArray *spreads;                    /* struct record_spread */
     int current;                        /* a node, or RECORD_NONE */
     uint64_t end_ticks;                 /* on the thread's own clock, no earlier than its last hook */
+    bool is_cleared;                    /* it has yet to take a clear, and so has no nodes here */
     struct record_thread *owner;        /* the thread whose handlers this tree holds, or NULL */
     struct record_thread *next_handler; /* from an owner, through all its handlers' trees */
 };
@@ -64,6 +66,8 @@ typedef struct records {
     struct record_text command, host;
     enum record_state state;
     double ns_per_tick;
+    uint64_t start_ticks; /* of the process, or of the latest clear */
+    uint64_t last_hook_ticks;
     uint64_t end_ticks;
     GHashTable *modules; /* dump_ref -> struct record_module */
     GArray *functions;   /* struct record_function, oldest first */

@@ -37,6 +37,8 @@ void figures_merge(struct figures *into, const struct figures *from, bool nested
 {
     into->calls = number_add(into->calls, from->calls);
     into->total_ns += nested ? 0 : from->total_ns;
+    into->overhead_ns += nested ? 0 : from->overhead_ns;
+    into->untimed = number_add(into->untimed, from->untimed);
     into->self_ns += from->self_ns;
     into->partial |= from->partial;
     if (from->finished.count == 0)
@@ -59,9 +61,14 @@ bool figures_are_empty(const struct figures *figures)
            !figures->partial;
 }
 
+bool figures_are_mostly_hooks(const struct figures *figures)
+{
+    return figures->overhead_ns > figures->total_ns / 2;
+}
+
 uint64_t figures_open_calls(const struct figures *figures)
 {
-    return number_less(figures->calls, figures->finished.count);
+    return number_less(figures->calls, number_add(figures->finished.count, figures->untimed));
 }
 
 static double at_rank(const struct figures *figures, uint64_t rank)

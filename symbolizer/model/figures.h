@@ -21,7 +21,9 @@ double moments_stddev(const struct moments *moments);
 
 struct figures {
     uint64_t calls;
+    uint64_t untimed; /* over, but with no duration */
     double total_ns, self_ns;
+    double overhead_ns; /* the hooks' part of total_ns; an estimate */
     struct moments finished;
     double min_ns;
     struct histogram histogram;
@@ -34,6 +36,7 @@ void figures_merge(struct figures *into, const struct figures *from, bool nested
 void figures_clear(struct figures *figures);
 
 bool figures_are_empty(const struct figures *figures);
+bool figures_are_mostly_hooks(const struct figures *figures);
 uint64_t figures_open_calls(const struct figures *figures);
 
 /* By nearest rank. NAN if no call has finished, or if the unbucketed calls could move it. */

@@ -14,6 +14,8 @@ struct function {
     unsigned marks;
     struct symbol symbol;
     struct figures figures;
+    bool retired;        /* in some process */
+    bool has_gaps;       /* it was retired for a while, and brought back */
     bool callers_unsure; /* some of its calls may be under the wrong parent */
 };
 
@@ -59,7 +61,15 @@ struct thread {
     GArray *open_calls;             /* struct open_call, outermost first */
 };
 
+/* What the hooks cost the chosen processes, whatever the other filters. */
+struct cost {
+    double hooks_ns; /* NAN if some process did not measure them */
+    double cpu_ns;
+    bool has_budget, has_retired, has_plain_hooks;
+};
+
 typedef struct profile {
+    struct cost cost;
     GPtrArray *functions, *edges, *paths, *processes, *threads;
     GPtrArray *warnings;
     GHashTable *function_index, *edge_index, *path_index;

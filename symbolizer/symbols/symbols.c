@@ -69,8 +69,8 @@ struct symbols_module *symbols_module(struct symbols *symbols, const struct reco
         g_string_append_printf(build_id, "%02x", (uint8_t)record->build_id.text[i]);
     const struct dump_module *raw = record->raw;
     g_autofree char *key = build_id->len ? g_strdup(build_id->str)
-                                         : g_strdup_printf("%" PRIu64 " %" PRIu64 " %s", raw->file_bytes,
-                                                           raw->file_mtime_ns, record->path);
+                                         : g_strdup_printf("%" PRIu64 " %" PRIu64 " %u %s", raw->file_bytes,
+                                                           raw->file_mtime_ns, raw->names_hash, record->path);
     struct symbols_module *module = g_hash_table_lookup(symbols->by_build, key);
     if (!module) {
         module = g_new0(struct symbols_module, 1);

@@ -127,7 +127,7 @@ static struct cell from_function(const struct function *function, enum column_id
     case COLUMN_MODULE:
         return of_text(symbol->module);
     case COLUMN_RETIRED:
-        return of_number(false);
+        return of_number(function->retired);
     default:
         return of_text(symbol->name);
     }
@@ -166,6 +166,7 @@ static struct cell from_figures(const struct row *row, enum column_id id)
     case COLUMN_PARTIAL:
         return of_number(figures->partial);
     case COLUMN_OVERHEAD:
+        return of_real(figures->overhead_ns);
     case COLUMN_OFF_CPU:
         return UNKNOWN;
     default:

@@ -8,19 +8,10 @@
 /* Of the lines for the view, the tails and the open calls each get one in this many. */
 enum { LINES_PER_EXTRA = 6, SECTION_HEAD_LINES = 3, ROWS_SAMPLED = 10 };
 
-const enum column_id EDGE_FIELDS[] = {COLUMNS_OF_EDGE,
-                                      COLUMNS_OF_CALLS,
-                                      COLUMN_OVERHEAD,
-                                      COLUMN_OFF_CPU,
-                                      COLUMNS_OF_DISTRIBUTION,
-                                      COLUMN_THREADS,
-                                      COLUMN_THREAD_MEAN,
-                                      COLUMN_THREAD_STDDEV,
-                                      COLUMN_THREAD_MAX,
-                                      COLUMN_PARTIAL,
-                                      COLUMN_FILE,
-                                      COLUMN_LINE,
-                                      COLUMN_END};
+const enum column_id EDGE_FIELDS[] = {
+    COLUMNS_OF_EDGE, COLUMNS_OF_CALLS,   COLUMN_OVERHEAD,      COLUMN_OFF_CPU,    COLUMNS_OF_DISTRIBUTION,
+    COLUMN_THREADS,  COLUMN_THREAD_MEAN, COLUMN_THREAD_STDDEV, COLUMN_THREAD_MAX, COLUMN_RETIRED,
+    COLUMN_PARTIAL,  COLUMN_FILE,        COLUMN_LINE,          COLUMN_END};
 
 #define SHOWN_AFTER_TIME                                                                                     \
     {COLUMN_FUNCTION, 0}, {COLUMN_PARENT, 0}, {COLUMN_CALLS, 1}, {COLUMN_TOTAL, 4}, {COLUMN_P50, 1},         \

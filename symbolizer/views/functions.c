@@ -3,9 +3,8 @@
 #include "symbolizer/views/view.h"
 
 static const enum column_id FIELDS[] = {
-    COLUMN_ID,      COLUMN_NAME,    COLUMN_SIGNATURE, COLUMN_FILE,
-    COLUMN_LINE,    COLUMN_MODULE,  COLUMNS_OF_CALLS, COLUMNS_OF_DISTRIBUTION,
-    COLUMN_RETIRED, COLUMN_PARTIAL, COLUMN_END};
+    COLUMN_ID,        COLUMN_NAME,     COLUMN_SIGNATURE,        COLUMN_FILE,    COLUMN_LINE,    COLUMN_MODULE,
+    COLUMNS_OF_CALLS, COLUMN_OVERHEAD, COLUMNS_OF_DISTRIBUTION, COLUMN_RETIRED, COLUMN_PARTIAL, COLUMN_END};
 
 static const struct shown_column SHOWN[] = {{COLUMN_SELF_SHARE, 0}, {COLUMN_SELF, 3},  {COLUMN_NAME, 0},
                                             {COLUMN_CALLS, 1},      {COLUMN_TOTAL, 1}, {COLUMN_P50, 1},
@@ -27,7 +26,10 @@ static GArray *function_rows(const struct report *report)
         const struct function *function = profile->functions->pdata[i];
         struct row row = {
             .function = function, .figures = &function->figures, .share = function->figures.self_ns / all_ns};
-        if (chosen[i])
+        /* One that was skipped from the start has no edge. */
+        bool is_skipped = function->retired && !function->figures.calls && !report->query->parent &&
+                          !report->query->under && query_chooses(report->query, NULL, function);
+        if (chosen[i] || is_skipped)
             g_array_append_val(rows, row);
     }
     rows_sort(rows, report->sort);

@@ -9,8 +9,8 @@
 
 enum { FINEST_PER_OCTAVE = 8, LEAST_BINS = 8, MOST_BINS = 24, HEAD_LINES = 3, LABELS_WIDTH = 30 };
 
-static const enum column_id FIELDS[] = {COLUMNS_OF_EDGE, COLUMN_LOW,     COLUMN_HIGH,
-                                        COLUMN_COUNT,    COLUMN_PARTIAL, COLUMN_END};
+static const enum column_id FIELDS[] = {COLUMNS_OF_EDGE, COLUMN_LOW,     COLUMN_HIGH, COLUMN_COUNT,
+                                        COLUMN_RETIRED,  COLUMN_PARTIAL, COLUMN_END};
 
 static GArray *distribution_rows(const struct report *report)
 {

@@ -1,5 +1,6 @@
 /* Writes a row at a time, each on a line, so that memory does not follow the size of the report. */
 #include <json.h>
+#include <math.h>
 
 #include "symbolizer/base/numbers.h"
 #include "symbolizer/base/scratch.h"
@@ -40,7 +41,8 @@ static json_object *of_run(const struct profile *profile)
     }
     json_object *run = json_object_new_object();
     put(run, "wall_ns", json_object_new_uint64(number_round(profile_wall_ns(profile))));
-    put(run, "overhead_ns", NULL);
+    double hooks_ns = profile->cost.hooks_ns;
+    put(run, "overhead_ns", isnan(hooks_ns) ? NULL : json_object_new_uint64(number_round(hooks_ns)));
     put(run, "warnings", of_strings((char **)profile->warnings->pdata, profile->warnings->len));
     put(run, "processes", processes);
     return run;
@@ -70,7 +72,7 @@ static void write_rows(FILE *out, const struct view *view, const GArray *rows)
     (void)fputs("]", out);
 }
 
-/* The functions that `rows` give the ids of. */
+/* The functions that `rows` give the ids of, and the retired ones, which may have no row. */
 static GArray *functions_named(const struct profile *profile, const GArray *rows)
 {
     g_autofree bool *named = SCRATCH_NEW(bool, profile->functions->len);
@@ -84,7 +86,7 @@ static GArray *functions_named(const struct profile *profile, const GArray *rows
     GArray *functions = rows_new();
     for (unsigned i = 0; i < profile->functions->len; i++) {
         const struct function *function = profile->functions->pdata[i];
-        if (named[i])
+        if (named[i] || function->retired)
             g_array_append_vals(functions, &(struct row){.function = function, .figures = &function->figures},
                                 1);
     }

@@ -7,6 +7,7 @@
 #include "symbolizer/base/text.h"
 #include "symbolizer/symbols/names.h"
 #include "symbolizer/views/ink.h"
+#include "symbolizer/views/marks.h"
 
 enum { MAX_COLUMNS = 24, EASY_WIDTH = 30, LEAST_WIDTH = 9, DEEPEST_INDENT = 200, NEVER_CRAMPED_WIDTH = 110 };
 
@@ -75,7 +76,12 @@ static char *decorated_name(const struct row *row, const char *name, int width)
     }
     if (row->figures && row->figures->partial)
         g_string_append_c(text, '~');
-    const char *mark = !row->path ? "" : row->path->folded ? " ↻" : row->path->cut ? " +" : "";
+    g_autofree char *mark = g_strconcat(marks_of(row),
+                                        !row->path          ? ""
+                                        : row->path->folded ? " ↻"
+                                        : row->path->cut    ? " +"
+                                                            : "",
+                                        NULL);
     g_autofree char *shortened = name_shorten(name, width - text_width(text->str) - text_width(mark));
     g_string_append_printf(text, "%s%s", shortened, mark);
     return g_string_free(text, FALSE);

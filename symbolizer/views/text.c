@@ -4,6 +4,7 @@
 #include "symbolizer/base/numbers.h"
 #include "symbolizer/base/text.h"
 #include "symbolizer/views/ink.h"
+#include "symbolizer/views/marks.h"
 #include "symbolizer/views/table.h"
 
 enum { NOTES_SHOWN = 6, AIRY_HEIGHT = 30 };
@@ -98,6 +99,7 @@ static void write_text(FILE *file, const struct report *report)
     const char *air = report->screen.height >= AIRY_HEIGHT ? "\n" : "";
     write_heading(out, report);
     g_string_append(out, air);
+    marks_explain(notes, report);
     write_notes(notes, report);
 
     g_autoptr(GArray) rows = report->view->rows(report);

@@ -1,0 +1,41 @@
+/* Retired functions are no longer timed. Retiring only sets a flag and calls the threads; each hook of the
+ * function then comes off the usual path once, and is patched out by the thread that meets it.
+ *
+ * A call that is open meanwhile stays on the shadow stack while it has open callees, and ends, untimed, when
+ * it is next found on top. So no exit is ever needed to balance an enter. */
+#ifndef CYGPROF_PATCH_RETIRE_H
+#define CYGPROF_PATCH_RETIRE_H
+
+#include "preload/recorder.h"
+
+/* Rises whenever a function is retired or brought back. 0 if none ever was. */
+extern INTERNAL uint32_t retire_generation;
+
+/* These need the lock, and their caller to call the threads. */
+void retire_for_budget(struct function *function);
+/* Follows CYGPROF_KEEP and CYGPROF_SKIP as they now are; and if `is_new_budget`, undoes the old one's
+ * choices. */
+void retire_review(bool is_new_budget);
+
+/* The first step for a hook that is off the usual path. Returns true if its function is retired: then that is
+ * all there is to do. */
+bool retire_meet(struct recorder *recorder, const struct call *call);
+/* Whether an exit may lack its enter because its function was retired then. */
+bool retire_explains(struct recorder *recorder, const struct call *call);
+/* This hook's partner did not come, perhaps because it shared its code with a retired function's. */
+void retire_suspect(const struct call *call);
+/* Ends the retired calls on top of the stack. */
+void retire_drop_frames(struct recorder *recorder);
+
+static inline uint64_t retire_key(const struct call *call)
+{
+    return (call->site + call->function * UINT64_C(0x9e3779b97f4a7c15)) | UINT64_C(1) << 63;
+}
+
+/* Whether this is a hook of a retired function that could not be patched out, and has been met before. */
+static inline bool retire_ignores(const struct recorder *recorder, const struct call *call)
+{
+    return table_get(&recorder->ignored, retire_key(call));
+}
+
+#endif

@@ -1,0 +1,60 @@
+#include "preload/patch/wishes.h"
+
+#define HAVE_DECL_BASENAME 1
+#include <libiberty/demangle.h>
+
+#include "preload/base/lock.h"
+#include "preload/base/text.h"
+#include "preload/patch/globs.h"
+#include "preload/process/settings.h"
+
+/* The demangler refuses symbols over 1 KiB. Below that its arrays, which are on the stack, can take megabytes
+ * in theory and more than a small thread has in practice. */
+enum { DEMANGLER_STACK_BYTES = 8 << 20, NAME_BYTES = 16 << 10 };
+
+struct demangling {
+    const char *symbol;
+    struct text name;
+    bool is_done;
+};
+
+static void collect(const char *piece, size_t bytes, void *name)
+{
+    text_add_bytes(name, piece, bytes);
+}
+
+static void demangle(void *context)
+{
+    struct demangling *work = context;
+    work->is_done = cplus_demangle_v3_callback(work->symbol, DMGL_ANSI, collect, &work->name);
+}
+
+/* Without parameters or the compiler's suffixes, in a static buffer. */
+static const char *readable_name(const char *symbol)
+{
+    static char chars[NAME_BYTES];
+    static char *stack;
+    struct demangling work = {symbol, text_in(chars, sizeof chars), false};
+    if (text_after(symbol, "_Z") && (stack || (stack = sys_map_zeros(NULL, DEMANGLER_STACK_BYTES)))) {
+        lock_take_for_libc();
+        arch_call_on_stack(demangle, &work, stack + DEMANGLER_STACK_BYTES);
+    }
+    if (!work.is_done) {
+        work.name = text_in(chars, sizeof chars);
+        for (; *symbol && *symbol != '.'; symbol++)
+            text_add_bytes(&work.name, symbol, 1);
+    }
+    return chars;
+}
+
+enum wish wishes_for(struct function *function)
+{
+    if (function->wish_serial != settings.globs_serial) {
+        function->wish_serial = settings.globs_serial;
+        const char *name = *settings.keep || *settings.skip ? readable_name(function->name) : "";
+        function->wish = globs_match(settings.keep, name)   ? WISH_KEEP
+                         : globs_match(settings.skip, name) ? WISH_SKIP
+                                                            : WISH_NONE;
+    }
+    return function->wish;
+}

@@ -1,0 +1,13 @@
+/* Hooks from ifunc resolvers, which run while the loader is still relocating. They wait here, in memory that
+ * needs no relocation, for the first recorder. */
+#ifndef CYGPROF_PROCESS_EARLY_H
+#define CYGPROF_PROCESS_EARLY_H
+
+#include "preload/recorder.h"
+
+void early_enter(const struct call *call);
+void early_exit(void);
+/* Records them with their own times, the first time that it is called. Needs the lock. */
+void early_replay(struct recorder *recorder);
+
+#endif

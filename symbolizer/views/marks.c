@@ -1,0 +1,59 @@
+#include "symbolizer/views/marks.h"
+
+#include <math.h>
+
+#include "symbolizer/analysis/cost.h"
+#include "symbolizer/base/numbers.h"
+#include "symbolizer/base/text.h"
+#include "symbolizer/views/ink.h"
+
+/* Below this share of the CPU time, the hooks are not worth acting on. */
+static const double NOTABLE_SHARE = 0.05;
+
+const char *marks_of(const struct row *row)
+{
+    const struct function *function = row->about_parent ? row->parent : row->function;
+    if (function && function->retired)
+        return " †";
+    return row->figures && figures_are_mostly_hooks(row->figures) ? " *" : "";
+}
+
+static const char *advice_for(const struct cost *cost, double share)
+{
+    if (!cost->has_budget)
+        return share >= NOTABLE_SHARE ? " To cut that, set CYGPROF_OVERHEAD=3%." : "";
+    if (cost->has_retired && cost->has_plain_hooks)
+        return " Retired hooks of -finstrument-functions still slow the code: build with cygprof cc.";
+    return "";
+}
+
+void marks_explain(GString *out, const struct report *report)
+{
+    const struct profile *profile = report->profile;
+    double share = cost_share(&profile->cost);
+    unsigned retired = 0;
+    bool any_mostly_hooks = false;
+    for (unsigned i = 0; i < profile->functions->len; i++)
+        retired += ((const struct function *)profile->functions->pdata[i])->retired;
+    for (unsigned i = 0; i < profile->edges->len; i++) {
+        const struct edge *edge = profile->edges->pdata[i];
+        any_mostly_hooks |= !edge->function->retired && figures_are_mostly_hooks(&edge->figures);
+    }
+    g_autoptr(GString) text = g_string_new(NULL);
+    if (share > 0)
+        g_string_printf(text, "Hooks took about %s of the CPU time, a slowdown of %.*f×. ",
+                        number_percent(share).text, share < 0.5 ? 2 : 1, 1 / (1 - share));
+    if (any_mostly_hooks)
+        g_string_append(text, "* is mostly hooks. ");
+    if (retired)
+        g_string_append_printf(text, "† is retired (%s): its later time is its caller's. ",
+                               number_count(retired).text);
+    else if (profile->cost.has_retired)
+        g_string_append(text, "Functions retired before the fork count as their callers. ");
+    if (text->len == 0)
+        return;
+    g_string_append(g_string_truncate(text, text->len - 1), advice_for(&profile->cost, share));
+    g_auto(GStrv) lines = text_wrap(text->str, report->screen.width);
+    for (char **line = lines; *line; line++)
+        ink_line(out, &report->screen, share >= NOTABLE_SHARE ? INK_NOTICE : INK_FAINT, "%s", *line);
+}
