@@ -18,7 +18,7 @@ static const struct {
     [DUMP_DOUBT_INLINED_CLEANUP] = {"exception", "unwound through code that clang inlined, so destructors "
                                                  "may show under a callee that had already ended."},
     [DUMP_DOUBT_PREEMPTED] = {"stack change", "came from a signal handler that had interrupted a hook, so "
-                                              "some calls may have the wrong parent, or stay open."},
+                                              "some calls may have the wrong parent or times, or stay open."},
 };
 
 static void witness(struct doubt_witnesses *witnesses, const struct process *process, bool saw)
