@@ -77,4 +77,5 @@ def test_case(box, case, variant):
     report = box.report(dumps)
     faults = [*edge_faults(case, report), *warning_faults(case, report)]
     assert not faults, "; ".join(faults)
-    report.assert_times_add_up(slack=0.01 if case["abandons_hooks"] else 0)
+    if not report.warns("wrong parent or times"):
+        report.assert_times_add_up(slack=0.01 if case["abandons_hooks"] else 0)

@@ -14,6 +14,6 @@ def test_install_from_a_copy_that_is_then_deleted(box, build):
     prefix = box.folder / "stage/opt/tools"
 
     outcome = box.run(prefix / "bin/cygprof", "run", "--", build("simple.c"), 21, preload=False)
-    assert (outcome.status, outcome.out) == (0, "done\n") and re.search(r"leaf +twice +42 ", outcome.err)
+    assert (outcome.status, outcome.out) == (0, "done\n") and re.search(r"leaf( [*†])? +twice +42 ", outcome.err)
     box.profile(build("simple.c"), env={"LD_PRELOAD": "libcygprof.so", "LD_LIBRARY_PATH": prefix / "lib"})
     assert box.report(reader=prefix / "bin/cygprof-report").calls("twice", "leaf") == 20

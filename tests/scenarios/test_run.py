@@ -7,7 +7,7 @@ import pytest
 
 from harness import CYGPROF, KIB, read_line, wait
 
-LEAF_ROW = r"leaf +twice +20 .*simple\.c:\d+"
+LEAF_ROW = r"leaf( [*†])? +twice +20 .*simple\.c:\d+"
 
 
 @pytest.mark.parametrize("status", [0, 1, 2, 77])

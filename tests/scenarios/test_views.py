@@ -73,7 +73,7 @@ def test_the_summary_fits_one_screen_and_says_that_it_is_cut(box, build, columns
 
 def test_the_summary_points_at_the_bad_tail(box, build):
     box.profile(build("latency.c"))
-    assert re.search(r"probe +lookup", box.read().out.split("Worst tails")[1])
+    assert re.search(r"probe( [*†])? +lookup", box.read().out.split("Worst tails")[1])
 
 
 @pytest.mark.parametrize("env, has_colour", [({}, True), ({"NO_COLOR": "1"}, False)])
