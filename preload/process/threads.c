@@ -149,7 +149,7 @@ static void inherit(struct recorder *recorder, const struct recorder *parents)
     recorder->running = parents->running;
     recorder->home = parents->home;
     recorder->thread->last_ticks = least(store_header.start_ticks, pause_since_ticks);
-    for (const struct frame *frame = parents->frames + 1; frame <= parents->top; frame++) {
+    for (const struct frame *frame = recorder_floor(parents) + 1; frame <= parents->top; frame++) {
         struct call call = frame->call;
         call.function |= FRAME_BORROWED;
         frames_resume(recorder, &call, recorder->thread->last_ticks, recorder->thread->last_ticks);
@@ -185,8 +185,14 @@ struct recorder *threads_recorder(unsigned level)
     if (!recorder || (!level && !threads_owns(recorder)))
         recorder = adopt_thread();
     for (; recorder && level; level--) {
-        if (!recorder->nested || (level == 1 && !threads_owns(recorder->nested)))
+        const struct recorder *parents = recorder->nested;
+        if (!parents || (level == 1 && !threads_owns(parents))) {
             recorder->nested = create(recorder);
+            if (parents && recorder->nested) {
+                frames_seed(recorder->nested);
+                inherit(recorder->nested, parents);
+            }
+        }
         recorder = recorder->nested;
     }
     return recorder;
