@@ -218,7 +218,7 @@ void events_finish_enter(void)
     if (retire_ignores(recorder, left) || events_thread.is_trial)
         return events_set_gate(0, recorder->epoch);
     struct call call = call_at(left->function, left->call_site, left->sp);
-    if (!frames_open_unsplit(recorder, &call) && !retire_meet(recorder, &call))
+    if (!retire_meet(recorder, &call))
         follow_enter(recorder, &call);
     end_hook();
 }

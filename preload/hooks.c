@@ -9,6 +9,7 @@
 #include "preload/base/text.h"
 #include "preload/events.h"
 #include "preload/process/process.h"
+#include "preload/stack/frames.h"
 #include "preload/stats/durations.h"
 
 #define STEP static inline __attribute__((always_inline)) void
@@ -52,9 +53,10 @@ static __attribute__((noinline)) void enter_by_second_probe(uint64_t origin)
     struct recorder *recorder = events_thread.recorder;
     struct frame *frame = recorder->top + 1;
     const struct route *route = routes_find(&recorder->routes, origin, frame->call.function);
-    if (!route)
+    struct dump_node *node = route ? route->node : frames_unsplit_node(recorder);
+    if (!node)
         return events_finish_enter();
-    open_call(recorder, frame, route->node, recorder->epoch);
+    open_call(recorder, frame, node, recorder->epoch);
 }
 
 STEP enter(uint32_t epoch, uintptr_t function, uintptr_t call_site, uintptr_t sp)

@@ -42,22 +42,18 @@ static bool make_room(struct recorder *recorder)
     return true;
 }
 
-static struct frame *push_at(struct recorder *recorder, const struct call *call, const struct place *place)
+/* Pushes a frame that has not started. Returns NULL if there is no memory even for that. */
+static struct frame *push(struct recorder *recorder, const struct call *call)
 {
+    if (!make_room(recorder))
+        return NULL;
+    struct place *place = tree_descend(&recorder->tree, recorder->frames, recorder->top, call);
     struct frame *frame = recorder->top + 1;
     frame->start_ticks = 0;
     frame->edge = NULL;
     frame->call = *call;
     recorder_push(recorder, frame, place ? place->node : &recorder->tree.dropped);
     return frame;
-}
-
-/* Pushes a frame that has not started. Returns NULL if there is no memory even for that. */
-static struct frame *push(struct recorder *recorder, const struct call *call)
-{
-    if (!make_room(recorder))
-        return NULL;
-    return push_at(recorder, call, tree_descend(&recorder->tree, recorder->frames, recorder->top, call));
 }
 
 /* Gives the time since the last hook to `running`. The clock stands still during a pause. */
@@ -118,21 +114,15 @@ void frames_open(struct recorder *recorder, const struct call *call, bool is_usu
         remember(recorder, frame);
 }
 
-bool frames_open_unsplit(struct recorder *recorder, const struct call *call)
+struct dump_node *frames_unsplit_node(struct recorder *recorder)
 {
     struct frame *caller = recorder->top;
-    if (!(caller->node->flags & (DUMP_NODE_CUT | DUMP_NODE_UNSPLIT)) ||
-        caller->node == &recorder->tree.dropped || caller + 1 == recorder->last)
-        return false;
-    const struct route *shortcut =
-        routes_find(&recorder->shortcuts, shortcut_origin(caller, call), call->function);
-    const struct place *place =
-        shortcut ? tree_descend_unsplit(&recorder->tree, recorder->frames, caller, shortcut->edge) : NULL;
-    if (!place)
-        return false;
-    struct frame *frame = push_at(recorder, call, place);
-    frames_start(recorder);
-    return frame;
+    const struct call *call = &caller[1].call;
+    if (!recorder->shortcuts.count || !(caller->node->flags & (DUMP_NODE_CUT | DUMP_NODE_UNSPLIT)) ||
+        caller->node == &recorder->tree.dropped)
+        return NULL;
+    const struct route *shortcut = routes_find(&recorder->shortcuts, shortcut_origin(caller, call), call->function);
+    return shortcut ? tree_unsplit_node(&recorder->tree, recorder->frames, caller, shortcut->edge) : NULL;
 }
 
 void frames_forget_routes(struct recorder *recorder)

@@ -11,8 +11,9 @@ void frames_release(struct recorder *recorder);
 /* Opens and counts a call. If `is_usual`, the same call from the same place takes the usual path from now on.
  */
 void frames_open(struct recorder *recorder, const struct call *call, bool is_usual);
-/* Opens a call past the tree's cap, if the same call from the same function has been seen there before. */
-bool frames_open_unsplit(struct recorder *recorder, const struct call *call);
+/* The node for the call in the frame above the top, if it is past the tree's cap, and the same call from the same
+ * function has been opened there before; else NULL. It changes nothing that needs events_end. */
+struct dump_node *frames_unsplit_node(struct recorder *recorder);
 /* Makes every call come through frames_open again. */
 void frames_forget_routes(struct recorder *recorder);
 /* The second half of frames_open, for a frame that has been pushed. */

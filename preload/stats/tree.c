@@ -4,6 +4,8 @@
 #include "preload/recorder.h"
 #include "preload/sites/functions.h"
 
+enum { SHALLOW_FRAMES = 16 };
+
 static const uint32_t nesting_flags[TREE_NESTINGS] = {0, DUMP_NODE_FUNCTION_NESTED,
                                                       DUMP_NODE_FUNCTION_NESTED | DUMP_NODE_EDGE_NESTED};
 
@@ -155,16 +157,14 @@ static bool callee_is_open(const struct callee *callee, const struct frame *fram
 
 /* Outside the tree, no path says what is on the stack, so each function and edge notes where its outermost
  * frame is. Frames do that only when asked here, once each, and never take it back: the hooks pay nothing. */
-static bool note_open_frames(struct tree *tree, struct frame *frames, struct frame *top)
+static void note_open_frames(struct tree *tree, struct frame *frames, struct frame *top)
 {
     struct frame *frame = top;
     while (frame > frames && !edge_of(frame))
         frame--;
     while (frame++ < top) {
         uint32_t depth = (uint32_t)(frame - frames);
-        struct edge *edge = tree_edge(tree, frame[-1].node->function, frame->node->function);
-        if (!edge)
-            return false;
+        struct edge *edge = table_get(&tree->edges, pair(frame[-1].node->function, frame->node->function));
         if (!edge_is_open(edge, frames, depth - 1))
             edge->outermost = depth;
         if (!callee_is_open(edge->callee, frames, depth - 1))
@@ -172,19 +172,21 @@ static bool note_open_frames(struct tree *tree, struct frame *frames, struct fra
         frame->edge = edge;
         frame->edge_start_ticks = frame->start_ticks;
     }
-    return true;
 }
 
-static struct place *unsplit_place(struct tree *tree, struct frame *frames, struct frame *top,
-                                   struct edge *edge)
+/* How a call along `edge` lies inside the open ones: an index into nesting_flags. */
+static int nesting_of(struct tree *tree, struct frame *frames, struct frame *top, const struct edge *edge)
 {
-    if (!note_open_frames(tree, frames, top))
-        return NULL;
     uint32_t depth = (uint32_t)(top - frames);
-    int nesting = callee_is_open(edge->callee, frames, depth) + edge_is_open(edge, frames, depth);
+    note_open_frames(tree, frames, top);
+    return callee_is_open(edge->callee, frames, depth) + edge_is_open(edge, frames, depth);
+}
+
+static struct place *unsplit_place(struct tree *tree, struct frame *frames, struct frame *top, struct edge *edge)
+{
+    int nesting = nesting_of(tree, frames, top, edge);
     if (!edge->unsplit[nesting])
-        edge->unsplit[nesting] =
-            add_node(tree, edge, edge->caller, DUMP_NODE_UNSPLIT | nesting_flags[nesting]);
+        edge->unsplit[nesting] = add_node(tree, edge, edge->caller, DUMP_NODE_UNSPLIT | nesting_flags[nesting]);
     return edge->unsplit[nesting];
 }
 
@@ -231,12 +233,25 @@ struct place *tree_descend(struct tree *tree, struct frame *frames, struct frame
     return use(tree, place);
 }
 
-struct place *tree_descend_unsplit(struct tree *tree, struct frame *frames, struct frame *top,
-                                   struct edge *edge)
+/* On a shallow stack, looking is quicker than noting. */
+static bool is_surely_not_open(const struct frame *frames, const struct frame *top, uintptr_t function)
 {
-    bool has_child = !(top->node->flags & DUMP_NODE_UNSPLIT) &&
-                     table_get(&tree->children, pair(tree_ref(tree, top->node), edge->callee->ref));
-    return has_child ? NULL : use(tree, unsplit_place(tree, frames, top, edge));
+    if (top - frames > SHALLOW_FRAMES)
+        return false;
+    bool is_open = false;
+    for (; top > frames; top--)
+        is_open |= !((top->call.function ^ function) << 1);
+    return !is_open;
+}
+
+struct dump_node *tree_unsplit_node(struct tree *tree, struct frame *frames, struct frame *top, struct edge *edge)
+{
+    if (!(top->node->flags & DUMP_NODE_UNSPLIT) &&
+        table_get(&tree->children, pair(tree_ref(tree, top->node), edge->callee->ref)))
+        return NULL;
+    int nesting = is_surely_not_open(frames, top, top[1].call.function) ? 0 : nesting_of(tree, frames, top, edge);
+    const struct place *place = edge->unsplit[nesting];
+    return place && place->is_used ? place->node : NULL;
 }
 
 void tree_release(struct tree *tree)

@@ -72,9 +72,9 @@ struct tree {
  * room. */
 struct place *tree_descend(struct tree *tree, struct frame *frames, struct frame *top,
                            const struct call *call);
-/* The same for a call along `edge`, if it belongs in an unsplit node; else NULL. */
-struct place *tree_descend_unsplit(struct tree *tree, struct frame *frames, struct frame *top,
-                                   struct edge *edge);
+/* For a call along `edge` that is in the frame above `top`: the unsplit node that tree_descend would give, if that
+ * needs no change to the tree; else NULL. */
+struct dump_node *tree_unsplit_node(struct tree *tree, struct frame *frames, struct frame *top, struct edge *edge);
 /* Returns NULL if there is no memory. */
 struct function *tree_function(struct tree *tree, const struct call *call);
 /* Returns NULL if there is no room. */
