@@ -121,7 +121,8 @@ struct dump_node *frames_unsplit_node(struct recorder *recorder)
     if (!recorder->shortcuts.count || !(caller->node->flags & (DUMP_NODE_CUT | DUMP_NODE_UNSPLIT)) ||
         caller->node == &recorder->tree.dropped)
         return NULL;
-    const struct route *shortcut = routes_find(&recorder->shortcuts, shortcut_origin(caller, call), call->function);
+    const struct route *shortcut =
+        routes_find(&recorder->shortcuts, shortcut_origin(caller, call), call->function);
     return shortcut ? tree_unsplit_node(&recorder->tree, recorder->frames, caller, shortcut->edge) : NULL;
 }
 

@@ -182,11 +182,13 @@ static int nesting_of(struct tree *tree, struct frame *frames, struct frame *top
     return callee_is_open(edge->callee, frames, depth) + edge_is_open(edge, frames, depth);
 }
 
-static struct place *unsplit_place(struct tree *tree, struct frame *frames, struct frame *top, struct edge *edge)
+static struct place *unsplit_place(struct tree *tree, struct frame *frames, struct frame *top,
+                                   struct edge *edge)
 {
     int nesting = nesting_of(tree, frames, top, edge);
     if (!edge->unsplit[nesting])
-        edge->unsplit[nesting] = add_node(tree, edge, edge->caller, DUMP_NODE_UNSPLIT | nesting_flags[nesting]);
+        edge->unsplit[nesting] =
+            add_node(tree, edge, edge->caller, DUMP_NODE_UNSPLIT | nesting_flags[nesting]);
     return edge->unsplit[nesting];
 }
 
@@ -244,12 +246,14 @@ static bool is_surely_not_open(const struct frame *frames, const struct frame *t
     return !is_open;
 }
 
-struct dump_node *tree_unsplit_node(struct tree *tree, struct frame *frames, struct frame *top, struct edge *edge)
+struct dump_node *tree_unsplit_node(struct tree *tree, struct frame *frames, struct frame *top,
+                                    struct edge *edge)
 {
     if (!(top->node->flags & DUMP_NODE_UNSPLIT) &&
         table_get(&tree->children, pair(tree_ref(tree, top->node), edge->callee->ref)))
         return NULL;
-    int nesting = is_surely_not_open(frames, top, top[1].call.function) ? 0 : nesting_of(tree, frames, top, edge);
+    int nesting =
+        is_surely_not_open(frames, top, top[1].call.function) ? 0 : nesting_of(tree, frames, top, edge);
     const struct place *place = edge->unsplit[nesting];
     return place && place->is_used ? place->node : NULL;
 }

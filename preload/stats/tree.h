@@ -8,9 +8,10 @@
 #include "preload/store/store.h"
 
 enum {
-    TREE_MOST_NODES = 32768,
+    /* A tree that is much larger than the CPU's caches slows every call that walks it. */
+    TREE_MOST_NODES = 20000,
     /* Recursion has paths without end. It must not take the nodes that the rest of the program will need. */
-    TREE_MOST_RECURSIVE_NODES = 24576,
+    TREE_MOST_RECURSIVE_NODES = 16000,
     TREE_MOST_DEPTH = 1024,
 };
 
@@ -72,9 +73,10 @@ struct tree {
  * room. */
 struct place *tree_descend(struct tree *tree, struct frame *frames, struct frame *top,
                            const struct call *call);
-/* For a call along `edge` that is in the frame above `top`: the unsplit node that tree_descend would give, if that
- * needs no change to the tree; else NULL. */
-struct dump_node *tree_unsplit_node(struct tree *tree, struct frame *frames, struct frame *top, struct edge *edge);
+/* For a call along `edge` that is in the frame above `top`: the unsplit node that tree_descend would give, if
+ * that needs no change to the tree; else NULL. */
+struct dump_node *tree_unsplit_node(struct tree *tree, struct frame *frames, struct frame *top,
+                                    struct edge *edge);
 /* Returns NULL if there is no memory. */
 struct function *tree_function(struct tree *tree, const struct call *call);
 /* Returns NULL if there is no room. */
