@@ -112,6 +112,10 @@ struct dump_header {
 
 enum { DUMP_FULL_AT_MAX_SIZE = -1 };
 
+/* call_cost_q8 is measured in a tight loop. The calls that a budget leaves are far apart, and find the caches
+ * and the branch predictor cold: by perf's samples they cost this much of it. */
+enum { DUMP_SPARSE_COST_PERCENT = 170 };
+
 /* Extents follow each other from DUMP_HEADER_BYTES to used_bytes. They let a reader copy one thread's
  * records at one instant without knowing what they are. */
 struct dump_extent {

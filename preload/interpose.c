@@ -132,13 +132,9 @@ static void before_exec(const struct arch_call *call, const struct link_map *pro
 
 static void before_losing_access(const struct arch_call *call, const struct link_map *provider)
 {
-    (void)provider;
-    struct event event;
-    /* A worker that has just been forked makes its dump now, while it still can. */
-    if (!events_begin(&event, sp_of(call), sp_of(call)))
-        return;
-    store_expect_lost_access();
-    events_end(event);
+    (void)call, (void)provider;
+    process_expect_lost_access();
+    lock_release();
 }
 
 #define ENTRY(name, before) {#name, before, NULL, 0},

@@ -90,7 +90,7 @@ static bool retire_calls(uint64_t excess)
 
 static bool judge(uint64_t cpu_ticks)
 {
-    uint64_t cost_q8 = greatest(store_header.call_cost_q8, 1);
+    uint64_t cost_q8 = greatest((uint64_t)store_header.call_cost_q8 * DUMP_SPARSE_COST_PERCENT / 100, 1);
     uint64_t calls = 0;
     uint64_t kept_calls = 0;
     uint64_t retired_calls = 0;

@@ -164,6 +164,13 @@ bool process_record(void)
     return store_is_open();
 }
 
+/* A worker that has just been forked makes its dump now, while it still can. */
+void process_expect_lost_access(void)
+{
+    if (generation && process_record())
+        store_expect_lost_access();
+}
+
 void process_note_clocks(void)
 {
     store_header.ns_per_tick_q32 = clock_rate_q32();

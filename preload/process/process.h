@@ -23,6 +23,9 @@ void process_start(void);
  * once. Takes the lock. */
 bool process_record(void);
 
+/* The process is about to change its user or its root folder. Takes the lock. */
+void process_expect_lost_access(void);
+
 /* Keeps the dump's calibration and CPU time current. */
 void process_note_clocks(void);
 /* The CPU time starts again after a clear. Needs the lock. */

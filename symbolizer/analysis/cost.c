@@ -15,7 +15,8 @@ struct below {
 static double call_ns(const struct records *records)
 {
     uint32_t q8 = records->header->call_cost_q8;
-    return q8 ? q8 / 256.0 * records->ns_per_tick : NAN;
+    bool is_sparse = records->header->budget_ppm && records->header->retired_functions;
+    return q8 ? q8 / 256.0 * records->ns_per_tick * (is_sparse ? DUMP_SPARSE_COST_PERCENT / 100.0 : 1) : NAN;
 }
 
 /* Unsplit calls have no known callees, so all get the hooks' share of their time together. */

@@ -54,6 +54,17 @@ static bool same_build(const struct binary_identity *identity, const char *build
     return (uint64_t)status->st_size == identity->file_bytes && mtime_ns == identity->file_mtime_ns;
 }
 
+/* With neither a build id nor a debug link's checksum, libdwfl would take any file of the same name. */
+static int find_debuginfo(Dwfl_Module *module, void **data, const char *name, Dwarf_Addr base,
+                          const char *file, const char *link, GElf_Word checksum, char **found)
+{
+    const unsigned char *id;
+    GElf_Addr address;
+    if (!link && dwfl_module_build_id(module, &id, &address) <= 0)
+        return -1;
+    return dwfl_standard_find_debuginfo(module, data, name, base, file, link, checksum, found);
+}
+
 /* libdwfl follows debug links and build ids, and asks debuginfod only if DEBUGINFOD_URLS is set. */
 static bool load(struct binary *binary, const char *path, file_fd *fd, char *const *folders)
 {
@@ -61,7 +72,7 @@ static bool load(struct binary *binary, const char *path, file_fd *fd, char *con
     for (; *folders; folders++)
         g_string_append_printf(search, ":%s", *folders);
     binary->search_path = g_string_free(search, FALSE);
-    binary->callbacks = (Dwfl_Callbacks){.find_debuginfo = dwfl_standard_find_debuginfo,
+    binary->callbacks = (Dwfl_Callbacks){.find_debuginfo = find_debuginfo,
                                          .section_address = dwfl_offline_section_address,
                                          .debuginfo_path = &binary->search_path};
     binary->dwfl = dwfl_begin(&binary->callbacks);
