@@ -14,7 +14,9 @@
 TCase *calls_tests(void);
 TCase *clock_tests(void);
 TCase *durations_tests(void);
+TCase *globs_tests(void);
 TCase *naming_tests(void);
+TCase *percent_tests(void);
 TCase *slots_tests(void);
 TCase *table_tests(void);
 TCase *values_tests(void);

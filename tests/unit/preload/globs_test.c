@@ -1,0 +1,81 @@
+#include "preload/patch/globs.h"
+
+#include "tests/unit/preload/suites.h"
+
+enum { SEEDS = 5, TRIES = 20000, LONGEST = 8 };
+
+static const struct {
+    const char *list, *name;
+    bool matches;
+} EXAMPLES[] = {
+    {"", "parse", false},
+    {",", "parse", false},
+    {"parse", "parse", true},
+    {"parse", "Parse", false},
+    {"parse", "parse_all", false},
+    {"parse", "reparse", false},
+    {"a, parse ,b", "parse", true},
+    {"a,,parse,", "parse", true},
+    {"p[a]rse", "parse", false},
+    {"area", "geo::Box::area", true},
+    {"Box::area", "geo::Box::area", true},
+    {"ox::area", "geo::Box::area", false},
+    {"Box", "geo::Box::area", false},
+    {"geo::*", "geo::Box::area", true},
+    {"~Box", "geo::Box::~Box", true},
+    {"helper", "(anonymous namespace)::helper", true},
+    {"name", "geo::name[abi:cxx11]", true},
+    {"std::map::find", "std::map<int, std::pair<int, int> >::find", true},
+    {"map<int,std::pair<int,int>>::find", "std::map<int, std::pair<int, int> >::find", true},
+    {"map<int, long>::find", "std::map<int, int>::find", false},
+    {"pair<int, long>::swap, other", "other", true},
+    {"pair<int, other, long>", "other", false},
+    {"string*", "hash<std::string>", false},
+    {"operator<, other", "other", true},
+    {"operator<<, other", "other", true},
+    {"operator->, other", "other", true},
+    {"operator<", "Box::operator<", true},
+    {"operator<", "Box::operator<<", false},
+    {"operator<<", "Box::operator<< <int>", true},
+    {"operator", "Box::operator<", false},
+    {"operator()", "main::{lambda(int, int)#1}::operator()", true},
+    {"operator[]", "std::vector<int>::operator[]", true},
+    {"operator new", "Pool::operator new", true},
+    {"unclosed<a, b", "b", false},
+};
+
+START_TEST(names_match_as_people_type_them)
+{
+    ck_assert_msg(globs_match(EXAMPLES[_i].list, EXAMPLES[_i].name) == EXAMPLES[_i].matches, "'%s' on '%s'",
+                  EXAMPLES[_i].list, EXAMPLES[_i].name);
+}
+END_TEST
+
+static void fill(char *text, GRand *random, const char *alphabet)
+{
+    int length = g_rand_int_range(random, 1, LONGEST + 1);
+    for (int i = 0; i < length; i++)
+        text[i] = alphabet[g_rand_int_range(random, 0, (int)strlen(alphabet))];
+    text[length] = 0;
+}
+
+START_TEST(wildcards_agree_with_glib)
+{
+    g_autoptr(GRand) random = g_rand_new_with_seed((guint32)_i);
+    for (int i = 0; i < TRIES; i++) {
+        char pattern[LONGEST + 1], name[LONGEST + 1];
+        fill(pattern, random, "ab*?");
+        fill(name, random, "ab");
+        EXPECT(globs_match(pattern, name) == g_pattern_match_simple(pattern, name), "'%s' on '%s'", pattern,
+               name);
+    }
+}
+END_TEST
+
+TCase *globs_tests(void)
+{
+    TCase *tests = tcase_create("globs");
+    ADD_TABLE_TEST(tests, names_match_as_people_type_them, EXAMPLES);
+    tcase_add_loop_test(tests, wildcards_agree_with_glib, 0, SEEDS);
+    return tests;
+}
