@@ -41,14 +41,23 @@ class Variant:
     cc: str
     cxx: str
     flags: str
+    hides_inlined: bool = False
 
 
+WRAPPER = f"{CYGPROF} cc"
+# Hooks after inlining then see every function of the source, even those that ask to be inlined.
+NO_INLINING = "-fno-inline -Dalways_inline=noinline"
 VARIANTS = {
     "gcc-O2": Variant("gcc", "gcc", "g++", "-O2 -g -finstrument-functions"),
     "gcc-O0": Variant("gcc", "gcc", "g++", "-O0 -g -finstrument-functions"),
     "clang-O2": Variant("clang", "clang", "clang++", "-O2 -g -finstrument-functions"),
     "clang-O0": Variant("clang", "clang", "clang++", "-O0 -g -finstrument-functions"),
+    "cc-gcc-O2": Variant("gcc", f"{WRAPPER} gcc", f"{WRAPPER} g++", "-O2 -g", hides_inlined=True),
+    "cc-clang-O2": Variant("clang", f"{WRAPPER} clang", f"{WRAPPER} clang++", "-O2 -g", hides_inlined=True),
+    "cc-gcc-whole": Variant("gcc", f"{WRAPPER} gcc", f"{WRAPPER} g++", f"-O2 -g {NO_INLINING}"),
+    "cc-clang-whole": Variant("clang", f"{WRAPPER} clang", f"{WRAPPER} clang++", f"-O2 -g {NO_INLINING}"),
 }
+OPTIMISED = [name for name in VARIANTS if name.endswith("O2")]
 
 needs_root = pytest.mark.skipif(os.geteuid() != 0, reason="only root can change its uid")
 
@@ -124,6 +133,9 @@ class Report:
             pair = edge["parent"] or "", edge["function"]
             counts[pair] = counts.get(pair, 0) + edge[field]
         return counts
+
+    def retired(self):
+        return {function["name"] for function in self.json["functions"] if function["retired"]}
 
     def warns(self, *phrases):
         return any(all(phrase in warning for phrase in phrases) for warning in self.warnings)

@@ -1,18 +1,21 @@
 """Runs each conformance case in tests/cases under each build variant. Its README describes a case."""
 import json
-import os
+import re
 import shlex
 import shutil
 
 import pytest
 
-from harness import ROOT, VARIANTS, need_namespaces, needs_root
+from harness import FAST_READER, OPTIMISED, ROOT, VARIANTS, need_namespaces, needs_root
 
 CASES = ROOT / "tests" / "cases"
 DEFAULTS = {"run": "./prog", "exit": 0, "env": {}, "after": [], "compilers": ["gcc", "clang"], "needs": None,
             "absent": [], "some": [], "exhaustive": False, "open_calls": None, "warns": [], "may_warn": [],
             "abandons_hooks": False, "slow": []}
 REQUIRED = {"about", "build", "edges"}
+EXACT_VARIANTS = [name for name, variant in VARIANTS.items() if not variant.hides_inlined]
+QUICK_VARIANTS = ["gcc-O2", "clang-O2", "cc-gcc-whole"]
+RETIRING = {"budget": {"CYGPROF_OVERHEAD": "0.01%"}, "some": {"CYGPROF_SKIP": "*e*"}, "all": {"CYGPROF_SKIP": "*"}}
 
 
 def load(name):
@@ -23,13 +26,34 @@ def load(name):
     return case
 
 
-def each_run():
+def each_run(variants, quick=()):
     for path in sorted(CASES.glob("*/case.json")):
         case = load(path.parent.name)
-        for name, variant in VARIANTS.items():
-            marks = [needs_root] * (case["needs"] == "root") + [pytest.mark.slow] * (name in case["slow"])
-            if variant.family in case["compilers"]:
+        for name in variants:
+            is_slow = name in case["slow"] or name not in quick
+            marks = [needs_root] * (case["needs"] == "root") + [pytest.mark.slow] * is_slow
+            if VARIANTS[name].family in case["compilers"]:
                 yield pytest.param(case, name, id=f"{path.parent.name}-{name}", marks=marks)
+
+
+def apart_from_inlining(case):
+    """What still holds of a case when the compiler may inline any function that its sources do not protect."""
+    sources = "".join(path.read_text() for folder in case["folders"] for path in folder.glob("*.c*"))
+    protected = {"", "*", "main", *re.findall(r"(?:NOINLINE [^(;]*?|LEAF\()(\w+)[()]", sources)}
+
+    def is_protected(name):
+        return name.split("::")[-1] in protected
+
+    # The callees of an inlined function pass to its caller, and add to those edges.
+    moved = {function for parent, function, *_ in case["edges"] + case["some"] if not is_protected(parent)}
+    edges = [edge for edge in case["edges"] if all(map(is_protected, edge[:2]))]
+    exact = [edge for edge in edges if edge[0] == "*" or edge[1] not in moved]
+    some = [pair for pair in case["some"] if all(map(is_protected, pair))]
+    is_whole = (exact, some) == (case["edges"], case["some"])
+    return {**case, "edges": exact, "some": some + [edge[:2] for edge in edges if edge[2]],
+            "absent": [pair for pair in case["absent"] if pair[1] not in moved],
+            "exhaustive": case["exhaustive"] and is_whole,
+            "open_calls": case["open_calls"] if is_whole or case["open_calls"] == 0 else None}
 
 
 def edge_faults(case, report):
@@ -59,23 +83,46 @@ def warning_faults(case, report):
             yield f"unexpected warning: {warning}"
 
 
-@pytest.mark.parametrize("case, variant", each_run())
-def test_case(box, case, variant):
+def build_and_run_plainly(box, case, variant):
     if case["needs"] == "namespaces":
         need_namespaces()
     for folder in case["folders"]:
         shutil.copytree(folder, box.folder, dirs_exist_ok=True)
     box.build(*case["build"], variant=variant)
-    command = shlex.split(case["run"])
-    plain = box.run(*command, env=case["env"], preload=False)
+    plain = box.run(*shlex.split(case["run"]), env=case["env"], preload=False)
     assert plain.status == case["exit"], f"the case fails even without the library: {plain}"
+    return plain
 
-    dumps = box.folder / "dumps"
-    os.mkdir(dumps)
-    assert box.run(*command, env={**case["env"], "CYGPROF_OUTPUT": dumps / "%p.dump"}) == plain
+
+def run_into(box, dumps, case, **env):
+    dumps.mkdir()
+    return box.run(*shlex.split(case["run"]), env={**case["env"], **env, "CYGPROF_OUTPUT": dumps / "%p.dump"})
+
+
+def assert_conforms(box, case, variant, dumps):
     box.build(*case["after"], variant=variant)
     report = box.report(dumps)
-    faults = [*edge_faults(case, report), *warning_faults(case, report)]
+    expected = apart_from_inlining(case) if VARIANTS[variant].hides_inlined else case
+    faults = [*edge_faults(expected, report), *warning_faults(case, report)]
     assert not faults, "; ".join(faults)
     if not report.warns("wrong parent or times"):
         report.assert_times_add_up(slack=0.01 if case["abandons_hooks"] else 0)
+
+
+@pytest.mark.parametrize("case, variant", each_run(EXACT_VARIANTS, QUICK_VARIANTS))
+def test_case(box, case, variant):
+    plain = build_and_run_plainly(box, case, variant)
+    assert run_into(box, box.folder / "dumps", case) == plain
+    assert_conforms(box, case, variant, "dumps")
+
+
+@pytest.mark.parametrize("case, variant", each_run(OPTIMISED))
+def test_retiring_changes_no_behaviour(box, case, variant):
+    plain = build_and_run_plainly(box, case, variant)
+    for name, env in RETIRING.items():
+        assert run_into(box, box.folder / name, case, **env) == plain, env
+    # Building is most of the time that a case takes, so these variants' counts are checked here.
+    if variant not in EXACT_VARIANTS:
+        assert run_into(box, box.folder / "dumps", case) == plain
+        assert_conforms(box, case, variant, "dumps")
+    assert box.report("all", reader=FAST_READER).counts() == {}

@@ -1,7 +1,7 @@
 """Names, files and lines are right whichever way a program is compiled, linked and packaged."""
 import pytest
 
-from harness import PROGRAMS, VARIANTS
+from harness import OPTIMISED, PROGRAMS
 
 SOURCE = '"$PROGRAMS/simple.c"'
 DETACH = "objcopy --only-keep-debug app app.debug && strip app"
@@ -45,7 +45,7 @@ def assert_described(report):
         assert "{" in (own, following)
 
 
-@pytest.mark.parametrize("variant", [name for name in VARIANTS if name.endswith("O2")])
+@pytest.mark.parametrize("variant", OPTIMISED)
 @pytest.mark.parametrize("kind", BUILDS)
 def test_names_files_and_lines(box, kind, variant):
     box.build("mkdir symbols", BUILDS[kind], variant=variant)

@@ -21,6 +21,7 @@ NOINLINE void descend(int levels)
         descend(levels - 1);
     else if (landing[0])
         fail();
+    __asm__ volatile(""); /* or the recursion may become a loop */
 }
 
 NOINLINE void attempt(void (*then)(void))

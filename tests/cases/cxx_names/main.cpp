@@ -30,6 +30,7 @@ struct Box final : Named, Sized {
     ~Box()
     {
         side = 0;
+        __asm__ volatile(""); // or the call may be dropped
     }
     int tag() const override
     {

@@ -6,7 +6,9 @@ static volatile int sink;
 
 static int tree(int depth)
 {
-    return depth ? tree(depth - 1) + tree(depth - 1) : 1;
+    int leaves = depth ? tree(depth - 1) + tree(depth - 1) : 1;
+    __asm__ volatile(""); /* or the two calls may become one */
+    return leaves;
 }
 
 static int pong(int n);
@@ -24,6 +26,7 @@ static void countdown(int n)
     sink++;
     if (n)
         countdown(n - 1);
+    __asm__ volatile(""); /* or the recursion may become a loop */
 }
 
 NOINLINE void hop3(void)

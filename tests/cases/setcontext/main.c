@@ -17,6 +17,7 @@ NOINLINE void descend(int levels)
         descend(levels - 1);
     else
         setcontext(&again);
+    __asm__ volatile(""); /* or the recursion may become a loop */
 }
 
 NOINLINE void retry(void)
