@@ -3,9 +3,10 @@ import shutil
 
 import pytest
 
-pytest.register_assert_rewrite("harness")
+pytest.register_assert_rewrite("harness", "puppet")
 
 import harness  # noqa: E402 (its assertions explain themselves only if it is imported after the line above)
+from puppet import Puppet  # noqa: E402
 
 
 def pytest_sessionstart():
@@ -31,3 +32,9 @@ def box(tmp_path, request):
     sandbox.close()
     if request.session.testsfailed == failures:
         shutil.rmtree(tmp_path, ignore_errors=True)
+
+
+@pytest.fixture
+def start_puppet(box, build):
+    """start_puppet(SKIP="tiny") is a running Puppet."""
+    return lambda variant="gcc-O2", flags="", **settings: Puppet(box, build("puppet.c", flags, variant), **settings)

@@ -1,0 +1,5 @@
+cmake_minimum_required(VERSION 3.10)
+project(app C CXX)
+add_library(part SHARED part.c)
+add_executable(app app.cpp)
+target_link_libraries(app part)

@@ -1,0 +1,78 @@
+"""Which functions CYGPROF_OVERHEAD, CYGPROF_KEEP and CYGPROF_SKIP retire."""
+import pytest
+
+from harness import OPTIMISED
+
+
+@pytest.mark.parametrize("variant", OPTIMISED)
+def test_only_the_small_and_frequent_go_and_the_budget_keeps_deciding(start_puppet, variant):
+    puppet = start_puppet(variant, OVERHEAD="3%")
+    puppet.tell("work 10")
+    requests = 200 * puppet.repeat_until_retired("serve 200", "tiny") + 1000
+    measured = puppet.report().function("tiny")
+    puppet.tell("serve 1000")
+    assert puppet.report().retired() == {"tiny"}
+    browses = 200 * puppet.repeat_until_retired("browse 200", "other_tiny")
+
+    report = puppet.finish()
+    assert report.warnings == [] and report.retired() == {"tiny", "other_tiny"}
+    assert report.function("tiny")["calls"] == measured["calls"]
+    assert report.function("tiny")["total_ns"] == pytest.approx(measured["total_ns"], rel=0.01)
+    assert measured["calls"] > 0 and report.edge("handle_request", "tiny")["p50_ns"] is not None
+    assert report.counts().items() >= {("main", "handle_request"): requests, ("main", "handle_browse"): browses,
+                                       ("handle_request", "query"): 10 * requests, ("main", "work"): 10}.items()
+    report.assert_times_add_up()
+
+
+def test_nothing_is_retired_while_the_program_is_idle(start_puppet):
+    puppet = start_puppet(OVERHEAD="0.1%")
+    puppet.tell("doze 60")
+    report = puppet.finish()
+    assert report.retired() == set() and report.calls("main", "tiny") == 60 * 500
+
+
+def test_nothing_is_retired_within_an_ample_budget(start_puppet):
+    puppet = start_puppet(OVERHEAD="1000%")
+    puppet.tell("serve 300")
+    report = puppet.finish()
+    assert report.retired() == set() and report.calls("handle_request", "tiny") == 300 * 2000
+
+
+def test_keep_outranks_the_budget(start_puppet):
+    puppet = start_puppet(OVERHEAD="3%", KEEP="nothing, t?ny")
+    puppet.tell("serve 300")
+    puppet.repeat_until_retired("browse 200", "other_tiny")
+    report = puppet.finish()
+    assert report.retired() == {"other_tiny"} and report.calls("handle_request", "tiny") == 300 * 2000
+
+
+def test_keep_outranks_skip(box, build):
+    box.profile(build("simple.c"), env={"CYGPROF_SKIP": "*", "CYGPROF_KEEP": "leaf"})
+    assert box.report().counts() == {("", "leaf"): 20}
+
+
+@pytest.mark.parametrize("variant", OPTIMISED)
+def test_skip_acts_at_the_first_call(box, build, variant):
+    box.profile(build("simple.c", variant=variant), env={"CYGPROF_SKIP": "tw*"})
+    report = box.report()
+    assert report.counts() == {("", "main"): 1, ("main", "leaf"): 20}
+    assert report.retired() == {"twice"} and report.warnings == []
+
+
+@pytest.mark.parametrize("variant", ["gcc-O2", "cc-clang-whole"])
+@pytest.mark.parametrize("skip, retired", [
+    ("geo::Box::area", {"geo::Box::area"}), ("~Box, operator()", {"geo::Box::~Box", "geo::Box::operator()"}),
+    ("geo::detail::*,measure", {"geo::detail::scale", "geo::measure"})])
+def test_skip_takes_cxx_names(box, build, variant, skip, retired):
+    box.profile(build("../../cases/cxx_names/main.cpp", variant=variant), env={"CYGPROF_SKIP": skip})
+    report = box.report()
+    assert report.retired() == retired and not any(report.calls("*", name) for name in retired)
+    assert report.calls("main", "geo::Box::count") == 6
+
+
+@pytest.mark.parametrize("name, value", [("CYGPROF_OVERHEAD", "3"), ("CYGPROF_OVERHEAD", "0%"),
+                                         ("CYGPROF_START", "later"), ("CYGPROF_SKIP", "*" * 20000)],
+                         ids=lambda word: word[:16])
+def test_a_bad_value_gets_one_line_and_every_call_is_timed(box, build, name, value):
+    (line,) = box.run(build("simple.c"), env={name: value}).err.splitlines()
+    assert name in line and box.report().calls("twice", "leaf") == 20
