@@ -9,6 +9,7 @@
 #include "preload/sites/modules.h"
 #include "preload/stack/follow.h"
 #include "preload/stack/frames.h"
+#include "preload/stack/switches.h"
 #include "preload/stats/durations.h"
 
 _Thread_local struct events_thread events_thread;
@@ -91,7 +92,7 @@ static void abandon(unsigned level)
 static bool has_left(unsigned level, uintptr_t target_sp)
 {
     const struct recorder *recorder = recorder_at(level);
-    return recorder && follow_has_left(recorder, events_thread.gates[level], target_sp);
+    return recorder && switches_has_left(recorder, events_thread.gates[level], target_sp);
 }
 
 /* Takes the first free gate. If there is no recorder behind it, `calls` are counted as dropped. */
@@ -118,7 +119,7 @@ static bool begin(struct event *event, uintptr_t sp, uintptr_t target_sp, unsign
     if (!recorder) {
         store_doubt(DUMP_DOUBT_NO_ROOM, current_epoch() & DUMP_EPOCH_PAUSED ? 0 : calls);
         events_end(*event);
-    } else if (level && recorder->top == recorder_floor(recorder)) {
+    } else if (level && !recorder_has_calls(recorder)) {
         frames_seed(recorder);
     }
     return recorder;

@@ -10,6 +10,8 @@
 #include "preload/sites/modules.h"
 #include "preload/stack/follow.h"
 #include "preload/stack/landing.h"
+#include "preload/stack/machine.h"
+#include "preload/stack/switches.h"
 
 /* `provider` is the module of the real function. */
 typedef void handler(const struct arch_call *call, const struct link_map *provider);
@@ -45,9 +47,9 @@ static void switch_context(uintptr_t from_sp, const ucontext_t *context)
         return;
     uintptr_t low = (uintptr_t)context->uc_stack.ss_sp;
     if (arch_context_is_fresh(context))
-        follow_new_stack(event.recorder, from_sp, (struct span){low, low + context->uc_stack.ss_size});
+        switches_to_new(event.recorder, from_sp, (struct span){low, low + context->uc_stack.ss_size});
     else
-        follow_switch(event.recorder, from_sp, arch_context_sp(context));
+        switches_to(event.recorder, from_sp, arch_context_sp(context));
     events_end(event);
 }
 
@@ -72,10 +74,10 @@ static void before_sigaltstack(const struct arch_call *call, const struct link_m
 {
     (void)provider;
     const stack_t *stack = (const stack_t *)call->arguments[0];
-    if (!stack || span_has(follow_signal_stack, sp_of(call)))
+    if (!stack || span_has(machine_signal_stack, sp_of(call)))
         return;
     uintptr_t low = (uintptr_t)stack->ss_sp;
-    follow_signal_stack =
+    machine_signal_stack =
         stack->ss_flags & SS_DISABLE ? (struct span){0} : (struct span){low, low + stack->ss_size};
 }
 

@@ -70,6 +70,11 @@ static inline struct frame *recorder_floor(const struct recorder *recorder)
     return recorder->frames + recorder->seeds;
 }
 
+static inline bool recorder_has_calls(const struct recorder *recorder)
+{
+    return recorder->top > recorder_floor(recorder);
+}
+
 /* Gives the time since the last hook to `running`. Returns false, having done nothing, if that time is not
  * a usual one: then it takes frames_now. */
 static inline bool recorder_advance(struct dump_thread *thread, struct dump_node *running, uint64_t now)

@@ -43,7 +43,7 @@ void retire_review(bool is_new_budget)
 
 void retire_drop_frames(struct recorder *recorder)
 {
-    while (retire_generation && recorder->top > recorder_floor(recorder)) {
+    while (retire_generation && recorder_has_calls(recorder)) {
         dump_ref ref = recorder->top->node->function;
         if (!ref ||
             !(((const struct dump_function *)(recorder->tree.base + ref))->flags & DUMP_FUNCTION_RETIRED))

@@ -146,15 +146,14 @@ static struct frame *pop(struct recorder *recorder)
 static void set_current(struct recorder *recorder)
 {
     IN_ORDER();
-    recorder->thread->current =
-        recorder->top == recorder_floor(recorder) ? 0 : (dump_address)recorder->top->node;
+    recorder->thread->current = !recorder_has_calls(recorder) ? 0 : (dump_address)recorder->top->node;
 }
 
 /* The outer recorder will count a handler's time as the interrupted call's own; unless the handler has
  * forked, and the outer recorder is the parent's. */
 static void repay_interrupted(struct recorder *recorder, uint64_t ticks)
 {
-    if (!recorder->seeds || recorder->top != recorder_floor(recorder))
+    if (!recorder->seeds || recorder_has_calls(recorder))
         return;
     if (recorder->thread->owner)
         recorder->top->node->self_ticks -= (int64_t)ticks;

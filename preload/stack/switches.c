@@ -1,0 +1,117 @@
+#include "preload/stack/switches.h"
+
+#include "preload/stack/machine.h"
+#include "preload/stack/parked.h"
+
+enum { LEAST_STACK_BYTES = 2 << 10 };
+
+/* Whether `sp` lies among the local variables of one of these open calls: a coroutine's stack can be an
+ * array. */
+static bool is_inside_a_call(const struct frame *outermost, uint32_t count, uintptr_t sp, uintptr_t limit)
+{
+    const struct frame *end = outermost + count;
+    const struct frame *frame = end;
+    while (frame > outermost && frame[-1].call.sp < sp)
+        frame--;
+    return frame < end && sp - frame->call.sp >= LEAST_STACK_BYTES &&
+           machine_reaches_above(outermost, frame, sp, limit);
+}
+
+static bool is_on_home(const struct recorder *recorder, uintptr_t sp)
+{
+    uint32_t count = 0;
+    const struct frame *frames = recorder->home ? parked_frames(recorder->home, &count) : NULL;
+    return span_has(recorder->native, sp) &&
+           !(frames && is_inside_a_call(frames, count, sp, recorder->native.high));
+}
+
+/* Whether `sp` is where the running stack's top call could have led. */
+static bool is_just_below(const struct recorder *recorder, uintptr_t sp)
+{
+    uintptr_t top_sp = recorder->top->call.sp;
+    if (!recorder_has_calls(recorder) || sp > top_sp)
+        return false;
+    return recorder->running.high ? span_has(recorder->running, sp) : top_sp - sp < PARKED_REACH_BYTES;
+}
+
+static bool is_on_running(const struct recorder *recorder, uintptr_t sp)
+{
+    const struct frame *outermost = recorder_floor(recorder) + 1;
+    uint32_t count = (uint32_t)(recorder->top + 1 - outermost);
+    if (recorder->running.high)
+        return span_has(recorder->running, sp) &&
+               !is_inside_a_call(outermost, count, sp, recorder->running.high);
+    return count && sp > recorder->top->call.sp && sp < outermost->call.sp + PARKED_REACH_BYTES;
+}
+
+static void leave_stack(struct recorder *recorder, uintptr_t from_sp)
+{
+    /* The interrupted hook keeps its gate, and its frames, until the handler is resumed and returns. */
+    if (recorder->outer)
+        store_doubt(DUMP_DOUBT_PREEMPTED, 1);
+    parked_leave(recorder, from_sp);
+}
+
+/* Leaves the running stack for `parked`, or if that is NULL, for whatever stack `sp` is on. */
+static void change_stack(struct recorder *recorder, uintptr_t from_sp, uintptr_t sp, struct parked *parked)
+{
+    leave_stack(recorder, from_sp);
+    if (parked)
+        parked_resume(recorder, parked);
+    else if (is_on_home(recorder, sp) && recorder->home)
+        parked_resume(recorder, recorder->home);
+    else if (is_on_home(recorder, sp))
+        recorder->running = recorder->native;
+}
+
+void switches_find(struct recorder *recorder, uintptr_t from_sp, uintptr_t sp, bool may_start)
+{
+    /* The hook that a handler has interrupted may be just about to take up the stack that they are both on.
+     */
+    bool is_hook_in_handler = recorder->outer && !from_sp;
+    if (is_hook_in_handler || is_just_below(recorder, sp) || span_has(machine_signal_stack, sp))
+        return;
+    struct parked *parked = parked_find(sp);
+    if (parked ||
+        (!is_on_running(recorder, sp) && (may_start || (recorder->home && is_on_home(recorder, sp)))))
+        change_stack(recorder, from_sp, sp, parked);
+}
+
+void switches_find_for_enter(struct recorder *recorder, const struct call *call, uintptr_t end)
+{
+    /* A large frame reaches far from its stack's other calls, so ask about its nearest point. */
+    if (is_just_below(recorder, greatest(call->sp, least(end, recorder->top->call.sp))) ||
+        span_has(machine_signal_stack, recorder->top->call.sp) || recorder->outer)
+        return;
+    bool is_at_home =
+        !recorder_has_calls(recorder) && !recorder->home && span_has(recorder->running, call->sp);
+    uintptr_t interrupted = is_at_home ? 0 : machine_interrupted_sp(call);
+    if (interrupted)
+        switches_find(recorder, 0, interrupted, true);
+    else
+        switches_find(recorder, 0, end - ARCH_WORD_BYTES,
+                      recorder->running.high || !machine_is_called_by_top(recorder, call));
+}
+
+void switches_to_new(struct recorder *recorder, uintptr_t from_sp, struct span bounds)
+{
+    leave_stack(recorder, from_sp);
+    recorder->running = bounds;
+}
+
+void switches_to(struct recorder *recorder, uintptr_t from_sp, uintptr_t sp)
+{
+    change_stack(recorder, from_sp, sp, parked_find(sp));
+}
+
+bool switches_has_left(const struct recorder *recorder, uintptr_t hook_sp, uintptr_t sp)
+{
+    if (span_has(machine_signal_stack, sp) != span_has(machine_signal_stack, hook_sp))
+        return span_has(machine_signal_stack, hook_sp);
+    if (sp < hook_sp)
+        return false;
+    if (span_has(recorder->running, hook_sp))
+        return span_has(recorder->running, sp);
+    return sp < greatest(hook_sp, recorder_has_calls(recorder) ? recorder_floor(recorder)[1].call.sp : 0) +
+                    PARKED_REACH_BYTES;
+}
