@@ -52,7 +52,7 @@ enum dump_doubt {
     DUMP_DOUBT_KINDS = 16,
 };
 
-/* The only part that other processes write. They change a field, then add DUMP_EPOCH_STEP to `epoch`
+/* What other processes ask of this one. They change a field, then add DUMP_EPOCH_STEP to `epoch`
  * atomically; each thread takes the change at its next hook. */
 struct dump_control {
     uint32_t epoch; /* with DUMP_EPOCH_PAUSED */
@@ -99,7 +99,7 @@ struct dump_header {
 
     uint32_t call_cost_q8;   /* ticks that the two hooks add to a call, times 256; 0 if not measured */
     uint32_t inside_cost_q8; /* the part of them that falls within the call's own duration */
-    uint64_t cpu_ns;         /* the process's CPU time from its start, or the latest clear, to cpu_at_ticks */
+    uint64_t cpu_ns;         /* the process's CPU time while recording, since any clear, up to cpu_at_ticks */
     uint64_t cpu_at_ticks;
     uint32_t budget_ppm; /* CYGPROF_OVERHEAD in parts per million, or 0 */
     uint32_t retired_functions;
@@ -112,9 +112,14 @@ struct dump_header {
 
 enum { DUMP_FULL_AT_MAX_SIZE = -1 };
 
+/* While hooks run, cpu_ns lags behind them by no more than the least lag plus this part of itself. */
+enum { DUMP_CPU_LEAST_LAG_NS = 1000000, DUMP_CPU_LAG_DIVISOR = 8 };
+
 /* call_cost_q8 is measured in a tight loop. The calls that a budget leaves are far apart, and find the caches
  * and the branch predictor cold: by perf's samples they cost this much of it. */
 enum { DUMP_SPARSE_COST_PERCENT = 170 };
+/* A call that is dropped never takes the usual path, and costs this many that do. */
+enum { DUMP_DROPPED_COST_FACTOR = 3 };
 
 /* Extents follow each other from DUMP_HEADER_BYTES to used_bytes. They let a reader copy one thread's
  * records at one instant without knowing what they are. */
@@ -182,7 +187,9 @@ struct dump_thread {
     char name[16];    /* of the latest tenant; may lack the NUL */
     uint32_t stops;   /* these two: the control's, as the thread last saw them */
     uint32_t clears;
-    uint8_t reserved[44];
+    uint32_t reserved_word;
+    uint64_t own_ticks; /* the library's own long work since any clear */
+    uint8_t reserved[32];
 };
 
 enum dump_node_flag {

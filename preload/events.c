@@ -12,7 +12,10 @@
 #include "preload/stack/switches.h"
 #include "preload/stats/durations.h"
 
+enum { REFUSALS_PER_TRY = 4096 };
+
 _Thread_local struct events_thread events_thread;
+static _Thread_local uint32_t refusals;
 
 unsigned events_taken_gates(void)
 {
@@ -59,13 +62,18 @@ static void forget_stale_routes(struct recorder *recorder)
 static struct recorder *attend(unsigned level)
 {
     struct recorder *recorder = own_recorder_at(level);
+    /* Only an ending thread can free a recorder once the dump is full, and asking takes the lock. */
+    if (!recorder && refusals && store_is_full() && process_identity() && refusals++ % REFUSALS_PER_TRY)
+        return NULL;
     if (!recorder && !process_record())
         return NULL;
     uint64_t epoch = current_epoch();
     if (epoch & DUMP_EPOCH_PAUSED)
         return NULL;
     if (!recorder) {
-        if (!(recorder = threads_recorder(level)))
+        recorder = threads_recorder(level);
+        refusals = !recorder;
+        if (!recorder)
             return NULL;
         early_replay(recorder);
     }
@@ -140,8 +148,11 @@ static void finish_own_work(struct recorder *recorder)
     if (!recorder->outer && lock_is_held())
         threads_refresh_own_name(recorder);
     uint64_t since_ticks = pause_since_ticks;
-    if (since_ticks)
-        recorder->thread->paused_ticks += clock_ticks() - since_ticks;
+    if (since_ticks) {
+        uint64_t ticks = clock_ticks() - since_ticks;
+        recorder->thread->paused_ticks += ticks;
+        recorder->thread->own_ticks += ticks;
+    }
     pause_since_ticks = 0;
 }
 

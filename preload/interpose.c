@@ -139,6 +139,14 @@ static void before_losing_access(const struct arch_call *call, const struct link
     lock_release();
 }
 
+static void before_mlockall(const struct arch_call *call, const struct link_map *provider)
+{
+    (void)call, (void)provider;
+    if (process_identity())
+        store_give_back_addresses();
+    lock_release();
+}
+
 #define ENTRY(name, before) {#name, before, NULL, 0},
 static struct interposed {
     const char *name;

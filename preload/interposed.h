@@ -27,6 +27,7 @@
     each(execvp, before_exec) \
     each(execvpe, before_exec) \
     each(fexecve, before_exec) \
+    each(mlockall, before_mlockall) \
     each(chroot, before_losing_access) \
     each(setuid, before_losing_access) \
     each(seteuid, before_losing_access) \

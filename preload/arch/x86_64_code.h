@@ -6,7 +6,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-enum { ARCH_SHORT_BRANCH_BYTES = 5, ARCH_LONG_BRANCH_BYTES = 6, ARCH_STUB_BYTES = 32 };
+enum { ARCH_SHORT_BRANCH_BYTES = 5, ARCH_LONG_BRANCH_BYTES = 6 };
 
 struct arch_branch {
     uintptr_t target; /* 0 if there is no such branch here */

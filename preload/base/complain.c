@@ -1,6 +1,7 @@
 #include "preload/base/complain.h"
 
 #include <linux/limits.h>
+#include <poll.h>
 #include <signal.h>
 #include <time.h>
 
@@ -19,6 +20,10 @@ void complain_start(void)
 /* A closed pipe or a file at its size limit raises a signal, which is not the program's to get. */
 static void write_quietly(const char *line, size_t length)
 {
+    /* Waiting for a full pipe would stall every thread that needs the lock. */
+    struct pollfd stream = {.fd = STDERR, .events = POLLOUT};
+    if (!SYS(poll, &stream, 1, 0))
+        return;
     uint64_t pending = 0;
     SYS(rt_sigpending, &pending, sizeof pending);
     long result = SYS(write, STDERR, line, length);

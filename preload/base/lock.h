@@ -1,7 +1,7 @@
 /* The library's one lock, and the pauses that it takes out of the program's times.
  *
  * The lock guards all that threads share. It blocks signals while it is held, so it also guards work that a
- * handler's longjmp must not cut short. Calls that the hooks have seen before never take it.
+ * handler's longjmp must not cut short. The hooks' usual path never takes it.
  *
  * Any code may take the lock or begin a pause, any number of times; whoever entered the library ends both on
  * the way out. */

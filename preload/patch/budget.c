@@ -25,29 +25,42 @@ static struct {
     struct function *busy; /* those with counts in this window */
 } window;
 
+static void count(struct function *function, uint64_t calls, uint64_t ticks)
+{
+    if (!calls || !function)
+        return;
+    if (!function->window_calls) {
+        function->next_busy = window.busy;
+        IN_ORDER();
+        window.busy = function;
+    }
+    function->window_calls += calls;
+    function->window_ticks += ticks;
+}
+
 static void hand_in(struct recorder *recorder, uint64_t now)
 {
+    struct tree *tree = &recorder->tree;
     /* A thread that has been away for longer than a window hands in a window's worth. */
     uint64_t share_q16 =
         (clock_ticks_in(window.length_ns) << 16) / greatest(now - recorder->reviewed_ticks, 1);
     share_q16 = recorder->reviewed_ticks < window.first_ticks ? 0 : least(share_q16, 1 << 16);
     recorder->reviewed_ticks = now;
-    for (struct place *place = recorder->tree.used; place; place = place->next_used) {
+    for (struct place *place = tree->used; place; place = place->next_used) {
         const struct dump_node *node = place->node;
         if (node->calls == place->reviewed_calls)
             continue;
-        uint64_t calls = (node->calls - place->reviewed_calls) * share_q16 >> 16;
-        uint64_t ticks = (node->sum_ticks - place->reviewed_ticks) * share_q16 >> 16;
+        count(place->edge->callee->function, (node->calls - place->reviewed_calls) * share_q16 >> 16,
+              (node->sum_ticks - place->reviewed_ticks) * share_q16 >> 16);
         place->reviewed_calls = node->calls;
         place->reviewed_ticks = node->sum_ticks;
-        struct function *function = place->edge->callee->function;
-        if (calls && !function->window_calls) {
-            function->next_busy = window.busy;
-            IN_ORDER();
-            window.busy = function;
+    }
+    for (uint32_t i = 0; tree->dropped.calls && i < tree->addresses.capacity; i++) {
+        struct callee *callee = tree->addresses.entries[i].value;
+        if (callee) {
+            count(callee->function, callee->dropped_calls * DUMP_DROPPED_COST_FACTOR * share_q16 >> 16, 0);
+            callee->dropped_calls = 0;
         }
-        function->window_calls += calls;
-        function->window_ticks += calls ? ticks : 0;
     }
 }
 
@@ -128,7 +141,9 @@ uint64_t budget_review(struct recorder *recorder)
         open_window(now, clock_ns(CLOCK_PROCESS_CPUTIME_ID), SHORTEST_WINDOW_NS);
         window.first_ticks = now;
     }
-    hand_in(recorder, now);
+    if (recorder->reviewed_ticks < window.start_ticks ||
+        now - window.start_ticks >= clock_ticks_in(window.length_ns))
+        hand_in(recorder, now);
     uint64_t length_ticks = clock_ticks_in(window.length_ns);
     uint64_t elapsed_ticks = now - least(window.start_ticks, now);
     if (elapsed_ticks >= length_ticks) {

@@ -5,8 +5,8 @@
 
 #include "preload/recorder.h"
 
-/* Hands in the recorder's counts, and returns when, on the process's clock, it is to do so next. Needs the
- * lock. */
+/* Hands in the recorder's counts if a window has ended, and returns when the next does, on the process's
+ * clock. Needs the lock. */
 uint64_t budget_review(struct recorder *recorder);
 /* Discards the counts so far: the budget is new, recording has started again, or this is a forked child. */
 void budget_restart(void);

@@ -1,5 +1,7 @@
 #include "preload/patch/patches.h"
 
+#include <linux/futex.h>
+
 #include "preload/arch/x86_64_code.h"
 #include "preload/base/complain.h"
 #include "preload/base/memory.h"
@@ -22,11 +24,20 @@ struct distrusted {
 static struct distrusted *distrusted;
 static int refusal;
 
+/* The program may have made its own code writable, and must find it so afterwards. Adding 0 changes nothing.
+ */
+static bool is_writable(uintptr_t page)
+{
+    return SYS(futex, page, FUTEX_WAKE_OP_PRIVATE, 0, 0, page,
+               FUTEX_OP(FUTEX_OP_ADD, 0, FUTEX_OP_CMP_EQ, 0)) >= 0;
+}
+
 /* The page stays executable throughout, for the threads that are running it. */
 static bool write_code(uint8_t *opcode, uint8_t value)
 {
     uintptr_t page = (uintptr_t)opcode & ~(uintptr_t)(ARCH_PAGE_BYTES - 1);
-    long result = SYS(mprotect, page, ARCH_PAGE_BYTES, PROT_READ | PROT_WRITE | PROT_EXEC);
+    bool was_writable = is_writable(page);
+    long result = was_writable ? 0 : SYS(mprotect, page, ARCH_PAGE_BYTES, PROT_READ | PROT_WRITE | PROT_EXEC);
     if (result) {
         if (!refusal)
             COMPLAIN("cannot patch the program's code: ", complain_cause((int)-result),
@@ -35,7 +46,8 @@ static bool write_code(uint8_t *opcode, uint8_t value)
         return false;
     }
     __atomic_store_n(opcode, value, __ATOMIC_RELEASE);
-    SYS(mprotect, page, ARCH_PAGE_BYTES, PROT_READ | PROT_EXEC);
+    if (!was_writable)
+        SYS(mprotect, page, ARCH_PAGE_BYTES, PROT_READ | PROT_EXEC);
     return true;
 }
 

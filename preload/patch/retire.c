@@ -44,9 +44,8 @@ void retire_review(bool is_new_budget)
 void retire_drop_frames(struct recorder *recorder)
 {
     while (retire_generation && recorder_has_calls(recorder)) {
-        dump_ref ref = recorder->top->node->function;
-        if (!ref ||
-            !(((const struct dump_function *)(recorder->tree.base + ref))->flags & DUMP_FUNCTION_RETIRED))
+        const struct function *function = tree_function(&recorder->tree, &recorder->top->call);
+        if (!function || !(function->flags & DUMP_FUNCTION_RETIRED))
             return;
         frames_give_up_above(recorder, recorder->top - 1, recorder->thread->last_ticks);
     }

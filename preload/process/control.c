@@ -3,7 +3,6 @@
 #include "preload/base/text.h"
 #include "preload/patch/budget.h"
 #include "preload/patch/retire.h"
-#include "preload/process/process.h"
 #include "preload/process/settings.h"
 #include "preload/sites/modules.h"
 #include "preload/stack/frames.h"
@@ -81,7 +80,7 @@ static void clear(struct recorder *recorder)
     lock_take();
     uint32_t clears = control->clears;
     uint64_t start_ticks = own_time(recorder, control->clear_ticks);
-    process_note_clear();
+    thread->own_ticks = 0;
     durations_clear(&recorder->tree);
     for (struct frame *frame = recorder_floor(recorder) + 1; frame <= recorder->top; frame++) {
         frame->call.function |= FRAME_BORROWED;
@@ -105,6 +104,6 @@ void control_attend(struct recorder *recorder)
     if (recorder->thread->clears != control->clears)
         clear(recorder);
     uint32_t epoch = (uint32_t)recorder->epoch;
-    if ((int32_t)(epoch - control->taken_epoch) > 0)
+    if ((int32_t)(epoch - control->taken_epoch) > 0 && control->taken_serial == control->request_serial)
         control->taken_epoch = epoch;
 }

@@ -20,14 +20,19 @@
 #include "preload/stats/durations.h"
 #include "preload/store/store.h"
 
+enum { LONGEST_WAIT_NS = 1000000000 };
+
 static bool started;
 static bool exiting;
 static uint32_t generation;    /* how many of this process and its ancestors have tried to record */
 static uint64_t birth_counter; /* when this process began, or 0 if it was forked unseen */
 static uint32_t birth_parent;
-static uint64_t birth_cpu_ns; /* what was used before a clear, or by earlier programs under this pid */
-
-static uint32_t noted_clears;
+static uint64_t
+    uncounted_cpu_ns; /* used while paused, before a clear, or by earlier programs under this pid */
+static struct {
+    uint32_t stops;
+    uint32_t clears;
+} noted;
 
 /* What a forked child takes over from its parent's header. */
 static struct {
@@ -61,8 +66,8 @@ static void leave_parents_dump(unsigned own_gates)
         heritage.retired_functions = store_header.retired_functions;
         heritage.patch_errno = store_header.patch_errno;
     }
-    birth_cpu_ns = 0;
-    noted_clears = 0;
+    uncounted_cpu_ns = 0;
+    noted.clears = 0;
     store_forget(events_taken_gates() > own_gates);
 }
 
@@ -85,7 +90,7 @@ void process_start(void)
         return;
     birth_counter = arch_ticks();
     clock_start((clock_reader *)linkage_find_in_vdso("__vdso_clock_gettime"));
-    birth_cpu_ns = clock_ns(CLOCK_PROCESS_CPUTIME_ID);
+    uncounted_cpu_ns = clock_ns(CLOCK_PROCESS_CPUTIME_ID);
     complain_start();
     launch_capture();
     interpose_start();
@@ -98,6 +103,8 @@ void process_start(void)
 static void forget_parent(void)
 {
     leave_parents_dump(1);
+    if (events_taken_gates() <= 1)
+        store_unmap_parents();
     memory_forget();
     functions_after_fork();
     budget_restart();
@@ -171,20 +178,34 @@ void process_expect_lost_access(void)
         store_expect_lost_access();
 }
 
-void process_note_clocks(void)
+bool process_clocks_are_stale(void)
 {
-    store_header.ns_per_tick_q32 = clock_rate_q32();
-    store_header.cpu_ns = clock_ns(CLOCK_PROCESS_CPUTIME_ID) - birth_cpu_ns;
-    store_header.cpu_at_ticks = clock_ticks();
+    const struct dump_control *control = &store_header.control;
+    return noted.stops != control->stops || noted.clears != control->clears ||
+           clock_ticks() - store_header.cpu_at_ticks >= process_clocks_wait_ticks() / 2;
 }
 
-void process_note_clear(void)
+uint64_t process_clocks_wait_ticks(void)
 {
-    if (noted_clears == store_header.control.clears)
+    return clock_ticks_in(
+        least(DUMP_CPU_LEAST_LAG_NS + store_header.cpu_ns / DUMP_CPU_LAG_DIVISOR, LONGEST_WAIT_NS));
+}
+
+void process_note_clocks(void)
+{
+    const struct dump_control *control = &store_header.control;
+    store_header.ns_per_tick_q32 = clock_rate_q32();
+    if (control->epoch & DUMP_EPOCH_PAUSED)
         return;
-    noted_clears = store_header.control.clears;
-    birth_cpu_ns = clock_ns(CLOCK_PROCESS_CPUTIME_ID);
-    process_note_clocks();
+    uint64_t cpu_ns = clock_ns(CLOCK_PROCESS_CPUTIME_ID);
+    if (noted.clears != control->clears)
+        store_header.cpu_ns = 0;
+    if (noted.clears != control->clears || noted.stops != control->stops)
+        uncounted_cpu_ns = cpu_ns - store_header.cpu_ns;
+    noted.stops = control->stops;
+    noted.clears = control->clears;
+    store_header.cpu_ns = cpu_ns - uncounted_cpu_ns;
+    store_header.cpu_at_ticks = clock_ticks();
 }
 
 /* A vfork child has its parent's identity, but not its pid. */

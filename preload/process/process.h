@@ -28,8 +28,9 @@ void process_expect_lost_access(void);
 
 /* Keeps the dump's calibration and CPU time current. */
 void process_note_clocks(void);
-/* The CPU time starts again after a clear. Needs the lock. */
-void process_note_clear(void);
+/* Whether that is due, and how long to wait before it is again. */
+bool process_clocks_are_stale(void);
+uint64_t process_clocks_wait_ticks(void);
 /* Notes in the dump that the process is ending, or may be. */
 void process_end(enum dump_state state);
 /* The process has outlived an exec. */

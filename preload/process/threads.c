@@ -1,8 +1,8 @@
 #include "preload/process/threads.h"
 
+#include <link.h>
 #include <pthread.h>
 #include <sys/prctl.h>
-#include <sys/resource.h>
 
 #include "preload/base/memory.h"
 #include "preload/base/text.h"
@@ -16,9 +16,11 @@ enum {
     MOST_KEPT_BYTES = 32 << 20,
     /* Past this many idle trees, a thread takes one even if it started in another function. */
     MOST_IDLE_TREES = 256,
-    GREATEST_MAIN_STACK_BYTES = 1 << 30,
+    LOADER_BYTES = 4 << 20,
     DESCRIPTOR_BYTES = 2048,
 };
+
+#define GREATEST_MAIN_STACK_BYTES (UINT64_C(16) << 30)
 
 extern void *__libc_stack_end;
 
@@ -48,10 +50,11 @@ static struct span find_native_stack(void)
             return (struct span){words[i], self};
     if (self != main_descriptor)
         return (struct span){0};
-    struct rlimit limit = {0};
-    SYS(getrlimit, RLIMIT_STACK, &limit);
+    /* The program may raise its stack's limit, but nothing is mapped between the loader and the stack. */
     uintptr_t high = (uintptr_t)__libc_stack_end;
-    return (struct span){high - least(limit.rlim_cur, GREATEST_MAIN_STACK_BYTES), high};
+    uintptr_t above_loader = _r_debug.r_ldbase + LOADER_BYTES;
+    uintptr_t low = high - least(high / 2, GREATEST_MAIN_STACK_BYTES);
+    return (struct span){above_loader < high ? greatest(low, above_loader) : low, high};
 }
 
 static struct recorder *create(struct recorder *outer)

@@ -17,10 +17,16 @@ static struct route routes[2];
 static struct dump_thread thread;
 static uint16_t counts[SLOT_COUNT];
 
+/* With the costlier kind of hook, if the program has used it. */
 static __attribute__((noinline)) void empty_function(void)
 {
-    hooks_enter(routes, NULL);
-    hooks_exit(routes, NULL);
+    if (lock_guards_vectors) {
+        __cygprof_frame_enter();
+        __cygprof_frame_exit();
+    } else {
+        hooks_enter(routes, NULL);
+        hooks_exit(routes, NULL);
+    }
     IN_ORDER();
 }
 
@@ -36,7 +42,7 @@ static struct cost run_batch(void)
     for (int i = 0; i < CALLS_PER_BATCH; i++)
         empty_function();
     uint64_t elapsed = arch_ticks() - start;
-    struct route route = {(uintptr_t)routes, routes_origin(frames->node, 0, frames[1].call.sp), {node}};
+    struct route route = {frames[1].call.function, routes_origin(frames->node, 0, frames[1].call.sp), {node}};
     routes[0] = routes[1] = (struct route){0};
     routes[routes_first(&recorder.routes, route.origin, route.function) - routes] = route;
     return node->calls == CALLS_PER_BATCH ? (struct cost){elapsed, node->sum_ticks}

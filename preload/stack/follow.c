@@ -71,6 +71,8 @@ static void end_unseen(struct recorder *recorder, struct frame *survivor, const 
 
 void follow_enter(struct recorder *recorder, const struct call *call)
 {
+    if (frames_is_usual(recorder, call))
+        return frames_open(recorder, call, true);
     store_doubt(DUMP_DOUBT_UNSEEN_END, leave_signal_stack(recorder, call->sp));
     uintptr_t end = machine_frame_end(recorder, call);
     switches_find_for_enter(recorder, call, end);

@@ -109,9 +109,17 @@ void frames_open(struct recorder *recorder, const struct call *call, bool is_usu
     if (frame)
         frames_start(recorder);
     if (!frame || frame->node == &recorder->tree.dropped)
-        store_doubt(DUMP_DOUBT_NO_ROOM, 1);
-    else if (is_usual && !recorder->outer && !clock_is_monotonic)
+        tree_drop(&recorder->tree, call);
+    else if (is_usual && !recorder->outer)
         remember(recorder, frame);
+}
+
+bool frames_is_usual(const struct recorder *recorder, const struct call *call)
+{
+    const struct frame *caller = recorder->top;
+    return routes_find(&recorder->routes, routes_origin(caller->node, caller->call.sp, call->sp),
+                       call->function) ||
+           routes_find(&recorder->shortcuts, shortcut_origin(caller, call), call->function);
 }
 
 struct dump_node *frames_unsplit_node(struct recorder *recorder)

@@ -11,6 +11,8 @@ void frames_release(struct recorder *recorder);
 /* Opens and counts a call. If `is_usual`, the same call from the same place takes the usual path from now on.
  */
 void frames_open(struct recorder *recorder, const struct call *call, bool is_usual);
+/* Whether this very call has been checked and opened before. */
+bool frames_is_usual(const struct recorder *recorder, const struct call *call);
 /* The node for the call in the frame above the top, if it is past the tree's cap, and the same call from the
  * same function has been opened there before; else NULL. It changes nothing that needs events_end. */
 struct dump_node *frames_unsplit_node(struct recorder *recorder);

@@ -3,15 +3,19 @@
 #include "preload/arch/x86_64_code.h"
 #include "preload/sites/code.h"
 
-enum { GREATEST_FRAME_BYTES = 8 << 20, MOST_FRAMES_TRIED = 64 };
+enum { GREATEST_FRAME_BYTES = 8 << 20, LONG_SEARCH_BYTES = 2 << 10, MOST_FRAMES_TRIED = 64 };
 
 _Thread_local struct span machine_signal_stack;
 
 uintptr_t machine_find_word(uintptr_t value, uintptr_t low, uintptr_t high)
 {
-    for (high = least(high, low + GREATEST_FRAME_BYTES); low < high; low += ARCH_WORD_BYTES)
-        if (*(const uintptr_t *)low == value)
-            return low;
+    high = least(high, low + GREATEST_FRAME_BYTES);
+    for (uintptr_t at = low; at < high; at += ARCH_WORD_BYTES) {
+        if (*(const uintptr_t *)at == value)
+            return at;
+        if (at - low == LONG_SEARCH_BYTES)
+            pause_begin();
+    }
     return 0;
 }
 

@@ -3,7 +3,7 @@
 #include "preload/base/memory.h"
 #include "preload/stack/frames.h"
 
-enum { GRANULE_SHIFT = 13 };
+enum { GRANULE_SHIFT = 13, OVERLAP_BYTES = 1 << 10, MOST_SEARCHED_BYTES = 1 << 20 };
 
 _Static_assert(PARKED_REACH_BYTES <= 1 << GRANULE_SHIFT, "a search looks one granule to each side");
 
@@ -46,7 +46,7 @@ static void set_granule(uint64_t granule, struct parked *first)
     is_changing = false;
 }
 
-void parked_drop(struct parked *stack)
+void parked_claim(struct parked *stack)
 {
     lock_take();
     struct parked *first = stack->is_listed ? table_get(&granules, granule_of(stack->sp)) : NULL;
@@ -55,6 +55,13 @@ void parked_drop(struct parked *stack)
     for (; first; first = first->next)
         if (first->next == stack)
             first->next = stack->next;
+    stack->is_listed = false;
+}
+
+/* Its calls stay open. */
+static void drop(struct parked *stack)
+{
+    parked_claim(stack);
     memory_put(stack, bytes_for(stack->count));
 }
 
@@ -66,7 +73,7 @@ static uintptr_t distance_to(const struct parked *stack, uintptr_t sp)
     return sp < stack->sp ? stack->sp - sp : sp - least(sp, outermost);
 }
 
-struct parked *parked_find(uintptr_t sp)
+static struct parked *nearest_to(uintptr_t sp)
 {
     if (!__atomic_load_n(&granules.count, __ATOMIC_RELAXED))
         return NULL;
@@ -84,12 +91,40 @@ struct parked *parked_find(uintptr_t sp)
     return nearest;
 }
 
+/* Two stacks cannot be in one place: the older was freed without finishing, and its memory used again. */
+static void drop_overlapping(uintptr_t sp)
+{
+    for (struct parked *stale = NULL; (stale = nearest_to(sp)) && distance_to(stale, sp) < OVERLAP_BYTES;)
+        drop(stale);
+}
+
+struct parked *parked_find(const struct recorder *recorder, uintptr_t sp)
+{
+    struct parked *nearest = nearest_to(sp);
+    if (!nearest || !recorder_has_calls(recorder) || span_has(recorder->native, recorder->top->call.sp))
+        return nearest;
+    drop_overlapping(recorder->top->call.sp);
+    drop_overlapping(recorder_floor(recorder)[1].call.sp);
+    return nearest_to(sp);
+}
+
+void parked_forget_within(struct span bounds)
+{
+    uintptr_t low = greatest(bounds.low, bounds.high - least(bounds.high, MOST_SEARCHED_BYTES));
+    for (uint64_t granule = granule_of(low); granules.count && granule <= granule_of(bounds.high);
+         granule++) {
+        lock_take();
+        for (struct parked *stack = table_get(&granules, granule), *next = NULL; stack; stack = next) {
+            next = stack->next;
+            if (span_has(bounds, stack->sp))
+                drop(stack);
+        }
+    }
+}
+
 static void list(struct parked *stack)
 {
-    /* Two stacks cannot have stopped at one place: the older was freed without finishing. */
-    struct parked *stale = parked_find(stack->sp);
-    if (stale && !distance_to(stale, stack->sp))
-        parked_drop(stale);
+    drop_overlapping(stack->sp);
     stack->next = table_get(&granules, granule_of(stack->sp));
     stack->is_listed = true;
     set_granule(granule_of(stack->sp), stack);
@@ -145,7 +180,7 @@ void parked_resume(struct recorder *recorder, struct parked *stack)
     recorder->running = stack->bounds;
     if (recorder->home == stack)
         recorder->home = NULL;
-    parked_drop(stack);
+    drop(stack);
 }
 
 const struct frame *parked_frames(const struct parked *stack, uint32_t *count)

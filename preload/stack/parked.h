@@ -14,12 +14,15 @@ struct parked;
 /* Takes the running stack's calls off the thread. `sp` is where the stack stops, or 0 if that is unknown.
  * The thread's own stack goes to recorder->home. */
 void parked_leave(struct recorder *recorder, uintptr_t sp);
-/* The switched-out stack that `sp` is on, or NULL. It never finds a thread's own. */
-struct parked *parked_find(uintptr_t sp);
+/* The switched-out stack that `sp` is on, or NULL. It never finds a thread's own, nor one whose memory the
+ * recorder's running stack has taken over. */
+struct parked *parked_find(const struct recorder *recorder, uintptr_t sp);
+/* Forgets the stacks that were freed without finishing, where a new one now is. */
+void parked_forget_within(struct span bounds);
+/* Takes a stack that is about to be resumed out of every search. */
+void parked_claim(struct parked *stack);
 /* Puts the calls back on the recorder, which must have none of its own open, and frees `stack`. */
 void parked_resume(struct recorder *recorder, struct parked *stack);
-/* Frees a stack that will never run again. Its calls stay open. */
-void parked_drop(struct parked *stack);
 /* The parked stack's frames, outermost first. */
 const struct frame *parked_frames(const struct parked *stack, uint32_t *count);
 

@@ -55,6 +55,8 @@ static void leave_stack(struct recorder *recorder, uintptr_t from_sp)
 /* Leaves the running stack for `parked`, or if that is NULL, for whatever stack `sp` is on. */
 static void change_stack(struct recorder *recorder, uintptr_t from_sp, uintptr_t sp, struct parked *parked)
 {
+    if (parked)
+        parked_claim(parked);
     leave_stack(recorder, from_sp);
     if (parked)
         parked_resume(recorder, parked);
@@ -71,7 +73,7 @@ void switches_find(struct recorder *recorder, uintptr_t from_sp, uintptr_t sp, b
     bool is_hook_in_handler = recorder->outer && !from_sp;
     if (is_hook_in_handler || is_just_below(recorder, sp) || span_has(machine_signal_stack, sp))
         return;
-    struct parked *parked = parked_find(sp);
+    struct parked *parked = parked_find(recorder, sp);
     if (parked ||
         (!is_on_running(recorder, sp) && (may_start || (recorder->home && is_on_home(recorder, sp)))))
         change_stack(recorder, from_sp, sp, parked);
@@ -96,12 +98,13 @@ void switches_find_for_enter(struct recorder *recorder, const struct call *call,
 void switches_to_new(struct recorder *recorder, uintptr_t from_sp, struct span bounds)
 {
     leave_stack(recorder, from_sp);
+    parked_forget_within(bounds);
     recorder->running = bounds;
 }
 
 void switches_to(struct recorder *recorder, uintptr_t from_sp, uintptr_t sp)
 {
-    change_stack(recorder, from_sp, sp, parked_find(sp));
+    change_stack(recorder, from_sp, sp, parked_find(recorder, sp));
 }
 
 bool switches_has_left(const struct recorder *recorder, uintptr_t hook_sp, uintptr_t sp)

@@ -42,9 +42,9 @@ static struct callee *callee_of(struct tree *tree, dump_ref function)
 }
 
 /* A function that the dump had no room for is remembered too, or each call would ask again. */
-static const struct callee *callee_at(struct tree *tree, const struct call *call)
+static struct callee *callee_at(struct tree *tree, const struct call *call)
 {
-    static const struct callee unknown;
+    static struct callee unknown;
     uintptr_t address = call->function & ~FRAME_BORROWED;
     struct callee *callee = table_get(&tree->addresses, address);
     if (callee)
@@ -62,6 +62,12 @@ static const struct callee *callee_at(struct tree *tree, const struct call *call
 struct function *tree_function(struct tree *tree, const struct call *call)
 {
     return callee_at(tree, call)->function;
+}
+
+void tree_drop(struct tree *tree, const struct call *call)
+{
+    callee_at(tree, call)->dropped_calls++;
+    store_doubt(DUMP_DOUBT_NO_ROOM, 1);
 }
 
 struct edge *tree_edge(struct tree *tree, dump_ref caller, dump_ref function)

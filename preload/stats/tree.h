@@ -24,8 +24,9 @@ struct call;
 /* What a tree knows of a function. */
 struct callee {
     struct function *function;
-    dump_ref ref;       /* 0 if the dump had no room for it */
-    uint32_t outermost; /* the depth of its outermost frame, if the frame there is still one of its own */
+    dump_ref ref;           /* 0 if the dump had no room for it */
+    uint64_t dropped_calls; /* not yet handed to the budget */
+    uint32_t outermost;     /* the depth of its outermost frame, if the frame there is still one of its own */
 };
 
 struct edge {
@@ -77,6 +78,8 @@ struct place *tree_descend(struct tree *tree, struct frame *frames, struct frame
  * that needs no change to the tree; else NULL. */
 struct dump_node *tree_unsplit_node(struct tree *tree, struct frame *frames, struct frame *top,
                                     struct edge *edge);
+/* Counts a call that there was no room for. */
+void tree_drop(struct tree *tree, const struct call *call);
 /* Returns NULL if there is no memory. */
 struct function *tree_function(struct tree *tree, const struct call *call);
 /* Returns NULL if there is no room. */

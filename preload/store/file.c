@@ -30,6 +30,11 @@ static int write_draft(struct file *file, const char *draft, struct dump_header 
         result = SYS(mmap, header, sizeof *header, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_FIXED, fd, 0);
     if (result >= 0)
         result = SYS(mmap, NULL, file->mapped_bytes, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
+    /* After mlockall, a large mapping is over the limit on locked memory. */
+    if (result == -EAGAIN) {
+        file->mapped_bytes = least(file->mapped_bytes, LEAST_MAPPING_BYTES);
+        result = SYS(mmap, NULL, file->mapped_bytes, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
+    }
     SYS(close, fd);
     file->base = result < 0 ? NULL : (char *)result;
     return result < 0 ? (int)result : 0;
@@ -83,7 +88,9 @@ int file_create(struct file *file, struct dump_header *header, uint64_t max_byte
     if (!result)
         return 0;
     SYS(unlink, draft.chars);
-    file_let_go(file, false);
+    if (file->base)
+        SYS(munmap, file->base, file->mapped_bytes);
+    file->base = NULL;
     return result;
 }
 
@@ -117,6 +124,8 @@ int file_grow(struct file *file, uint64_t bytes)
 {
     if (bytes > file->length && bytes > limit_of(RLIMIT_FSIZE))
         return -EFBIG;
+    if (bytes > file->mapped_bytes && file_resize_mapping(file, bytes))
+        return -ENOMEM;
     int reserving = reserve_disk(file, bytes);
     if (reserving == -ENOSPC || reserving == -EDQUOT)
         return reserving;
@@ -141,14 +150,19 @@ void file_stretch(struct file *file)
         lengthen(file, bytes);
 }
 
-void file_let_go(struct file *file, bool in_use)
+int file_resize_mapping(struct file *file, uint64_t bytes)
 {
-    char *copy = file->base && in_use ? sys_map_zeros(NULL, file->backed_bytes) : NULL;
-    if (copy) {
-        __builtin_memcpy(copy, file->base, file->backed_bytes);
-        SYS(mremap, copy, file->backed_bytes, file->backed_bytes, MREMAP_MAYMOVE | MREMAP_FIXED, file->base);
-    } else if (file->base && !in_use) {
-        SYS(munmap, file->base, file->mapped_bytes);
-    }
-    file->base = NULL;
+    if (SYS(mremap, file->base, file->mapped_bytes, bytes, 0) < 0)
+        return -ENOMEM;
+    file->mapped_bytes = bytes;
+    return 0;
+}
+
+void file_make_private(const struct file *file)
+{
+    char *copy = sys_map_zeros(NULL, file->backed_bytes);
+    if (!copy)
+        return;
+    __builtin_memcpy(copy, file->base, file->backed_bytes);
+    SYS(mremap, copy, file->backed_bytes, file->backed_bytes, MREMAP_MAYMOVE | MREMAP_FIXED, file->base);
 }

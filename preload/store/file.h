@@ -25,7 +25,9 @@ int file_grow(struct file *file, uint64_t bytes);
 /* Lengthens the file with a hole, into which it can grow even when its path can no longer be opened. */
 void file_stretch(struct file *file);
 
-/* For a forked child: drops the mapping, or if it is still `in_use`, leaves a private copy in its place. */
-void file_let_go(struct file *file, bool in_use);
+/* In place, so growing fails if something else has been mapped behind it. */
+int file_resize_mapping(struct file *file, uint64_t bytes);
+/* Puts a private copy in place of the mapping. */
+void file_make_private(const struct file *file);
 
 #endif

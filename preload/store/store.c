@@ -22,6 +22,7 @@ __asm__(".globl store_paused; .hidden store_paused; .set store_paused, store_hea
 static struct file file;
 static struct store_space shared;
 static uint64_t max_size;
+static struct span parents_mapping;
 
 static void blank_header(void)
 {
@@ -68,10 +69,10 @@ static bool make_room(uint64_t bytes)
 {
     if (bytes <= file.backed_bytes)
         return true;
-    int error = file.mapped_bytes == max_size ? DUMP_FULL_AT_MAX_SIZE : ENOMEM;
-    if (bytes <= file.mapped_bytes) {
+    int error = DUMP_FULL_AT_MAX_SIZE;
+    if (bytes <= max_size) {
         uint64_t ample = round_up(bytes + least(bytes / 8, GREATEST_SPARE_BYTES), ARCH_PAGE_BYTES);
-        if (!file_grow(&file, least(ample, file.mapped_bytes)))
+        if (!file_grow(&file, least(ample, max_size)))
             return true;
         error = -file_grow(&file, round_up(bytes, ARCH_PAGE_BYTES));
         if (!error)
@@ -92,7 +93,7 @@ static bool add_extent(struct store_space *space, size_t record_bytes)
     uint64_t start = store_header.used_bytes;
     uint64_t needed = round_up(sizeof(struct dump_extent) + record_bytes, LINE_BYTES);
     uint64_t usual = least(greatest(space->taken_bytes / 4, LEAST_EXTENT_BYTES), GREATEST_EXTENT_BYTES);
-    uint64_t bytes = greatest(needed, least(round_up(usual, LINE_BYTES), file.mapped_bytes - start));
+    uint64_t bytes = greatest(needed, least(round_up(usual, LINE_BYTES), max_size - start));
     if (!make_room(start + bytes))
         return false;
     struct dump_extent *extent = (struct dump_extent *)(file.base + start);
@@ -165,9 +166,28 @@ void store_expect_lost_access(void)
         file_stretch(&file);
 }
 
+void store_give_back_addresses(void)
+{
+    lock_take();
+    if (file.base)
+        file_resize_mapping(&file, file.backed_bytes);
+}
+
 void store_forget(bool in_use)
 {
-    file_let_go(&file, in_use);
+    if (file.base) {
+        if (in_use)
+            file_make_private(&file);
+        parents_mapping = (struct span){(uintptr_t)file.base, (uintptr_t)file.base + file.mapped_bytes};
+    }
+    file.base = NULL;
     shared = (struct store_space){0};
     blank_header();
+}
+
+void store_unmap_parents(void)
+{
+    if (parents_mapping.high)
+        SYS(munmap, parents_mapping.low, parents_mapping.high - parents_mapping.low);
+    parents_mapping = (struct span){0};
 }

@@ -39,8 +39,12 @@ void store_call_threads(void);
 
 /* The process is about to change its user or its root folder. */
 void store_expect_lost_access(void);
-/* For a forked child: lets go of the parent's dump. `in_use` if an interrupted hook will still write to it.
- */
+/* mlockall counts all that is mapped against its limit, used or not. */
+void store_give_back_addresses(void);
+
+/* For a forked child: leaves the parent's dump. A signal handler may have forked in the middle of a hook, so
+ * the mapping stays until store_unmap_parents; as a private copy, if it is known to be `in_use`. */
 void store_forget(bool in_use);
+void store_unmap_parents(void);
 
 #endif

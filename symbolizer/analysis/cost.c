@@ -54,25 +54,29 @@ void cost_apportion(GArray *tree, const struct records *records)
     }
 }
 
-/* A process that was killed last noted its CPU time a little before its last hook. */
+/* A process that is running, or was killed, last noted its CPU time a little before its last hook. */
 static double cpu_ns_of(const struct records *records)
 {
-    double noted_ticks = (double)number_less(records->header->cpu_at_ticks, records->start_ticks);
-    double hooked_ticks = (double)number_less(records->last_hook_ticks, records->start_ticks);
-    return (double)records->header->cpu_ns * (noted_ticks > 0 ? fmax(hooked_ticks / noted_ticks, 1) : 0);
+    const struct dump_header *header = records->header;
+    double noted_ns = header->cpu_at_ticks < records->start_ticks ? 0 : (double)header->cpu_ns;
+    double since_ns =
+        (double)number_less(records->last_hook_ticks, header->cpu_at_ticks) * records->ns_per_tick;
+    return noted_ns + fmin(since_ns, DUMP_CPU_LEAST_LAG_NS + noted_ns / DUMP_CPU_LAG_DIVISOR);
 }
 
 void cost_add_process(struct cost *cost, const struct records *records)
 {
-    double calls = 0;
+    double calls = (double)records->header->doubts[DUMP_DOUBT_NO_ROOM] * DUMP_DROPPED_COST_FACTOR;
     for (unsigned i = 0; i < records->threads->len; i++) {
-        const GArray *nodes = ((const struct record_thread *)records->threads->pdata[i])->nodes;
+        const struct record_thread *thread = records->threads->pdata[i];
+        const GArray *nodes = thread->nodes;
+        cost->other_ns += thread->is_cleared ? 0 : (double)thread->raw->own_ticks * records->ns_per_tick;
         for (unsigned j = 0; j < nodes->len; j++)
             calls += (double)g_array_index(nodes, struct record_node, j).raw->calls;
     }
     cost->hooks_ns += calls > 0 ? calls * call_ns(records) : 0;
     cost->cpu_ns += cpu_ns_of(records);
-    cost->has_budget |= records->header->budget_ppm != 0;
+    cost->budget = fmax(cost->budget, records->header->budget_ppm / 1e6);
     cost->has_retired |= records->header->retired_functions != 0;
     GHashTableIter each;
     g_hash_table_iter_init(&each, records->modules);
@@ -84,6 +88,6 @@ void cost_add_process(struct cost *cost, const struct records *records)
 
 double cost_share(const struct cost *cost)
 {
-    double share = cost->cpu_ns > 0 ? cost->hooks_ns / cost->cpu_ns : NAN;
+    double share = cost->cpu_ns > 0 ? (cost->hooks_ns + cost->other_ns) / cost->cpu_ns : NAN;
     return share > GREATEST_SHARE ? GREATEST_SHARE : share;
 }

@@ -11,7 +11,7 @@ void cost_apportion(GArray *tree, const struct records *records);
 
 void cost_add_process(struct cost *cost, const struct records *records);
 
-/* The hooks' part of the CPU time, below 1; NAN if it is not known. */
+/* The library's part of the CPU time, below 1; NAN if it is not known. */
 double cost_share(const struct cost *cost);
 
 #endif

@@ -69,12 +69,23 @@ static const char *const *flags_for(char **command, GError **error)
                                                                                            : PLAIN_FLAGS;
 }
 
+static bool is_header_to_compile(char **argument)
+{
+    static const char *const endings[] = {".h", ".hh", ".hpp", ".hxx", ".H", "c-header", "c++-header"};
+    bool is_value = g_str_has_prefix(argument[-1], "-i") || g_str_has_prefix(argument[-1], "-M") ||
+                    (**argument == '-' && (*argument)[1] != 'x');
+    for (size_t i = 0; !is_value && i < G_N_ELEMENTS(endings); i++)
+        if (g_str_has_suffix(*argument, endings[i]))
+            return true;
+    return false;
+}
+
 /* Without an input, as in `gcc -v`, one more for the linker would start a link. */
 static bool links(char **command)
 {
     bool has_input = false;
     for (char **argument = command + 1; *argument; argument++) {
-        if (g_strv_contains(NOT_LINKING, *argument))
+        if (g_strv_contains(NOT_LINKING, *argument) || is_header_to_compile(argument))
             return false;
         has_input |= (*argument)[0] != '-' || !(*argument)[1] || (*argument)[1] == 'l' ||
                      g_str_has_prefix(*argument, "-Wl,");

@@ -2,16 +2,22 @@
 #include <string.h>
 
 #include "format/percent.h"
+#include "symbolizer/base/files.h"
 #include "symbolizer/cli/cli.h"
 #include "symbolizer/dump/control.h"
+#include "symbolizer/dump/image.h"
 
 #define PREFIX "CYGPROF_"
 
-static const char SUMMARY[] = "Controls the running process that writes DUMP. Its pid may stand for DUMP.\n\n"
-                              "  start            Record calls\n"
-                              "  stop             Record none; the hooks return at once\n"
-                              "  clear            Forget what has been recorded\n"
-                              "  set NAME=VALUE   Change CYGPROF_OVERHEAD, CYGPROF_KEEP or CYGPROF_SKIP";
+enum { IDLE_AFTER_US = 200000 };
+
+static const char SUMMARY[] =
+    "Controls the running process that writes DUMP. Its pid may stand for DUMP, and a\n"
+    "folder for all the running processes that have their dumps in it.\n\n"
+    "  start            Record calls\n"
+    "  stop             Record none; the hooks return at once\n"
+    "  clear            Forget what has been recorded\n"
+    "  set NAME=VALUE   Change CYGPROF_OVERHEAD, CYGPROF_KEEP or CYGPROF_SKIP";
 
 static const char DETAILS[] =
     "A new budget brings back what the old one retired; KEEP brings back what it names.\n\n"
@@ -79,32 +85,108 @@ static bool set_all(control_t *header, char **settings, GError **error)
     return true;
 }
 
-static bool act(control_t *header, char **words, GError **error)
+struct target {
+    control_t *header;
+    const char *done;
+    uint32_t epoch;
+    bool needs_hook;
+};
+
+static void target_clear(void *target)
 {
-    const char *done = "has the new settings";
+    control_close(((struct target *)target)->header);
+}
+
+static bool act(struct target *target, char **words, GError **error)
+{
+    control_t *header = target->header;
     bool was_paused = control_is_paused(header);
-    if (strcmp(words[0], "stop") == 0) {
+    target->needs_hook = strcmp(words[0], "stop") != 0;
+    if (!target->needs_hook) {
         control_stop(header);
-        (void)printf("pid %u %s recording.\n", header->pid,
-                     was_paused ? "had already stopped" : "has stopped");
-        return true;
-    }
-    if (strcmp(words[0], "start") == 0) {
+        target->done = was_paused ? "had already stopped recording" : "has stopped recording";
+    } else if (strcmp(words[0], "start") == 0) {
         control_start(header);
-        done = was_paused ? "is recording" : "was already recording";
+        target->done = was_paused ? "is recording" : "was already recording";
     } else if (strcmp(words[0], "clear") == 0) {
         control_clear(header);
-        done = "has cleared its profile";
-    } else if (!set_all(header, words + 1, error)) {
-        return false;
+        target->done = "has cleared its profile";
+    } else {
+        target->done = "has the new settings";
+        if (!set_all(header, words + 1, error))
+            return false;
     }
-    if (control_call_threads(header))
-        (void)printf("pid %u %s.\n", header->pid, done);
-    else if (control_is_paused(header))
-        (void)printf("pid %u is not recording. It takes the change at its next hook after a start.\n",
-                     header->pid);
-    else
-        (void)printf("pid %u is idle. It takes the change at its next hook.\n", header->pid);
+    target->epoch = control_call_threads(header);
+    return true;
+}
+
+static bool act_on_all(const GPtrArray *paths, char **words, GError **error)
+{
+    g_autoptr(GArray) targets = g_array_new(FALSE, FALSE, sizeof(struct target));
+    g_array_set_clear_func(targets, target_clear);
+    for (unsigned i = 0; i < paths->len; i++) {
+        struct target target = {.header = control_open(paths->pdata[i], error)};
+        if (!target.header)
+            return false;
+        g_array_append_val(targets, target);
+        if (!act(&g_array_index(targets, struct target, i), words, error))
+            return false;
+    }
+    gint64 deadline_us = g_get_monotonic_time() + IDLE_AFTER_US;
+    for (unsigned i = 0; i < targets->len; i++) {
+        const struct target *target = &g_array_index(targets, struct target, i);
+        bool is_done = !target->needs_hook || control_wait(target->header, target->epoch, deadline_us);
+        (void)printf("pid %u %s.\n", target->header->pid,
+                     is_done ? target->done
+                     : control_is_paused(target->header)
+                         ? "is not recording. It takes the change at its next hook after a start"
+                         : "is idle. It takes the change at its next hook");
+    }
+    return true;
+}
+
+/* The dumps in `folder` whose processes are running; those of one run, unless `run_id` is 0. */
+static GPtrArray *running_in(const char *folder, uint64_t run_id)
+{
+    GPtrArray *paths = file_list(folder, ".dump", NULL);
+    for (unsigned i = paths ? paths->len : 0; i-- > 0;) {
+        struct dump_header header;
+        bool running = false;
+        if (!image_peek(paths->pdata[i], &header, &running, NULL) || !running ||
+            (run_id && header.run_id != run_id))
+            g_ptr_array_remove_index(paths, i);
+    }
+    return paths ? paths : g_ptr_array_new();
+}
+
+/* A server's work is often in the children of the process that its user knows. */
+static void tell_of_others(const char *path)
+{
+    struct dump_header header;
+    g_autofree char *folder = g_path_get_dirname(path);
+    g_autoptr(GPtrArray) paths =
+        image_peek(path, &header, NULL, NULL) ? running_in(folder, header.run_id) : NULL;
+    if (paths && paths->len > 1)
+        (void)printf(
+            "Its run has %u processes running. To control them all, name the folder of their dumps.\n",
+            paths->len);
+}
+
+static bool control(const char *target, char **words, GError **error)
+{
+    if (g_file_test(target, G_FILE_TEST_IS_DIR)) {
+        g_autoptr(GPtrArray) paths = running_in(target, 0);
+        return paths->len ? act_on_all(paths, words, error)
+                          : error_set(error, "no running process has its dump in %s.", target);
+    }
+    bool is_pid = g_ascii_string_to_unsigned(target, 10, 1, G_MAXINT32, NULL, NULL) &&
+                  !g_file_test(target, G_FILE_TEST_EXISTS);
+    g_autofree char *path = is_pid ? control_find_dump(target, error) : g_strdup(target);
+    g_autoptr(GPtrArray) paths = g_ptr_array_new();
+    g_ptr_array_add(paths, path);
+    if (!path || !act_on_all(paths, words, error))
+        return false;
+    tell_of_others(path);
     return true;
 }
 
@@ -117,10 +199,5 @@ int cli_ctl(char **argv, GError **error)
     bool done = false;
     if (!cli_parse(context, &arguments, &done, error) || done || !check_action(arguments + 1, error))
         return done ? STATUS_OK : STATUS_UNUSABLE;
-    const char *target = arguments[1];
-    bool is_pid = g_ascii_string_to_unsigned(target, 10, 1, G_MAXINT32, NULL, NULL) &&
-                  !g_file_test(target, G_FILE_TEST_IS_REGULAR);
-    g_autofree char *path = is_pid ? control_find_dump(target, error) : g_strdup(target);
-    g_autoptr(control_t) header = path ? control_open(path, error) : NULL;
-    return header && act(header, arguments + 2, error) ? STATUS_OK : STATUS_UNUSABLE;
+    return control(arguments[1], arguments + 2, error) ? STATUS_OK : STATUS_UNUSABLE;
 }

@@ -133,14 +133,18 @@ bool control_set(control_t *header, const char *name, const char *value, GError 
                      sizeof header->request - 1);
 }
 
-bool control_call_threads(control_t *header)
+uint32_t control_call_threads(control_t *header)
 {
-    struct dump_control *control = &header->control;
-    uint32_t epoch = __atomic_add_fetch(&control->epoch, DUMP_EPOCH_STEP, __ATOMIC_SEQ_CST);
-    for (int step = 0; step < WAIT_STEPS && !control_is_paused(header); step++) {
-        if ((int32_t)(__atomic_load_n(&control->taken_epoch, __ATOMIC_SEQ_CST) - epoch) >= 0)
+    return __atomic_add_fetch(&header->control.epoch, DUMP_EPOCH_STEP, __ATOMIC_SEQ_CST);
+}
+
+bool control_wait(const control_t *header, uint32_t epoch, gint64 deadline_us)
+{
+    for (; !control_is_paused(header); g_usleep(WAIT_STEP_US)) {
+        if ((int32_t)(__atomic_load_n(&header->control.taken_epoch, __ATOMIC_SEQ_CST) - epoch) >= 0)
             return true;
-        g_usleep(WAIT_STEP_US);
+        if (g_get_monotonic_time() >= deadline_us)
+            break;
     }
     return false;
 }

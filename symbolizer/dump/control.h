@@ -23,7 +23,9 @@ void control_clear(control_t *header);
 /* Adds NAME=VALUE to the request, in place of an earlier value of NAME. */
 bool control_set(control_t *header, const char *name, const char *value, GError **error);
 
-/* Asks every thread to look at the controls, and waits a moment. Returns whether one did. */
-bool control_call_threads(control_t *header);
+/* Asks every thread to look at the controls, and returns the epoch that they will answer with. */
+uint32_t control_call_threads(control_t *header);
+/* Whether some thread has answered by `deadline_us`, on GLib's monotonic clock. */
+bool control_wait(const control_t *header, uint32_t epoch, gint64 deadline_us);
 
 #endif

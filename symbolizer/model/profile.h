@@ -64,8 +64,10 @@ struct thread {
 /* What the hooks cost the chosen processes, whatever the other filters. */
 struct cost {
     double hooks_ns; /* NAN if some process did not measure them */
+    double other_ns; /* the library's own long work, which is in no call's time */
     double cpu_ns;
-    bool has_budget, has_retired, has_plain_hooks;
+    double budget; /* as a share of the program's CPU time, or 0 */
+    bool has_retired, has_plain_hooks;
 };
 
 typedef struct profile {

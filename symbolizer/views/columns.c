@@ -73,7 +73,8 @@ enum column_id column_find(const enum column_id *among, const char *key, GError 
     g_autoptr(GString) keys = g_string_new(NULL);
     for (; *among; among++) {
         const char *known = COLUMNS[*among].key;
-        if (g_ascii_strcasecmp(key, known) == 0 || g_ascii_strcasecmp(with_unit, known) == 0)
+        if (g_ascii_strcasecmp(key, known) == 0 || g_ascii_strcasecmp(with_unit, known) == 0 ||
+            g_strcmp0(key, COLUMNS[*among].title) == 0)
             return *among;
         g_string_append_printf(keys, "%s%s", keys->len ? ", " : "", known);
     }

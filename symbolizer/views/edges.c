@@ -20,9 +20,9 @@ const enum column_id EDGE_FIELDS[] = {
         COLUMN_END, 0                                                                                        \
     }
 
-static const struct shown_column SHOWN[] = {{COLUMN_SELF_SHARE, 0}, {COLUMN_SELF, 3}, SHOWN_AFTER_TIME};
+static const struct shown_column SHOWN[] = {{COLUMN_SELF_SHARE, 0}, {COLUMN_SELF, 2}, SHOWN_AFTER_TIME};
 static const struct shown_column SHOWN_OF_TAILS[] = {
-    {COLUMN_EXCESS_SHARE, 0}, {COLUMN_EXCESS, 3}, SHOWN_AFTER_TIME};
+    {COLUMN_EXCESS_SHARE, 0}, {COLUMN_EXCESS, 2}, SHOWN_AFTER_TIME};
 
 static struct row row_of(const struct edge *edge, double share)
 {

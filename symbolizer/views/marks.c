@@ -18,10 +18,14 @@ const char *marks_of(const struct row *row)
     return row->figures && figures_are_mostly_hooks(row->figures) ? " *" : "";
 }
 
-static const char *advice_for(const struct cost *cost, double share)
+static const char *advice_for(const struct cost *cost)
 {
-    if (!cost->has_budget)
-        return share >= NOTABLE_SHARE ? " To cut that, set CYGPROF_OVERHEAD=3%." : "";
+    if (cost->budget <= 0)
+        return cost->hooks_ns >= NOTABLE_SHARE * cost->cpu_ns && cost->hooks_ns > 0
+                   ? " To cut that, set CYGPROF_OVERHEAD=3%."
+                   : "";
+    if (cost->hooks_ns > 1.5 * cost->budget * (cost->cpu_ns - cost->hooks_ns))
+        return " The budget leaves out the first moments, nearly idle times, and what CYGPROF_KEEP names.";
     if (cost->has_retired && cost->has_plain_hooks)
         return " Retired hooks of -finstrument-functions still slow the code: build with cygprof cc.";
     return "";
@@ -52,7 +56,7 @@ void marks_explain(GString *out, const struct report *report)
         g_string_append(text, "Functions retired before the fork count as their callers. ");
     if (text->len == 0)
         return;
-    g_string_append(g_string_truncate(text, text->len - 1), advice_for(&profile->cost, share));
+    g_string_append(g_string_truncate(text, text->len - 1), advice_for(&profile->cost));
     g_auto(GStrv) lines = text_wrap(text->str, report->screen.width);
     for (char **line = lines; *line; line++)
         ink_line(out, &report->screen, share >= NOTABLE_SHARE ? INK_NOTICE : INK_FAINT, "%s", *line);
