@@ -44,6 +44,11 @@ static struct {
     int32_t patch_errno;
 } heritage;
 
+static uint64_t identity_of(uint32_t number)
+{
+    return UINT64_C(1) << 63 | (uint64_t)number << 32;
+}
+
 bool process_is_loaded(void)
 {
     static void *volatile relocated = (void *)&relocated;
@@ -56,7 +61,7 @@ bool process_is_loaded(void)
 
 /* `own_gates` of this thread's gates are taken by the caller; any more, by hooks that a handler interrupted.
  */
-static void leave_parents_dump(unsigned own_gates)
+static void leave_parents_dump(uint32_t parents_generation, unsigned own_gates)
 {
     if (store_is_open()) {
         heritage.is_paused = store_header.control.epoch & DUMP_EPOCH_PAUSED;
@@ -68,7 +73,13 @@ static void leave_parents_dump(unsigned own_gates)
     }
     uncounted_cpu_ns = 0;
     noted.clears = 0;
+    struct recorder *recorder = events_thread.recorder;
+    bool is_mapped =
+        recorder && store_is_open() && recorder->tree.identity == identity_of(parents_generation);
     store_forget(events_taken_gates() > own_gates);
+    /* A hook that was just about to take its gate follows this pointer. */
+    if (is_mapped)
+        recorder->thread->pending = (dump_address)&recorder->tree.no_count;
 }
 
 /* Not needed to keep a child out of its parent's dump, which the zeroed identity does. */
@@ -78,7 +89,7 @@ static void after_fork_in_child(void)
     unforked.lock = 0;
     birth_counter = arch_ticks();
     birth_parent = (uint32_t)SYS(getppid);
-    leave_parents_dump(0);
+    leave_parents_dump(generation, 0);
 }
 
 void process_start(void)
@@ -102,7 +113,7 @@ void process_start(void)
 
 static void forget_parent(void)
 {
-    leave_parents_dump(1);
+    leave_parents_dump(generation - 1, 1);
     if (events_taken_gates() <= 1)
         store_unmap_parents();
     memory_forget();
@@ -150,7 +161,7 @@ bool process_record(void)
     lock_take();
     if (process_identity())
         return store_is_open();
-    unforked.identity = UINT64_C(1) << 63 | (uint64_t)++generation << 32;
+    unforked.identity = identity_of(++generation);
     if (generation > 1) {
         forget_parent();
     } else {

@@ -178,6 +178,8 @@ void store_forget(bool in_use)
     if (file.base) {
         if (in_use)
             file_make_private(&file);
+        else
+            sys_map_zeros(file.base, file.backed_bytes);
         parents_mapping = (struct span){(uintptr_t)file.base, (uintptr_t)file.base + file.mapped_bytes};
     }
     file.base = NULL;

@@ -43,7 +43,8 @@ void store_expect_lost_access(void);
 void store_give_back_addresses(void);
 
 /* For a forked child: leaves the parent's dump. A signal handler may have forked in the middle of a hook, so
- * the mapping stays until store_unmap_parents; as a private copy, if it is known to be `in_use`. */
+ * private memory stands in until store_unmap_parents: a copy if a hook is known to be `in_use`, else zeros.
+ */
 void store_forget(bool in_use);
 void store_unmap_parents(void);
 

@@ -90,8 +90,7 @@ void doubts_warn(const struct doubts *doubts, struct profile *profile)
             "was timed with a time-stamp counter that the kernel distrusts, so times may be wrong. Unset "
             "CYGPROF_CLOCK.");
     warn_of(profile, &doubts->paused,
-            "has recording off, and no call since is counted. While it runs, cygprof ctl DUMP start turns it "
-            "on.");
+            "has recording off, and no call since is counted. cygprof ctl turns it on in a running process.");
     warn_of(profile, &doubts->resumed,
             "had recording off for a while. Calls that were open when it came on are not seen, so their "
             "callees have no parent.");
