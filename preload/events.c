@@ -210,7 +210,7 @@ void events_exit(uintptr_t function, uintptr_t call_site, uintptr_t sp)
     struct call call = call_at(function, call_site, sp);
     struct event event;
     if (is_early())
-        return early_exit();
+        return early_exit(&call);
     if (!begin(&event, sp, sp, 0))
         return;
     if (!retire_meet(event.recorder, &call))

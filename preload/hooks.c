@@ -6,6 +6,7 @@
  * last load. */
 #include "preload/hooks.h"
 
+#include "preload/arch/x86_64_code.h"
 #include "preload/base/text.h"
 #include "preload/events.h"
 #include "preload/process/process.h"
@@ -120,9 +121,20 @@ HOOK __cyg_profile_func_exit(void *function, void *call_site)
         leave(epoch, (uintptr_t)function, (uintptr_t)call_site, opaque(CALLER_SP()), false);
 }
 
-HOOK hooks_frame_enter(const uintptr_t *sp)
+static __attribute__((noinline)) void enter_frame(const uintptr_t *sp)
 {
     enter(read_epoch(), sp[-1], sp[0], (uintptr_t)sp);
+}
+
+HOOK hooks_frame_enter(uintptr_t *sp)
+{
+    if (LIKELY(!arch_pops_static_chain((const uint8_t *)sp[-1])))
+        return enter_frame(sp);
+    /* For a moment the stack looks as it does for any other function. */
+    uintptr_t chain = sp[0];
+    sp[0] = sp[-1];
+    enter_frame(sp + 1);
+    sp[0] = chain;
 }
 
 HOOK hooks_frame_exit(const uintptr_t *sp)

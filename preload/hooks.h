@@ -49,7 +49,7 @@ INTERNAL void hooks_exit(void *function, void *call_site);
 void __cygprof_frame_enter(void);
 void __cygprof_frame_exit(void);
 /* What those two call, once the registers are safe. */
-void hooks_frame_enter(const uintptr_t *sp);
+void hooks_frame_enter(uintptr_t *sp);
 void hooks_frame_exit(const uintptr_t *sp);
 
 /* What the process's global scope has under this name, if it is a __cyg_profile hook's; else 0. */

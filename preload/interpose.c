@@ -18,6 +18,7 @@ typedef void handler(const struct arch_call *call, const struct link_map *provid
 
 static _Thread_local uintptr_t vfork_return_address;
 static uintptr_t real_vfork;
+static int (*real_sigaltstack)(const stack_t *stack, stack_t *old);
 static int (*real_dlclose)(void *handle);
 
 static uintptr_t sp_of(const struct arch_call *call)
@@ -68,17 +69,6 @@ static void before_swapcontext(const struct arch_call *call, const struct link_m
     (void)provider;
     if (call->arguments[0] != call->arguments[1])
         switch_context(sp_of(call), (const ucontext_t *)call->arguments[1]);
-}
-
-static void before_sigaltstack(const struct arch_call *call, const struct link_map *provider)
-{
-    (void)provider;
-    const stack_t *stack = (const stack_t *)call->arguments[0];
-    if (!stack || span_has(machine_signal_stack, sp_of(call)))
-        return;
-    uintptr_t low = (uintptr_t)stack->ss_sp;
-    machine_signal_stack =
-        stack->ss_flags & SS_DISABLE ? (struct span){0} : (struct span){low, low + stack->ss_size};
 }
 
 static uintptr_t ask_unwinder(const struct link_map *unwinder, const char *name, uintptr_t context,
@@ -167,6 +157,7 @@ void interpose_start(void)
         interposed[i].real = linkage_find(interposed[i].provider, interposed[i].name);
     }
     real_vfork = find_next("vfork");
+    real_sigaltstack = (int (*)(const stack_t *, stack_t *))find_next("sigaltstack");
     real_dlclose = (int (*)(void *))find_next("dlclose");
 }
 
@@ -206,6 +197,21 @@ uintptr_t interpose_after_vfork(int pid, uintptr_t sp)
     if (pid > 0)
         jump(sp, sp);
     return vfork_return_address;
+}
+
+/* Under the lock, so that no signal comes between the change and the note of it. */
+EXPORTED int sigaltstack(const stack_t *stack, stack_t *old)
+{
+    process_start();
+    lock_take();
+    int result = real_sigaltstack(stack, old);
+    if (!result && stack) {
+        uintptr_t low = (uintptr_t)stack->ss_sp;
+        machine_signal_stack =
+            stack->ss_flags & SS_DISABLE ? (struct span){0} : (struct span){low, low + stack->ss_size};
+    }
+    lock_release();
+    return result;
 }
 
 EXPORTED int dlclose(void *handle)

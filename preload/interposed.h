@@ -11,7 +11,6 @@
     each(__longjmp_chk, before_longjmp) \
     each(setcontext, before_setcontext) \
     each(swapcontext, before_swapcontext) \
-    each(sigaltstack, before_sigaltstack) \
     each(_Unwind_SetIP, before_landing) \
     each(__cxa_begin_catch, before_catch) \
     each(_exit, before_exit) \

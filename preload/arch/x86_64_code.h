@@ -34,6 +34,11 @@ static inline struct arch_branch arch_branch_at(const uint8_t *code)
     return (struct arch_branch){0};
 }
 
+static inline bool arch_is_jump(const uint8_t *code)
+{
+    return code[0] == 0xeb || arch_branch_at(code).is_jump;
+}
+
 static inline unsigned arch_branch_bytes(struct arch_branch branch)
 {
     return branch.is_indirect ? ARCH_LONG_BRANCH_BYTES : ARCH_SHORT_BRANCH_BYTES;
@@ -52,6 +57,13 @@ static inline uintptr_t arch_stub_slot(const uint8_t *code)
         code += 1;
     struct arch_branch jump = arch_branch_at(code);
     return jump.is_jump && jump.is_indirect ? jump.target : 0;
+}
+
+/* Whether the code after a hook call pops the static chain, which gcc keeps on the stack for a nested
+ * function. */
+static inline bool arch_pops_static_chain(const uint8_t *code)
+{
+    return code[0] == 0x41 && code[1] == 0x5a;
 }
 
 /* Whether `code` is the rt_sigreturn stub to which signal handlers return. */

@@ -85,7 +85,7 @@ bool globs_match(const char *list, const char *name)
     for (const char *end = list; *end; list = end + 1) {
         for (end = list; *end && *end != ',';)
             end = after_unit(end);
-        for (const char *rest = name; rest && *rest; rest = after_scope(rest))
+        for (const char *rest = name; rest && end > list; rest = after_scope(rest))
             if (matches(list, end, rest, false) || matches(list, end, rest, true))
                 return true;
     }

@@ -1,5 +1,7 @@
 #include "preload/patch/retire.h"
 
+#include "preload/arch/x86_64_code.h"
+#include "preload/base/text.h"
 #include "preload/patch/patches.h"
 #include "preload/patch/wishes.h"
 #include "preload/process/settings.h"
@@ -80,9 +82,24 @@ void retire_suspect(const struct call *call)
     }
 }
 
-bool retire_explains(struct recorder *recorder, const struct call *call)
+bool retire_has_gaps(struct recorder *recorder, const struct call *call)
 {
     const struct function *function = retire_generation ? tree_function(&recorder->tree, call) : NULL;
-    /* gcc's hook in the cold part of a function names only that part. */
-    return function && (function->flags & DUMP_FUNCTION_HAS_GAPS || call_is_whole_frame(call));
+    return function && function->flags & DUMP_FUNCTION_HAS_GAPS;
+}
+
+bool retire_explains(struct recorder *recorder, const struct call *call)
+{
+    if (!call_is_whole_frame(call))
+        return retire_has_gaps(recorder, call);
+    /* gcc gives a C++ thunk an exit hook, and no enter. */
+    struct function *function = tree_function(&recorder->tree, call);
+    if (function && (text_after(function->name, "_ZT") || arch_is_jump((const uint8_t *)call->site))) {
+        lock_take();
+        if (!settings.budget_ppm || !text_after(function->name, "_ZT") || !patches_switch_off(function, call))
+            table_set(&recorder->ignored, retire_key(call), function);
+        return true;
+    }
+    /* Its hook in the cold part of a function names only that part. */
+    return retire_generation;
 }

@@ -20,7 +20,9 @@ void retire_review(bool is_new_budget);
 /* The first step for a hook that is off the usual path. Returns true if its function is retired: then that is
  * all there is to do. */
 bool retire_meet(struct recorder *recorder, const struct call *call);
-/* Whether an exit may lack its enter because its function was retired then. */
+/* Whether the function is retired, or has been: then any one of its hooks may have been off. */
+bool retire_has_gaps(struct recorder *recorder, const struct call *call);
+/* Whether an exit may lack its enter because its function was retired then, or has none. */
 bool retire_explains(struct recorder *recorder, const struct call *call);
 /* This hook's partner did not come, perhaps because it shared its code with a retired function's. */
 void retire_suspect(const struct call *call);

@@ -41,7 +41,7 @@ static const char *readable_name(const char *symbol)
     }
     if (!work.is_done) {
         work.name = text_in(chars, sizeof chars);
-        for (; *symbol && *symbol != '.'; symbol++)
+        for (; *symbol && (*symbol != '.' || !work.name.length); symbol++)
             text_add_bytes(&work.name, symbol, 1);
     }
     return chars;

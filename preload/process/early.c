@@ -1,5 +1,6 @@
 #include "preload/process/early.h"
 
+#include "preload/patch/retire.h"
 #include "preload/stack/frames.h"
 
 enum { MOST_HOOKS = 512 };
@@ -10,7 +11,8 @@ static struct {
     uint32_t depth;
     uint32_t dropped_depth;
     struct {
-        struct call call; /* function 0 for an exit */
+        struct call call;
+        bool is_exit;
         uint64_t counter;
     } hooks[MOST_HOOKS];
 } early;
@@ -27,12 +29,14 @@ void early_enter(const struct call *call)
     early.hooks[early.count++].counter = arch_ticks();
 }
 
-void early_exit(void)
+void early_exit(const struct call *call)
 {
     if (early.dropped_depth) {
         early.dropped_depth--;
     } else if (early.depth) {
         early.depth--;
+        early.hooks[early.count].call = *call;
+        early.hooks[early.count].is_exit = true;
         early.hooks[early.count++].counter = arch_ticks();
     }
 }
@@ -43,7 +47,9 @@ void early_replay(struct recorder *recorder)
     uint64_t then = 0;
     for (uint32_t i = 0; i < early.count; i++) {
         pause_since_ticks = then = greatest(then, least(now, clock_ticks_at(early.hooks[i].counter)));
-        if (early.hooks[i].call.function)
+        if (retire_meet(recorder, &early.hooks[i].call))
+            continue;
+        if (!early.hooks[i].is_exit)
             frames_open(recorder, &early.hooks[i].call, false);
         else if (recorder_depth(recorder))
             frames_close_above(recorder, recorder->top - 1);

@@ -6,7 +6,7 @@
 #include "preload/recorder.h"
 
 void early_enter(const struct call *call);
-void early_exit(void);
+void early_exit(const struct call *call);
 /* Records them with their own times, the first time that it is called. Needs the lock. */
 void early_replay(struct recorder *recorder);
 

@@ -63,10 +63,16 @@ static struct frame *find_caller(const struct recorder *recorder, const struct c
 /* Ends the calls above `survivor`, which have not exited, although `call` shows that they are over. */
 static void end_unseen(struct recorder *recorder, struct frame *survivor, const struct call *call)
 {
-    for (const struct frame *frame = recorder->top; frame > survivor; frame--)
+    while (recorder->top > survivor) {
+        struct frame *frame = recorder->top;
+        if (retire_has_gaps(recorder, &frame->call)) {
+            frames_give_up_above(recorder, frame - 1, recorder->thread->last_ticks);
+            continue;
+        }
         if (frame->call.call_site == call->call_site)
             retire_suspect(&frame->call);
-    store_doubt(DUMP_DOUBT_UNSEEN_END, frames_close_above(recorder, survivor));
+        store_doubt(DUMP_DOUBT_UNSEEN_END, frames_close_above(recorder, frame - 1));
+    }
 }
 
 void follow_enter(struct recorder *recorder, const struct call *call)

@@ -7,22 +7,29 @@ enum { LEAST_STACK_BYTES = 2 << 10 };
 
 /* Whether `sp` lies among the local variables of one of these open calls: a coroutine's stack can be an
  * array. */
-static bool is_inside_a_call(const struct frame *outermost, uint32_t count, uintptr_t sp, uintptr_t limit)
+static bool is_inside_a_call(const struct frame *outermost, uint32_t count, uintptr_t sp, uintptr_t limit,
+                             bool is_hook)
 {
     const struct frame *end = outermost + count;
     const struct frame *frame = end;
     while (frame > outermost && frame[-1].call.sp < sp)
         frame--;
-    return frame < end && sp - frame->call.sp >= LEAST_STACK_BYTES &&
-           machine_reaches_above(outermost, frame, sp, limit);
+    if (frame == end || sp - frame->call.sp < LEAST_STACK_BYTES)
+        return false;
+    if (!call_is_whole_frame(&frame->call))
+        return machine_reaches_above(outermost, frame, sp, limit);
+    /* Such a call's `sp` is above its variables, so they are its caller's. Had that left it, the next call
+     * would have overwritten its return address. */
+    return is_hook && frame > outermost && frame[-1].call.sp > sp + ARCH_WORD_BYTES &&
+           *(const uintptr_t *)frame->call.sp == frame->call.call_site;
 }
 
-static bool is_on_home(const struct recorder *recorder, uintptr_t sp)
+static bool is_on_home(const struct recorder *recorder, uintptr_t from_sp, uintptr_t sp)
 {
     uint32_t count = 0;
     const struct frame *frames = recorder->home ? parked_frames(recorder->home, &count) : NULL;
     return span_has(recorder->native, sp) &&
-           !(frames && is_inside_a_call(frames, count, sp, recorder->native.high));
+           !(frames && is_inside_a_call(frames, count, sp, recorder->native.high, !from_sp));
 }
 
 /* Whether `sp` is where the running stack's top call could have led. */
@@ -34,13 +41,13 @@ static bool is_just_below(const struct recorder *recorder, uintptr_t sp)
     return recorder->running.high ? span_has(recorder->running, sp) : top_sp - sp < PARKED_REACH_BYTES;
 }
 
-static bool is_on_running(const struct recorder *recorder, uintptr_t sp)
+static bool is_on_running(const struct recorder *recorder, uintptr_t from_sp, uintptr_t sp)
 {
     const struct frame *outermost = recorder_floor(recorder) + 1;
     uint32_t count = (uint32_t)(recorder->top + 1 - outermost);
     if (recorder->running.high)
         return span_has(recorder->running, sp) &&
-               !is_inside_a_call(outermost, count, sp, recorder->running.high);
+               !is_inside_a_call(outermost, count, sp, recorder->running.high, !from_sp);
     return count && sp > recorder->top->call.sp && sp < outermost->call.sp + PARKED_REACH_BYTES;
 }
 
@@ -60,9 +67,9 @@ static void change_stack(struct recorder *recorder, uintptr_t from_sp, uintptr_t
     leave_stack(recorder, from_sp);
     if (parked)
         parked_resume(recorder, parked);
-    else if (is_on_home(recorder, sp) && recorder->home)
+    else if (is_on_home(recorder, from_sp, sp) && recorder->home)
         parked_resume(recorder, recorder->home);
-    else if (is_on_home(recorder, sp))
+    else if (is_on_home(recorder, from_sp, sp))
         recorder->running = recorder->native;
 }
 
@@ -74,8 +81,8 @@ void switches_find(struct recorder *recorder, uintptr_t from_sp, uintptr_t sp, b
     if (is_hook_in_handler || is_just_below(recorder, sp) || span_has(machine_signal_stack, sp))
         return;
     struct parked *parked = parked_find(recorder, sp);
-    if (parked ||
-        (!is_on_running(recorder, sp) && (may_start || (recorder->home && is_on_home(recorder, sp)))))
+    if (parked || (!is_on_running(recorder, from_sp, sp) &&
+                   (may_start || (recorder->home && is_on_home(recorder, from_sp, sp)))))
         change_stack(recorder, from_sp, sp, parked);
 }
 

@@ -8,7 +8,7 @@
 
 #define STUBS "cygprof-hooks.o"
 
-enum { FIRST_GCC_WITH_RETURN_HOOKS = 9 };
+enum { FIRST_GCC_WITH_RETURN_HOOKS = 9, FIRST_CLANG_WITH_BRACKETS = 14 };
 
 static const char HELP[] =
     "Usage:\n  cygprof cc COMPILER [ARGUMENT]...\n\n"
@@ -35,15 +35,37 @@ static const char *const GCC_FLAGS[] = {
     /* The library finds a function's start by its unwind entry. */
     "-fasynchronous-unwind-tables", NULL};
 static const char *const CLANG_FLAGS[] = {"-finstrument-functions-after-inlining",
-                                          "-fasynchronous-unwind-tables", NULL};
+                                          /* Or tail recursion would become a loop. */
+                                          "-fno-optimize-sibling-calls", "-fasynchronous-unwind-tables",
+                                          NULL};
 static const char *const PLAIN_FLAGS[] = {"-finstrument-functions", NULL};
 
 static const char *const LAUNCHERS[] = {"ccache", "sccache", "distcc", "icecc", NULL};
+static const char *const WITH_VALUE[] = {"-o",       "-x",       "-I",       "-L",        "-D",
+                                         "-U",       "-B",       "-MF",      "-MT",       "-MQ",
+                                         "-include", "-imacros", "-isystem", "-iquote",   "-isysroot",
+                                         "-Xclang",  "-target",  "--param",  "--sysroot", NULL};
 static const char *const NOT_LINKING[] = {"-c", "-S", "-E", "-M", "-MM", "-fsyntax-only", NULL};
 
-/* Names tell nothing: cc, c++ and mpicc may each be either. Returns NULL with `error` set if it cannot be
- * run. */
-static const char *const *flags_for(char **command, GError **error)
+struct compiler {
+    const char *const *flags;
+    int clang_version; /* 0 for gcc */
+};
+
+static int macro_value(const char *macros, const char *name)
+{
+    g_autofree char *definition = g_strdup_printf("#define %s ", name);
+    const char *found = strstr(macros, definition);
+    return found ? (int)g_ascii_strtoll(found + strlen(definition), NULL, 10) : 0;
+}
+
+static bool has(char **command, const char *argument)
+{
+    return g_strv_contains((const char *const *)command, argument);
+}
+
+/* Names tell nothing: cc, c++ and mpicc may each be either. */
+static bool identify(char **command, struct compiler *compiler, GError **error)
 {
     while (command[1] && g_strv_contains(LAUNCHERS, text_base_name(*command)))
         command++;
@@ -51,71 +73,83 @@ static const char *const *flags_for(char **command, GError **error)
     g_autofree char *macros = NULL;
     g_autoptr(GError) fault = NULL;
     if (!g_spawn_sync(NULL, probe, NULL, G_SPAWN_SEARCH_PATH | G_SPAWN_STDERR_TO_DEV_NULL, NULL, NULL,
-                      &macros, NULL, NULL, &fault)) {
-        error_set(error, "%s. The compiler comes first: cygprof cc gcc -O2 app.c", fault->message);
-        return NULL;
-    }
-    static const char gnu[] = "#define __GNUC__ ";
-    const char *version = strstr(macros, gnu);
-    if (!version || !strstr(macros, "#define __x86_64__ ")) {
-        error_set(error,
-                  "%s is not gcc or clang for x86-64. The compiler comes first: cygprof cc gcc -O2 app.c",
-                  *command);
-        return NULL;
-    }
-    if (strstr(macros, "#define __clang__ "))
-        return CLANG_FLAGS;
-    return g_ascii_strtoll(version + strlen(gnu), NULL, 10) >= FIRST_GCC_WITH_RETURN_HOOKS ? GCC_FLAGS
-                                                                                           : PLAIN_FLAGS;
+                      &macros, NULL, NULL, &fault))
+        return error_set(error, "%s. The compiler comes first: cygprof cc gcc -O2 app.c", fault->message);
+    if (!macro_value(macros, "__GNUC__") || !macro_value(macros, "__x86_64__"))
+        return error_set(
+            error, "%s is not gcc or clang for x86-64. The compiler comes first: cygprof cc gcc -O2 app.c",
+            *command);
+    compiler->clang_version = macro_value(macros, "__clang_major__");
+    /* clang has one place for a hook after inlining, and -pg takes it. */
+    if (compiler->clang_version)
+        compiler->flags = has(command, "-pg") ? PLAIN_FLAGS : CLANG_FLAGS;
+    else
+        compiler->flags =
+            macro_value(macros, "__GNUC__") >= FIRST_GCC_WITH_RETURN_HOOKS ? GCC_FLAGS : PLAIN_FLAGS;
+    return true;
 }
 
-static bool is_header_to_compile(char **argument)
+static bool is_header(const char *input)
 {
-    static const char *const endings[] = {".h", ".hh", ".hpp", ".hxx", ".H", "c-header", "c++-header"};
-    bool is_value = g_str_has_prefix(argument[-1], "-i") || g_str_has_prefix(argument[-1], "-M") ||
-                    (**argument == '-' && (*argument)[1] != 'x');
-    for (size_t i = 0; !is_value && i < G_N_ELEMENTS(endings); i++)
-        if (g_str_has_suffix(*argument, endings[i]))
-            return true;
-    return false;
+    const char *ending = strrchr(input, '.');
+    return ending && g_strv_contains((const char *const[]){".h", ".hh", ".hpp", ".hxx", ".H", NULL}, ending);
 }
 
-/* Without an input, as in `gcc -v`, one more for the linker would start a link. */
+/* Where there is nothing to link, as in `gcc -v` or for a precompiled header, the stubs would start a link.
+ */
 static bool links(char **command)
 {
     bool has_input = false;
-    for (char **argument = command + 1; *argument; argument++) {
-        if (g_strv_contains(NOT_LINKING, *argument) || is_header_to_compile(argument))
+    const char *language = "";
+    for (char **next = command + 1; *next; next++) {
+        const char *argument = *next;
+        if (g_strv_contains(NOT_LINKING, argument))
             return false;
-        has_input |= (*argument)[0] != '-' || !(*argument)[1] || (*argument)[1] == 'l' ||
-                     g_str_has_prefix(*argument, "-Wl,");
+        if (g_str_has_prefix(argument, "-x"))
+            language = argument[2] || !next[1] ? argument : next[1];
+        if (g_strv_contains(WITH_VALUE, argument) && next[1])
+            next++;
+        else if (argument[0] != '-' || !argument[1])
+            has_input |= !g_str_has_suffix(language, "-header") && !is_header(argument);
+        else
+            has_input |= argument[1] == 'l' || g_str_has_prefix(argument, "-Wl,");
     }
     return has_input;
 }
 
+static bool add_instrumentation(GStrvBuilder *result, char **command, struct compiler compiler,
+                                GError **error)
+{
+    /* With -Werror, clang refuses a flag that some step has no use for. */
+    bool has_brackets = compiler.clang_version >= FIRST_CLANG_WITH_BRACKETS;
+    if (compiler.clang_version)
+        g_strv_builder_add(result, has_brackets ? "--start-no-unused-arguments" : "-Qunused-arguments");
+    g_strv_builder_addv(result, (const char **)compiler.flags);
+    /* clang too, which may be linking what gcc compiled. */
+    if (links(command)) {
+        g_autofree char *stubs = cli_find_companion(STUBS, error);
+        if (!stubs)
+            return false;
+        g_strv_builder_add_many(result, "-Xlinker", stubs, NULL);
+    }
+    if (has_brackets)
+        g_strv_builder_add(result, "--end-no-unused-arguments");
+    return true;
+}
+
 static GStrv instrumented(char **command, GError **error)
 {
-    static const char *const no_flags[] = {NULL};
-    const char *const *flags = flags_for(command, error);
-    if (!flags)
+    struct compiler compiler = {0};
+    if (!identify(command, &compiler, error))
         return NULL;
-    if (g_strv_contains((const char *const *)command, "-m32") ||
-        g_strv_contains((const char *const *)command, "-mx32")) {
-        cli_say("32-bit code cannot be profiled, and is built without hooks.");
-        flags = no_flags;
-    }
     g_autoptr(GStrvBuilder) result = g_strv_builder_new();
     for (char **argument = command; *argument; argument++)
         if (!g_strv_contains(PLAIN_FLAGS, *argument))
             g_strv_builder_add(result, *argument);
-    g_strv_builder_addv(result, (const char **)flags);
-    /* clang too, which may be linking what gcc compiled. */
-    if (*flags && links(command)) {
-        g_autofree char *stubs = cli_find_companion(STUBS, error);
-        if (!stubs)
-            return NULL;
-        g_strv_builder_add_many(result, "-Xlinker", stubs, NULL);
-    }
+    if (has(command, "-m32") || has(command, "-mx32"))
+        cli_say("32-bit code cannot be profiled, and is built without hooks.");
+    else if (!add_instrumentation(result, command, compiler, error))
+        return NULL;
     return g_strv_builder_end(result);
 }
 

@@ -9,7 +9,12 @@
 
 #include "symbolizer/base/text.h"
 
-enum { SYMBOL_MAX_BYTES = 8192, NAME_MAX_BYTES = 16384, DEMANGLER_MAX_SCOPES = 1 << 15 };
+enum {
+    SYMBOL_MAX_BYTES = 8192,
+    SUFFIX_MAX_BYTES = 32,
+    NAME_MAX_BYTES = 16384,
+    DEMANGLER_MAX_SCOPES = 1 << 15
+};
 
 struct sink {
     GString *text;
@@ -74,7 +79,11 @@ char *name_from_symbol(const char *symbol)
         drop_abi_tags(name);
     else if (*bounded && *bounded != '.')
         bounded[1 + strcspn(bounded + 1, ".@")] = '\0';
-    return text_clean(name ? name : bounded);
+    /* The body of an OpenMP construct is called in its own right, not in place of its function. */
+    const char *outlined = g_strstr_len(symbol, SYMBOL_MAX_BYTES, "._omp_fn.");
+    g_autofree char *suffix = g_strndup(outlined ? outlined : "", SUFFIX_MAX_BYTES);
+    g_autofree char *whole = g_strconcat(name ? name : bounded, outlined == symbol ? "" : suffix, NULL);
+    return text_clean(whole);
 }
 
 char *name_signature(const char *symbol)

@@ -6,6 +6,7 @@
 #include "symbolizer/base/text.h"
 #include "symbolizer/symbols/names.h"
 #include "symbolizer/views/ink.h"
+#include "symbolizer/views/marks.h"
 
 enum { FINEST_PER_OCTAVE = 8, LEAST_BINS = 8, MOST_BINS = 24, HEAD_LINES = 3, LABELS_WIDTH = 30 };
 
@@ -60,10 +61,10 @@ static void write_head(GString *out, const struct screen *screen, const struct r
     const struct figures *figures = row->figures;
     g_autofree char *name = name_shorten(row->function->symbol.name, screen->width / 2);
     g_autofree char *parent =
-        row->parent ? name_shorten(row->parent->symbol.name, screen->width - 4 - text_width(name)) : NULL;
+        row->parent ? name_shorten(row->parent->symbol.name, screen->width - 6 - text_width(name)) : NULL;
     g_string_append_c(out, '\n');
-    ink_line(out, screen, INK_STRONG, "%s%s%s%s", figures->partial ? "~" : "", name, parent ? " ← " : "",
-             parent ? parent : "");
+    ink_line(out, screen, INK_STRONG, "%s%s%s%s%s", figures->partial ? "~" : "", name, marks_of(row),
+             parent ? " ← " : "", parent ? parent : "");
     g_autoptr(GString) facts = g_string_new(NULL);
     g_string_printf(facts, "%s call%s", number_count(figures->finished.count).text,
                     number_plural(figures->finished.count));

@@ -6,13 +6,12 @@ LEAF(bottom)
 
 NOINLINE void dive(int depth)
 {
-    volatile char pad[1000];
-    pad[0] = 0;
+    char pad[1000];
     if (depth)
         dive(depth - 1);
     else
         bottom();
-    sink += pad[0];
+    KEEP(pad);
 }
 
 int main(void)

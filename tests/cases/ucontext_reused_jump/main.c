@@ -21,26 +21,23 @@ NOINLINE void produce(void)
 
 NOINLINE void generator(void)
 {
-    volatile char pad[8192];
-    pad[0] = 0;
+    char pad[8192];
     produce();
-    sink += pad[0];
+    KEEP(pad);
 }
 
 NOINLINE void fail(void)
 {
-    if (sink >= 0)
-        longjmp(landing, 1);
+    longjmp(landing, 1);
 }
 
 NOINLINE void parse(void)
 {
-    volatile char pad[8192];
-    pad[0] = 0;
+    char pad[8192];
     if (!setjmp(landing))
         fail();
     leaf();
-    sink += pad[0];
+    KEEP(pad);
 }
 
 NOINLINE void job(void)
