@@ -70,9 +70,9 @@ def least(build: Path, **contenders: Contender) -> dict[str, float]:
 
 
 @contextlib.contextmanager
-def recorded(build: Path, command: Command) -> Iterator[Path]:
+def recorded(build: Path, command: Command, **variables: str) -> Iterator[Path]:
     """The dump of one run, for as long as the context lasts."""
     with tempfile.TemporaryDirectory() as scratch:
         dump = Path(scratch) / "run.dump"
-        measure(build, Contender(command, preloaded(build, CYGPROF_OUTPUT=str(dump))))
+        measure(build, Contender(command, preloaded(build, CYGPROF_OUTPUT=str(dump), **variables)))
         yield dump
