@@ -2,6 +2,7 @@
 import pytest
 
 from harness import OPTIMISED
+from puppet import MOST_TRIES
 
 
 @pytest.mark.parametrize("variant", OPTIMISED)
@@ -36,6 +37,15 @@ def test_nothing_is_retired_within_an_ample_budget(start_puppet):
     puppet.tell("serve 300")
     report = puppet.finish()
     assert report.retired() == set() and report.calls("handle_request", "tiny") == 300 * 2000
+
+
+def test_the_budget_holds_when_the_dump_is_full(start_puppet):
+    puppet = start_puppet(OVERHEAD="3%", MAX_SIZE="16K")
+    puppet.tell("threads 8", "rounds 100000", "join", *["nest"] * 100)
+    assert puppet.report().warns("CYGPROF_MAX_SIZE")
+    # The dump may have no room to name the function, but its hooks must go.
+    before = puppet.tell("code")
+    assert any(puppet.tell("browse 200", "code") != before for _ in range(MOST_TRIES))
 
 
 def test_keep_outranks_the_budget(start_puppet):

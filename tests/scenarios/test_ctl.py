@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import OPTIMISED, read_line
+from harness import OPTIMISED, needs_root, read_line
 from puppet import MOST_TRIES
 
 
@@ -49,6 +49,36 @@ def test_a_busy_program_confirms_the_change(start_puppet, words, answer):
     puppet.tell("threads 1", "rounds 1")
     # On a crowded machine, a thread that waits for a core passes for idle.
     assert any(answer in puppet.ctl(*words) for _ in range(MOST_TRIES))
+
+
+def test_a_folder_stands_for_its_running_processes(box, build, start_puppet):
+    puppet = start_puppet()
+    child = puppet.tell("fork")
+    puppet.tell("work 1")
+    ended = box.profile(build("simple.c"))
+    outcome = box.cygprof("ctl", ".", "stop")
+    assert outcome.status == 0 and f"pid {ended.pid} " not in outcome.out
+    assert all(f"pid {pid} has stopped" in outcome.out for pid in (puppet.pid, child))
+    puppet.tell("work 20", "return", "work 300")
+    assert box.report(".").calls("*", "work") == 1
+
+
+def test_the_other_processes_of_a_run_are_mentioned(start_puppet):
+    puppet = start_puppet()
+    assert "folder" not in puppet.ctl("start")
+    puppet.tell("fork", "work 1")
+    assert "has 2 processes running" in puppet.ctl("stop")
+
+
+@needs_root
+def test_a_process_that_drops_its_uid_while_paused_can_be_started(start_puppet):
+    puppet = start_puppet(START="off")
+    assert puppet.tell("become 65534") == 0
+    size = puppet.dump.stat().st_blocks
+    puppet.ctl("start")
+    puppet.tell("threads 8", "rounds 100000")
+    rounds = puppet.tell("join")
+    assert puppet.finish().calls("outer", "kept") == rounds and puppet.dump.stat().st_blocks > size
 
 
 def test_settings_wait_while_recording_is_off(start_puppet):

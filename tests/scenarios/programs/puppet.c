@@ -9,6 +9,7 @@
  *   fiber N     lets fiber N, of two, call work once from inside `fiber_step`, where it stays
  *   code        answers with a checksum of the program's code
  *   harden      has the kernel refuse writable code from now on
+ *   become N    takes N as its uid
  *   threads N   starts N threads, whose calls of kept, outer, inner and tiny go on until `join`
  *   rounds N    waits until they have called kept N more times
  *   join        answers with how often they called kept
@@ -189,6 +190,7 @@ UNHOOKED long act(const char *verb, long number)
     return strcmp(verb, "fork") == 0     ? obey_in_child()
            : strcmp(verb, "code") == 0   ? code_sum()
            : strcmp(verb, "harden") == 0 ? harden()
+           : strcmp(verb, "become") == 0 ? setuid(number)
            : strcmp(verb, "join") == 0   ? join()
                                          : 0;
 }
