@@ -58,6 +58,8 @@ def test_a_run_with_few_hooks_gets_no_advice(box, start_puppet):
 def test_under_a_budget_only_plain_hooks_are_told_to_rebuild(box, start_puppet, variant):
     puppet = start_puppet(variant, OVERHEAD="3%")
     puppet.repeat_until_retired("serve 200", "tiny")
+    # While the first moments outweigh the rest, the report speaks of them instead.
+    puppet.tell("serve 5000")
     puppet.finish()
     text = summary(box)
     assert BUDGET_ADVICE not in text and (BUILD_ADVICE in text) == (not variant.startswith("cc-"))

@@ -51,7 +51,7 @@ def test_every_view_marks_a_retired_function(box, start_puppet, view):
     puppet.ctl("set", "CYGPROF_SKIP=query")
     puppet.tell("serve 1")
     puppet.finish()
-    text = box.read("--view", view).out
+    text = box.read("--view", view, "--limit", 10).out
     assert set(re.findall(r"(\w+) †", text)) == {"query"} and "† is retired" in " ".join(text.split())
     rows = box.report("--view", view).json[view]
     assert {row.get("function") or row["name"] for row in rows if row["retired"]} == {"query"}
