@@ -73,8 +73,9 @@ def show_overlap(build: Path, compiler: str, name: str, rounds: str) -> None:
 def truth(build: Path) -> Figures:
     """With CYGPROF_OVERHEAD=3% through cygprof cc, against the plain build's own stopwatch and against perf."""
     for function, rounds in {"use_map": 4000, "use_regex": 2000}.items():
-        errors = [median_error(build, compiler, function, rounds) for compiler in ("gcc", "clang")]
-        yield Figure(f"{function}, the median's greater error", max(errors), "%", 10)
+        for compiler in ("gcc", "clang"):
+            error = median_error(build, compiler, function, rounds)
+            yield Figure(f"{function} by {compiler}, the median's error", error, "%", 10)
     for name, load in {"js": "250", "json": "1000", "image": "400"}.items():
         for compiler in ("gcc", "clang"):
             show_overlap(build, compiler, name, load)

@@ -8,6 +8,9 @@
 /* Near 1, a small error in the cost of a call would be a huge one in the slowdown. */
 static const double GREATEST_SHARE = 0.95;
 
+/* The library's own work is wall time, and at the start it waits for the disk. That says nothing of a run. */
+static const double START_NS = 10e6;
+
 struct below {
     double hooks_ns, total_ns;
 };
@@ -66,15 +69,17 @@ static double cpu_ns_of(const struct records *records)
 
 void cost_add_process(struct cost *cost, const struct records *records)
 {
+    double own_ns = 0;
     double calls = (double)records->header->doubts[DUMP_DOUBT_NO_ROOM] * DUMP_DROPPED_COST_FACTOR;
     for (unsigned i = 0; i < records->threads->len; i++) {
         const struct record_thread *thread = records->threads->pdata[i];
         const GArray *nodes = thread->nodes;
-        cost->other_ns += thread->is_cleared ? 0 : (double)thread->raw->own_ticks * records->ns_per_tick;
+        own_ns += thread->is_cleared ? 0 : (double)thread->raw->own_ticks * records->ns_per_tick;
         for (unsigned j = 0; j < nodes->len; j++)
             calls += (double)g_array_index(nodes, struct record_node, j).raw->calls;
     }
     cost->hooks_ns += calls > 0 ? calls * call_ns(records) : 0;
+    cost->other_ns += fmax(own_ns - START_NS, 0);
     cost->cpu_ns += cpu_ns_of(records);
     cost->budget = fmax(cost->budget, records->header->budget_ppm / 1e6);
     cost->has_retired |= records->header->retired_functions != 0;

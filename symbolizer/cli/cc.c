@@ -35,9 +35,7 @@ static const char *const GCC_FLAGS[] = {
     /* The library finds a function's start by its unwind entry. */
     "-fasynchronous-unwind-tables", NULL};
 static const char *const CLANG_FLAGS[] = {"-finstrument-functions-after-inlining",
-                                          /* Or tail recursion would become a loop. */
-                                          "-fno-optimize-sibling-calls", "-fasynchronous-unwind-tables",
-                                          NULL};
+                                          "-fasynchronous-unwind-tables", NULL};
 static const char *const PLAIN_FLAGS[] = {"-finstrument-functions", NULL};
 
 static const char *const LAUNCHERS[] = {"ccache", "sccache", "distcc", "icecc", NULL};
