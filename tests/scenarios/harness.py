@@ -46,7 +46,7 @@ class Variant:
 
 WRAPPER = f"{CYGPROF} cc"
 # Hooks after inlining then see every function of the source, even those that ask to be inlined.
-NO_INLINING = "-fno-inline -Dalways_inline=noinline"
+NO_INLINING = "-fno-inline -fno-optimize-sibling-calls -Dalways_inline=noinline"
 VARIANTS = {
     "gcc-O2": Variant("gcc", "gcc", "g++", "-O2 -g -finstrument-functions"),
     "gcc-O0": Variant("gcc", "gcc", "g++", "-O0 -g -finstrument-functions"),
