@@ -54,15 +54,44 @@ static bool same_build(const struct binary_identity *identity, const char *build
     return (uint64_t)status->st_size == identity->file_bytes && mtime_ns == identity->file_mtime_ns;
 }
 
-/* With neither a build id nor a debug link's checksum, libdwfl would take any file of the same name. */
+/* Returns NULL if the file has no code. */
+static const Elf_Data *largest_code(Elf *elf)
+{
+    Elf_Scn *largest = NULL;
+    GElf_Xword most_bytes = 0;
+    GElf_Shdr header;
+    for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));)
+        if (gelf_getshdr(section, &header) && header.sh_type == SHT_PROGBITS &&
+            (header.sh_flags & SHF_EXECINSTR) && header.sh_size > most_bytes) {
+            largest = section;
+            most_bytes = header.sh_size;
+        }
+    return largest ? elf_rawdata(largest, NULL) : NULL;
+}
+
+static bool has_same_code(Dwfl_Module *module, file_fd other_fd)
+{
+    Dwarf_Addr bias;
+    Elf *other = elf_begin(other_fd, ELF_C_READ, NULL);
+    const Elf_Data *ours = largest_code(dwfl_module_getelf(module, &bias)), *theirs = largest_code(other);
+    bool is_same = ours && theirs && ours->d_size == theirs->d_size &&
+                   memcmp(ours->d_buf, theirs->d_buf, ours->d_size) == 0;
+    elf_end(other);
+    return is_same;
+}
+
+/* With neither a build id nor a debug link's checksum, libdwfl takes any file of the same name. */
 static int find_debuginfo(Dwfl_Module *module, void **data, const char *name, Dwarf_Addr base,
                           const char *file, const char *link, GElf_Word checksum, char **found)
 {
     const unsigned char *id;
     GElf_Addr address;
-    if (!link && dwfl_module_build_id(module, &id, &address) <= 0)
-        return -1;
-    return dwfl_standard_find_debuginfo(module, data, name, base, file, link, checksum, found);
+    file_fd fd = dwfl_standard_find_debuginfo(module, data, name, base, file, link, checksum, found);
+    if (fd < 0 || link || dwfl_module_build_id(module, &id, &address) > 0 || has_same_code(module, fd))
+        return fd;
+    file_close(fd);
+    g_clear_pointer(found, free);
+    return -1;
 }
 
 /* libdwfl follows debug links and build ids, and asks debuginfod only if DEBUGINFOD_URLS is set. */

@@ -98,3 +98,11 @@ def test_debug_data_out_of_reach_gives_lines_or_says_why_not(box, step, phrases)
     report = box.report()
     assert report.calls("twice", "leaf") == 20
     assert report.warns(*phrases) if report.function("leaf")["file"] is None else report.warnings == []
+
+
+def test_another_build_of_the_same_name_lends_no_names(box):
+    box.build("mkdir kept", f"$CC $CFLAGS -O0 -Wl,--build-id=none {SIMPLE}", "mv app kept",
+              f"$CC $CFLAGS -Wl,--build-id=none {SIMPLE}", "strip app")
+    box.profile("./app")
+    report = box.report("--symbols", "kept")
+    assert {function["name"][:6] for function in report.json["functions"]} == {"app+0x"}
