@@ -160,7 +160,7 @@ static void finish_own_work(struct recorder *recorder)
 void events_end(struct event event)
 {
     struct recorder *recorder = event.recorder;
-    if (events_thread.is_trial)
+    if (recorder && events_thread.is_trial)
         return events_set_gate(0, recorder->epoch);
     if (recorder && threads_owns(recorder))
         finish_own_work(recorder);

@@ -200,15 +200,15 @@ uintptr_t interpose_after_vfork(int pid, uintptr_t sp)
 }
 
 /* Under the lock, so that no signal comes between the change and the note of it. */
-EXPORTED int sigaltstack(const stack_t *stack, stack_t *old)
+EXPORTED int sigaltstack(const stack_t *ss, stack_t *oss)
 {
     process_start();
     lock_take();
-    int result = real_sigaltstack(stack, old);
-    if (!result && stack) {
-        uintptr_t low = (uintptr_t)stack->ss_sp;
+    int result = real_sigaltstack(ss, oss);
+    if (!result && ss) {
+        uintptr_t low = (uintptr_t)ss->ss_sp;
         machine_signal_stack =
-            stack->ss_flags & SS_DISABLE ? (struct span){0} : (struct span){low, low + stack->ss_size};
+            ss->ss_flags & SS_DISABLE ? (struct span){0} : (struct span){low, low + ss->ss_size};
     }
     lock_release();
     return result;

@@ -146,7 +146,7 @@ uint64_t budget_review(struct recorder *recorder)
         hand_in(recorder, now);
     uint64_t length_ticks = clock_ticks_in(window.length_ns);
     uint64_t elapsed_ticks = now - least(window.start_ticks, now);
-    if (elapsed_ticks >= length_ticks) {
+    if (elapsed_ticks && elapsed_ticks >= length_ticks) {
         uint64_t cpu_ns = clock_ns(CLOCK_PROCESS_CPUTIME_ID);
         /* Like the counts, the CPU time is cut to one window's worth. */
         uint64_t cpu_ticks = (uint64_t)((unsigned __int128)clock_ticks_in(cpu_ns - window.start_cpu_ns) *

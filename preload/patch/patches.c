@@ -68,8 +68,8 @@ static bool leads_to_hook(const struct module *module, struct arch_branch branch
         slot = fits(code_at(module, slot), slot, ARCH_LONG_BRANCH_BYTES)
                    ? arch_stub_slot((const uint8_t *)slot)
                    : 0;
-    return fits(code_segment_at(module, slot, PF_R, 0), slot, sizeof slot) && slot % sizeof slot == 0 &&
-           hooks_is_hook(*(const uintptr_t *)slot);
+    return slot && fits(code_segment_at(module, slot, PF_R, 0), slot, sizeof slot) &&
+           slot % sizeof slot == 0 && hooks_is_hook(*(const uintptr_t *)slot);
 }
 
 static bool is_distrusted(uintptr_t address)

@@ -63,3 +63,12 @@ def test_under_a_budget_only_plain_hooks_are_told_to_rebuild(box, start_puppet, 
     puppet.finish()
     text = summary(box)
     assert BUDGET_ADVICE not in text and (BUILD_ADVICE in text) == (not variant.startswith("cc-"))
+
+
+def test_cpu_time_while_paused_does_not_dilute_the_slowdown(box, start_puppet):
+    puppet = start_puppet(START="off")
+    puppet.tell("work 50000000")
+    puppet.ctl("start")
+    puppet.tell("work 300000")
+    puppet.end()
+    assert float(re.search(r"about ([\d.]+)% of the CPU time", summary(box))[1]) > 20
