@@ -17,10 +17,21 @@ enum { REFUSALS_PER_TRY = 4096 };
 _Thread_local struct events_thread events_thread;
 static _Thread_local uint32_t refusals;
 
+static bool is_taken(uint64_t gate)
+{
+    return (int64_t)gate > 0;
+}
+
+static bool take_if_free(unsigned level, uintptr_t sp)
+{
+    uint64_t gate = __atomic_load_n(&events_thread.gates[level], __ATOMIC_RELAXED);
+    return !is_taken(gate) && events_take_gate(level, gate, sp);
+}
+
 unsigned events_taken_gates(void)
 {
     unsigned count = 0;
-    while (count < EVENTS_LEVELS && (int64_t)events_thread.gates[count] > 0)
+    while (count < EVENTS_LEVELS && is_taken(events_thread.gates[count]))
         count++;
     return count;
 }
@@ -115,11 +126,12 @@ static bool begin(struct event *event, uintptr_t sp, uintptr_t target_sp, unsign
     pause_since_ticks = 0;
     while (level && has_left(level - 1, target_sp))
         abandon(--level);
+    while (level < EVENTS_LEVELS && !take_if_free(level, sp))
+        level = events_taken_gates();
     if (level == EVENTS_LEVELS) {
         store_doubt(DUMP_DOUBT_TOO_NESTED, calls);
         return false;
     }
-    events_set_gate(level, sp);
     struct recorder *recorder = own_recorder_at(level);
     if (!recorder || recorder->epoch != current_epoch())
         recorder = attend(level);
@@ -171,9 +183,9 @@ void events_end(struct event event)
 
 void events_close_gate(void)
 {
-    if (events_thread.recorder && !events_taken_gates()) {
-        events_set_gate(0, 0);
+    if (events_thread.recorder && take_if_free(0, (uintptr_t)__builtin_dwarf_cfa())) {
         events_thread.recorder->epoch = 0;
+        events_set_gate(0, 0);
     }
 }
 

@@ -34,6 +34,13 @@ static inline void events_set_gate(unsigned level, uint64_t value)
     IN_ORDER();
 }
 
+/* A handler that switches stacks could come between a test and a store, and leave another hook behind the
+ * gate. */
+static inline bool events_take_gate(unsigned level, uint64_t found, uintptr_t sp)
+{
+    return arch_replace(&events_thread.gates[level], found, sp);
+}
+
 /* How many of this thread's events are under way, each interrupted by the next. */
 unsigned events_taken_gates(void);
 

@@ -63,9 +63,8 @@ static __attribute__((noinline)) void enter_by_second_probe(uint64_t origin)
 STEP enter(uint32_t epoch, uintptr_t function, uintptr_t call_site, uintptr_t sp)
 {
     uint64_t open = process_identity() + epoch;
-    if (UNLIKELY(events_thread.gates[0] != open))
+    if (UNLIKELY(!events_take_gate(0, open, sp)))
         return events_enter(function, call_site, sp);
-    events_set_gate(0, sp);
 
     /* There is always room for one more frame. Filling it first frees the registers for the look-up. */
     struct recorder *recorder = events_thread.recorder;
@@ -82,9 +81,8 @@ STEP enter(uint32_t epoch, uintptr_t function, uintptr_t call_site, uintptr_t sp
 STEP leave(uint32_t epoch, uintptr_t function, uintptr_t call_site, uintptr_t sp, bool is_whole_frame)
 {
     uint64_t open = process_identity() + epoch;
-    if (UNLIKELY(events_thread.gates[0] != open))
+    if (UNLIKELY(!events_take_gate(0, open, sp)))
         return events_exit(function, call_site, sp);
-    events_set_gate(0, sp);
 
     struct recorder *recorder = events_thread.recorder;
     struct frame *frame = recorder->top;

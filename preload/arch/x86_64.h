@@ -39,6 +39,18 @@ static inline long arch_syscall(long number, long a, long b, long c, long d, lon
     return result;
 }
 
+/* Stores `value` if `*word` is `expected`. It is one instruction, so no signal can split it; it has no lock
+ * prefix, so it is not for words that threads share. */
+static inline bool arch_replace(uint64_t *word, uint64_t expected, uint64_t value)
+{
+    bool was_expected;
+    __asm__ volatile("cmpxchg %3, %1"
+                     : "=@ccz"(was_expected), "+m"(*word), "+a"(expected)
+                     : "r"(value)
+                     : "memory");
+    return was_expected;
+}
+
 /* The address of glibc's descriptor of this thread. */
 static inline uintptr_t arch_thread_pointer(void)
 {

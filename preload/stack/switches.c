@@ -122,6 +122,10 @@ bool switches_has_left(const struct recorder *recorder, uintptr_t hook_sp, uintp
         return false;
     if (span_has(recorder->running, hook_sp))
         return span_has(recorder->running, sp);
-    return sp < greatest(hook_sp, recorder_has_calls(recorder) ? recorder_floor(recorder)[1].call.sp : 0) +
-                    PARKED_REACH_BYTES;
+    /* The hook may have been interrupted before it found out that it is on another stack than the open calls.
+     */
+    bool is_near_top =
+        !recorder->running.high && recorder_has_calls(recorder) &&
+        recorder->top->call.sp - hook_sp + PARKED_REACH_BYTES < (uintptr_t)2 * PARKED_REACH_BYTES;
+    return sp < greatest(hook_sp, is_near_top ? recorder_floor(recorder)[1].call.sp : 0) + PARKED_REACH_BYTES;
 }

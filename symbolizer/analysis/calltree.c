@@ -105,6 +105,22 @@ static void credit_interrupted(const struct builder *builder, const struct recor
         MAX(since_ns - builder->unreturned_ns, 0);
 }
 
+/* A signal that lands just as a call begins or ends can show under it although its time fell outside, in the
+ * caller's. The call then takes that time over, rather than have less than none of its own. */
+static void cover_handlers(GArray *tree)
+{
+    for (int i = calltree_size(tree) - 1; i >= 0; i--) {
+        struct call_node *node = calltree_at(tree, i);
+        double lacking_ns = -node->figures.self_ns;
+        if (lacking_ns <= 0 || (node->flags & DUMP_NODE_UNSPLIT))
+            continue;
+        node->figures.self_ns = 0;
+        node->figures.total_ns += lacking_ns;
+        if (node->parent != CALL_NONE)
+            calltree_at(tree, node->parent)->figures.self_ns -= lacking_ns;
+    }
+}
+
 /* A repeat's calls may overlap, so their durations do not add up to its total. */
 static void total_repeats(GArray *tree)
 {
@@ -151,6 +167,7 @@ GArray *calltree_new(const struct records *records, const struct record_thread *
     for (const struct record_thread *part = thread; part; part = part->next_handler)
         add_tree(&builder, part);
     credit_interrupted(&builder, thread);
+    cover_handlers(builder.tree);
     total_repeats(builder.tree);
     return builder.tree;
 }
