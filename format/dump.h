@@ -49,6 +49,9 @@ enum dump_doubt {
     DUMP_DOUBT_INLINED_CLEANUP, /* exceptions in clang's code whose destructors may show under an inlined
                                    callee */
     DUMP_DOUBT_PREEMPTED,       /* switches of stacks by a signal handler that had interrupted a hook */
+    DUMP_DOUBT_SIFTED_OUT,      /* calls that CYGPROF_SLOWER_THAN left out, with all that ran under them */
+    DUMP_DOUBT_UNSIFTED,        /* calls that it kept before it could know how long they would take */
+    DUMP_DOUBT_TRACE_DROPPED,   /* calls that the trace has overwritten, or had no room for */
     DUMP_DOUBT_KINDS = 16,
 };
 
@@ -71,6 +74,11 @@ struct dump_control {
 };
 
 enum { DUMP_EPOCH_PAUSED = 1, DUMP_EPOCH_STEP = 2, DUMP_HOLD_LIMIT_MS = 10 };
+
+enum dump_header_flag {
+    DUMP_HEADER_TRACED = 1,
+    DUMP_HEADER_NO_USAGE = 2, /* the kernel would not say what a thread had used: off-CPU time is unknown */
+};
 
 struct dump_header {
     char magic[8];
@@ -104,7 +112,15 @@ struct dump_header {
     uint32_t budget_ppm; /* CYGPROF_OVERHEAD in parts per million, or 0 */
     uint32_t retired_functions;
     int32_t patch_errno; /* why the program's code cannot be patched, or 0 */
-    uint8_t reserved[DUMP_HEADER_BYTES - DUMP_REQUEST_BYTES - 332];
+    dump_ref slow_calls; /* the newest dump_slow_call */
+    dump_ref traces;     /* the newest dump_trace */
+    dump_ref samples;    /* CYGPROF_SAMPLE's records, or 0 */
+    dump_ref events;     /* CYGPROF_EVENTS's records, or 0 */
+    dump_ref counters;   /* the newest record of a CYGPROF_COUNTER */
+    dump_ref switches;   /* the page that zones test, or 0 */
+    uint32_t flags;
+    uint64_t trace_least_ns;
+    uint8_t reserved[DUMP_HEADER_BYTES - DUMP_REQUEST_BYTES - 368];
 
     /* All the settings that other processes have changed: NAME=VALUE, each ended by NUL. */
     char request[DUMP_REQUEST_BYTES];
@@ -153,6 +169,7 @@ enum dump_function_flag {
     DUMP_FUNCTION_RETIRED = 1,  /* no longer timed: its later time is its caller's */
     DUMP_FUNCTION_SKIPPED = 2,  /* retired by CYGPROF_SKIP, not by the budget */
     DUMP_FUNCTION_HAS_GAPS = 4, /* retired now, or earlier and brought back */
+    DUMP_FUNCTION_SIFTED = 8,   /* CYGPROF_SLOWER_THAN names it, or did */
 };
 
 struct dump_function {
@@ -188,8 +205,9 @@ struct dump_thread {
     uint32_t stops;   /* these two: the control's, as the thread last saw them */
     uint32_t clears;
     uint32_t reserved_word;
-    uint64_t own_ticks; /* the library's own long work since any clear */
-    uint8_t reserved[32];
+    uint64_t own_ticks;     /* the library's own long work since any clear */
+    uint64_t waiting_ticks; /* equals last_ticks if it has begun a wait for events since its last hook */
+    uint8_t reserved[24];
 };
 
 enum dump_node_flag {
@@ -205,7 +223,7 @@ struct dump_node {
     /* All that the hooks touch is in this cache line. */
     uint64_t calls;         /* entries */
     int64_t self_ticks;     /* open calls included, up to the thread's last_ticks */
-    uint64_t entered_ticks; /* start of the call that is open on the thread's running stack, or 0 */
+    uint64_t entered_ticks; /* see dump_node_is_open */
     uint64_t sum_ticks;     /* of finished calls */
     uint64_t usual_squares; /* adds to `squares` */
     /* Only for the writer: where the histogram would have slot 0, and the durations that change neither min
@@ -227,6 +245,13 @@ struct dump_node {
     int64_t extra_ticks; /* time on this thread less sum_ticks: see docs/format.md */
 };
 
+/* If a call of the node is on the thread's running stack, entered_ticks is its start. If not, it is the
+ * complement of when the last one left it, or 0. */
+static inline int dump_node_is_open(const struct dump_node *node)
+{
+    return (int64_t)node->entered_ticks > 0;
+}
+
 /* Whole octaves, from the node's shortest call to its longest. One that is outgrown is replaced by a wider
  * copy, and its space goes to another node of the thread. */
 struct dump_histogram {
@@ -236,7 +261,12 @@ struct dump_histogram {
     uint16_t counts[];
 };
 
-enum dump_annex_kind { DUMP_ANNEX_WIDE_BLOCK = 1, DUMP_ANNEX_UNTIMED = 2 };
+enum dump_annex_kind {
+    DUMP_ANNEX_WIDE_BLOCK = 1,
+    DUMP_ANNEX_UNTIMED = 2,
+    DUMP_ANNEX_OFF_CPU = 3,
+    DUMP_ANNEX_EVENTS = 4,
+};
 
 /* Opens each record that only some nodes need. A reader skips the kinds that it does not know. */
 struct dump_annex {
@@ -257,6 +287,18 @@ struct dump_wide_block {
 struct dump_untimed {
     struct dump_annex annex;
     uint64_t calls;
+};
+
+/* The part of a node's self time for which its thread was not running. It is found at the hook that follows a
+ * long stretch without one, so short waits and the one under way are missing. */
+struct dump_off_cpu {
+    struct dump_annex annex;
+    uint64_t blocked_ticks;
+    /* The part of them in stretches that called a function with which programs wait for work: poll, select,
+     * epoll_wait, accept, and the waits for a condition, a semaphore or a signal. */
+    uint64_t event_ticks;
+    uint64_t preempted_ticks;
+    uint64_t waits; /* stretches in which it blocked */
 };
 
 /* One edge's per-thread totals, over the tenants that have left a tree. */

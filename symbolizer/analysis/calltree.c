@@ -76,7 +76,7 @@ static void add_tree(struct builder *builder, const struct record_thread *thread
         node->flags |= record->raw->flags;
 
         struct figures figures = figures_of(builder->records, thread, record);
-        if (record->raw->entered_ticks) {
+        if (dump_node_is_open(record->raw)) {
             double open_ns = (double)number_less(thread->end_ticks, record->raw->entered_ticks) * tick_ns;
             figures.total_ns += open_ns;
             node->open = true;

@@ -19,6 +19,13 @@ static const struct {
                                                  "may show under a callee that had already ended."},
     [DUMP_DOUBT_PREEMPTED] = {"stack change", "came from a signal handler that had interrupted a hook, so "
                                               "some calls may have the wrong parent or times, or stay open."},
+    [DUMP_DOUBT_SIFTED_OUT] = {"call", "ended sooner than CYGPROF_SLOWER_THAN asks, and went uncounted with "
+                                       "all that ran inside. That time is the caller's own."},
+    [DUMP_DOUBT_UNSIFTED] = {"call",
+                             "stayed in despite CYGPROF_SLOWER_THAN, and may have been fast: a change of "
+                             "stacks or of controls, or too many inner calls, came before the verdict."},
+    [DUMP_DOUBT_TRACE_DROPPED] = {"call", "fell out of the trace, which keeps the latest. Raise "
+                                          "CYGPROF_MAX_SIZE, or the duration in CYGPROF_TRACE."},
 };
 
 static void witness(struct doubt_witnesses *witnesses, const struct process *process, bool saw)

@@ -5,97 +5,12 @@
 
 #include "symbolizer/base/numbers.h"
 #include "symbolizer/base/scratch.h"
+#include "symbolizer/dump/parser.h"
 
-/* A writer may let records share a text, so a sound file can be read somewhat more than once over. */
-enum { READS_PER_BYTE = 4 };
-
-struct parser {
-    struct records *records;
-    size_t size;
-    size_t budget_bytes;
-    GArray *function_refs;
-    GError **error;
-};
-
-static bool damaged(struct parser *parser, const char *record, size_t offset, const char *fault)
-{
-    return error_set(parser->error, "%s is damaged: the %s at offset %zu %s.", parser->records->image->path,
-                     record, offset, fault);
-}
-
-/* The only way from an offset to a pointer. */
-static const void *take(struct parser *parser, const char *record, dump_ref ref, size_t bytes)
-{
-    if (ref < DUMP_HEADER_BYTES || ref % 8 || ref > parser->size || bytes > parser->size - ref) {
-        damaged(parser, record, ref, "is out of place");
-        return NULL;
-    }
-    if (bytes > parser->budget_bytes) {
-        damaged(parser, record, ref, "overlaps other records");
-        return NULL;
-    }
-    parser->budget_bytes -= bytes;
-    return parser->records->image->bytes + ref;
-}
-
-/* A record that take() has already given. */
+/* A record that parser_take has already given. */
 static const void *taken(const struct parser *parser, const GArray *refs, unsigned index)
 {
-    return parser->records->image->bytes + g_array_index(refs, dump_ref, index);
-}
-
-/* Takes every record of a list, and returns their offsets in rising order. */
-static GArray *take_list(struct parser *parser, const char *record, dump_ref newest, size_t bytes,
-                         size_t older_offset)
-{
-    g_autoptr(GArray) refs = g_array_new(FALSE, FALSE, sizeof(dump_ref));
-    for (dump_ref ref = newest; ref;) {
-        const uint8_t *raw = take(parser, record, ref, bytes);
-        if (!raw)
-            return NULL;
-        dump_ref older = *(const dump_ref *)(raw + older_offset);
-        if (older >= ref) {
-            damaged(parser, record, ref, "makes its list loop");
-            return NULL;
-        }
-        g_array_append_val(refs, ref);
-        ref = older;
-    }
-    dump_ref *all = (dump_ref *)refs->data;
-    for (unsigned i = 0; i < refs->len / 2; i++) {
-        dump_ref swapped = all[i];
-        all[i] = all[refs->len - 1 - i];
-        all[refs->len - 1 - i] = swapped;
-    }
-    return g_steal_pointer(&refs);
-}
-
-#define TAKE_LIST(parser, kind, newest)                                                                      \
-    take_list(parser, #kind, newest, sizeof(struct dump_##kind), offsetof(struct dump_##kind, older))
-
-static int by_ref(const void *a, const void *b)
-{
-    return NUMBER_ORDER(*(const dump_ref *)a, *(const dump_ref *)b);
-}
-
-static int index_of(GArray *refs, dump_ref ref)
-{
-    unsigned index;
-    return g_array_binary_search(refs, &ref, by_ref, &index) ? (int)index : RECORD_NONE;
-}
-
-static bool parse_text(struct parser *parser, dump_ref ref, struct record_text *text)
-{
-    *text = (struct record_text){"", 0};
-    if (!ref)
-        return true;
-    const struct dump_text *raw = take(parser, "text", ref, sizeof *raw);
-    if (!raw || !take(parser, "text", ref, sizeof *raw + raw->bytes + 1))
-        return false;
-    if (raw->text[raw->bytes])
-        return damaged(parser, "text", ref, "has no end");
-    *text = (struct record_text){raw->text, raw->bytes};
-    return true;
+    return parser->image->bytes + g_array_index(refs, dump_ref, index);
 }
 
 static const struct record_module *parse_module(struct parser *parser, dump_ref ref)
@@ -103,13 +18,13 @@ static const struct record_module *parse_module(struct parser *parser, dump_ref 
     struct record_module *known = g_hash_table_lookup(parser->records->modules, GUINT_TO_POINTER(ref));
     if (known)
         return known;
-    struct record_module module = {.raw = take(parser, "module", ref, sizeof *module.raw)};
+    struct record_module module = {.raw = parser_take(parser, "module", ref, sizeof *module.raw)};
     struct record_text path;
-    if (!module.raw || !parse_text(parser, module.raw->path, &path) ||
-        !parse_text(parser, module.raw->build_id, &module.build_id))
+    if (!module.raw || !parser_take_text(parser, module.raw->path, &path) ||
+        !parser_take_text(parser, module.raw->build_id, &module.build_id))
         return NULL;
     if (path.bytes > 2 * PATH_MAX || module.build_id.bytes > PATH_MAX) {
-        damaged(parser, "module", ref, "has an impossible name");
+        parser_damaged(parser, "module", ref, "has an impossible name");
         return NULL;
     }
     module.path = path.text;
@@ -120,10 +35,10 @@ static const struct record_module *parse_module(struct parser *parser, dump_ref 
 
 static bool parse_functions(struct parser *parser)
 {
-    for (unsigned i = 0; i < parser->function_refs->len; i++) {
-        struct record_function function = {.raw = taken(parser, parser->function_refs, i)};
+    for (unsigned i = 0; i < parser->records->function_refs->len; i++) {
+        struct record_function function = {.raw = taken(parser, parser->records->function_refs, i)};
         struct record_text symbol;
-        if (!parse_text(parser, function.raw->name, &symbol))
+        if (!parser_take_text(parser, function.raw->name, &symbol))
             return false;
         function.symbol = *symbol.text ? symbol.text : NULL;
         if (function.raw->module) {
@@ -151,12 +66,12 @@ static dump_ref ref_at(const struct parser *parser, dump_address address)
 
 static bool parse_histogram(struct parser *parser, dump_ref ref, struct record_thread *thread)
 {
-    const struct dump_histogram *histogram = take(parser, "histogram", ref, sizeof *histogram);
+    const struct dump_histogram *histogram = parser_take(parser, "histogram", ref, sizeof *histogram);
     if (!histogram ||
-        !take(parser, "histogram", ref, sizeof *histogram + histogram->slot_count * sizeof(uint16_t)))
+        !parser_take(parser, "histogram", ref, sizeof *histogram + histogram->slot_count * sizeof(uint16_t)))
         return false;
     if (histogram->first_slot + histogram->slot_count > SLOT_COUNT)
-        return damaged(parser, "histogram", ref, "is off the scale");
+        return parser_damaged(parser, "histogram", ref, "is off the scale");
     size_t pending = (ref_at(parser, thread->raw->pending) - (ref + sizeof *histogram)) / sizeof(uint16_t);
     for (unsigned i = 0; i < histogram->slot_count; i++)
         add_bucket(thread->buckets, histogram->first_slot + i, histogram->counts[i] + (i == pending));
@@ -169,24 +84,30 @@ static bool parse_buckets(struct parser *parser, struct record_node *record, str
     if (node->histogram && !parse_histogram(parser, node->histogram, thread))
         return false;
     for (dump_ref ref = node->annexes; ref;) {
-        const struct dump_annex *annex = take(parser, "annex", ref, sizeof *annex);
+        const struct dump_annex *annex = parser_take(parser, "annex", ref, sizeof *annex);
         if (!annex)
             return false;
         if (annex->older >= ref)
-            return damaged(parser, "annex", ref, "makes its list loop");
+            return parser_damaged(parser, "annex", ref, "makes its list loop");
         if (annex->kind == DUMP_ANNEX_WIDE_BLOCK) {
-            const struct dump_wide_block *block = take(parser, "histogram", ref, sizeof *block);
+            const struct dump_wide_block *block = parser_take(parser, "histogram", ref, sizeof *block);
             if (!block)
                 return false;
             if (block->first_slot > SLOT_COUNT - SLOTS_PER_OCTAVE)
-                return damaged(parser, "histogram", ref, "is off the scale");
+                return parser_damaged(parser, "histogram", ref, "is off the scale");
             for (unsigned slot = 0; slot < SLOTS_PER_OCTAVE; slot++)
                 add_bucket(thread->buckets, block->first_slot + slot, block->counts[slot]);
         } else if (annex->kind == DUMP_ANNEX_UNTIMED) {
-            const struct dump_untimed *untimed = take(parser, "annex", ref, sizeof *untimed);
+            const struct dump_untimed *untimed = parser_take(parser, "annex", ref, sizeof *untimed);
             if (!untimed)
                 return false;
             record->untimed_calls = untimed->calls;
+        } else if (annex->kind == DUMP_ANNEX_OFF_CPU) {
+            record->off_cpu = parser_take(parser, "annex", ref, sizeof *record->off_cpu);
+            if (!record->off_cpu)
+                return false;
+        } else if (annex->kind == DUMP_ANNEX_EVENTS) {
+            record->events = ref;
         }
         ref = annex->older;
     }
@@ -199,10 +120,10 @@ static bool link_node(struct parser *parser, struct record_node *node, GArray *r
     if (!node->raw->parent)
         return true;
     if (node->raw->flags & DUMP_NODE_UNSPLIT) {
-        node->caller = index_of(parser->function_refs, node->raw->parent);
+        node->caller = parser_index_of(parser->records->function_refs, node->raw->parent);
         return node->caller != RECORD_NONE;
     }
-    node->parent = index_of(refs, node->raw->parent);
+    node->parent = parser_index_of(refs, node->raw->parent);
     if (node->parent == RECORD_NONE || (unsigned)node->parent >= earlier->len)
         return false;
     const struct record_node *parent = &g_array_index(earlier, struct record_node, node->parent);
@@ -212,37 +133,39 @@ static bool link_node(struct parser *parser, struct record_node *node, GArray *r
 
 static bool parse_nodes(struct parser *parser, struct record_thread *thread)
 {
-    g_autoptr(GArray) refs = TAKE_LIST(parser, node, thread->is_cleared ? 0 : thread->raw->nodes);
+    g_autoptr(GArray) refs = PARSER_TAKE_LIST(parser, node, thread->is_cleared ? 0 : thread->raw->nodes);
     if (!refs)
         return false;
     for (unsigned i = 0; i < refs->len; i++) {
         struct record_node node = {
             .raw = taken(parser, refs, i), .parent = RECORD_NONE, .caller = RECORD_NONE};
-        node.function = index_of(parser->function_refs, node.raw->function);
+        node.function = parser_index_of(parser->records->function_refs, node.raw->function);
         if (node.function == RECORD_NONE || !link_node(parser, &node, refs, thread->nodes))
-            return damaged(parser, "node", g_array_index(refs, dump_ref, i),
-                           "has no such function or parent");
+            return parser_damaged(parser, "node", g_array_index(refs, dump_ref, i),
+                                  "has no such function or parent");
         node.first_bucket = thread->buckets->len;
         if (!parse_buckets(parser, &node, thread))
             return false;
         node.bucket_count = thread->buckets->len - node.first_bucket;
         g_array_append_val(thread->nodes, node);
+        g_hash_table_insert(parser->records->node_threads, GUINT_TO_POINTER(g_array_index(refs, dump_ref, i)),
+                            thread);
     }
-    thread->current = index_of(refs, ref_at(parser, thread->raw->current));
+    thread->current = parser_index_of(refs, ref_at(parser, thread->raw->current));
     return true;
 }
 
 static bool parse_spreads(struct parser *parser, struct record_thread *thread)
 {
-    g_autoptr(GArray) refs = TAKE_LIST(parser, spread, thread->is_cleared ? 0 : thread->raw->spreads);
+    g_autoptr(GArray) refs = PARSER_TAKE_LIST(parser, spread, thread->is_cleared ? 0 : thread->raw->spreads);
     if (!refs)
         return false;
     for (unsigned i = 0; i < refs->len; i++) {
         struct record_spread spread = {.raw = taken(parser, refs, i)};
-        spread.function = index_of(parser->function_refs, spread.raw->function);
-        spread.caller = index_of(parser->function_refs, spread.raw->caller);
+        spread.function = parser_index_of(parser->records->function_refs, spread.raw->function);
+        spread.caller = parser_index_of(parser->records->function_refs, spread.raw->caller);
         if (spread.function == RECORD_NONE || (spread.raw->caller && spread.caller == RECORD_NONE))
-            return damaged(parser, "spread", g_array_index(refs, dump_ref, i), "has no such function");
+            return parser_damaged(parser, "spread", g_array_index(refs, dump_ref, i), "has no such function");
         g_array_append_val(thread->spreads, spread);
     }
     return true;
@@ -252,9 +175,9 @@ static bool link_handler(struct parser *parser, GArray *refs, unsigned index)
 {
     GPtrArray *threads = parser->records->threads;
     struct record_thread *thread = threads->pdata[index];
-    int found = index_of(refs, thread->raw->owner);
+    int found = parser_index_of(refs, thread->raw->owner);
     if (found == RECORD_NONE || (unsigned)found >= index)
-        return damaged(parser, "thread", g_array_index(refs, dump_ref, index), "has no such owner");
+        return parser_damaged(parser, "thread", g_array_index(refs, dump_ref, index), "has no such owner");
     struct record_thread *owner = threads->pdata[found];
     thread->owner = owner->owner ? owner->owner : owner;
     thread->next_handler = thread->owner->next_handler;
@@ -290,7 +213,7 @@ static void find_ends(struct records *records, const GArray *refs)
 
 static bool parse_threads(struct parser *parser)
 {
-    g_autoptr(GArray) refs = TAKE_LIST(parser, thread, parser->records->header->threads);
+    g_autoptr(GArray) refs = PARSER_TAKE_LIST(parser, thread, parser->records->header->threads);
     if (!refs)
         return false;
     for (unsigned i = 0; i < refs->len; i++) {
@@ -344,22 +267,45 @@ struct records *records_parse(const struct image *image, GError **error)
         .start_ticks = MAX(header->start_ticks, header->control.clear_ticks),
         .ns_per_tick = (double)header->ns_per_tick_q32 * 0x1p-32,
         .modules = g_hash_table_new_full(NULL, NULL, NULL, g_free),
+        .node_threads = g_hash_table_new(NULL, NULL),
         .functions = g_array_new(FALSE, FALSE, sizeof(struct record_function)),
         .threads = g_ptr_array_new_with_free_func(thread_free),
     };
-    struct parser parser = {.records = records, .size = header->used_bytes, .error = error};
-    parser.budget_bytes = READS_PER_BYTE * parser.size;
-    g_autoptr(GArray) function_refs = TAKE_LIST(&parser, function, header->functions);
-    parser.function_refs = function_refs;
-    bool parsed = function_refs && parse_text(&parser, header->command, &records->command) &&
-                  parse_text(&parser, header->host, &records->host) && parse_functions(&parser) &&
+    struct parser parser = parser_begin(records, error);
+    records->function_refs = PARSER_TAKE_LIST(&parser, function, header->functions);
+    bool parsed = records->function_refs && parser_take_text(&parser, header->command, &records->command) &&
+                  parser_take_text(&parser, header->host, &records->host) && parse_functions(&parser) &&
                   parse_threads(&parser);
     return parsed ? g_steal_pointer(&records) : NULL;
+}
+
+int records_function_at(const struct records *records, dump_ref ref)
+{
+    return parser_index_of(records->function_refs, ref);
+}
+
+static int by_place(const void *node, const void *other)
+{
+    return NUMBER_ORDER(((const struct record_node *)node)->raw, ((const struct record_node *)other)->raw);
+}
+
+const struct record_node *records_node_at(const struct records *records, dump_ref ref,
+                                          const struct record_thread **thread)
+{
+    const struct record_thread *found = g_hash_table_lookup(records->node_threads, GUINT_TO_POINTER(ref));
+    if (thread)
+        *thread = found;
+    if (!found)
+        return NULL;
+    struct record_node key = {.raw = (const struct dump_node *)(records->image->bytes + ref)};
+    return bsearch(&key, found->nodes->data, found->nodes->len, sizeof key, by_place);
 }
 
 void records_free(struct records *records)
 {
     g_hash_table_unref(records->modules);
+    g_hash_table_unref(records->node_threads);
+    g_clear_pointer(&records->function_refs, g_array_unref);
     g_array_unref(records->functions);
     g_ptr_array_unref(records->threads);
     g_free(records);

@@ -39,6 +39,8 @@ struct record_node {
     int caller; /* a function, or RECORD_NONE */
     unsigned first_bucket, bucket_count;
     uint64_t untimed_calls;
+    const struct dump_off_cpu *off_cpu; /* or NULL */
+    dump_ref events;                    /* its annex of that kind, not yet taken; or 0 */
 };
 
 struct record_spread {
@@ -72,10 +74,18 @@ typedef struct records {
     GHashTable *modules; /* dump_ref -> struct record_module */
     GArray *functions;   /* struct record_function, oldest first */
     GPtrArray *threads;  /* struct record_thread, oldest first */
+    GArray *function_refs;
+    GHashTable *node_threads; /* dump_ref of a node -> struct record_thread */
 } records_t;
 
 struct records *records_parse(const struct image *image, GError **error);
 void records_free(struct records *records);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(records_t, records_free)
+
+/* For the readers of other kinds of record: an index into `functions`, or RECORD_NONE. */
+int records_function_at(const struct records *records, dump_ref ref);
+/* Returns NULL if there is no such node. `thread` may be NULL. */
+const struct record_node *records_node_at(const struct records *records, dump_ref ref,
+                                          const struct record_thread **thread);
 
 #endif

@@ -33,7 +33,7 @@ static void add_wide_blocks(struct figures *figures, dump_ref ref)
 /* A node with `nested_flag` has its time in another of the same figures already. */
 static void add_node(struct figures *figures, const struct dump_node *node, uint32_t nested_flag)
 {
-    uint64_t open_ticks = node->entered_ticks ? recording_thread()->last_ticks - node->entered_ticks : 0;
+    uint64_t open_ticks = dump_node_is_open(node) ? recording_thread()->last_ticks - node->entered_ticks : 0;
     if (!(node->flags & nested_flag))
         figures->total_ticks += node->sum_ticks + (uint64_t)node->extra_ticks + open_ticks;
     figures->calls += node->calls;
