@@ -1,6 +1,6 @@
 #include <errno.h>
 #include <string.h>
-#include <sys/stat.h>
+#include <unistd.h>
 
 #include "symbolizer/analysis/collect.h"
 #include "symbolizer/cli/cli.h"
@@ -73,10 +73,35 @@ static bool parse_options(options_t *options, char **argv, GError **error)
     return cli_parse(context, &options->arguments, &options->done, error);
 }
 
-static bool check_options(const options_t *options, struct report *report, GError **error)
+static bool is_file(const char *output)
 {
-    report->view = view_find(options->view, error);
-    if (!report->view)
+    return output && strcmp(output, "-") != 0;
+}
+
+static bool check_format(const options_t *options, const struct format *format, const struct view *view,
+                         GError **error)
+{
+    if (format->view && view != format->view)
+        return error_set(error,
+                         "--format %s has a shape of its own, and cannot show --view %s. Leave one out.",
+                         format->name, view->name);
+    if (format->is_whole && (options->sort || options->limit))
+        return error_set(
+            error,
+            "--%s does not apply to --format %s, whose viewer sorts and cuts. To export less, use "
+            "--under, --hide or --function.",
+            options->sort ? "sort" : "limit", format->name);
+    if (format->is_binary && !is_file(options->output) && isatty(STDOUT_FILENO))
+        return error_set(error, "--format %s is binary, and would garble the terminal. Add -o FILE.",
+                         format->name);
+    return true;
+}
+
+static bool check_options(const options_t *options, const struct format *format, struct report *report,
+                          GError **error)
+{
+    report->view = format->view && !options->view ? format->view : view_find(options->view, error);
+    if (!report->view || !check_format(options, format, report->view, error))
         return false;
     report->sort = view_find_sort(report->view, options->sort, error);
     if (!report->sort)
@@ -100,7 +125,7 @@ static GPtrArray *find_dumps(char **operands, GError **error)
 
 static bool write_report(const char *path, const struct format *format, struct report *report, GError **error)
 {
-    bool to_file = path && strcmp(path, "-") != 0;
+    bool to_file = is_file(path);
     struct dump_header header;
     if (to_file && image_peek(path, &header, NULL, NULL))
         return error_set(error, "%s is a dump, and -o would overwrite it. Give -o another name.", path);
@@ -125,7 +150,7 @@ int cli_report(char **argv, GError **error)
         return options.done ? STATUS_OK : STATUS_UNUSABLE;
     struct report report = {0};
     const struct format *format = format_find(options.format, error);
-    if (!format || !check_options(&options, &report, error))
+    if (!format || !check_options(&options, format, &report, error))
         return STATUS_UNUSABLE;
     g_autoptr(GPtrArray) paths = find_dumps(options.arguments + 1, error);
     if (!paths)

@@ -1,5 +1,5 @@
 /* Views and formats. A view turns the profile into rows and names their columns; a format writes any
- * view. A new one of either is a file here and a line in the tables of views/view.c. */
+ * view, or one in a shape of its own. A new one of either is a file and a line in views/view.c. */
 #ifndef CYGPROF_VIEWS_VIEW_H
 #define CYGPROF_VIEWS_VIEW_H
 
@@ -57,7 +57,13 @@ struct view {
 struct format {
     const char *name;
     void (*write)(FILE *out, const struct report *report);
-    bool holds_warnings;
+    bool holds_warnings; /* where its reader cannot miss them; otherwise they go to stderr */
+    bool is_binary;
+
+    /* A format with a shape of its own takes no other --view than this, and gets what this one needs:
+     * with VIEW_TREE, the paths. NULL if it writes any view. */
+    const struct view *view;
+    bool is_whole; /* it takes no --sort or --limit */
 };
 
 extern const struct view VIEW_EDGES, VIEW_FUNCTIONS, VIEW_TREE, VIEW_CALLERS, VIEW_THREADS, VIEW_HISTOGRAM;
