@@ -53,4 +53,4 @@ static void write_csv(FILE *out, const struct report *report)
     }
 }
 
-const struct format FORMAT_CSV = {"csv", write_csv, false};
+const struct format FORMAT_CSV = {.name = "csv", .write = write_csv};

@@ -106,4 +106,4 @@ static void write_json(FILE *out, const struct report *report)
     (void)fputs("}\n", out);
 }
 
-const struct format FORMAT_JSON = {"json", write_json, true};
+const struct format FORMAT_JSON = {.name = "json", .write = write_json, .holds_warnings = true};

@@ -122,4 +122,4 @@ static void write_text(FILE *file, const struct report *report)
     (void)fputs(out->str, file);
 }
 
-const struct format FORMAT_TEXT = {"text", write_text, true};
+const struct format FORMAT_TEXT = {.name = "text", .write = write_text, .holds_warnings = true};

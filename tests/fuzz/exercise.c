@@ -13,13 +13,15 @@ char *exercise_render(const struct format *format, const struct report *report)
     FILE *out = open_memstream(&text, &size);
     format->write(out, report);
     g_assert_cmpint(fclose(out), ==, 0);
-    g_assert_cmpuint(strlen(text), ==, size);
+    g_assert_true(format->is_binary || strlen(text) == size);
     return text;
 }
 
 static void check_output(const struct format *format, const struct report *report)
 {
     g_autofree char *text = exercise_render(format, report);
+    if (format->is_binary)
+        return;
     if (format == &FORMAT_JSON) {
         json_object *parsed = json_tokener_parse(text);
         g_assert_true(
@@ -67,7 +69,8 @@ static void check_formats(struct report report, unsigned variant)
         count++;
     report.sort = choose(&variant, 2) ? keys[choose(&variant, count)] : report.view->default_sort;
     for (const struct format *const *format = FORMATS; *format; format++)
-        check_output(*format, &report);
+        if (!(*format)->view || (*format)->view == report.view)
+            check_output(*format, &report);
 }
 
 bool exercise_dump(const void *bytes, size_t size, unsigned variant)
