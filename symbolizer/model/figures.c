@@ -7,6 +7,8 @@
 /* What the two histograms leave of the 2% that percentiles promise. */
 static const double SPARE_ERROR = 0.002;
 
+static const double OFF_CPU_DOUBT = 0.05; /* of the total time */
+
 void moments_merge(struct moments *into, const struct moments *from)
 {
     into->count = number_add(into->count, from->count);
@@ -33,11 +35,23 @@ double moments_stddev(const struct moments *moments)
     return sqrt(fmax(0, moments->squares / (double)moments->count - mean * mean));
 }
 
+void off_cpu_merge(struct off_cpu *into, const struct off_cpu *from)
+{
+    into->blocked_ns += from->blocked_ns;
+    into->event_ns += from->event_ns;
+    into->preempted_ns += from->preempted_ns;
+    into->waits = number_add(into->waits, from->waits);
+    into->unseen_ns += from->unseen_ns;
+}
+
 void figures_merge(struct figures *into, const struct figures *from, bool nested)
 {
     into->calls = number_add(into->calls, from->calls);
     into->total_ns += nested ? 0 : from->total_ns;
     into->overhead_ns += nested ? 0 : from->overhead_ns;
+    into->off_cpu_ns += nested ? 0 : from->off_cpu_ns;
+    into->off_cpu_doubt_ns += nested ? 0 : from->off_cpu_doubt_ns;
+    off_cpu_merge(&into->self_off, &from->self_off);
     into->untimed = number_add(into->untimed, from->untimed);
     into->self_ns += from->self_ns;
     into->partial |= from->partial;
@@ -69,6 +83,11 @@ bool figures_are_mostly_hooks(const struct figures *figures)
 uint64_t figures_open_calls(const struct figures *figures)
 {
     return number_less(figures->calls, number_add(figures->finished.count, figures->untimed));
+}
+
+double figures_off_cpu_ns(const struct figures *figures)
+{
+    return figures->off_cpu_doubt_ns > OFF_CPU_DOUBT * figures->total_ns ? NAN : figures->off_cpu_ns;
 }
 
 static double at_rank(const struct figures *figures, uint64_t rank)

@@ -19,11 +19,22 @@ void moments_add(struct moments *into, double ns);
 double moments_mean(const struct moments *moments);
 double moments_stddev(const struct moments *moments);
 
+/* The part of some self time for which the thread was not running: see dump_off_cpu. */
+struct off_cpu {
+    double blocked_ns, event_ns, preempted_ns;
+    uint64_t waits;
+    double unseen_ns; /* self time of which the dump does not say whether the thread ran */
+};
+
+void off_cpu_merge(struct off_cpu *into, const struct off_cpu *from);
+
 struct figures {
     uint64_t calls;
     uint64_t untimed; /* over, but with no duration */
     double total_ns, self_ns;
     double overhead_ns; /* the hooks' part of total_ns; an estimate */
+    struct off_cpu self_off;
+    double off_cpu_ns, off_cpu_doubt_ns; /* the off-CPU part of total_ns, and how much more it may be */
     struct moments finished;
     double min_ns;
     struct histogram histogram;
@@ -38,6 +49,9 @@ void figures_clear(struct figures *figures);
 bool figures_are_empty(const struct figures *figures);
 bool figures_are_mostly_hooks(const struct figures *figures);
 uint64_t figures_open_calls(const struct figures *figures);
+
+/* NAN if it is in real doubt. */
+double figures_off_cpu_ns(const struct figures *figures);
 
 /* By nearest rank. NAN if no call has finished, or if the unbucketed calls could move it. */
 double figures_percentile(const struct figures *figures, unsigned per_mille);

@@ -1,0 +1,52 @@
+/* Sets one kept call beside a typical call along its path, and names the culprit and the cause. */
+#ifndef CYGPROF_ANALYSIS_EXPLAIN_H
+#define CYGPROF_ANALYSIS_EXPLAIN_H
+
+#include "symbolizer/model/profile.h"
+
+enum cause { CAUSE_UNKNOWN, CAUSE_BLOCKED, CAUSE_PREEMPTED, CAUSE_PAGE_FAULTS, CAUSE_MORE_CALLS, CAUSE_CPU };
+
+/* One path in a call's outline. */
+struct step {
+    const struct path *path;
+    unsigned depth;        /* 0 for the call itself */
+    struct kept_item seen; /* zeroed if the path only leads to others, or ran only in typical calls */
+    double total_ns;       /* the self time seen in it and below it; at depth 0, the call's duration */
+    double first_ns;       /* the earliest seen in it or below it, from the call's start; or NAN */
+    double usual_calls, usual_self_ns, usual_total_ns; /* in one typical call; NAN if there is none */
+};
+
+struct verdict {
+    const struct kept_call *call;
+    double p50_ns;    /* NAN if there is no typical call */
+    GArray *outline;  /* struct step, depth first, each path's callees in order of first call */
+    unsigned culprit; /* a step */
+    enum cause cause;
+    double cause_ns;      /* how much of the call the cause accounts for */
+    double unitemised_ns; /* the part of the call that is in no step's self time */
+};
+
+/* The profile must have its paths, and outlive the explainer and its verdicts. */
+typedef struct explainer explainer_t;
+struct explainer *explainer_new(const struct profile *profile);
+void explainer_free(struct explainer *explainer);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(explainer_t, explainer_free)
+
+struct verdict explain_call(const struct explainer *explainer, const struct kept_call *call);
+void verdict_clear(void *verdict);
+
+static inline const struct step *verdict_step(const struct verdict *verdict, unsigned index)
+{
+    return &g_array_index(verdict->outline, struct step, index);
+}
+
+/* As in JSON: "page-faults". */
+const char *cause_name(enum cause cause);
+
+/* What follows "handle took 151 ms (usually 21 µs): ", such as "150 ms blocked in take_table, under fetch".
+ * Names are shortened to `name_width` columns. The result is the caller's. */
+char *verdict_reason(const struct verdict *verdict, int name_width);
+/* The whole sentence. */
+char *verdict_words(const struct verdict *verdict, int name_width);
+
+#endif
