@@ -51,6 +51,7 @@ struct profile *profile_new(void)
         .paths = g_ptr_array_new_with_free_func(path_free),
         .processes = g_ptr_array_new_with_free_func(process_free),
         .threads = g_ptr_array_new_with_free_func(thread_free),
+        .kept_calls = g_ptr_array_new_with_free_func(kept_free),
         .warnings = g_ptr_array_new_with_free_func(g_free),
         .function_index = pairs_new(NULL),
         .edge_index = pairs_new(NULL),
@@ -66,6 +67,7 @@ void profile_free(struct profile *profile)
     g_ptr_array_unref(profile->paths);
     g_ptr_array_unref(profile->processes);
     g_ptr_array_unref(profile->threads);
+    g_ptr_array_unref(profile->kept_calls);
     g_ptr_array_unref(profile->warnings);
     g_hash_table_unref(profile->function_index);
     g_hash_table_unref(profile->edge_index);

@@ -4,6 +4,7 @@
 #define CYGPROF_MODEL_PROFILE_H
 
 #include "symbolizer/model/figures.h"
+#include "symbolizer/model/kept.h"
 #include "symbolizer/symbols/symbols.h"
 
 /* Which of the user's globs a function matches. */
@@ -33,6 +34,7 @@ struct path {
     struct path *parent; /* NULL at the top, and if unsplit */
     struct function *caller, *function;
     struct figures figures;
+    double ended_ns; /* when a call last ended, from its process's start; INFINITY if one is open */
     bool unsplit;
     bool cut;    /* some of its callees are unsplit */
     bool folded; /* it may hold deeper recursion too */
@@ -51,14 +53,24 @@ struct open_call {
     double open_ns;
 };
 
+/* The latest call along one path. */
+struct last_call {
+    const struct function *function, *caller;
+    double ago_ns; /* from its end to the thread's */
+};
+
+enum { LAST_CALLS_KEPT = 16 };
+
 struct thread {
     const struct process *process;
     uint32_t tid;
     uint32_t tenants; /* how many threads it stands for; tid and name are the latest's */
     char *name;
     struct figures figures;
-    const struct function *busiest; /* by self time, or NULL */
-    GArray *open_calls;             /* struct open_call, outermost first */
+    const struct function *busiest;               /* by self time, or NULL */
+    GArray *open_calls;                           /* struct open_call, outermost first */
+    struct last_call last_calls[LAST_CALLS_KEPT]; /* latest first */
+    unsigned last_call_count;
 };
 
 /* What the hooks cost the chosen processes, whatever the other filters. */
@@ -73,6 +85,7 @@ struct cost {
 typedef struct profile {
     struct cost cost;
     GPtrArray *functions, *edges, *paths, *processes, *threads;
+    GPtrArray *kept_calls; /* slowest first; only if there are paths */
     GPtrArray *warnings;
     GHashTable *function_index, *edge_index, *path_index;
 } profile_t;
