@@ -55,6 +55,7 @@ static void add_edges(struct profile *profile, const struct thread_source *sourc
         bool nested = node->flags & DUMP_NODE_EDGE_NESTED;
         figures_merge(&edge->figures, &node->figures, nested);
         if (!(node->flags & DUMP_NODE_FUNCTION_NESTED)) {
+            edge->outermost_ns += node->figures.total_ns;
             node->function->figures.total_ns += node->figures.total_ns;
             node->function->figures.overhead_ns += node->figures.overhead_ns;
         }

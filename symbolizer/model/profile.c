@@ -139,6 +139,14 @@ static int by_start(const void *a, const void *b)
     return NUMBER_ORDER(one->start_unix_ns, other->start_unix_ns);
 }
 
+double profile_start_unix_ns(const struct profile *profile)
+{
+    double start_ns = profile->processes->len ? INFINITY : 0;
+    for (unsigned i = 0; i < profile->processes->len; i++)
+        start_ns = fmin(start_ns, ((struct process *)profile->processes->pdata[i])->start_unix_ns);
+    return start_ns;
+}
+
 double profile_wall_ns(const struct profile *profile)
 {
     g_autoptr(GPtrArray) sorted = g_ptr_array_new();

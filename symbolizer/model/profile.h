@@ -24,6 +24,7 @@ struct edge {
     struct function *parent; /* or NULL */
     struct function *function;
     struct figures figures;
+    double outermost_ns;   /* its part of the function's total */
     struct moments spread; /* of the threads' totals */
     bool spread_unknown;
 };
@@ -102,6 +103,9 @@ struct path *profile_path(struct profile *profile, struct path *parent, struct f
 struct path *profile_unsplit_path(struct profile *profile, struct edge *edge);
 
 void profile_warn(struct profile *profile, const char *format, ...) G_GNUC_PRINTF(2, 3);
+
+/* When the first process started; 0 if there is none. */
+double profile_start_unix_ns(const struct profile *profile);
 
 /* The time for which at least one of the processes ran. */
 double profile_wall_ns(const struct profile *profile);
