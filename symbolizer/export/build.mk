@@ -1,0 +1,16 @@
+# The code that protobuf-c generates for pprof's messages.
+
+PPROF := $(BUILD)/generated/pprof.pb-c
+READER_FLAGS += -isystem $(BUILD)/generated
+
+$(PPROF).c $(PPROF).h &: symbolizer/export/pprof.proto | needs-build
+	@mkdir -p $(@D)
+	protoc-c --proto_path=$(<D) --c_out=$(@D) $<
+
+$(PPROF).o: $(PPROF).c
+	$(CC) $(READER_FLAGS) $(CPPFLAGS) $(CFLAGS) -c $< -o $@
+
+$(foreach kind,/ /sanitized/ /fuzz/,$(BUILD)$(kind)symbolizer/export/pprof.o) \
+	$(BUILD)/lint/symbolizer/export/pprof.c.passed: $(PPROF).h
+
+$(BUILD)/cygprof $(BUILD)/sanitized/cygprof-report $(BUILD)/sanitized/test-reader $(BUILD)/fuzz/reader: $(PPROF).o
