@@ -18,6 +18,13 @@ static const char DETAILS[] =
     "  callers    Each function, with its callers side by side\n"
     "  threads    Each thread\n"
     "  histogram  How long the calls took, under each parent\n\n"
+    "Formats:\n"
+    "  text, csv, json  Any view\n"
+    "  pprof            Stacks, for go tool pprof\n"
+    "  callgrind        The call graph, for KCachegrind\n"
+    "  folded           Stacks, for flame graph tools\n"
+    "  dot              The call graph, for Graphviz\n"
+    "  prometheus       A latency histogram for each function under each parent\n\n"
     "A GLOB has * and ?, and may be a list with commas. A C++ name may leave out its\n"
     "leading scopes and its template arguments.\n\n"
     "Examples:\n"
@@ -53,7 +60,7 @@ static bool parse_options(options_t *options, char **argv, GError **error)
     const GOptionArg one = G_OPTION_ARG_FILENAME, many = G_OPTION_ARG_FILENAME_ARRAY;
     const GOptionEntry entries[] = {
         {"view", 0, 0, one, &options->view, "One of the views below; default edges", "VIEW"},
-        {"format", 0, 0, one, &options->format, "text (default), csv or json", "FORMAT"},
+        {"format", 0, 0, one, &options->format, "One of the formats below; default text", "FORMAT"},
         {"output", 'o', 0, one, &options->output, "Write to FILE", "FILE"},
         {"sort", 0, 0, one, &options->sort, "Sort by a column: total, calls, p99, max...", "COLUMN"},
         {"limit", 0, 0, one, &options->limit, "At most N rows; 0 for all", "N"},
@@ -103,7 +110,9 @@ static bool check_options(const options_t *options, const struct format *format,
     report->view = format->view && !options->view ? format->view : view_find(options->view, error);
     if (!report->view || !check_format(options, format, report->view, error))
         return false;
-    report->sort = view_find_sort(report->view, options->sort, error);
+    report->sort = format->default_sort && !options->sort
+                       ? format->default_sort
+                       : view_find_sort(report->view, options->sort, error);
     if (!report->sort)
         return false;
     guint64 limit = 0;

@@ -1,9 +1,13 @@
 #include "symbolizer/views/view.h"
 
+#include "symbolizer/base/text.h"
+
 const struct view *const VIEWS[] = {&VIEW_EDGES,   &VIEW_FUNCTIONS, &VIEW_TREE, &VIEW_CALLERS,
                                     &VIEW_THREADS, &VIEW_HISTOGRAM, NULL};
 
-const struct format *const FORMATS[] = {&FORMAT_TEXT, &FORMAT_CSV, &FORMAT_JSON, NULL};
+const struct format *const FORMATS[] = {&FORMAT_TEXT,  &FORMAT_CSV,        &FORMAT_JSON,
+                                        &FORMAT_PPROF, &FORMAT_CALLGRIND,  &FORMAT_FOLDED,
+                                        &FORMAT_DOT,   &FORMAT_PROMETHEUS, NULL};
 
 static bool is_named(const char *name, const char *candidate, GString *passed)
 {
@@ -46,6 +50,25 @@ void view_cut(const struct report *report, GArray *rows, unsigned by_default)
         report->view->cut(rows, count);
     else
         g_array_set_size(rows, count);
+}
+
+unsigned view_cut_and_warn(const struct report *report, GArray *rows, unsigned by_default)
+{
+    unsigned all = rows->len;
+    view_cut(report, rows, by_default);
+    if (rows->len < all)
+        report_warn(report, "This has the first %u of %u %s, by %s. --limit 0 gives all.", rows->len, all,
+                    report->view->name, column_get(report->sort)->key);
+    return all - rows->len;
+}
+
+void report_warn(const struct report *report, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    g_autofree char *raw = g_strdup_vprintf(format, arguments);
+    va_end(arguments);
+    g_ptr_array_add(report->profile->warnings, text_clean(raw));
 }
 
 GArray *view_data_rows(const struct report *report)

@@ -63,7 +63,8 @@ struct format {
     /* A format with a shape of its own takes no other --view than this, and gets what this one needs:
      * with VIEW_TREE, the paths. NULL if it writes any view. */
     const struct view *view;
-    bool is_whole; /* it takes no --sort or --limit */
+    bool is_whole;               /* it takes no --sort or --limit */
+    enum column_id default_sort; /* if not the view's */
 };
 
 extern const struct view VIEW_EDGES, VIEW_FUNCTIONS, VIEW_TREE, VIEW_CALLERS, VIEW_THREADS, VIEW_HISTOGRAM;
@@ -72,6 +73,7 @@ extern const struct view VIEW_EDGES, VIEW_FUNCTIONS, VIEW_TREE, VIEW_CALLERS, VI
 extern const struct view *const VIEWS[];
 extern const struct format *const FORMATS[];
 extern const struct format FORMAT_TEXT, FORMAT_CSV, FORMAT_JSON;
+extern const struct format FORMAT_PPROF, FORMAT_CALLGRIND, FORMAT_FOLDED, FORMAT_DOT, FORMAT_PROMETHEUS;
 
 /* A NULL name gives the default. */
 const struct view *view_find(const char *name, GError **error);
@@ -80,6 +82,12 @@ enum column_id view_find_sort(const struct view *view, const char *key, GError *
 
 /* Keeps the report's limit of rows, or if it has none, `by_default` of them. */
 void view_cut(const struct report *report, GArray *rows, unsigned by_default);
+
+/* The same, for an export. Returns how many rows it left out. */
+unsigned view_cut_and_warn(const struct report *report, GArray *rows, unsigned by_default);
+
+/* Adds to the profile's warnings something that only this format loses. */
+void report_warn(const struct report *report, const char *format, ...) G_GNUC_PRINTF(2, 3);
 
 /* The rows of JSON and CSV. */
 GArray *view_data_rows(const struct report *report);

@@ -1,0 +1,111 @@
+/* Prometheus's text format: a histogram of durations for each edge, and its counters. */
+#include <inttypes.h>
+
+#include "symbolizer/base/numbers.h"
+#include "symbolizer/base/scratch.h"
+#include "symbolizer/export/labels.h"
+
+enum { MOST_EDGES = 2000 };
+
+/* The same for every edge and every scrape, so that series can be added up and compared. */
+static const char *const BOUNDS_S[] = {
+    "1e-07",  "2.5e-07", "5e-07",  "1e-06", "2.5e-06", "5e-06", "1e-05", "2.5e-05", "5e-05",
+    "0.0001", "0.00025", "0.0005", "0.001", "0.0025",  "0.005", "0.01",  "0.025",   "0.05",
+    "0.1",    "0.25",    "0.5",    "1",     "2.5",     "5",     "10"};
+
+#define DURATION "cygprof_call_duration_seconds"
+
+static const struct counter {
+    const char *name, *help;
+    enum column_id column;
+} COUNTERS[] = {
+    {"cygprof_calls_total", "Calls entered, open ones included.", COLUMN_CALLS},
+    {"cygprof_inclusive_seconds_total", "Time in the calls, open ones included. No instant counts twice.",
+     COLUMN_TOTAL},
+    {"cygprof_self_seconds_total", "Time in the calls, less that in instrumented callees.", COLUMN_SELF},
+};
+
+static void append_label(GString *labels, const char *key, const char *value)
+{
+    g_string_append_printf(labels, "%s%s=\"", labels->len ? "," : "", key);
+    for (const char *at = value; *at; at++)
+        g_string_append_printf(labels, "%s%c", *at == '"' || *at == '\\' ? "\\" : "", *at);
+    g_string_append_c(labels, '"');
+}
+
+static char *series_of(const struct row *row, GStrv names)
+{
+    GString *labels = g_string_new(NULL);
+    append_label(labels, "function", names[row->function->id]);
+    append_label(labels, "parent", row->parent ? names[row->parent->id] : "");
+    if (row->figures->partial)
+        append_label(labels, "partial", "true");
+    if (row->function->retired)
+        append_label(labels, "retired", "true");
+    return g_string_free(labels, FALSE);
+}
+
+static void write_seconds(FILE *out, uint64_t ns)
+{
+    (void)fprintf(out, "%" PRIu64 ".%09" PRIu64 "\n", ns / 1000000000, ns % 1000000000);
+}
+
+/* The exact minimum and maximum go unused: they move, and a bucket that shrank would read as a restart. */
+static void write_histogram(FILE *out, const char *series, const struct figures *figures)
+{
+    const struct histogram *histogram = &figures->histogram;
+    uint64_t count = 0;
+    for (unsigned bound = 0, next = 0; bound < G_N_ELEMENTS(BOUNDS_S); bound++) {
+        double bound_ns = g_ascii_strtod(BOUNDS_S[bound], NULL) * 1e9;
+        for (; next < histogram->length && histogram_bucket_ns(&histogram->buckets[next]) <= bound_ns; next++)
+            count = number_add(count, histogram->buckets[next].count);
+        (void)fprintf(out, DURATION "_bucket{%s,le=\"%s\"} %" PRIu64 "\n", series, BOUNDS_S[bound], count);
+    }
+    (void)fprintf(out, DURATION "_bucket{%s,le=\"+Inf\"} %" PRIu64 "\n", series, figures->finished.count);
+    (void)fprintf(out, DURATION "_sum{%s} ", series);
+    write_seconds(out, number_round(figures->finished.sum_ns));
+    (void)fprintf(out, DURATION "_count{%s} %" PRIu64 "\n", series, figures->finished.count);
+}
+
+static void write_family(FILE *out, const char *name, const char *type, const char *help)
+{
+    (void)fprintf(out, "# HELP %s %s\n# TYPE %s %s\n", name, help, name, type);
+}
+
+static void write_counter(FILE *out, const struct counter *counter, const GArray *rows, GStrv series)
+{
+    write_family(out, counter->name, "counter", counter->help);
+    for (unsigned i = 0; i < rows->len; i++) {
+        struct cell cell = cell_get(rows_at(rows, i), counter->column);
+        if (!cell.known)
+            continue;
+        (void)fprintf(out, "%s{%s} ", counter->name, series[i]);
+        if (column_get(counter->column)->kind == CELL_DURATION)
+            write_seconds(out, cell.number);
+        else
+            (void)fprintf(out, "%" PRIu64 "\n", cell.number);
+    }
+}
+
+static void write_prometheus(FILE *out, const struct report *report)
+{
+    g_auto(GStrv) names = labels_plain(report->profile);
+    g_autoptr(GArray) rows = view_edge_rows(report);
+    unsigned omitted = view_cut_and_warn(report, rows, MOST_EDGES);
+    g_auto(GStrv) series = SCRATCH_NEW(char *, rows->len + 1);
+    for (unsigned i = 0; i < rows->len; i++)
+        series[i] = series_of(rows_at(rows, i), names);
+
+    for (unsigned i = 0; i < report->profile->warnings->len; i++)
+        (void)fprintf(out, "# Warning: %s\n", (char *)report->profile->warnings->pdata[i]);
+    write_family(out, DURATION, "histogram", "How long the finished calls took.");
+    for (unsigned i = 0; i < rows->len; i++)
+        write_histogram(out, series[i], rows_at(rows, i)->figures);
+    for (size_t i = 0; i < G_N_ELEMENTS(COUNTERS); i++)
+        write_counter(out, &COUNTERS[i], rows, series);
+    write_family(out, "cygprof_omitted_edges", "gauge", "Pairs of function and parent past the limit.");
+    (void)fprintf(out, "cygprof_omitted_edges %u\n", omitted);
+}
+
+const struct format FORMAT_PROMETHEUS = {
+    .name = "prometheus", .write = write_prometheus, .view = &VIEW_EDGES, .default_sort = COLUMN_TOTAL};
