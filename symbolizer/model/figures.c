@@ -53,6 +53,7 @@ void figures_merge(struct figures *into, const struct figures *from, bool nested
     into->off_cpu_doubt_ns += nested ? 0 : from->off_cpu_doubt_ns;
     off_cpu_merge(&into->self_off, &from->self_off);
     into->untimed = number_add(into->untimed, from->untimed);
+    into->carried += from->carried;
     into->self_ns += from->self_ns;
     into->partial |= from->partial;
     if (from->finished.count == 0)
@@ -82,7 +83,8 @@ bool figures_are_mostly_hooks(const struct figures *figures)
 
 uint64_t figures_open_calls(const struct figures *figures)
 {
-    return number_less(figures->calls, number_add(figures->finished.count, figures->untimed));
+    return number_less(number_add(figures->calls, number_round(figures->carried)),
+                       number_add(figures->finished.count, figures->untimed));
 }
 
 double figures_off_cpu_ns(const struct figures *figures)

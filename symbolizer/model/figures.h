@@ -31,6 +31,7 @@ void off_cpu_merge(struct off_cpu *into, const struct off_cpu *from);
 struct figures {
     uint64_t calls;
     uint64_t untimed; /* over, but with no duration */
+    double carried;   /* open at the snapshot that was subtracted; below 0 where a coroutine has moved in */
     double total_ns, self_ns;
     double overhead_ns; /* the hooks' part of total_ns; an estimate */
     struct off_cpu self_off;
