@@ -3,6 +3,7 @@
 #include <limits.h>
 #include <stdlib.h>
 
+#include "format/capture.h"
 #include "symbolizer/base/numbers.h"
 #include "symbolizer/base/scratch.h"
 #include "symbolizer/dump/parser.h"
@@ -232,12 +233,30 @@ static bool parse_threads(struct parser *parser)
     return true;
 }
 
+static bool parse_slow_calls(struct parser *parser)
+{
+    const struct records *records = parser->records;
+    g_autoptr(GArray) refs = PARSER_TAKE_LIST(parser, slow_call, records->header->slow_calls);
+    for (unsigned i = 0; refs && i < refs->len; i++) {
+        const struct dump_slow_call *call = taken(parser, refs, i);
+        struct record_thread *thread =
+            g_hash_table_lookup(records->node_threads, GUINT_TO_POINTER(call->node));
+        if (!thread || !call->serial || call->serial != call->serial_again ||
+            call->clears != records->header->control.clears)
+            continue;
+        thread = thread->owner ? thread->owner : thread;
+        thread->slow_calls = g_slist_prepend(thread->slow_calls, (void *)call);
+    }
+    return refs;
+}
+
 static void thread_free(void *data)
 {
     struct record_thread *thread = data;
     g_array_unref(thread->nodes);
     g_array_unref(thread->buckets);
     g_array_unref(thread->spreads);
+    g_slist_free(thread->slow_calls);
     g_free(thread);
 }
 
@@ -275,7 +294,7 @@ struct records *records_parse(const struct image *image, GError **error)
     records->function_refs = PARSER_TAKE_LIST(&parser, function, header->functions);
     bool parsed = records->function_refs && parser_take_text(&parser, header->command, &records->command) &&
                   parser_take_text(&parser, header->host, &records->host) && parse_functions(&parser) &&
-                  parse_threads(&parser);
+                  parse_threads(&parser) && parse_slow_calls(&parser);
     return parsed ? g_steal_pointer(&records) : NULL;
 }
 

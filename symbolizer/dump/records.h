@@ -50,12 +50,13 @@ struct record_spread {
 
 struct record_thread {
     const struct dump_thread *raw;
-    GArray *nodes;                      /* struct record_node */
-    GArray *buckets;                    /* struct record_bucket */
-    GArray *spreads;                    /* struct record_spread */
-    int current;                        /* a node, or RECORD_NONE */
-    uint64_t end_ticks;                 /* on the thread's own clock, no earlier than its last hook */
-    bool is_cleared;                    /* it has yet to take a clear, and so has no nodes here */
+    GArray *nodes;      /* struct record_node */
+    GArray *buckets;    /* struct record_bucket */
+    GArray *spreads;    /* struct record_spread */
+    GSList *slow_calls; /* struct dump_slow_call: whole, and of a node here or in its handlers' trees */
+    int current;        /* a node, or RECORD_NONE */
+    uint64_t end_ticks; /* on the thread's own clock, no earlier than its last hook */
+    bool is_cleared;    /* it has yet to take a clear, and so has no nodes here */
     struct record_thread *owner;        /* the thread whose handlers this tree holds, or NULL */
     struct record_thread *next_handler; /* from an owner, through all its handlers' trees */
 };

@@ -57,7 +57,7 @@ struct open_call {
 /* The latest call along one path. */
 struct last_call {
     const struct function *function, *caller;
-    double ago_ns; /* from its end to the thread's */
+    double ago_ns; /* from its end to the process's */
 };
 
 enum { LAST_CALLS_KEPT = 16 };
