@@ -1,5 +1,8 @@
 #include "symbolizer/analysis/accumulate.h"
 
+#include <math.h>
+
+#include "symbolizer/analysis/keep.h"
 #include "symbolizer/base/numbers.h"
 #include "symbolizer/base/scratch.h"
 
@@ -58,6 +61,7 @@ static void add_edges(struct profile *profile, const struct thread_source *sourc
             edge->outermost_ns += node->figures.total_ns;
             node->function->figures.total_ns += node->figures.total_ns;
             node->function->figures.overhead_ns += node->figures.overhead_ns;
+            off_cpu_merge(&node->function->figures.total_off, &node->figures.total_off);
         }
         struct tally *tally = tally_of(tallies, edge);
         tally->calls = number_add(tally->calls, node->figures.calls);
@@ -79,7 +83,7 @@ static void add_edges(struct profile *profile, const struct thread_source *sourc
     }
 }
 
-static void add_paths(struct profile *profile, const GArray *tree)
+static void add_paths(struct profile *profile, const struct process *process, const GArray *tree)
 {
     g_autofree struct path **paths = SCRATCH_NEW(struct path *, tree->len);
     for (int i = 0; i < calltree_size(tree); i++) {
@@ -94,13 +98,28 @@ static void add_paths(struct profile *profile, const GArray *tree)
         figures_merge(&path->figures, &node->figures, unsplit && (node->flags & DUMP_NODE_EDGE_NESTED));
         path->cut |= (node->flags & DUMP_NODE_CUT) != 0;
         path->folded |= (node->flags & DUMP_NODE_REPEAT) != 0;
+        path->ended_ns = node->open ? INFINITY : fmax(path->ended_ns, node->ended_ns);
         paths[i] = path;
     }
+    keep_add(profile, process, tree, paths);
 }
 
 static int longest_first(const void *a, const void *b)
 {
     return NUMBER_ORDER(((const struct open_call *)b)->open_ns, ((const struct open_call *)a)->open_ns);
+}
+
+static void note_last_call(struct thread *thread, const struct call_node *node)
+{
+    struct last_call call = {node->function, node->caller,
+                             fmax(thread->process->wall_ns - node->ended_ns, 0)};
+    unsigned at = thread->last_call_count;
+    thread->last_call_count = MIN(at + 1, LAST_CALLS_KEPT);
+    for (; at > 0 && thread->last_calls[at - 1].ago_ns > call.ago_ns; at--)
+        if (at < LAST_CALLS_KEPT)
+            thread->last_calls[at] = thread->last_calls[at - 1];
+    if (at < LAST_CALLS_KEPT)
+        thread->last_calls[at] = call;
 }
 
 static void describe_thread(struct thread *thread, const struct query *query, const GArray *tree)
@@ -112,6 +131,8 @@ static void describe_thread(struct thread *thread, const struct query *query, co
             continue;
         if (node->open)
             g_array_append_vals(thread->open_calls, &(struct open_call){node->function, node->open_ns}, 1);
+        if (node->ended_ns > 0)
+            note_last_call(thread, node);
         if (!query_chooses(query, node->caller, node->function))
             continue;
         struct figures part = node->figures;
@@ -120,6 +141,7 @@ static void describe_thread(struct thread *thread, const struct query *query, co
             figures_merge(&thread->figures, &part, node->flags & nested);
         } else {
             part.total_ns = part.self_ns;
+            part.total_off = part.self_off;
             part.overhead_ns = 0;
             part.histogram = (struct histogram){0};
             figures_merge(&thread->figures, &part, false);
@@ -142,7 +164,7 @@ void accumulate_thread(struct profile *profile, const struct query *query, const
 {
     add_edges(profile, source, tree, query->under || query->hide);
     if (query->wants_paths)
-        add_paths(profile, tree);
+        add_paths(profile, thread->process, tree);
     describe_thread(thread, query, tree);
 }
 
@@ -153,4 +175,5 @@ void accumulate_finish(struct profile *profile)
         edge->figures.partial |= edge->function->callers_unsure;
         figures_merge(&edge->function->figures, &edge->figures, true);
     }
+    kept_trim(profile->kept_calls);
 }

@@ -1,5 +1,7 @@
 #include "symbolizer/analysis/calltree.h"
 
+#include "symbolizer/analysis/keep.h"
+#include "symbolizer/analysis/offcpu.h"
 #include "symbolizer/base/numbers.h"
 #include "symbolizer/base/pairs.h"
 #include "symbolizer/base/scratch.h"
@@ -9,6 +11,7 @@ struct builder {
     struct function *const *functions;
     GArray *tree;
     GHashTable *index;
+    GHashTable *places; /* as keep_read() takes them; NULL if the thread has no kept calls */
     const struct record_thread *running;
     int interrupted;      /* the thread's current node, if a handler is running */
     double unreturned_ns; /* the time of handlers that are still open */
@@ -28,6 +31,7 @@ static struct figures figures_of(const struct records *records, const struct rec
         .calls = raw->calls,
         .total_ns = ((double)raw->sum_ticks + (double)raw->extra_ticks) * tick_ns,
         .self_ns = (double)raw->self_ticks * tick_ns,
+        .self_off = offcpu_of_node(records, node),
         .finished = {raw->unbucketed, (double)raw->sum_ticks * tick_ns,
                      calltree_squares(records, raw->squares) + (double)raw->usual_squares * tick_ns * tick_ns,
                      (double)raw->max_ticks * tick_ns},
@@ -64,6 +68,13 @@ static int find_node(struct builder *builder, const struct record_node *record, 
     return index;
 }
 
+static void add_open_stretch(struct figures *figures, const struct dump_thread *thread, double ns)
+{
+    struct off_cpu off = offcpu_of_open_stretch(thread, ns);
+    off_cpu_merge(&figures->self_off, &off);
+    figures->self_ns += ns;
+}
+
 static void add_tree(struct builder *builder, const struct record_thread *thread)
 {
     double tick_ns = builder->records->ns_per_tick;
@@ -74,6 +85,8 @@ static void add_tree(struct builder *builder, const struct record_thread *thread
             find_node(builder, record, record->parent == RECORD_NONE ? CALL_NONE : placed[record->parent]);
         struct call_node *node = calltree_at(builder->tree, placed[i]);
         node->flags |= record->raw->flags;
+        if (builder->places)
+            g_hash_table_insert(builder->places, (void *)record, GINT_TO_POINTER(placed[i] + 1));
 
         struct figures figures = figures_of(builder->records, thread, record);
         if (dump_node_is_open(record->raw)) {
@@ -81,9 +94,14 @@ static void add_tree(struct builder *builder, const struct record_thread *thread
             figures.total_ns += open_ns;
             node->open = true;
             node->open_ns = MAX(node->open_ns, open_ns);
+        } else if (record->raw->entered_ticks) {
+            uint64_t ended_ticks = ~record->raw->entered_ticks + thread->raw->paused_ticks;
+            node->ended_ns = MAX(node->ended_ns,
+                                 (double)number_less(ended_ticks, builder->records->start_ticks) * tick_ns);
         }
         if (thread == builder->running && i == thread->current)
-            figures.self_ns += (double)(thread->end_ticks - thread->raw->last_ticks) * tick_ns;
+            add_open_stretch(&figures, thread->raw,
+                             (double)(thread->end_ticks - thread->raw->last_ticks) * tick_ns);
         else if (!thread->owner && i == thread->current)
             builder->interrupted = placed[i];
         /* A handler that has returned has taken its time out of the interrupted call, and adds nothing. */
@@ -101,8 +119,8 @@ static void credit_interrupted(const struct builder *builder, const struct recor
     if (builder->interrupted == CALL_NONE)
         return;
     double since_ns = (double)(thread->end_ticks - thread->raw->last_ticks) * builder->records->ns_per_tick;
-    calltree_at(builder->tree, builder->interrupted)->figures.self_ns +=
-        MAX(since_ns - builder->unreturned_ns, 0);
+    add_open_stretch(&calltree_at(builder->tree, builder->interrupted)->figures, thread->raw,
+                     MAX(since_ns - builder->unreturned_ns, 0));
 }
 
 /* A signal that lands just as a call begins or ends can show under it although its time fell outside, in the
@@ -146,15 +164,18 @@ static void total_repeats(GArray *tree)
 static void node_clear(void *node)
 {
     figures_clear(&((struct call_node *)node)->figures);
+    g_clear_pointer(&((struct call_node *)node)->kept, g_array_unref);
 }
 
 GArray *calltree_new(const struct records *records, const struct record_thread *thread,
                      struct function *const *functions)
 {
     g_autoptr(GHashTable) index = pairs_new(NULL);
+    g_autoptr(GHashTable) places = thread->slow_calls ? g_hash_table_new(NULL, NULL) : NULL;
     struct builder builder = {.records = records,
                               .functions = functions,
                               .index = index,
+                              .places = places,
                               .running = thread,
                               .interrupted = CALL_NONE};
     builder.tree = g_array_sized_new(FALSE, FALSE, sizeof(struct call_node), thread->nodes->len);
@@ -169,5 +190,7 @@ GArray *calltree_new(const struct records *records, const struct record_thread *
     credit_interrupted(&builder, thread);
     cover_handlers(builder.tree);
     total_repeats(builder.tree);
+    offcpu_total(builder.tree, records);
+    keep_read(builder.tree, records, thread, places);
     return builder.tree;
 }

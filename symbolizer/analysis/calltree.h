@@ -15,6 +15,8 @@ struct call_node {
     struct figures figures;
     bool open;
     double open_ns;
+    double ended_ns;  /* when a call last ended, from the process's start; or 0 */
+    GArray *kept;     /* struct node_call, or NULL */
     bool total_short; /* a repeat whose total lacks its unsplit callees */
     bool dropped;     /* by a filter */
 };

@@ -105,6 +105,7 @@ static void bequeath(GArray *tree, struct call_node *node, int heir)
 {
     if (!node->dropped && heir != CALL_NONE) {
         calltree_at(tree, heir)->figures.self_ns += node->figures.self_ns;
+        off_cpu_merge(&calltree_at(tree, heir)->figures.self_off, &node->figures.self_off);
         calltree_at(tree, heir)->figures.partial |= node->figures.partial;
     }
     node->dropped = true;

@@ -31,6 +31,8 @@ static void judge_unsplit(struct callgraph *graph, struct call_node *node)
         figures_clear(&node->figures);
         node->figures.partial = true;
         node->open = false;
+        node->ended_ns = 0;
+        g_clear_pointer(&node->kept, g_array_unref);
     } else if (caller->outside) {
         node->dropped = true;
     } else if (node->flags & DUMP_NODE_FUNCTION_NESTED) {

@@ -49,8 +49,8 @@ void figures_merge(struct figures *into, const struct figures *from, bool nested
     into->calls = number_add(into->calls, from->calls);
     into->total_ns += nested ? 0 : from->total_ns;
     into->overhead_ns += nested ? 0 : from->overhead_ns;
-    into->off_cpu_ns += nested ? 0 : from->off_cpu_ns;
-    into->off_cpu_doubt_ns += nested ? 0 : from->off_cpu_doubt_ns;
+    if (!nested)
+        off_cpu_merge(&into->total_off, &from->total_off);
     off_cpu_merge(&into->self_off, &from->self_off);
     into->untimed = number_add(into->untimed, from->untimed);
     into->carried += from->carried;
@@ -89,7 +89,10 @@ uint64_t figures_open_calls(const struct figures *figures)
 
 double figures_off_cpu_ns(const struct figures *figures)
 {
-    return figures->off_cpu_doubt_ns > OFF_CPU_DOUBT * figures->total_ns ? NAN : figures->off_cpu_ns;
+    const struct off_cpu *off = &figures->total_off;
+    if (off->unseen_ns > OFF_CPU_DOUBT * figures->total_ns)
+        return NAN;
+    return fmin(off->blocked_ns + off->preempted_ns, figures->total_ns);
 }
 
 static double at_rank(const struct figures *figures, uint64_t rank)

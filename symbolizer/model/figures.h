@@ -19,11 +19,11 @@ void moments_add(struct moments *into, double ns);
 double moments_mean(const struct moments *moments);
 double moments_stddev(const struct moments *moments);
 
-/* The part of some self time for which the thread was not running: see dump_off_cpu. */
+/* The part of some time for which the thread was not running: see dump_off_cpu. */
 struct off_cpu {
     double blocked_ns, event_ns, preempted_ns;
     uint64_t waits;
-    double unseen_ns; /* self time of which the dump does not say whether the thread ran */
+    double unseen_ns; /* time of which the dump does not say whether the thread ran */
 };
 
 void off_cpu_merge(struct off_cpu *into, const struct off_cpu *from);
@@ -33,9 +33,8 @@ struct figures {
     uint64_t untimed; /* over, but with no duration */
     double carried;   /* open at the snapshot that was subtracted; below 0 where a coroutine has moved in */
     double total_ns, self_ns;
-    double overhead_ns; /* the hooks' part of total_ns; an estimate */
-    struct off_cpu self_off;
-    double off_cpu_ns, off_cpu_doubt_ns; /* the off-CPU part of total_ns, and how much more it may be */
+    double overhead_ns;                 /* the hooks' part of total_ns; an estimate */
+    struct off_cpu total_off, self_off; /* parts of total_ns and of self_ns */
     struct moments finished;
     double min_ns;
     struct histogram histogram;
