@@ -169,7 +169,7 @@ static struct cell from_figures(const struct row *row, enum column_id id)
     case COLUMN_OVERHEAD:
         return of_real(figures->overhead_ns);
     case COLUMN_OFF_CPU:
-        return UNKNOWN;
+        return of_real(figures_off_cpu_ns(figures));
     default:
         /* Durations of all a thread's functions together would mean nothing. */
         return row->thread && figures->histogram.length == 0 ? UNKNOWN : from_distribution(figures, id);
