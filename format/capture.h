@@ -69,9 +69,9 @@ struct dump_trace {
     dump_ref older;
     uint32_t capacity;
     uint32_t count;
-    uint32_t clears;      /* as in dump_slow_call */
-    uint64_t first_ticks; /* calls that end earlier are left from an earlier use */
-    uint64_t reserved;
+    uint32_t clears;          /* as in dump_slow_call */
+    uint64_t first_ticks;     /* calls that end earlier are left from an earlier use */
+    dump_address next_filled; /* only for the writer */
     struct dump_trace_call calls[];
 };
 

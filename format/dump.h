@@ -169,7 +169,6 @@ enum dump_function_flag {
     DUMP_FUNCTION_RETIRED = 1,  /* no longer timed: its later time is its caller's */
     DUMP_FUNCTION_SKIPPED = 2,  /* retired by CYGPROF_SKIP, not by the budget */
     DUMP_FUNCTION_HAS_GAPS = 4, /* retired now, or earlier and brought back */
-    DUMP_FUNCTION_SIFTED = 8,   /* CYGPROF_SLOWER_THAN names it, or did */
 };
 
 struct dump_function {

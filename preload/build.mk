@@ -7,7 +7,7 @@ PRELOAD_SOURCES := $(wildcard preload/*.c preload/*/*.c)
 PRELOAD_OBJECTS := $(PRELOAD_SOURCES:%.c=$(BUILD)/%.o) $(BUILD)/preload/arch/x86_64.o
 
 # Only the demangler is taken from it, for CYGPROF_KEEP and CYGPROF_SKIP.
-PRELOAD_LIBS := -l:libiberty.a
+PRELOAD_LIBS := -l:libiberty.a -Wl,--version-script=preload/link/versions.map
 
 all: $(BUILD)/libcygprof.so $(BUILD)/cygprof-hooks.o
 

@@ -1,5 +1,6 @@
 #include "preload/events.h"
 
+#include "preload/capture/capture.h"
 #include "preload/patch/retire.h"
 #include "preload/process/chores.h"
 #include "preload/process/control.h"
@@ -89,7 +90,7 @@ static struct recorder *attend(unsigned level)
         early_replay(recorder);
     }
     recorder->epoch = epoch;
-    recorder->due_ticks = 0;
+    recorder->chores_ticks = 0;
     control_attend(recorder);
     forget_stale_routes(recorder);
     process_go_on();
@@ -155,10 +156,11 @@ bool events_begin(struct event *event, uintptr_t sp, uintptr_t target_sp)
 
 static void finish_own_work(struct recorder *recorder)
 {
-    if (recorder->thread->last_ticks >= recorder->due_ticks)
+    if (recorder->thread->last_ticks >= recorder->chores_ticks)
         chores_do(recorder);
     if (!recorder->outer && lock_is_held())
         threads_refresh_own_name(recorder);
+    capture_finish(recorder);
     uint64_t since_ticks = pause_since_ticks;
     if (since_ticks) {
         uint64_t ticks = clock_ticks() - since_ticks;
@@ -191,7 +193,7 @@ void events_close_gate(void)
 
 static struct call call_at(uintptr_t function, uintptr_t call_site, uintptr_t sp)
 {
-    struct call call = {function, sp, ((const uintptr_t *)sp)[-1], call_site};
+    struct call call = {function, sp, hooks_site_at(sp), call_site};
     if (call_is_whole_frame(&call) && !lock_guards_vectors)
         lock_guards_vectors = true;
     return call;
@@ -276,5 +278,6 @@ void events_finish_duration(struct dump_node *node, uint64_t ticks)
     struct recorder *recorder = events_thread.recorder;
     durations_add(&recorder->tree, node, ticks);
     recorder->thread->current = (dump_address)recorder->top->node;
+    capture_call(recorder, recorder->top + 1);
     end_hook();
 }

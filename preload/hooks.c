@@ -29,11 +29,6 @@ static inline uint32_t read_epoch(void)
     return __atomic_load_n(&store_header.control.epoch, __ATOMIC_RELAXED);
 }
 
-static inline uintptr_t site_at(uintptr_t sp)
-{
-    return ((const uintptr_t *)sp)[-1];
-}
-
 STEP open_call(struct recorder *recorder, struct frame *frame, struct dump_node *node, uint64_t open)
 {
     if (UNLIKELY(frame == recorder->last))
@@ -42,7 +37,7 @@ STEP open_call(struct recorder *recorder, struct frame *frame, struct dump_node 
     struct dump_node *running = frame[-1].node;
     recorder_push(recorder, frame, node);
     uint64_t now = arch_ticks() - thread->paused_ticks;
-    if (UNLIKELY(!recorder_advance(thread, running, now)))
+    if (UNLIKELY(!recorder_advance(thread, running, now, recorder->long_gap_ticks)))
         return events_finish_start();
     recorder_start(thread, frame, node, now);
     node->calls++;
@@ -69,7 +64,7 @@ STEP enter(uint32_t epoch, uintptr_t function, uintptr_t call_site, uintptr_t sp
     /* There is always room for one more frame. Filling it first frees the registers for the look-up. */
     struct recorder *recorder = events_thread.recorder;
     struct frame *frame = (struct frame *)opaque((uintptr_t)(recorder->top + 1));
-    frame->call = (struct call){function, sp, site_at(sp), call_site};
+    frame->call = (struct call){function, sp, hooks_site_at(sp), call_site};
     IN_ORDER();
     uint64_t origin = routes_origin(frame[-1].node, frame[-1].call.sp, sp);
     const struct route *route = routes_first(&recorder->routes, origin, function);
@@ -94,9 +89,10 @@ STEP leave(uint32_t epoch, uintptr_t function, uintptr_t call_site, uintptr_t sp
     struct dump_node *node = frame->node;
     struct dump_thread *thread = recorder->thread;
     uint64_t now = arch_ticks() - thread->paused_ticks;
-    if (UNLIKELY(now >= recorder->due_ticks || !recorder_advance(thread, node, now)))
+    if (UNLIKELY(now >= recorder->due_ticks ||
+                 !recorder_advance(thread, node, now, recorder->long_gap_ticks)))
         return events_finish_exit();
-    node->entered_ticks = 0;
+    node->entered_ticks = ~now;
     if (UNLIKELY(!durations_add_quickly(thread, node, now - frame->start_ticks)))
         return events_finish_duration(node, now - frame->start_ticks);
     thread->current = (dump_address)frame[-1].node;

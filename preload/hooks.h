@@ -27,6 +27,12 @@ struct call {
     uintptr_t call_site; /* where the machine frame returns to */
 };
 
+/* Where the hook that was called at `sp` returns to. */
+static inline uintptr_t hooks_site_at(uintptr_t sp)
+{
+    return ((const uintptr_t *)sp)[-1];
+}
+
 static inline bool call_is_whole_frame(const struct call *call)
 {
     return (call->function & ~FRAME_BORROWED) == call->site;

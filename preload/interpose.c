@@ -3,6 +3,7 @@
 #include <dlfcn.h>
 #include <signal.h>
 
+#include "preload/capture/capture.h"
 #include "preload/events.h"
 #include "preload/interposed.h"
 #include "preload/process/process.h"
@@ -135,6 +136,12 @@ static void before_mlockall(const struct arch_call *call, const struct link_map 
     if (process_identity())
         store_give_back_addresses();
     lock_release();
+}
+
+static void before_waiting(const struct arch_call *call, const struct link_map *provider)
+{
+    (void)call, (void)provider;
+    capture_expect_wait();
 }
 
 #define ENTRY(name, before) {#name, before, NULL, 0},

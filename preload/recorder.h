@@ -7,6 +7,8 @@
 #include "format/dump.h"
 #include "preload/base/clock.h"
 #include "preload/base/lock.h"
+#include "preload/capture/journal.h"
+#include "preload/capture/sift.h"
 #include "preload/hooks.h"
 #include "preload/stats/routes.h"
 #include "preload/stats/tree.h"
@@ -18,6 +20,13 @@ struct frame {
     uint64_t start_ticks;
     struct edge *edge; /* these two are for tree.c; the hooks leave them alone */
     uint64_t edge_start_ticks;
+};
+
+struct ended_call {
+    dump_ref node;      /* 0 if the call was dropped */
+    uint32_t depth;     /* the calls above it */
+    uint64_t end_ticks; /* on the process's clock */
+    uint64_t ticks;
 };
 
 /* How many frames a catch clause will leave, worked out when the exception landed: see landing.c. */
@@ -33,7 +42,8 @@ struct recorder {
     struct frame *last; /* that there is room for; it is kept free */
     struct routes routes;
     struct dump_thread *thread;
-    uint64_t due_ticks; /* for chores.c, on the thread's clock */
+    uint64_t long_gap_ticks; /* a hook this long after the last leaves the usual path, */
+    uint64_t due_ticks;      /* as does an exit from this time on, on the thread's clock */
 
     struct frame *frames; /* the first is the floor, which is no call */
     uint32_t seeds;     /* in a nested recorder, the frames above the floor that copy the interrupted stack */
@@ -48,7 +58,11 @@ struct recorder {
     uint32_t retire_generation;
     uint32_t stops;          /* as in the dump_thread, which a forked child does not have */
     uint64_t reviewed_ticks; /* when its counts were last handed to the budget */
+    uint64_t chores_ticks;   /* when they are due, on the thread's clock */
     struct tree tree;
+    struct journal journal;
+    struct sift sift;
+    struct dump_trace *trace;
     struct recorder *outer;  /* whose hook the signal handlers recorded here interrupted */
     struct recorder *nested; /* the other way round */
 
@@ -75,14 +89,25 @@ static inline bool recorder_has_calls(const struct recorder *recorder)
     return recorder->top > recorder_floor(recorder);
 }
 
-/* Gives the time since the last hook to `running`. Returns false, having done nothing, if that time is not
- * a usual one: then it takes frames_now. */
-static inline bool recorder_advance(struct dump_thread *thread, struct dump_node *running, uint64_t now)
+/* For a call that has ended at the thread's last hook. */
+static inline struct ended_call recorder_ended_call(const struct recorder *recorder,
+                                                    const struct frame *frame)
 {
-    int64_t gap = (int64_t)(now - thread->last_ticks);
-    if (UNLIKELY(gap < 0))
+    const struct dump_thread *thread = recorder->thread;
+    return (struct ended_call){
+        tree_ref(&recorder->tree, frame->node), (uint32_t)(frame - recorder->frames - 1),
+        thread->last_ticks + thread->paused_ticks, thread->last_ticks - frame->start_ticks};
+}
+
+/* Gives the time since the last hook to `running`. Returns false, having done nothing, if that is `too_long`,
+ * as a step backwards always is. */
+static inline bool recorder_advance(struct dump_thread *thread, struct dump_node *running, uint64_t now,
+                                    uint64_t too_long)
+{
+    uint64_t gap = now - thread->last_ticks;
+    if (UNLIKELY(gap >= too_long))
         return false;
-    running->self_ticks += gap;
+    running->self_ticks += (int64_t)gap;
     thread->last_ticks = now;
     return true;
 }

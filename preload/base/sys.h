@@ -83,6 +83,12 @@ static inline uint64_t least(uint64_t a, uint64_t b)
     return a < b ? a : b;
 }
 
+/* How much `a` is above `b`, or 0. */
+static inline uint64_t excess(uint64_t a, uint64_t b)
+{
+    return a > b ? a - b : 0;
+}
+
 static inline uint64_t greatest(uint64_t a, uint64_t b)
 {
     return a > b ? a : b;

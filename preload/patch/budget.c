@@ -48,18 +48,18 @@ static void hand_in(struct recorder *recorder, uint64_t now)
     recorder->reviewed_ticks = now;
     for (struct place *place = tree->used; place; place = place->next_used) {
         const struct dump_node *node = place->node;
-        if (node->calls == place->reviewed_calls)
+        if (node->calls <= place->reviewed_calls)
             continue;
         count(place->edge->callee->function, (node->calls - place->reviewed_calls) * share_q16 >> 16,
               (node->sum_ticks - place->reviewed_ticks) * share_q16 >> 16);
         place->reviewed_calls = node->calls;
         place->reviewed_ticks = node->sum_ticks;
     }
-    for (uint32_t i = 0; tree->dropped.calls && i < tree->addresses.capacity; i++) {
+    for (uint32_t i = 0; tree->has_unseen_calls && i < tree->addresses.capacity; i++) {
         struct callee *callee = tree->addresses.entries[i].value;
         if (callee) {
-            count(callee->function, callee->dropped_calls * DUMP_DROPPED_COST_FACTOR * share_q16 >> 16, 0);
-            callee->dropped_calls = 0;
+            count(callee->function, callee->unseen_calls * DUMP_DROPPED_COST_FACTOR * share_q16 >> 16, 0);
+            callee->unseen_calls = 0;
         }
     }
 }
@@ -78,8 +78,8 @@ static unsigned rank_of(const struct function *function)
     return slot_of((calls * calls << 15) / greatest(function->window_ticks / function->window_calls, 1));
 }
 
-/* Retires functions, by rank, that together make at least `excess` calls. Returns whether there were any. */
-static bool retire_calls(uint64_t excess)
+/* Retires functions, by rank, that together make at least `surplus` calls. Returns whether there were any. */
+static bool retire_calls(uint64_t surplus)
 {
     static uint64_t calls_by_rank[SLOT_COUNT];
     __builtin_memset(calls_by_rank, 0, sizeof calls_by_rank);
@@ -87,14 +87,14 @@ static bool retire_calls(uint64_t excess)
         if (may_retire(function))
             calls_by_rank[rank_of(function)] += function->window_calls;
     unsigned last_rank = SLOT_COUNT - 1;
-    for (; last_rank && calls_by_rank[last_rank] < excess; last_rank--)
-        excess -= calls_by_rank[last_rank];
+    for (; last_rank && calls_by_rank[last_rank] < surplus; last_rank--)
+        surplus -= calls_by_rank[last_rank];
     bool any = false;
     for (struct function *function = window.busy; function; function = function->next_busy) {
         if (!may_retire(function) || rank_of(function) < last_rank ||
-            (rank_of(function) == last_rank && !excess))
+            (rank_of(function) == last_rank && !surplus))
             continue;
-        excess -= rank_of(function) == last_rank ? least(excess, function->window_calls) : 0;
+        surplus -= rank_of(function) == last_rank ? least(surplus, function->window_calls) : 0;
         retire_for_budget(function);
         any = true;
     }

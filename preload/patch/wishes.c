@@ -3,6 +3,7 @@
 #define HAVE_DECL_BASENAME 1
 #include <libiberty/demangle.h>
 
+#include "format/duration.h"
 #include "preload/base/lock.h"
 #include "preload/base/text.h"
 #include "preload/patch/globs.h"
@@ -47,14 +48,39 @@ static const char *readable_name(const char *symbol)
     return chars;
 }
 
+static uint64_t find_slower_than_ticks(const char *name)
+{
+    static char chars[SETTINGS_GLOBS_BYTES];
+    struct duration_rule rule;
+    for (const char *list = settings.slower_than; duration_next_rule(&list, &rule);) {
+        struct text globs = text_in(chars, sizeof chars);
+        text_add_bytes(&globs, rule.globs, rule.globs_bytes);
+        if (globs_match(chars, name))
+            return clock_ticks_in(rule.ns);
+    }
+    return 0;
+}
+
 enum wish wishes_for(struct function *function)
 {
     if (function->wish_serial != settings.globs_serial) {
+        bool has_lists = *settings.keep || *settings.skip || *settings.slower_than;
+        const char *name = has_lists ? readable_name(function->name) : "";
+        function->slower_than_ticks = find_slower_than_ticks(name);
+        function->wish = function->slower_than_ticks || globs_match(settings.keep, name) ? WISH_KEEP
+                         : globs_match(settings.skip, name)                              ? WISH_SKIP
+                                                                                         : WISH_NONE;
+        IN_ORDER();
         function->wish_serial = settings.globs_serial;
-        const char *name = *settings.keep || *settings.skip ? readable_name(function->name) : "";
-        function->wish = globs_match(settings.keep, name)   ? WISH_KEEP
-                         : globs_match(settings.skip, name) ? WISH_SKIP
-                                                            : WISH_NONE;
     }
     return function->wish;
+}
+
+uint64_t wishes_slower_than_ticks(struct function *function)
+{
+    if (function->wish_serial != settings.globs_serial) {
+        lock_take();
+        wishes_for(function);
+    }
+    return function->slower_than_ticks;
 }

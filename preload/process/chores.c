@@ -16,5 +16,5 @@ void chores_do(struct recorder *recorder)
     if (settings.budget_ppm)
         due_ticks = least(due_ticks, budget_review(recorder));
     /* The pause that this is will be taken off the thread's clock. */
-    recorder->due_ticks = due_ticks - recorder->thread->paused_ticks - (clock_ticks() - pause_since_ticks);
+    recorder->chores_ticks = due_ticks - recorder->thread->paused_ticks - (clock_ticks() - pause_since_ticks);
 }

@@ -1,6 +1,7 @@
 #include "preload/process/control.h"
 
 #include "preload/base/text.h"
+#include "preload/capture/capture.h"
 #include "preload/patch/budget.h"
 #include "preload/patch/retire.h"
 #include "preload/process/settings.h"
@@ -81,6 +82,7 @@ static void clear(struct recorder *recorder)
     uint32_t clears = control->clears;
     uint64_t start_ticks = own_time(recorder, control->clear_ticks);
     thread->own_ticks = 0;
+    capture_clear(recorder);
     durations_clear(&recorder->tree);
     for (struct frame *frame = recorder_floor(recorder) + 1; frame <= recorder->top; frame++) {
         frame->call.function |= FRAME_BORROWED;

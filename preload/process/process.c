@@ -7,6 +7,7 @@
 #include "preload/base/complain.h"
 #include "preload/base/memory.h"
 #include "preload/base/text.h"
+#include "preload/capture/capture.h"
 #include "preload/events.h"
 #include "preload/interpose.h"
 #include "preload/patch/budget.h"
@@ -151,6 +152,7 @@ static void describe_process(void)
     store_header.command = store_add_text(launch.command, launch.command_bytes);
     store_header.host = store_add_text(system.nodename, text_length(system.nodename));
     process_note_clocks();
+    capture_start();
     if (exiting)
         process_end(DUMP_STATE_EXITED);
 }

@@ -1,5 +1,6 @@
 #include "preload/process/settings.h"
 
+#include "format/duration.h"
 #include "format/percent.h"
 #include "preload/base/clock.h"
 #include "preload/base/complain.h"
@@ -73,6 +74,19 @@ static bool read_skip(const char *value)
     return read_globs(value, settings.skip);
 }
 
+static bool read_slower_than(const char *value)
+{
+    return duration_rules_are_valid(value) &&
+           read_globs(value_is(value, "off") ? "" : value, settings.slower_than);
+}
+
+static bool read_trace(const char *value)
+{
+    const char *end = duration_read(value, &settings.trace_least_ns);
+    settings.traces = (end && !*end) || value_is(value, "all");
+    return settings.traces || value_switch(value, &settings.traces);
+}
+
 static const struct variable {
     const char *name;
     bool (*read)(const char *value);
@@ -89,6 +103,10 @@ static const struct variable {
      "give a percentage with its sign, such as 3%, or off. Timing every call"},
     {"CYGPROF_KEEP", read_keep, true, "the list is over 16 KiB. Using none"},
     {"CYGPROF_SKIP", read_skip, true, "the list is over 16 KiB. Using none"},
+    {"CYGPROF_SLOWER_THAN", read_slower_than, true,
+     "give names and durations with their units, such as handle=2ms. Keeping every call"},
+    {"CYGPROF_TRACE", read_trace, false,
+     "give all, or a duration with its unit, such as 10us. Tracing nothing"},
 };
 
 void settings_read(void)

@@ -17,7 +17,10 @@ struct settings {
     uint32_t budget_ppm; /* 0 for none */
     char keep[SETTINGS_GLOBS_BYTES];
     char skip[SETTINGS_GLOBS_BYTES];
-    uint32_t globs_serial; /* rises when either list changes */
+    char slower_than[SETTINGS_GLOBS_BYTES];
+    uint32_t globs_serial; /* rises when any of the lists changes */
+    bool traces;
+    uint64_t trace_least_ns;
 };
 
 extern INTERNAL struct settings settings;

@@ -6,6 +6,8 @@
 
 #include "preload/base/memory.h"
 #include "preload/base/text.h"
+#include "preload/capture/capture.h"
+#include "preload/capture/usage.h"
 #include "preload/events.h"
 #include "preload/stack/frames.h"
 #include "preload/stack/parked.h"
@@ -89,6 +91,7 @@ static void release(struct recorder *recorder)
     while (recorder) {
         struct recorder *nested = recorder->nested;
         frames_forget_routes(recorder);
+        capture_release(recorder);
         tree_release(&recorder->tree);
         frames_release(recorder);
         memory_put(recorder, sizeof *recorder);
@@ -175,6 +178,7 @@ static struct recorder *adopt_thread(void)
         inherit(recorder, events_thread.recorder);
     events_thread.recorder = recorder;
     recorder->reviewed_ticks = pause_since_ticks;
+    usage_discard();
     lock_take_for_libc();
     if (has_end_key)
         pthread_setspecific(end_key, recorder);
@@ -218,7 +222,7 @@ static void at_thread_end(void *value)
             parked_resume(recorder, recorder->home);
         frames_close_above(recorder, recorder->frames);
         recorder->running = recorder->native;
-        recorder->due_ticks = 0;
+        recorder->chores_ticks = 0;
         events_end(event);
     }
     lock_take();
@@ -239,10 +243,15 @@ void threads_forget(void)
     __builtin_memset(&pool, 0, sizeof pool);
 }
 
+void threads_own_name(char name[16])
+{
+    SYS(prctl, PR_GET_NAME, name);
+}
+
 void threads_refresh_own_name(const struct recorder *recorder)
 {
     struct dump_thread *thread = recorder->thread;
-    SYS(prctl, PR_GET_NAME, thread->name);
+    threads_own_name(thread->name);
     bool is_mixed = recorder->has_mixed_names ||
                     (thread->tenants > 1 && !text_equal(thread->name, recorder->earlier_name));
     thread->flags =

@@ -24,6 +24,7 @@ struct recorder *threads_recorder(unsigned level);
 /* For a forked child, which has none of the other threads. */
 void threads_forget(void);
 
+void threads_own_name(char name[16]);
 void threads_refresh_own_name(const struct recorder *recorder);
 /* Of all live threads, since one thread may name another. */
 void threads_refresh_names(void);

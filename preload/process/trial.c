@@ -67,8 +67,11 @@ void trial_measure_hooks(void)
 {
     struct events_thread real = events_thread;
     thread = (struct dump_thread){.pending = (dump_address)counts};
-    recorder =
-        (struct recorder){.frames = frames, .last = frames + 2, .thread = &thread, .due_ticks = UINT64_MAX};
+    recorder = (struct recorder){.frames = frames,
+                                 .last = frames + 2,
+                                 .thread = &thread,
+                                 .long_gap_ticks = INT64_MAX,
+                                 .due_ticks = UINT64_MAX};
     recorder.routes = (struct routes){.entries = routes, .mask = sizeof *routes};
     frames->node = &recorder.tree.floor;
     events_thread.recorder = &recorder;

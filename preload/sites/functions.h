@@ -21,6 +21,11 @@ struct function {
     uint64_t window_ticks;
     uint32_t wish_serial;
     uint32_t wish;
+    uint64_t slower_than_ticks;
+
+    /* For capture/slow.c: what a call must pass to be kept, if it is not mostly blocked and if it is. */
+    uint64_t slow_bar_ticks[2];
+    uint32_t slow_round;
 
     char name[]; /* the symbol; empty if unknown */
 };

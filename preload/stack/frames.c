@@ -1,6 +1,7 @@
 #include "preload/stack/frames.h"
 
 #include "preload/base/memory.h"
+#include "preload/capture/capture.h"
 #include "preload/stats/durations.h"
 
 enum { FIRST_CAPACITY = 64, SPARE_ROUTES = 4096, ROUTES_PER_NODE = 4 };
@@ -63,8 +64,12 @@ static uint64_t advance(struct recorder *recorder, struct frame *running)
     struct dump_node *node = running == recorder_floor(recorder) ? &recorder->tree.floor : running->node;
     uint64_t since_ticks = pause_since_ticks;
     uint64_t now = (since_ticks ? since_ticks : clock_ticks()) - thread->paused_ticks;
-    if (!recorder_advance(thread, node, now)) {
-        thread->paused_ticks += now - thread->last_ticks;
+    uint64_t gap = now - thread->last_ticks;
+    if (recorder_advance(thread, node, now, INT64_MAX)) {
+        if (gap >= recorder->long_gap_ticks)
+            capture_gap(recorder, running, gap);
+    } else {
+        thread->paused_ticks += gap;
         store_doubt(DUMP_DOUBT_CLOCK_STEP, 1);
     }
     return thread->last_ticks;
@@ -106,8 +111,10 @@ static void remember(struct recorder *recorder, const struct frame *frame)
 void frames_open(struct recorder *recorder, const struct call *call, bool is_usual)
 {
     struct frame *frame = push(recorder, call);
-    if (frame)
+    if (frame) {
         frames_start(recorder);
+        is_usual &= !sift_open(recorder);
+    }
     if (!frame || frame->node == &recorder->tree.dropped)
         tree_drop(&recorder->tree, call);
     else if (is_usual && !recorder->outer)
@@ -146,7 +153,7 @@ static struct frame *pop(struct recorder *recorder)
 {
     struct frame *frame = recorder->top--;
     IN_ORDER();
-    frame->node->entered_ticks = 0;
+    frame->node->entered_ticks = ~recorder->thread->last_ticks;
     return frame;
 }
 
@@ -169,6 +176,15 @@ static void repay_interrupted(struct recorder *recorder, uint64_t ticks)
         seed->node->extra_ticks += (int64_t)ticks;
 }
 
+static void add_call(struct recorder *recorder, const struct frame *frame, uint64_t ticks)
+{
+    if (recorder->sift.is_undecided && sift_holds_call(recorder, frame))
+        return;
+    if (!durations_add_quickly(recorder->thread, frame->node, ticks))
+        durations_add(&recorder->tree, frame->node, ticks);
+    capture_call(recorder, frame);
+}
+
 uint32_t frames_close_above(struct recorder *recorder, struct frame *survivor)
 {
     uint32_t count = (uint32_t)(recorder->top - survivor);
@@ -178,8 +194,8 @@ uint32_t frames_close_above(struct recorder *recorder, struct frame *survivor)
         uint64_t ticks = now - frame->start_ticks;
         if (frame->call.function & FRAME_BORROWED)
             frame->node->extra_ticks += (int64_t)ticks;
-        else if (!durations_add_quickly(recorder->thread, frame->node, ticks))
-            durations_add(&recorder->tree, frame->node, ticks);
+        else
+            add_call(recorder, frame, ticks);
         repay_interrupted(recorder, ticks);
         set_current(recorder);
     }
@@ -188,6 +204,7 @@ uint32_t frames_close_above(struct recorder *recorder, struct frame *survivor)
 
 const struct frame *frames_suspend(struct recorder *recorder, uint64_t now)
 {
+    sift_give_up(recorder);
     struct frame *frame = pop(recorder);
     frame->node->extra_ticks += (int64_t)(now - frame->start_ticks);
     repay_interrupted(recorder, now - frame->start_ticks);
@@ -198,7 +215,7 @@ const struct frame *frames_suspend(struct recorder *recorder, uint64_t now)
 void frames_give_up_above(struct recorder *recorder, struct frame *survivor, uint64_t end_ticks)
 {
     if (recorder->top > survivor)
-        recorder_advance(recorder->thread, recorder->top->node, end_ticks);
+        recorder_advance(recorder->thread, recorder->top->node, end_ticks, INT64_MAX);
     while (recorder->top > survivor) {
         const struct frame *frame = frames_suspend(recorder, end_ticks);
         if (!(frame->call.function & FRAME_BORROWED))
@@ -247,8 +264,8 @@ void frames_seed(struct recorder *recorder)
 void frames_mend(struct recorder *recorder, uintptr_t hook_sp)
 {
     struct frame *top = recorder->top;
-    bool was_entering_top = top > recorder_floor(recorder) && top->call.sp == hook_sp &&
-                            top->call.site == *(const uintptr_t *)(hook_sp - ARCH_WORD_BYTES);
+    bool was_entering_top =
+        top > recorder_floor(recorder) && top->call.sp == hook_sp && top->call.site == hooks_site_at(hook_sp);
     if (was_entering_top) {
         uint64_t last_ticks = recorder->thread->last_ticks;
         top->node->calls += top->start_ticks != last_ticks || top->node->entered_ticks != last_ticks;

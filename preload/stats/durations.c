@@ -1,6 +1,7 @@
 #include "preload/stats/durations.h"
 
 #include "preload/base/lock.h"
+#include "preload/stats/annexes.h"
 
 uint16_t durations_offsets[DURATIONS_LISTED_TICKS];
 
@@ -10,35 +11,9 @@ void durations_start(void)
         durations_offsets[ticks] = (uint16_t)(slot_of(ticks) * sizeof(uint16_t));
 }
 
-/* The node's annex of this kind, and for a wide block, with this first slot. NULL if there is no room for it.
- */
-static void *annex_of(struct tree *tree, struct dump_node *node, enum dump_annex_kind kind,
-                      unsigned first_slot)
-{
-    bool is_block = kind == DUMP_ANNEX_WIDE_BLOCK;
-    struct dump_annex *annex = NULL;
-    for (dump_ref ref = node->annexes; ref; ref = annex->older) {
-        annex = (struct dump_annex *)(tree->base + ref);
-        if (annex->kind == kind && (!is_block || ((struct dump_wide_block *)annex)->first_slot == first_slot))
-            return annex;
-    }
-    dump_ref ref =
-        tree_add_record(tree, is_block ? sizeof(struct dump_wide_block) : sizeof(struct dump_untimed));
-    if (!ref)
-        return NULL;
-    annex = (struct dump_annex *)(tree->base + ref);
-    *annex = (struct dump_annex){.older = node->annexes, .kind = kind};
-    if (is_block)
-        ((struct dump_wide_block *)annex)->first_slot = first_slot;
-    IN_ORDER();
-    node->annexes = ref;
-    return annex;
-}
-
 static uint64_t *wide_count(struct tree *tree, struct dump_node *node, unsigned slot)
 {
-    struct dump_wide_block *block =
-        annex_of(tree, node, DUMP_ANNEX_WIDE_BLOCK, slot - slot % SLOTS_PER_OCTAVE);
+    struct dump_wide_block *block = annexes_wide_block(tree, node, slot - slot % SLOTS_PER_OCTAVE);
     return block ? &block->counts[slot % SLOTS_PER_OCTAVE] : NULL;
 }
 
@@ -152,7 +127,7 @@ void durations_add(struct tree *tree, struct dump_node *node, uint64_t ticks)
 
 void durations_add_untimed(struct tree *tree, struct dump_node *node)
 {
-    struct dump_untimed *untimed = tree_ref(tree, node) ? annex_of(tree, node, DUMP_ANNEX_UNTIMED, 0) : NULL;
+    struct dump_untimed *untimed = annexes_get(tree, node, DUMP_ANNEX_UNTIMED);
     if (untimed)
         untimed->calls++;
 }
@@ -165,15 +140,7 @@ static void clear_node(const struct tree *tree, struct dump_node *node)
     struct dump_histogram *histogram = histogram_at(tree, node->histogram);
     if (node->histogram)
         __builtin_memset(histogram->counts, 0, histogram->slot_count * sizeof *histogram->counts);
-    struct dump_annex *annex = NULL;
-    for (dump_ref ref = node->annexes; ref; ref = annex->older) {
-        annex = (struct dump_annex *)(tree->base + ref);
-        struct dump_wide_block *block = (struct dump_wide_block *)annex;
-        if (annex->kind == DUMP_ANNEX_WIDE_BLOCK)
-            __builtin_memset(block->counts, 0, sizeof block->counts);
-        else
-            ((struct dump_untimed *)annex)->calls = 0;
-    }
+    annexes_clear(tree, node);
 }
 
 void durations_clear(struct tree *tree)
@@ -182,6 +149,9 @@ void durations_clear(struct tree *tree)
     for (dump_ref ref = tree->thread->nodes; ref;) {
         struct dump_node *node = (struct dump_node *)(tree->base + ref);
         clear_node(tree, node);
+        struct place *place = tree_place(tree, node);
+        if (place)
+            place->seen = (struct seen){0};
         ref = node->older;
     }
     for (dump_ref ref = tree->thread->spreads; ref;) {

@@ -66,7 +66,8 @@ struct function *tree_function(struct tree *tree, const struct call *call)
 
 void tree_drop(struct tree *tree, const struct call *call)
 {
-    callee_at(tree, call)->dropped_calls++;
+    callee_at(tree, call)->unseen_calls++;
+    tree->has_unseen_calls = true;
     store_doubt(DUMP_DOUBT_NO_ROOM, 1);
 }
 
@@ -87,7 +88,7 @@ static struct place *add_node(struct tree *tree, struct edge *edge, dump_ref par
 {
     dump_ref ref = tree_add_record(tree, sizeof(struct dump_node));
     struct place *place = ref ? arena_get(&tree->arena, sizeof *place) : NULL;
-    if (!place)
+    if (!place || !table_set(&tree->places, ref, place))
         return NULL;
     place->node = node_at(tree, ref);
     place->edge = edge;
@@ -96,8 +97,12 @@ static struct place *add_node(struct tree *tree, struct edge *edge, dump_ref par
     place->node->parent = parent;
     place->node->function = edge->callee->ref;
     place->node->flags = flags;
+    place->parent = flags & DUMP_NODE_UNSPLIT ? NULL : table_get(&tree->places, parent);
+    struct place **siblings = place->parent ? &place->parent->children : &tree->roots;
+    place->sibling = *siblings;
     IN_ORDER();
     tree->thread->nodes = ref;
+    *siblings = place;
     return place;
 }
 
@@ -270,5 +275,6 @@ void tree_release(struct tree *tree)
     table_clear(&tree->children);
     table_clear(&tree->callees);
     table_clear(&tree->edges);
+    table_clear(&tree->places);
     arena_release(&tree->arena);
 }

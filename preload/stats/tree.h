@@ -24,9 +24,9 @@ struct call;
 /* What a tree knows of a function. */
 struct callee {
     struct function *function;
-    dump_ref ref;           /* 0 if the dump had no room for it */
-    uint64_t dropped_calls; /* not yet handed to the budget */
-    uint32_t outermost;     /* the depth of its outermost frame, if the frame there is still one of its own */
+    dump_ref ref;          /* 0 if the dump had no room for it */
+    uint64_t unseen_calls; /* in no node, and not yet handed to the budget */
+    uint32_t outermost;    /* the depth of its outermost frame, if the frame there is still one of its own */
 };
 
 struct edge {
@@ -39,9 +39,22 @@ struct edge {
     uint64_t tenant_ticks;
 };
 
+/* A node as the journal last saw it. */
+struct seen {
+    uint64_t calls;
+    int64_t self_ticks;
+    uint64_t gap_ticks;   /* the part of its later self time that the journal has already */
+    uint64_t since_ticks; /* during a walk: all its changes came after this */
+    bool was_open;
+};
+
 /* What a tree knows of a node. */
 struct place {
     struct dump_node *node;
+    struct place *sibling;
+    struct place *children;
+    struct place *parent; /* NULL at the top, and if unsplit */
+    struct seen seen;
     struct edge *edge;
     bool is_used; /* by the present tenant */
     struct place *next_used;
@@ -62,9 +75,12 @@ struct tree {
     struct table callees;   /* function -> struct callee */
     struct table edges;     /* caller and function -> struct edge */
     struct table children;  /* node and function -> struct place: a child, or the repeat that it folds into */
+    struct table places;    /* node -> struct place */
     struct arena arena;
+    struct place *roots;
     struct place *used;
     dump_ref spare_histograms[SLOT_COUNT / SLOTS_PER_OCTAVE + 1]; /* by octaves; each links to the next */
+    bool has_unseen_calls;
     uint16_t no_count;        /* what the thread's `pending` points to when nothing is */
     struct dump_node floor;   /* takes the time outside any call */
     struct dump_node dropped; /* takes the calls that there is no room for, and all beneath them */
@@ -93,6 +109,12 @@ void tree_release(struct tree *tree);
 static inline dump_ref tree_ref(const struct tree *tree, const struct dump_node *node)
 {
     return node == &tree->floor || node == &tree->dropped ? 0 : (dump_ref)((const char *)node - tree->base);
+}
+
+/* NULL for the nodes that are not in the dump. */
+static inline struct place *tree_place(const struct tree *tree, const struct dump_node *node)
+{
+    return table_get(&tree->places, tree_ref(tree, node));
 }
 
 /* A node's time on its thread, once none of its calls is open. */

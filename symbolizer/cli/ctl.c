@@ -1,6 +1,7 @@
 /* cygprof ctl: starts, stops, clears or changes the profiling of a running process. */
 #include <string.h>
 
+#include "format/duration.h"
 #include "format/percent.h"
 #include "symbolizer/base/files.h"
 #include "symbolizer/cli/cli.h"
@@ -17,7 +18,7 @@ static const char SUMMARY[] =
     "  start            Record calls\n"
     "  stop             Record none; the hooks return at once\n"
     "  clear            Forget what has been recorded\n"
-    "  set NAME=VALUE   Change CYGPROF_OVERHEAD, CYGPROF_KEEP or CYGPROF_SKIP";
+    "  set NAME=VALUE   Change CYGPROF_OVERHEAD, _KEEP, _SKIP or _SLOWER_THAN";
 
 static const char DETAILS[] =
     "A new budget brings back what the old one retired; KEEP brings back what it names.\n\n"
@@ -27,7 +28,8 @@ static const char DETAILS[] =
     "  cygprof ctl $! set CYGPROF_OVERHEAD=3% 'CYGPROF_KEEP=handle_*'\n"
     "  cygprof ctl cygprof.server.4711.dump clear";
 
-static const char *const CHANGEABLE[] = {PREFIX "OVERHEAD", PREFIX "KEEP", PREFIX "SKIP", NULL};
+static const char *const CHANGEABLE[] = {PREFIX "OVERHEAD", PREFIX "KEEP", PREFIX "SKIP",
+                                         PREFIX "SLOWER_THAN", NULL};
 
 /* The variable's full name, if `setting` is a NAME=VALUE that a process can take. */
 static char *check_setting(const char *setting, GError **error)
@@ -41,11 +43,16 @@ static char *check_setting(const char *setting, GError **error)
     else if (!g_strv_contains(CHANGEABLE, name))
         error_set(error,
                   "%s cannot be changed in a running process. These can: CYGPROF_OVERHEAD, CYGPROF_KEEP, "
-                  "CYGPROF_SKIP.",
+                  "CYGPROF_SKIP, CYGPROF_SLOWER_THAN.",
                   name);
     else if (strcmp(name, PREFIX "OVERHEAD") == 0 && value[1] && !percent_read(value + 1, &ppm))
         error_set(error, "%s%s is not understood: give a percentage with its sign, such as 3%%, or off.",
                   name, value);
+    else if (strcmp(name, PREFIX "SLOWER_THAN") == 0 && !duration_rules_are_valid(value + 1))
+        error_set(
+            error,
+            "%s%s is not understood: give names and durations with their units, such as handle=2ms, or off.",
+            name, value);
     else
         return g_steal_pointer(&name);
     return NULL;

@@ -1,0 +1,125 @@
+#include "preload/capture/usage.h"
+
+#include <sys/resource.h>
+
+#include "preload/base/lock.h"
+#include "preload/store/store.h"
+
+enum {
+    /* Asking takes about a microsecond. */
+    LEAST_LONG_GAP_NS = 10000,
+    GREATEST_LONG_GAP_NS = 200000,
+    /* How long the scheduler usually keeps a thread waiting, for a gap in which it has also blocked. */
+    USUAL_PREEMPTION_NS = 4000000,
+    LEAST_FAULT_NS = 100,
+    /* With no switch, this part of a gap may be interrupts and the clocks' disagreement; more is the host's.
+     */
+    NOISE_DIVISOR = 16,
+};
+
+struct reading {
+    uint64_t ticks; /* 0 if there is none */
+    uint64_t cpu_ns;
+    uint64_t system_ns;
+    uint64_t waits;
+    uint64_t preemptions;
+    uint64_t faults;
+};
+
+/* Shared by a thread's recorders, so that a handler's wait is not also the interrupted call's. */
+static _Thread_local struct reading latest;
+static _Thread_local uint64_t long_gap_ticks;
+
+uint64_t usage_long_gap_ticks(void)
+{
+    return long_gap_ticks;
+}
+
+static void set_long_gap(uint64_t ticks)
+{
+    long_gap_ticks =
+        least(greatest(ticks, clock_ticks_in(LEAST_LONG_GAP_NS)), clock_ticks_in(GREATEST_LONG_GAP_NS));
+}
+
+/* The CPU clock comes first: the kernel may take that call as its chance to preempt the thread. */
+static struct reading read_now(void)
+{
+    struct rusage used = {0};
+    uint64_t cpu_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID);
+    uint64_t ticks = clock_ticks();
+    if (!cpu_ns || SYS(getrusage, RUSAGE_THREAD, &used)) {
+        __atomic_or_fetch(&store_header.flags, DUMP_HEADER_NO_USAGE, __ATOMIC_RELAXED);
+        long_gap_ticks = INT64_MAX;
+        return (struct reading){0};
+    }
+    return (struct reading){
+        .ticks = ticks,
+        .cpu_ns = cpu_ns,
+        .system_ns = (uint64_t)used.ru_stime.tv_sec * 1000000000 + (uint64_t)used.ru_stime.tv_usec * 1000,
+        .waits = (uint64_t)used.ru_nvcsw,
+        .preemptions = (uint64_t)used.ru_nivcsw,
+        .faults = (uint64_t)(used.ru_minflt + used.ru_majflt),
+    };
+}
+
+void usage_discard(void)
+{
+    set_long_gap(long_gap_ticks);
+    latest = read_now();
+}
+
+/* The part of `off_ticks` that is surely in the gap: each of the other switches may have been a short wait in
+ * the `rest_ticks` before it. */
+static uint64_t part_in_gap(uint64_t off_ticks, uint64_t gap_ticks, uint64_t rest_ticks, uint64_t switches)
+{
+    uint64_t others = switches - (switches && off_ticks >= gap_ticks / 2);
+    return least(excess(off_ticks, least(rest_ticks, others * long_gap_ticks)), gap_ticks);
+}
+
+static void adapt(uint64_t waits, uint64_t blocked_ticks, uint64_t missed_ticks)
+{
+    if (waits && missed_ticks >= clock_ticks_in(LEAST_LONG_GAP_NS))
+        set_long_gap(long_gap_ticks / 4);
+    else if (waits && blocked_ticks)
+        set_long_gap(least(long_gap_ticks, blocked_ticks / 2));
+    else
+        set_long_gap(long_gap_ticks + long_gap_ticks / 8);
+}
+
+struct dump_usage usage_take(uint64_t gap_ticks)
+{
+    pause_begin();
+    struct reading before = latest;
+    usage_discard();
+    /* A child of vfork borrows its parent's variables. */
+    if (!before.ticks || !latest.ticks || latest.cpu_ns < before.cpu_ns)
+        return (struct dump_usage){0};
+    uint64_t waits = excess(latest.waits, before.waits);
+    uint64_t preemptions = excess(latest.preemptions, before.preemptions);
+    /* The pause is taken to have been on the CPU, which keeps the result a lower bound. */
+    uint64_t span_ticks = excess(pause_since_ticks, before.ticks);
+    uint64_t all_off_ticks = excess(span_ticks, clock_ticks_in(latest.cpu_ns - before.cpu_ns));
+    uint64_t ticks = gap_ticks ? gap_ticks : span_ticks;
+    uint64_t off_ticks = part_in_gap(all_off_ticks, ticks, excess(span_ticks, ticks), waits + preemptions);
+    if (!waits && !preemptions && off_ticks < greatest(long_gap_ticks, ticks / NOISE_DIVISOR))
+        off_ticks = 0;
+
+    struct dump_usage usage = {.preempted_ticks = off_ticks};
+    if (waits)
+        usage.preempted_ticks = least(off_ticks / (waits + preemptions) * preemptions,
+                                      preemptions * clock_ticks_in(USUAL_PREEMPTION_NS));
+    usage.blocked_ticks = off_ticks - usage.preempted_ticks;
+    usage.system_ticks = least(clock_ticks_in(excess(latest.system_ns, before.system_ns)), ticks - off_ticks);
+    usage.faults = least(excess(latest.faults, before.faults), ticks / clock_ticks_in(LEAST_FAULT_NS));
+    adapt(waits, usage.blocked_ticks, all_off_ticks - (gap_ticks ? off_ticks : 0));
+    return usage;
+}
+
+void usage_add(struct dump_usage *into, const struct dump_usage *from)
+{
+    into->blocked_ticks += from->blocked_ticks;
+    into->event_ticks += from->event_ticks;
+    into->preempted_ticks += from->preempted_ticks;
+    into->system_ticks += from->system_ticks;
+    into->faults += from->faults;
+}

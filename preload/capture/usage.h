@@ -1,0 +1,21 @@
+/* Finds out, with no privilege, when this thread was not running.
+ *
+ * Time off the CPU can only hide in a long gap between two hooks, so the kernel is asked only after one. What
+ * counts as long adapts: it shrinks when waits are being missed, and grows while asking finds nothing. */
+#ifndef CYGPROF_CAPTURE_USAGE_H
+#define CYGPROF_CAPTURE_USAGE_H
+
+#include "format/capture.h"
+#include "preload/base/sys.h"
+
+uint64_t usage_long_gap_ticks(void);
+
+/* What the thread has done in the gap that has just ended; or if that is 0, since it was last asked. Begins a
+ * pause. */
+struct dump_usage usage_take(uint64_t gap_ticks);
+/* What it has done until now is not the program's. */
+void usage_discard(void);
+
+void usage_add(struct dump_usage *into, const struct dump_usage *from);
+
+#endif
