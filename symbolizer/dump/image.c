@@ -5,10 +5,12 @@
 #include <fcntl.h>
 #include <string.h>
 #include <sys/file.h>
+#include <sys/mman.h>
 #include <unistd.h>
 
 #include "symbolizer/base/files.h"
 #include "symbolizer/base/scratch.h"
+#include "symbolizer/dump/chunks.h"
 #include "symbolizer/dump/live.h"
 
 static bool starts_with(const void *bytes, size_t size, const char *prefix)
@@ -71,12 +73,25 @@ bool image_peek(const char *path, struct dump_header *header, bool *running, GEr
     return read_header(path, fd, header, error);
 }
 
-static bool copy_finished(struct image *image, file_fd fd, size_t bytes, GError **error)
+bool image_grow(struct image *image, size_t bytes, GError **error)
 {
-    image->bytes = g_try_malloc(bytes);
-    if (!image->bytes)
+    void *larger = image->mapped_bytes ? mremap(image->bytes, image->mapped_bytes, bytes, MREMAP_MAYMOVE)
+                                       : mmap(NULL, bytes, PROT_READ | PROT_WRITE,
+                                              MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+    if (larger == MAP_FAILED)
         return error_set(error, "%s: there is no memory for its %zu bytes.", image->path, bytes);
-    image->size = file_read_at(fd, image->bytes, bytes, 0);
+    /* One byte between two chunks of a trace would take a whole huge page. */
+    (void)madvise(larger, bytes, MADV_NOHUGEPAGE);
+    image->bytes = larger;
+    image->mapped_bytes = bytes;
+    return true;
+}
+
+static bool copy_finished(struct image *image, file_fd fd, const GArray *chunks, size_t bytes, GError **error)
+{
+    if (!image_grow(image, bytes, error))
+        return false;
+    image->size = chunks_read_around(chunks, fd, image->bytes, bytes, 0);
     return true;
 }
 
@@ -93,9 +108,10 @@ struct image *image_load(const char *path, GError **error)
         return NULL;
     /* A writer may have grown the file and ended since it was opened. */
     (void)fstat(fd, &status);
-    bool copied = image->running
-                      ? live_copy(image, fd, error)
-                      : copy_finished(image, fd, MIN(header.used_bytes, (size_t)status.st_size), error);
+    g_autoptr(GArray) chunks = chunks_find(fd, &header, NULL);
+    bool copied = image->running ? live_copy(image, fd, chunks, error)
+                                 : copy_finished(image, fd, chunks,
+                                                 MIN(header.used_bytes, (size_t)status.st_size), error);
     return copied ? g_steal_pointer(&image) : NULL;
 }
 
@@ -112,7 +128,10 @@ struct image *image_from_memory(const char *path, const void *bytes, size_t size
 void image_free(struct image *image)
 {
     g_hash_table_unref(image->copied_ticks);
-    g_free(image->bytes);
+    if (image->mapped_bytes)
+        munmap(image->bytes, image->mapped_bytes);
+    else
+        g_free(image->bytes);
     g_free(image->path);
     g_free(image);
 }

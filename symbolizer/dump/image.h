@@ -1,5 +1,5 @@
 /* A dump's bytes, copied into private memory so that nothing changes once it has been checked.
- * Nothing past the header is checked here: that is dump/records.h. */
+ * Nothing past the header is checked here: that is dump/records.h. A trace is left out: dump/chunks.h. */
 #ifndef CYGPROF_DUMP_IMAGE_H
 #define CYGPROF_DUMP_IMAGE_H
 
@@ -10,6 +10,7 @@ struct image {
     char *path;
     uint8_t *bytes;
     size_t size;
+    size_t mapped_bytes; /* 0 if `bytes` are on the heap */
     bool running;
     uint64_t now_ticks;        /* if running: the process's clock after the copy */
     GHashTable *copied_ticks;  /* if running: dump_ref of a thread -> that clock as the thread was copied */
@@ -18,6 +19,8 @@ struct image {
 
 struct image *image_load(const char *path, GError **error);
 struct image *image_from_memory(const char *path, const void *bytes, size_t size);
+/* For the image of a file. The new bytes are zeros, which take no memory until they are written. */
+bool image_grow(struct image *image, size_t bytes, GError **error);
 void image_free(struct image *image);
 typedef struct image image_t;
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(image_t, image_free)

@@ -5,6 +5,8 @@
 #include <sys/mman.h>
 #include <time.h>
 
+#include "symbolizer/dump/chunks.h"
+
 enum { FREE_TRIES = 3, HOLDS = 5, TRIES_PER_HOLD = 4, HOLD_SETTLE_US = 100 };
 
 struct span {
@@ -16,7 +18,7 @@ struct copy {
     file_fd fd;
     GError **error;
     uint32_t clock;
-    size_t capacity;
+    const GArray *chunks;
     GHashTable *spans;          /* owner -> GArray of struct span, for the extents below image->size */
     struct dump_header *shared; /* the writer's own header, once a hold is needed */
 };
@@ -35,11 +37,15 @@ uint64_t live_clock_ticks(uint32_t clock)
     return (uint64_t)now.tv_sec * 1000000000 + (uint64_t)now.tv_nsec;
 }
 
+static bool truncated(struct copy *copy)
+{
+    return error_set(copy->error, "%s is truncated or damaged: a record lies past its end.",
+                     copy->image->path);
+}
+
 static bool fetch(struct copy *copy, void *buffer, size_t bytes, size_t offset)
 {
-    return file_read_at(copy->fd, buffer, bytes, offset) == bytes ||
-           error_set(copy->error, "%s is truncated or damaged: a record lies past its end.",
-                     copy->image->path);
+    return file_read_at(copy->fd, buffer, bytes, offset) == bytes || truncated(copy);
 }
 
 static GArray *spans_of(struct copy *copy, dump_ref owner)
@@ -54,18 +60,9 @@ static GArray *spans_of(struct copy *copy, dump_ref owner)
 
 static bool make_room(struct copy *copy, size_t bytes)
 {
-    if (bytes <= copy->capacity)
-        return true;
     char last;
-    if (!fetch(copy, &last, 1, bytes - 1))
-        return false;
-    uint8_t *larger = g_try_realloc(copy->image->bytes, bytes);
-    if (!larger)
-        return error_set(copy->error, "%s: there is no memory for its %zu bytes.", copy->image->path, bytes);
-    memset(larger + copy->capacity, 0, bytes - copy->capacity);
-    copy->image->bytes = larger;
-    copy->capacity = bytes;
-    return true;
+    return bytes <= copy->image->mapped_bytes ||
+           (fetch(copy, &last, 1, bytes - 1) && image_grow(copy->image, bytes, copy->error));
 }
 
 static bool find_new_extents(struct copy *copy)
@@ -98,8 +95,9 @@ static bool copy_extents(struct copy *copy, dump_ref owner)
         if (i == spans->len)
             return true;
         struct span span = g_array_index(spans, struct span, i);
-        if (!fetch(copy, copy->image->bytes + span.offset, span.bytes, span.offset))
-            return false;
+        if (chunks_read_around(copy->chunks, copy->fd, copy->image->bytes, span.bytes, span.offset) <
+            span.bytes)
+            return truncated(copy);
     }
 }
 
@@ -198,10 +196,10 @@ static bool copy_all(struct copy *copy)
     return true;
 }
 
-bool live_copy(struct image *image, file_fd fd, GError **error)
+bool live_copy(struct image *image, file_fd fd, const GArray *chunks, GError **error)
 {
     g_autoptr(GHashTable) spans = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_array_unref);
-    struct copy copy = {.image = image, .fd = fd, .error = error, .spans = spans};
+    struct copy copy = {.image = image, .fd = fd, .error = error, .chunks = chunks, .spans = spans};
     bool copied = copy_all(&copy);
     if (copy.shared)
         munmap(copy.shared, DUMP_HEADER_BYTES);

@@ -6,7 +6,7 @@
 #include "symbolizer/dump/image.h"
 
 /* Fills an empty image. Threads that start during the copy are left out. */
-bool live_copy(struct image *image, file_fd fd, GError **error);
+bool live_copy(struct image *image, file_fd fd, const GArray *chunks, GError **error);
 
 /* The present reading of an `enum dump_clock`. */
 uint64_t live_clock_ticks(uint32_t clock);
