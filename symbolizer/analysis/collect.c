@@ -9,6 +9,7 @@
 #include "symbolizer/base/numbers.h"
 #include "symbolizer/base/scratch.h"
 #include "symbolizer/base/text.h"
+#include "symbolizer/model/trace.h"
 
 enum { BAD_DUMPS_NAMED = 10 };
 
@@ -139,6 +140,8 @@ void collect_add(struct collector *collector, const struct records *records)
     cost_add_process(&collector->profile->cost, records);
     doubts_add(&collector->doubts, records, process);
     g_autofree struct function **functions = add_functions(collector, records);
+    if (collector->query->wants_traces && (records->header->flags & DUMP_HEADER_TRACED))
+        g_hash_table_insert(collector->profile->traces, (void *)process, trace_new(records, functions));
     for (unsigned i = 0; i < records->threads->len; i++) {
         struct thread_source source = {records, records->threads->pdata[i], functions};
         bool is_gone = source.record->is_cleared && (source.record->raw->flags & DUMP_THREAD_ENDED);

@@ -5,6 +5,7 @@
 #include "symbolizer/base/numbers.h"
 #include "symbolizer/base/pairs.h"
 #include "symbolizer/base/text.h"
+#include "symbolizer/model/trace.h"
 
 static void function_free(void *data)
 {
@@ -52,6 +53,7 @@ struct profile *profile_new(void)
         .processes = g_ptr_array_new_with_free_func(process_free),
         .threads = g_ptr_array_new_with_free_func(thread_free),
         .kept_calls = g_ptr_array_new_with_free_func(kept_free),
+        .traces = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)trace_free),
         .warnings = g_ptr_array_new_with_free_func(g_free),
         .function_index = pairs_new(NULL),
         .edge_index = pairs_new(NULL),
@@ -72,6 +74,7 @@ void profile_free(struct profile *profile)
     g_hash_table_unref(profile->function_index);
     g_hash_table_unref(profile->edge_index);
     g_hash_table_unref(profile->path_index);
+    g_hash_table_unref(profile->traces);
     g_free(profile);
 }
 

@@ -87,6 +87,7 @@ typedef struct profile {
     struct cost cost;
     GPtrArray *functions, *edges, *paths, *processes, *threads;
     GPtrArray *kept_calls; /* slowest first; only if there are paths */
+    GHashTable *traces;    /* struct process -> struct trace, if the query wants them */
     GPtrArray *warnings;
     GHashTable *function_index, *edge_index, *path_index;
 } profile_t;
