@@ -15,8 +15,7 @@ enum { GZIP_WINDOW = MAX_WBITS + 16, MAPPING_ID = 1, UNSPLIT_ID = 1, FIRST_FUNCT
 /* The last is the one that pprof shows by default. */
 static const struct {
     const char *type, *unit;
-    enum column_id column;
-} VALUES[] = {{"calls", "count", COLUMN_CALLS}, {"wall", "nanoseconds", COLUMN_SELF}};
+} VALUES[] = {{"calls", "count"}, {"off_cpu", "nanoseconds"}, {"wall", "nanoseconds"}};
 
 struct writer {
     FILE *out;
@@ -132,9 +131,10 @@ static void write_samples(struct writer *writer, const GArray *rows, GStrv label
         written[*leaf] = true;
         if (!row->figures)
             continue;
-        int64_t values[G_N_ELEMENTS(VALUES)];
-        for (size_t j = 0; j < G_N_ELEMENTS(VALUES); j++)
-            values[j] = bounded(cell_get(row, VALUES[j].column).number);
+        const struct figures *figures = row->figures;
+        double off_ns = fmin(figures->self_off.blocked_ns + figures->self_off.preempted_ns, figures->self_ns);
+        int64_t values[G_N_ELEMENTS(VALUES)] = {bounded(figures->calls), bounded(number_round(off_ns)),
+                                                bounded(number_round(figures->self_ns))};
         Pprof__Sample sample = PPROF__SAMPLE__INIT;
         sample.n_location_ids = row->depth + 1;
         sample.location_ids = leaf;
@@ -144,10 +144,26 @@ static void write_samples(struct writer *writer, const GArray *rows, GStrv label
     }
 }
 
+/* The format has no value for what is not known. */
+static void warn_of_unseen(const struct report *report, const GArray *rows)
+{
+    struct figures all = {0};
+    for (unsigned i = 0; i < rows->len; i++)
+        if (rows_at(rows, i)->figures) {
+            all.total_ns += rows_at(rows, i)->figures->self_ns;
+            off_cpu_merge(&all.total_off, &rows_at(rows, i)->figures->self_off);
+        }
+    if (isnan(figures_off_cpu_ns(&all)))
+        report_warn(report,
+                    "The off_cpu values may lack up to %s, for which it is not known whether threads ran.",
+                    number_duration(all.total_off.unseen_ns).text);
+}
+
 static void write_pprof(FILE *out, const struct report *report)
 {
     g_auto(GStrv) labels = labels_marked(report);
     g_autoptr(GArray) rows = flame_rows(report);
+    warn_of_unseen(report, rows);
     g_autoptr(GHashTable) strings = g_hash_table_new(g_str_hash, g_str_equal);
     struct writer writer = {.out = out, .strings = strings};
     if (deflateInit2(&writer.gzip, Z_DEFAULT_COMPRESSION, Z_DEFLATED, GZIP_WINDOW, MAX_MEM_LEVEL,
