@@ -20,6 +20,7 @@ static const char DETAILS[] =
     "  histogram  How long the calls took, under each parent\n\n"
     "Formats:\n"
     "  text, csv, json  Any view\n"
+    "  chrome           A timeline, for ui.perfetto.dev\n"
     "  pprof            Stacks, for go tool pprof\n"
     "  callgrind        The call graph, for KCachegrind\n"
     "  folded           Stacks, for flame graph tools\n"
@@ -171,7 +172,8 @@ int cli_report(char **argv, GError **error)
                           .hide = globs_new(options.hide),
                           .function = globs_new(options.function),
                           .parent = globs_new(options.parent),
-                          .wants_paths = report.view->needs_paths};
+                          .wants_paths = report.view->needs_paths,
+                          .wants_traces = format->needs_traces};
     g_autoptr(symbols_t) symbols = symbols_new(options.symbols);
     g_autoptr(profile_t) profile = collect_files(paths, symbols, &query, error);
     report.profile = profile;

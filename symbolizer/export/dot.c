@@ -66,7 +66,7 @@ static void write_box(const struct writer *writer, const struct function *functi
     write_calls(out, figures);
     (void)fputs("\", tooltip=\"", out);
     write_text(out, writer->labels[function->id], TOOLTIP_COLUMNS);
-    (void)fputs("\\n", out);
+    (void)fputs(": ", out);
     write_exact(out, figures);
     unsigned pale = 255 - (unsigned)number_round(160 * sqrt(share_of(writer, figures->self_ns)));
     (void)fprintf(out, "\", fillcolor=\"#ff%02x%02x\"];\n", pale, pale);
