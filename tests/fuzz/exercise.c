@@ -2,8 +2,11 @@
 
 #include <json.h>
 #include <string.h>
+#include <sys/mman.h>
+#include <unistd.h>
 
 #include "symbolizer/analysis/collect.h"
+#include "symbolizer/base/files.h"
 #include "symbolizer/base/text.h"
 
 char *exercise_render(const struct format *format, const struct report *report)
@@ -22,6 +25,8 @@ static void check_output(const struct format *format, const struct report *repor
     g_autofree char *text = exercise_render(format, report);
     if (format->is_binary)
         return;
+    if (format == &FORMAT_CHROME)
+        g_assert_true(json_object_put(json_tokener_parse(text)));
     if (format == &FORMAT_JSON) {
         json_object *parsed = json_tokener_parse(text);
         g_assert_true(
@@ -82,8 +87,14 @@ bool exercise_dump(const void *bytes, size_t size, unsigned variant)
         g_assert_nonnull(strstr(error->message, "input.dump"));
         return false;
     }
+    /* A trace is read from its file. */
+    g_auto(file_fd) file = memfd_create("input.dump", MFD_CLOEXEC);
+    g_assert_true(write(file, bytes, size) == (ssize_t)size);
+    g_free(image->path);
+    image->path = g_strdup_printf("/proc/self/fd/%d", file);
+
     const struct view *view = choose_view(&variant);
-    struct query query = {.wants_paths = view->needs_paths};
+    struct query query = {.wants_paths = view->needs_paths, .wants_traces = true};
     query.under = globs_if(choose(&variant, 2), "*a*,f1");
     query.hide = globs_if(choose(&variant, 2), "*e*,f2,std::*,f(int)");
     query.function = globs_if(choose(&variant, 4) == 1, "*r*,f?");
