@@ -3,7 +3,7 @@ import shutil
 
 import pytest
 
-pytest.register_assert_rewrite("harness", "puppet")
+pytest.register_assert_rewrite("harness", "puppet", "exporting", "viewers")
 
 import harness  # noqa: E402 (its assertions explain themselves only if it is imported after the line above)
 from puppet import Puppet  # noqa: E402
