@@ -1,4 +1,4 @@
-# The code that protobuf-c generates for pprof's messages.
+# What the exports need: code that protobuf-c generates, and other projects' readers.
 
 PPROF := $(BUILD)/generated/pprof.pb-c
 READER_FLAGS += -isystem $(BUILD)/generated
@@ -14,3 +14,13 @@ $(foreach kind,/ /sanitized/ /fuzz/,$(BUILD)$(kind)symbolizer/export/pprof.o) \
 	$(BUILD)/lint/symbolizer/export/pprof.c.passed: $(PPROF).h
 
 $(BUILD)/cygprof $(BUILD)/sanitized/cygprof-report $(BUILD)/sanitized/test-reader $(BUILD)/fuzz/reader: $(PPROF).o
+
+# The slow tests open each export in its real reader.
+.PHONY: needs-readers
+needs-readers:
+	@scripts/packages check readers
+
+$(BUILD)/readers/trace_processor.wasm: scripts/readers
+	scripts/readers $(@D)
+
+test-slow: needs-readers $(BUILD)/readers/trace_processor.wasm
