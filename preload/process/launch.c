@@ -19,6 +19,7 @@ static char variables[64 << 10]; /* NAME=VALUE, each ended by NUL */
 static char own_run[PATH_MAX + 64];
 static char *exported_run; /* the string in the environment */
 static uint64_t first_pid;
+static uint64_t job_id; /* the same in all the ranks of an MPI job; or 0 */
 
 static const char *value_in(const char *entry, const char *name)
 {
@@ -34,6 +35,17 @@ const char *launch_variable(const char *name)
     return NULL;
 }
 
+static uint64_t job_id_in(const char *entry)
+{
+    const char *name = value_in(entry, "PMIX_NAMESPACE");
+    /* Open MPI's names can repeat, but it also gives each job this random key. */
+    name = name ? name : value_in(entry, "OMPI_MCA_orte_precondition_transports");
+    uint64_t hash = 0;
+    for (; name && *name; name++)
+        hash = (hash ^ (unsigned char)*name) * UINT64_C(0x100000001b3);
+    return hash;
+}
+
 static void capture_environment(char **environment)
 {
     static const char *const rank_names[] = {"OMPI_COMM_WORLD_RANK", "PMIX_RANK", "PMI_RANK"};
@@ -42,6 +54,7 @@ static void capture_environment(char **environment)
     for (; *environment; environment++) {
         if (text_after(*environment, "CYGPROF_"))
             text_add_bytes(&copy, *environment, text_length(*environment) + 1);
+        job_id ^= job_id_in(*environment);
         for (size_t i = 0; i < sizeof rank_names / sizeof *rank_names; i++) {
             const char *rank = value_in(*environment, rank_names[i]);
             if (rank)
@@ -69,7 +82,8 @@ static void capture_run(const char *current_folder)
     const char *run = launch_variable("CYGPROF_RUN");
     if (run && join_run(run, &folder))
         return;
-    launch.run_id = clock_ns(CLOCK_REALTIME) ^ (uint64_t)SYS(getpid) << 40 ^ arch_ticks() << 20;
+    launch.run_id =
+        job_id ? job_id : clock_ns(CLOCK_REALTIME) ^ (uint64_t)SYS(getpid) << 40 ^ arch_ticks() << 20;
     first_pid = 0;
     text_add(&folder, current_folder);
 }
