@@ -49,22 +49,25 @@ static struct figures figures_of(const struct records *records, const struct rec
     return figures;
 }
 
+/* An unsplit node is known by its caller and nesting, any other by its parent. */
+uint64_t calltree_key(const struct call_node *node, int parent)
+{
+    unsigned kind = node->flags & (DUMP_NODE_UNSPLIT | DUMP_NODE_FUNCTION_NESTED | DUMP_NODE_EDGE_NESTED);
+    uint64_t place = kind & DUMP_NODE_UNSPLIT
+                         ? (uint64_t)(node->caller ? node->caller->id + 1 : 0) << 4 | kind
+                         : (uint64_t)(parent + 1) << 4;
+    return (uint64_t)node->function->id << 36 | place;
+}
+
 static int find_node(struct builder *builder, const struct record_node *record, int parent)
 {
-    struct call_node node = {.function = builder->functions[record->function], .parent = parent};
+    struct call_node node = {
+        .function = builder->functions[record->function], .parent = parent, .flags = record->raw->flags};
     node.caller = record->caller == RECORD_NONE ? NULL : builder->functions[record->caller];
-    /* An unsplit node is known by its caller and nesting, any other by its parent. */
-    unsigned kind =
-        record->raw->flags & (DUMP_NODE_UNSPLIT | DUMP_NODE_FUNCTION_NESTED | DUMP_NODE_EDGE_NESTED);
-    uintptr_t place = kind & DUMP_NODE_UNSPLIT
-                          ? (uintptr_t)(record->caller == RECORD_NONE ? 0 : node.caller->id + 1) << 8 | kind
-                          : (uintptr_t)(parent + 1) << 8;
-    int index = GPOINTER_TO_INT(pairs_get(builder->index, (uintptr_t)node.function, place)) - 1;
-    if (index == CALL_NONE) {
-        index = calltree_size(builder->tree);
-        g_array_append_val(builder->tree, node);
-        pairs_put(builder->index, (uintptr_t)node.function, place, GINT_TO_POINTER(index + 1));
-    }
+    int size = calltree_size(builder->tree);
+    int index = (int)pairs_row(builder->index, builder->tree, calltree_key(&node, parent));
+    if (index == size)
+        *calltree_at(builder->tree, index) = node;
     return index;
 }
 
@@ -161,7 +164,7 @@ static void total_repeats(GArray *tree)
     }
 }
 
-static void node_clear(void *node)
+void calltree_clear_node(void *node)
 {
     figures_clear(&((struct call_node *)node)->figures);
     g_clear_pointer(&((struct call_node *)node)->kept, g_array_unref);
@@ -179,7 +182,7 @@ GArray *calltree_new(const struct records *records, const struct record_thread *
                               .running = thread,
                               .interrupted = CALL_NONE};
     builder.tree = g_array_sized_new(FALSE, FALSE, sizeof(struct call_node), thread->nodes->len);
-    g_array_set_clear_func(builder.tree, node_clear);
+    g_array_set_clear_func(builder.tree, calltree_clear_node);
 
     for (const struct record_thread *handler = thread->next_handler; handler; handler = handler->next_handler)
         if (handler->current != RECORD_NONE &&

@@ -25,6 +25,11 @@ struct call_node {
 GArray *calltree_new(const struct records *records, const struct record_thread *thread,
                      struct function *const *functions);
 
+void calltree_clear_node(void *node);
+
+/* What tells `node` from all others of a tree in which its parent is at `parent`. */
+uint64_t calltree_key(const struct call_node *node, int parent);
+
 static inline struct call_node *calltree_at(const GArray *tree, int index)
 {
     return &g_array_index(tree, struct call_node, index);

@@ -91,6 +91,16 @@ void cost_add_process(struct cost *cost, const struct records *records)
     }
 }
 
+void cost_merge(struct cost *into, const struct cost *from)
+{
+    into->hooks_ns += from->hooks_ns;
+    into->other_ns += from->other_ns;
+    into->cpu_ns += from->cpu_ns;
+    into->budget = fmax(into->budget, from->budget);
+    into->has_retired |= from->has_retired;
+    into->has_plain_hooks |= from->has_plain_hooks;
+}
+
 double cost_share(const struct cost *cost)
 {
     double share = cost->cpu_ns > 0 ? (cost->hooks_ns + cost->other_ns) / cost->cpu_ns : NAN;

@@ -10,6 +10,7 @@
 void cost_apportion(GArray *tree, const struct records *records);
 
 void cost_add_process(struct cost *cost, const struct records *records);
+void cost_merge(struct cost *into, const struct cost *from);
 
 /* The library's part of the CPU time, below 1; NAN if it is not known. */
 double cost_share(const struct cost *cost);

@@ -5,7 +5,7 @@
 #include "symbolizer/base/numbers.h"
 #include "symbolizer/base/text.h"
 
-static void node_call_clear(void *call)
+void keep_clear_call(void *call)
 {
     g_free(((struct node_call *)call)->facts.thread_name);
     g_strfreev(((struct node_call *)call)->facts.native_stack);
@@ -14,7 +14,7 @@ static void node_call_clear(void *call)
 GArray *keep_new(void)
 {
     GArray *calls = g_array_new(FALSE, TRUE, sizeof(struct node_call));
-    g_array_set_clear_func(calls, node_call_clear);
+    g_array_set_clear_func(calls, keep_clear_call);
     return calls;
 }
 
@@ -137,7 +137,7 @@ void keep_add(struct profile *profile, const struct process *process, const GArr
         const GArray *kept = calltree_at(tree, i)->kept;
         for (unsigned j = 0; paths[i] && kept && j < kept->len; j++) {
             struct kept_call *call = call_of(&g_array_index(kept, struct node_call, j), tree, paths);
-            call->process = process;
+            call->process = call->process ? call->process : process;
             call->path = paths[i];
             g_ptr_array_add(profile->kept_calls, call);
         }

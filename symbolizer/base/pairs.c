@@ -37,3 +37,13 @@ void pairs_put(GHashTable *pairs, uintptr_t first, uintptr_t second, void *value
 {
     g_hash_table_insert(pairs, g_memdup2(&(struct pair){first, second}, sizeof(struct pair)), value);
 }
+
+unsigned pairs_row(GHashTable *pairs, GArray *rows, uintptr_t key)
+{
+    unsigned number = GPOINTER_TO_UINT(pairs_get(pairs, (uintptr_t)rows, key));
+    if (!number) {
+        number = g_array_set_size(rows, rows->len + 1)->len;
+        pairs_put(pairs, (uintptr_t)rows, key, GUINT_TO_POINTER(number));
+    }
+    return number - 1;
+}

@@ -10,4 +10,7 @@ GHashTable *pairs_new(GDestroyNotify free_value);
 void *pairs_get(GHashTable *pairs, uintptr_t first, uintptr_t second);
 void pairs_put(GHashTable *pairs, uintptr_t first, uintptr_t second, void *value);
 
+/* The index of `key`'s row in `rows`, which gets a zeroed one if it has none. Arrays may share the table. */
+unsigned pairs_row(GHashTable *pairs, GArray *rows, uintptr_t key);
+
 #endif

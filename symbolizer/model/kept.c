@@ -13,13 +13,17 @@ void kept_free(void *call)
     g_free(call);
 }
 
-static int slowest_first(const void *a, const void *b)
+int kept_order(const struct kept_call *one, const struct kept_call *other)
 {
-    const struct kept_call *one = *(struct kept_call *const *)a, *other = *(struct kept_call *const *)b;
     int order = NUMBER_ORDER(kept_ns(other), kept_ns(one));
     order = order ? order : NUMBER_ORDER(one->tid, other->tid);
     order = order ? order : NUMBER_ORDER(one->start_ns, other->start_ns);
     return order ? order : NUMBER_ORDER(one->depth, other->depth);
+}
+
+static int slowest_first(const void *a, const void *b)
+{
+    return kept_order(*(struct kept_call *const *)a, *(struct kept_call *const *)b);
 }
 
 void kept_trim(GPtrArray *calls)
@@ -29,7 +33,7 @@ void kept_trim(GPtrArray *calls)
     unsigned left = 0;
     for (unsigned i = 0; i < calls->len; i++) {
         struct kept_call *call = g_steal_pointer(&calls->pdata[i]);
-        uintptr_t function = (uintptr_t)call->path->function, is_wait = call->blocked_ns > kept_ns(call) / 2;
+        uintptr_t function = (uintptr_t)call->path->function, is_wait = kept_is_wait(call);
         unsigned count = GPOINTER_TO_UINT(pairs_get(counts, function, is_wait));
         pairs_put(counts, function, is_wait, GUINT_TO_POINTER(count + 1));
         if (count < DUMP_SLOW_PER_FUNCTION)

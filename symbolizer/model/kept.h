@@ -44,6 +44,14 @@ static inline double kept_ns(const struct kept_call *call)
     return call->end_ns - call->start_ns;
 }
 
+static inline bool kept_is_wait(const struct kept_call *call)
+{
+    return call->blocked_ns > kept_ns(call) / 2;
+}
+
+/* Slowest first. */
+int kept_order(const struct kept_call *one, const struct kept_call *other);
+
 void kept_free(void *call);
 
 /* Leaves each function the calls that one process would have kept, so that sets of calls add up in any order

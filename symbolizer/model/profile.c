@@ -27,11 +27,17 @@ static void path_free(void *data)
     g_free(data);
 }
 
-static void process_free(void *data)
+void process_clear(void *process)
 {
-    struct process *process = data;
-    g_free(process->name);
-    g_strfreev(process->command);
+    struct process *own = process;
+    g_free(own->name);
+    g_free(own->host);
+    g_strfreev(own->command);
+}
+
+static void process_free(void *process)
+{
+    process_clear(process);
     g_free(process);
 }
 
@@ -84,7 +90,9 @@ struct function *profile_function(struct profile *profile, const struct symbols_
     uintptr_t home = module ? (uintptr_t)module : (uintptr_t)profile;
     struct function *function = pairs_get(profile->function_index, home, address);
     if (!function) {
-        function = g_memdup2(&(struct function){.id = profile->functions->len}, sizeof *function);
+        function =
+            g_memdup2(&(struct function){.id = profile->functions->len, .module = module, .address = address},
+                      sizeof *function);
         g_ptr_array_add(profile->functions, function);
         pairs_put(profile->function_index, home, address, function);
     }
@@ -136,6 +144,16 @@ void profile_warn(struct profile *profile, const char *format, ...)
     g_ptr_array_add(profile->warnings, text_clean(raw));
 }
 
+void profile_warn_of(struct profile *profile, uint64_t count, const char *name, uint32_t pid,
+                     const char *what)
+{
+    if (count == 1)
+        profile_warn(profile, "%s (pid %u) %s", name, pid, what);
+    else if (count)
+        profile_warn(profile, "Each of %s processes, such as %s (pid %u), %s", number_count(count).text, name,
+                     pid, what);
+}
+
 static int by_start(const void *a, const void *b)
 {
     const struct process *one = *(struct process *const *)a, *other = *(struct process *const *)b;
@@ -179,6 +197,12 @@ uint64_t profile_calls(const struct profile *profile)
     for (unsigned i = 0; i < profile->functions->len; i++)
         calls = number_add(calls, ((struct function *)profile->functions->pdata[i])->figures.calls);
     return calls;
+}
+
+char *process_identity(const struct process *process)
+{
+    return g_strdup_printf("%ju %ju %u", (uintmax_t)process->run_id, (uintmax_t)process->born_unix_ns,
+                           process->pid);
 }
 
 const char *process_state_name(enum record_state state)

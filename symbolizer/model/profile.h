@@ -13,6 +13,8 @@ enum function_mark { MARK_FUNCTION = 1, MARK_PARENT = 2, MARK_UNDER = 4, MARK_HI
 struct function {
     unsigned id; /* its index in the profile */
     unsigned marks;
+    const struct symbols_module *module; /* or NULL; it lasts only as long as the symbols do */
+    uint64_t address;
     struct symbol symbol;
     struct figures figures;
     bool retired;        /* in some process */
@@ -27,6 +29,9 @@ struct edge {
     double outermost_ns;   /* its part of the function's total */
     struct moments spread; /* of the threads' totals */
     bool spread_unknown;
+    struct moments ranks; /* of the MPI ranks' totals */
+    int slowest_rank;
+    bool ranks_unknown;
 };
 
 /* A node of the call tree, or the calls of an edge whose paths were not recorded. */
@@ -43,8 +48,10 @@ struct path {
 
 struct process {
     uint32_t pid;
-    char *name;
+    char *name, *host;
     GStrv command;
+    int rank;                      /* under MPI, or -1 */
+    uint64_t run_id, born_unix_ns; /* with the pid, these tell it from all others */
     enum record_state state;
     double start_unix_ns, wall_ns;
 };
@@ -65,6 +72,7 @@ enum { LAST_CALLS_KEPT = 16 };
 struct thread {
     const struct process *process;
     uint32_t tid;
+    bool is_pooled;   /* it has threads of several processes, so no pid and no tid */
     uint32_t tenants; /* how many threads it stands for; tid and name are the latest's */
     char *name;
     struct figures figures;
@@ -88,6 +96,7 @@ typedef struct profile {
     GPtrArray *functions, *edges, *paths, *processes, *threads;
     GPtrArray *kept_calls; /* slowest first; only if there are paths */
     GHashTable *traces;    /* struct process -> struct trace, if the query wants them */
+    uint64_t ranks;        /* how many of the processes have one */
     GPtrArray *warnings;
     GHashTable *function_index, *edge_index, *path_index;
 } profile_t;
@@ -104,6 +113,9 @@ struct path *profile_path(struct profile *profile, struct path *parent, struct f
 struct path *profile_unsplit_path(struct profile *profile, struct edge *edge);
 
 void profile_warn(struct profile *profile, const char *format, ...) G_GNUC_PRINTF(2, 3);
+/* Says `what` of `count` processes, if there are any, and names one. */
+void profile_warn_of(struct profile *profile, uint64_t count, const char *name, uint32_t pid,
+                     const char *what);
 
 /* When the first process started; 0 if there is none. */
 double profile_start_unix_ns(const struct profile *profile);
@@ -115,6 +127,9 @@ double profile_wall_ns(const struct profile *profile);
 double profile_self_ns(const struct profile *profile);
 uint64_t profile_calls(const struct profile *profile);
 
+void process_clear(void *process);
+/* The same text for every reading of one process. It is the caller's. */
+char *process_identity(const struct process *process);
 const char *process_state_name(enum record_state state);
 
 #endif

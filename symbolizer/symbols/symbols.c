@@ -1,6 +1,7 @@
 #include "symbolizer/symbols/symbols.h"
 
 #include <inttypes.h>
+#include <string.h>
 
 #include "symbolizer/base/numbers.h"
 #include "symbolizer/base/text.h"
@@ -13,7 +14,9 @@ struct symbols_module {
     struct binary_identity identity;
     struct binary *binary; /* or NULL */
     char *other_build;
-    bool instrumented;
+    uint32_t names_hash;
+    bool instrumented, was_sought;
+    char *old_advice_on_lines, *old_advice_on_objects; /* from a merged dump, or NULL */
     unsigned functions, unnamed, unplaced;
 };
 
@@ -31,6 +34,8 @@ static void module_free(void *data)
     g_free(module->identity.path);
     g_free(module->identity.build_id);
     g_free(module->other_build);
+    g_free(module->old_advice_on_lines);
+    g_free(module->old_advice_on_objects);
     g_free(module);
 }
 
@@ -62,26 +67,65 @@ void symbols_free(struct symbols *symbols)
     g_free(symbols);
 }
 
+static struct symbols_module *find_module(struct symbols *symbols, struct binary_identity identity,
+                                          uint32_t names_hash)
+{
+    g_autofree char *path = text_clean(identity.path);
+    g_autofree char *key = *identity.build_id
+                               ? g_strdup(identity.build_id)
+                               : g_strdup_printf("%" PRIu64 " %" PRIu64 " %u %s", identity.file_bytes,
+                                                 identity.file_mtime_ns, names_hash, path);
+    struct symbols_module *module = g_hash_table_lookup(symbols->by_build, key);
+    if (!module) {
+        identity.path = g_strdup(identity.path);
+        identity.build_id = g_strdup(identity.build_id);
+        module = g_memdup2(&(struct symbols_module){.identity = identity, .names_hash = names_hash},
+                           sizeof *module);
+        g_hash_table_insert(symbols->by_build, g_steal_pointer(&key), module);
+        g_ptr_array_add(symbols->modules, module);
+    }
+    return module;
+}
+
+/* One build may lie at another path in each dump. */
+static void seek_binary(const struct symbols *symbols, struct symbols_module *module, const char *path)
+{
+    struct binary_identity identity = module->identity;
+    identity.path = (char *)path;
+    if (symbols->folders && !module->was_sought)
+        module->binary = binary_find(&identity, symbols->folders, &module->other_build);
+    module->was_sought = true;
+}
+
 struct symbols_module *symbols_module(struct symbols *symbols, const struct record_module *record)
 {
     g_autoptr(GString) build_id = g_string_new(NULL);
     for (uint32_t i = 0; i < record->build_id.bytes; i++)
         g_string_append_printf(build_id, "%02x", (uint8_t)record->build_id.text[i]);
     const struct dump_module *raw = record->raw;
-    g_autofree char *key = build_id->len ? g_strdup(build_id->str)
-                                         : g_strdup_printf("%" PRIu64 " %" PRIu64 " %u %s", raw->file_bytes,
-                                                           raw->file_mtime_ns, raw->names_hash, record->path);
-    struct symbols_module *module = g_hash_table_lookup(symbols->by_build, key);
-    if (!module) {
-        module = g_new0(struct symbols_module, 1);
-        module->identity = (struct binary_identity){g_strdup(record->path), g_strdup(build_id->str),
-                                                    raw->file_bytes, raw->file_mtime_ns};
-        if (symbols->folders)
-            module->binary = binary_find(&module->identity, symbols->folders, &module->other_build);
-        g_hash_table_insert(symbols->by_build, g_steal_pointer(&key), module);
-        g_ptr_array_add(symbols->modules, module);
-    }
+    struct binary_identity identity = {(char *)record->path, build_id->str, raw->file_bytes,
+                                       raw->file_mtime_ns};
+    struct symbols_module *module = find_module(symbols, identity, raw->names_hash);
+    seek_binary(symbols, module, record->path);
     module->instrumented |= (raw->flags & DUMP_MODULE_INSTRUMENTED) != 0;
+    return module;
+}
+
+struct symbols_module *symbols_recall_module(struct symbols *symbols, const struct module_facts *facts)
+{
+    size_t digits = strspn(facts->build_id, "0123456789abcdef");
+    if (facts->build_id[digits] || digits % 2 || digits / 2 > PATH_MAX || strlen(facts->path) / 8 > PATH_MAX)
+        return NULL;
+    struct binary_identity identity = {facts->path, facts->build_id, facts->file_bytes, facts->file_mtime_ns};
+    unsigned known = symbols->modules->len;
+    struct symbols_module *module = find_module(symbols, identity, facts->names_hash);
+    module->instrumented |= facts->instrumented;
+    if (symbols->modules->len > known) {
+        module->old_advice_on_lines = g_strdup(facts->advice_on_lines);
+        module->old_advice_on_objects = g_strdup(facts->advice_on_objects);
+    }
+    if (facts->advice_on_lines)
+        seek_binary(symbols, module, facts->path);
     return module;
 }
 
@@ -114,6 +158,21 @@ struct symbol symbols_describe(struct symbols_module *module, uint64_t address, 
         module->unnamed += !found;
         module->unplaced += !symbol.file;
     }
+    return symbol;
+}
+
+struct symbol symbols_recall(struct symbols_module *module, uint64_t address, struct symbol *kept)
+{
+    if (!kept->file && module && module->binary && binary_debuginfo(module->binary)) {
+        g_clear_pointer(&module->old_advice_on_lines, g_free);
+        struct symbol found = symbols_describe(module, address, NULL);
+        if (found.file)
+            return found;
+        symbol_clear(&found);
+    }
+    struct symbol symbol = *kept;
+    *kept = (struct symbol){0};
+    symbol.module = module ? text_clean(module->identity.path) : NULL;
     return symbol;
 }
 
@@ -184,17 +243,47 @@ static char *advise_on_old_objects(const struct symbols_module *module)
                            list->str, files->len > FILES_NAMED ? ", ..." : "");
 }
 
+static char *advice_of(const struct symbols_module *module, char *(*advise)(const struct symbols_module *),
+                       const char *old)
+{
+    g_autofree char *fresh = module->instrumented && module->functions ? advise(module) : NULL;
+    return fresh ? text_clean(fresh) : g_strdup(old);
+}
+
+struct module_facts symbols_module_facts(const struct symbols_module *module)
+{
+    const struct binary_identity *identity = &module->identity;
+    return (struct module_facts){
+        .path = text_clean(identity->path),
+        .build_id = g_strdup(identity->build_id),
+        .file_bytes = identity->file_bytes,
+        .file_mtime_ns = identity->file_mtime_ns,
+        .names_hash = module->names_hash,
+        .instrumented = module->instrumented,
+        .advice_on_lines = advice_of(module, advise_on_lines, module->old_advice_on_lines),
+        .advice_on_objects = advice_of(module, advise_on_old_objects, module->old_advice_on_objects),
+    };
+}
+
+void module_facts_clear(void *facts)
+{
+    struct module_facts *own = facts;
+    g_free(own->path);
+    g_free(own->build_id);
+    g_free(own->advice_on_lines);
+    g_free(own->advice_on_objects);
+}
+
 GPtrArray *symbols_advice(const struct symbols *symbols)
 {
     GPtrArray *advice = g_ptr_array_new_with_free_func(g_free);
     for (unsigned i = 0; symbols->folders && i < symbols->modules->len; i++) {
-        const struct symbols_module *module = symbols->modules->pdata[i];
-        if (!module->instrumented || module->functions == 0)
-            continue;
-        char *found[] = {advise_on_lines(module), advise_on_old_objects(module)};
-        for (size_t j = 0; j < G_N_ELEMENTS(found); j++)
-            if (found[j])
-                g_ptr_array_add(advice, found[j]);
+        struct module_facts facts = symbols_module_facts(symbols->modules->pdata[i]);
+        if (facts.advice_on_lines)
+            g_ptr_array_add(advice, g_steal_pointer(&facts.advice_on_lines));
+        if (facts.advice_on_objects)
+            g_ptr_array_add(advice, g_steal_pointer(&facts.advice_on_objects));
+        module_facts_clear(&facts);
     }
     return advice;
 }

@@ -32,7 +32,25 @@ struct symbols_module *symbols_module(struct symbols *symbols, const struct reco
 struct symbol symbols_describe(struct symbols_module *module, uint64_t address, const char *recorded);
 void symbol_clear(struct symbol *symbol);
 
-/* Why names or lines were missing so far, and the cures. The result is the caller's, and not clean. */
+/* What a merged dump keeps of a module. Its texts are clean, and the holder's. */
+struct module_facts {
+    char *path, *build_id;
+    uint64_t file_bytes, file_mtime_ns;
+    uint32_t names_hash;
+    bool instrumented;
+    char *advice_on_lines, *advice_on_objects; /* each may be NULL */
+};
+
+struct module_facts symbols_module_facts(const struct symbols_module *module);
+void module_facts_clear(void *facts);
+
+/* Returns NULL if the facts are not valid. The binary is looked for only if the facts say that lines were
+ * missing. */
+struct symbols_module *symbols_recall_module(struct symbols *symbols, const struct module_facts *facts);
+/* Takes what `kept` holds, and completes it if the binary is at hand now. */
+struct symbol symbols_recall(struct symbols_module *module, uint64_t address, struct symbol *kept);
+
+/* Why names or lines were missing so far, and the cures. The result is the caller's. */
 GPtrArray *symbols_advice(const struct symbols *symbols);
 
 #endif
