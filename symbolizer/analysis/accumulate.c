@@ -6,11 +6,9 @@
 #include "symbolizer/base/numbers.h"
 #include "symbolizer/base/scratch.h"
 
-/* An edge's or a function's part in one thread. */
+/* A function's part in one thread. */
 struct tally {
-    uint64_t calls;
     double ns;
-    bool has_left_tenants;
 };
 
 static struct tally *tally_of(GHashTable *tallies, void *key)
@@ -23,33 +21,8 @@ static struct tally *tally_of(GHashTable *tallies, void *key)
     return tally;
 }
 
-/* Moves what earlier tenants did from the tallies to the spreads; the rest is the latest tenant's. */
-static void spread_left_tenants(struct profile *profile, const struct thread_source *source,
-                                GHashTable *tallies)
+static void add_edges(struct profile *profile, const GArray *tree)
 {
-    double tick_ns = source->records->ns_per_tick;
-    for (const struct record_thread *part = source->record; part; part = part->next_handler)
-        for (unsigned i = 0; i < part->spreads->len; i++) {
-            const struct record_spread *record = &g_array_index(part->spreads, struct record_spread, i);
-            const struct dump_spread *raw = record->raw;
-            struct function *caller =
-                record->caller == RECORD_NONE ? NULL : source->functions[record->caller];
-            struct edge *edge = profile_edge(profile, caller, source->functions[record->function]);
-            struct moments left = {raw->threads, (double)raw->sum_ticks * tick_ns,
-                                   calltree_squares(source->records, raw->squares),
-                                   (double)raw->max_ticks * tick_ns};
-            moments_merge(&edge->spread, &left);
-            struct tally *tally = tally_of(tallies, edge);
-            tally->calls = number_less(tally->calls, raw->calls);
-            tally->ns -= left.sum_ns;
-            tally->has_left_tenants = true;
-        }
-}
-
-static void add_edges(struct profile *profile, const struct thread_source *source, const GArray *tree,
-                      bool filtered)
-{
-    g_autoptr(GHashTable) tallies = g_hash_table_new_full(NULL, NULL, NULL, g_free);
     for (int i = 0; i < calltree_size(tree); i++) {
         const struct call_node *node = calltree_at(tree, i);
         if (node->dropped)
@@ -63,23 +36,6 @@ static void add_edges(struct profile *profile, const struct thread_source *sourc
             node->function->figures.overhead_ns += node->figures.overhead_ns;
             off_cpu_merge(&node->function->figures.total_off, &node->figures.total_off);
         }
-        struct tally *tally = tally_of(tallies, edge);
-        tally->calls = number_add(tally->calls, node->figures.calls);
-        tally->ns += nested ? 0 : node->figures.total_ns;
-    }
-
-    bool shared = source->record->raw->tenants > 1;
-    if (shared && !filtered)
-        spread_left_tenants(profile, source, tallies);
-    GHashTableIter each;
-    g_hash_table_iter_init(&each, tallies);
-    for (void *key, *value; g_hash_table_iter_next(&each, &key, &value);) {
-        struct edge *edge = key;
-        const struct tally *tally = value;
-        if (shared && filtered)
-            edge->spread_unknown = true;
-        else if (tally->calls || (tally->ns > 0 && !tally->has_left_tenants))
-            moments_add(&edge->spread, MAX(tally->ns, 0));
     }
 }
 
@@ -159,10 +115,10 @@ static void describe_thread(struct thread *thread, const struct query *query, co
     g_array_sort(thread->open_calls, longest_first);
 }
 
-void accumulate_thread(struct profile *profile, const struct query *query, const struct thread_source *source,
-                       const GArray *tree, struct thread *thread)
+void accumulate_thread(struct profile *profile, const struct query *query, const GArray *tree,
+                       struct thread *thread)
 {
-    add_edges(profile, source, tree, query->under || query->hide);
+    add_edges(profile, tree);
     if (query->wants_paths)
         add_paths(profile, thread->process, tree);
     describe_thread(thread, query, tree);

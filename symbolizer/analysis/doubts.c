@@ -1,6 +1,7 @@
 #include "symbolizer/analysis/doubts.h"
 
 #include <errno.h>
+#include <string.h>
 
 #include "symbolizer/base/numbers.h"
 
@@ -28,44 +29,53 @@ static const struct {
                                           "CYGPROF_MAX_SIZE, or the duration in CYGPROF_TRACE."},
 };
 
-static void witness(struct doubt_witnesses *witnesses, const struct process *process, bool saw)
-{
-    if (saw && witnesses->count++ == 0)
-        witnesses->first = process;
-}
-
-void doubts_add(struct doubts *doubts, const struct records *records, const struct process *process)
+struct doubts doubts_of(const struct records *records)
 {
     const struct dump_header *header = records->header;
-    for (int kind = 0; kind < DUMP_DOUBT_KINDS; kind++)
-        doubts->counts[kind] = number_add(doubts->counts[kind], header->doubts[kind]);
-    if (!doubts->full_errno)
-        doubts->full_errno = header->full_errno;
-    doubts->end_unseen |= records->state == RECORD_CUT_SHORT && !header->end_ticks;
-    witness(&doubts->cut_short, process, records->state == RECORD_CUT_SHORT);
-    witness(&doubts->full, process, header->full_errno);
-    witness(&doubts->clock_fallback, process, header->clock == DUMP_CLOCK_MONOTONIC_FALLBACK);
-    witness(&doubts->clock_distrusted, process, header->clock == DUMP_CLOCK_TSC_DISTRUSTED);
     bool is_paused = header->control.epoch & DUMP_EPOCH_PAUSED;
-    witness(&doubts->paused, process, is_paused);
-    witness(&doubts->resumed, process,
-            !is_paused && header->control.stop_ticks >= records->start_ticks && header->control.stops);
-    witness(&doubts->unpatched, process, header->patch_errno);
-    if (header->patch_errno)
-        doubts->patch_errno = header->patch_errno;
-    witness(&doubts->unsteady, process, records->image->unsteady_threads);
+    struct doubts doubts = {
+        .witnesses =
+            {
+                [WITNESS_CUT_SHORT] = records->state == RECORD_CUT_SHORT,
+                [WITNESS_FULL] = header->full_errno != 0,
+                [WITNESS_CLOCK_FALLBACK] = header->clock == DUMP_CLOCK_MONOTONIC_FALLBACK,
+                [WITNESS_CLOCK_DISTRUSTED] = header->clock == DUMP_CLOCK_TSC_DISTRUSTED,
+                [WITNESS_UNSTEADY] = records->image->unsteady_threads != 0,
+                [WITNESS_PAUSED] = is_paused,
+                [WITNESS_RESUMED] =
+                    !is_paused && header->control.stop_ticks >= records->start_ticks && header->control.stops,
+                [WITNESS_UNPATCHED] = header->patch_errno != 0,
+            },
+        .end_unseen = records->state == RECORD_CUT_SHORT && !header->end_ticks,
+        .full_errno = header->full_errno,
+        .patch_errno = header->patch_errno,
+    };
+    memcpy(doubts.counts, header->doubts, sizeof doubts.counts);
+    for (int kind = 0; kind < WITNESS_KINDS; kind++)
+        doubts.first_pids[kind] = doubts.witnesses[kind] ? header->pid : 0;
+    return doubts;
 }
 
-static void warn_of(struct profile *profile, const struct doubt_witnesses *witnesses, const char *what)
+void doubts_merge(struct doubts *into, const struct doubts *from, const char *name)
 {
-    if (witnesses->count == 0)
-        return;
-    const struct process *first = witnesses->first;
-    if (witnesses->count == 1)
-        profile_warn(profile, "%s (pid %u) %s", first->name, first->pid, what);
-    else
-        profile_warn(profile, "Each of %u processes, such as %s (pid %u), %s", witnesses->count, first->name,
-                     first->pid, what);
+    for (int kind = 0; kind < DUMP_DOUBT_KINDS; kind++)
+        into->counts[kind] = number_add(into->counts[kind], from->counts[kind]);
+    for (int kind = 0; kind < WITNESS_KINDS; kind++) {
+        if (!into->witnesses[kind]) {
+            into->first_pids[kind] = from->first_pids[kind];
+            into->first_names[kind] = name;
+        }
+        into->witnesses[kind] = number_add(into->witnesses[kind], from->witnesses[kind]);
+    }
+    into->end_unseen |= from->end_unseen;
+    into->full_errno = into->full_errno ? into->full_errno : from->full_errno;
+    into->patch_errno = into->patch_errno ? into->patch_errno : from->patch_errno;
+}
+
+static void warn_of(struct profile *profile, const struct doubts *doubts, enum witness kind, const char *what)
+{
+    profile_warn_of(profile, doubts->witnesses[kind], doubts->first_names[kind],
+                    (uint32_t)doubts->first_pids[kind], what);
 }
 
 static char *describe_full(int cause)
@@ -82,23 +92,23 @@ static char *describe_full(int cause)
 
 void doubts_warn(const struct doubts *doubts, struct profile *profile)
 {
-    warn_of(profile, &doubts->cut_short,
+    warn_of(profile, doubts, WITNESS_CUT_SHORT,
             doubts->end_unseen
                 ? "was cut short, as by a crash or a kill. Its open calls are timed up to its "
                   "last hook, and lasted at least that long."
                 : "was cut short, as by a crash or a kill. Its open calls are timed up to then.");
-    g_autofree char *full = doubts->full.count ? describe_full(doubts->full_errno) : NULL;
-    warn_of(profile, &doubts->full, full);
+    g_autofree char *full = doubts->witnesses[WITNESS_FULL] ? describe_full(doubts->full_errno) : NULL;
+    warn_of(profile, doubts, WITNESS_FULL, full);
     warn_of(
-        profile, &doubts->clock_fallback,
+        profile, doubts, WITNESS_CLOCK_FALLBACK,
         "was timed with the slower monotonic clock, because the kernel distrusts this machine's time-stamp "
         "counter. Short calls look longer than they are.");
-    warn_of(profile, &doubts->clock_distrusted,
+    warn_of(profile, doubts, WITNESS_CLOCK_DISTRUSTED,
             "was timed with a time-stamp counter that the kernel distrusts, so times may be wrong. Unset "
             "CYGPROF_CLOCK.");
-    warn_of(profile, &doubts->paused,
+    warn_of(profile, doubts, WITNESS_PAUSED,
             "has recording off, and no call since is counted. cygprof ctl turns it on in a running process.");
-    warn_of(profile, &doubts->resumed,
+    warn_of(profile, doubts, WITNESS_RESUMED,
             "had recording off for a while. Calls that were open when it came on are not seen, so their "
             "callees have no parent.");
     g_autofree char *unpatched =
@@ -106,8 +116,8 @@ void doubts_warn(const struct doubts *doubts, struct profile *profile)
                         "early instead. They "
                         "still cost a few nanoseconds a call, which the budget and the estimates leave out.",
                         g_strerror(doubts->patch_errno));
-    warn_of(profile, &doubts->unpatched, unpatched);
-    warn_of(profile, &doubts->unsteady,
+    warn_of(profile, doubts, WITNESS_UNPATCHED, unpatched);
+    warn_of(profile, doubts, WITNESS_UNSTEADY,
             "kept changing while its dump was read, so figures may disagree with each other. For a steady "
             "copy, read it again as a user who may write to the dump.");
     for (int kind = 0; kind < DUMP_DOUBT_KINDS; kind++) {

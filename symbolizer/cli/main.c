@@ -10,6 +10,7 @@ static const struct command {
     {"report", "Read dumps, finished or live (also: cygprof-report)", cli_report},
     {"cc", "Compile or link with the cheapest instrumentation", cli_cc},
     {"ctl", "Start, stop, clear or change the profiling of a running process", cli_ctl},
+    {"merge", "Make one dump of many, or a snapshot of a live one", cli_merge},
 };
 
 static void print_help(FILE *out)

@@ -5,6 +5,7 @@
 #include "symbolizer/analysis/collect.h"
 #include "symbolizer/cli/cli.h"
 #include "symbolizer/dump/find.h"
+#include "symbolizer/dump/packed.h"
 
 static const char SUMMARY[] =
     "Reads dumps, finished or live, and merges them. A folder means its *.dump files.\n"
@@ -37,7 +38,7 @@ static const char DETAILS[] =
     "  cygprof-report --format json -o all.json dumps/";
 
 typedef struct {
-    char *view, *format, *output, *sort, *limit;
+    char *view, *format, *output, *sort, *limit, *since;
     GStrv function, parent, thread, process, under, hide, symbols;
     GStrv arguments;
     bool done;
@@ -45,7 +46,8 @@ typedef struct {
 
 static void options_clear(options_t *options)
 {
-    char *texts[] = {options->view, options->format, options->output, options->sort, options->limit};
+    char *texts[] = {options->view, options->format, options->output,
+                     options->sort, options->limit,  options->since};
     GStrv lists[] = {options->function, options->parent, options->thread,  options->process,
                      options->under,    options->hide,   options->symbols, options->arguments};
     for (size_t i = 0; i < G_N_ELEMENTS(texts); i++)
@@ -71,6 +73,7 @@ static bool parse_options(options_t *options, char **argv, GError **error)
         {"hide", 0, 0, many, &options->hide, "Count these functions as part of their callers", "GLOB"},
         {"thread", 0, 0, many, &options->thread, "Only these threads, by name or id", "GLOB"},
         {"process", 0, 0, many, &options->process, "Only these processes, by name or pid", "GLOB"},
+        {"since", 0, 0, one, &options->since, "Only what happened after this; see cygprof merge", "SNAPSHOT"},
         {"symbols", 0, 0, many, &options->symbols, "Also look here for binaries and debug files", "DIR"},
         G_OPTION_ENTRY_NULL};
     g_autoptr(GOptionContext) context = g_option_context_new("[DUMP or FOLDER]...");
@@ -120,24 +123,14 @@ static bool check_options(const options_t *options, const struct format *format,
     if (options->limit && !g_ascii_string_to_unsigned(options->limit, 10, 0, G_MAXUINT64, &limit, NULL))
         return error_set(error, "--limit takes a number of rows, or 0 for all, not '%s'.", options->limit);
     report->limit = options->limit ? (int)MIN(limit, INT_MAX) : LIMIT_DEFAULT;
-    for (char **folder = options->symbols; folder && *folder; folder++)
-        if (!g_file_test(*folder, G_FILE_TEST_IS_DIR))
-            return error_set(error, "--symbols takes a folder, and %s is not one.", *folder);
-    return true;
-}
-
-static GPtrArray *find_dumps(char **operands, GError **error)
-{
-    if (*operands && strcmp(*operands, "--") == 0)
-        operands++;
-    return *operands ? find_named(operands, error) : find_newest_run(".", error);
+    return find_check_folders(options->symbols, error);
 }
 
 static bool write_report(const char *path, const struct format *format, struct report *report, GError **error)
 {
     bool to_file = is_file(path);
     struct dump_header header;
-    if (to_file && image_peek(path, &header, NULL, NULL))
+    if (to_file && (image_peek(path, &header, NULL, NULL) || packed_is_at(path)))
         return error_set(error, "%s is a dump, and -o would overwrite it. Give -o another name.", path);
     FILE *out = to_file ? fopen(path, "we") : stdout;
     if (!out)
@@ -172,6 +165,7 @@ int cli_report(char **argv, GError **error)
                           .hide = globs_new(options.hide),
                           .function = globs_new(options.function),
                           .parent = globs_new(options.parent),
+                          .since = options.since,
                           .wants_paths = report.view->needs_paths,
                           .wants_traces = format->needs_traces};
     g_autoptr(symbols_t) symbols = symbols_new(options.symbols);

@@ -39,6 +39,11 @@ static const struct column COLUMNS[COLUMN_LAST + 1] = {
     [COLUMN_THREAD_MEAN] = {"thread_mean_ns", "thread mean", CELL_DURATION, 0},
     [COLUMN_THREAD_STDDEV] = {"thread_stddev_ns", "thread stddev", CELL_DURATION, 0},
     [COLUMN_THREAD_MAX] = {"thread_max_ns", "thread max", CELL_DURATION, 0},
+    [COLUMN_RANKS] = {"ranks", NULL, CELL_COUNT, 0},
+    [COLUMN_RANK_MEAN] = {"rank_mean_ns", "rank mean", CELL_DURATION, 0},
+    [COLUMN_RANK_STDDEV] = {"rank_stddev_ns", "rank stddev", CELL_DURATION, 0},
+    [COLUMN_RANK_MAX] = {"rank_max_ns", "rank max", CELL_DURATION, 0},
+    [COLUMN_SLOWEST_RANK] = {"slowest_rank", "slowest rank", CELL_LABEL, 0},
     [COLUMN_NODE] = {"node", NULL, CELL_LABEL, 0},
     [COLUMN_PARENT_NODE] = {"parent_node", NULL, CELL_LABEL, 0},
     [COLUMN_DEPTH] = {"depth", NULL, CELL_LABEL, 0},
@@ -192,6 +197,18 @@ static struct cell from_spread(const struct edge *edge, enum column_id id)
     }
 }
 
+static struct cell from_ranks(const struct edge *edge, enum column_id id)
+{
+    const struct moments *ranks = &edge->ranks;
+    if (edge->ranks_unknown || !ranks->count)
+        return UNKNOWN;
+    return id == COLUMN_RANKS ? of_number(ranks->count)
+                              : of_real(id == COLUMN_RANK_MEAN     ? moments_mean(ranks)
+                                        : id == COLUMN_RANK_STDDEV ? moments_stddev(ranks)
+                                        : id == COLUMN_RANK_MAX    ? ranks->max_ns
+                                                                   : edge->slowest_rank);
+}
+
 static struct cell from_path(const struct row *row, enum column_id id)
 {
     const struct path *path = row->path;
@@ -227,11 +244,11 @@ static struct cell from_thread(const struct thread *thread, enum column_id id)
 {
     switch (id) {
     case COLUMN_PID:
-        return of_number(thread->process->pid);
+        return thread->is_pooled ? UNKNOWN : of_number(thread->process->pid);
     case COLUMN_PROCESS:
         return of_text(thread->process->name);
     case COLUMN_TID:
-        return of_number(thread->tid);
+        return thread->is_pooled ? UNKNOWN : of_number(thread->tid);
     case COLUMN_THREAD:
         return of_text(thread->name);
     case COLUMN_TENANTS:
@@ -255,6 +272,8 @@ struct cell cell_get(const struct row *row, enum column_id id)
         return row->figures ? from_figures(row, id) : UNKNOWN;
     case COLUMN_THREADS ... COLUMN_THREAD_MAX:
         return row->edge ? from_spread(row->edge, id) : UNKNOWN;
+    case COLUMN_RANKS ... COLUMN_SLOWEST_RANK:
+        return row->edge ? from_ranks(row->edge, id) : UNKNOWN;
     case COLUMN_NODE ... COLUMN_UNSPLIT:
         return row->path ? from_path(row, id) : UNKNOWN;
     case COLUMN_PID ... COLUMN_STACK:

@@ -2,6 +2,7 @@
  * worst tails and the open calls. */
 #include "symbolizer/analysis/tails.h"
 #include "symbolizer/views/ink.h"
+#include "symbolizer/views/ranks.h"
 #include "symbolizer/views/stacks.h"
 #include "symbolizer/views/table.h"
 
@@ -11,7 +12,7 @@ enum { LINES_PER_EXTRA = 6, SECTION_HEAD_LINES = 3, ROWS_SAMPLED = 10 };
 const enum column_id EDGE_FIELDS[] = {
     COLUMNS_OF_EDGE, COLUMNS_OF_CALLS,   COLUMN_OVERHEAD,      COLUMN_OFF_CPU,    COLUMNS_OF_DISTRIBUTION,
     COLUMN_THREADS,  COLUMN_THREAD_MEAN, COLUMN_THREAD_STDDEV, COLUMN_THREAD_MAX, COLUMN_RETIRED,
-    COLUMN_PARTIAL,  COLUMN_FILE,        COLUMN_LINE,          COLUMN_END};
+    COLUMN_PARTIAL,  COLUMN_FILE,        COLUMN_LINE,          COLUMNS_OF_RANKS,  COLUMN_END};
 
 #define SHOWN_AFTER_TIME                                                                                     \
     {COLUMN_FUNCTION, 0}, {COLUMN_PARENT, 0}, {COLUMN_CALLS, 1}, {COLUMN_TOTAL, 4}, {COLUMN_P50, 1},         \
@@ -68,6 +69,7 @@ static void write_summary(GString *out, const struct report *report, GArray *row
     int row_lines = top.two_lines ? 2 : 1;
     int extra = CLAMP(lines / LINES_PER_EXTRA / row_lines, 2, 8);
     g_autoptr(GString) stacks = g_string_new(NULL);
+    ranks_write(stacks, report, extra);
     stacks_write(stacks, report, MAX(extra, 3));
     lines -= 1 + ink_count_lines(stacks);
 

@@ -37,6 +37,8 @@ static json_object *of_run(const struct profile *profile)
         put(object, "pid", json_object_new_uint64(process->pid));
         put(object, "command", of_strings(process->command, g_strv_length(process->command)));
         put(object, "state", json_object_new_string(process_state_name(process->state)));
+        put(object, "host", json_object_new_string(process->host));
+        put(object, "rank", process->rank < 0 ? NULL : json_object_new_int(process->rank));
         json_object_array_add(processes, object);
     }
     json_object *run = json_object_new_object();

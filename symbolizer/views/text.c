@@ -70,6 +70,10 @@ static void write_caption(GString *out, const struct report *report)
         g_string_append_printf(caption, ", under %s", report->query->under->typed);
     if (report->query->hide)
         g_string_append_printf(caption, ", hiding %s", report->query->hide->typed);
+    g_autofree char *snapshot =
+        report->query->since ? text_clean(text_base_name(report->query->since)) : NULL;
+    if (snapshot)
+        g_string_append_printf(caption, ", since %s", snapshot);
     ink_line(out, &report->screen, INK_STRONG, "%s", caption->str);
 }
 
