@@ -4,150 +4,199 @@
 
 #include "symbolizer/analysis/accumulate.h"
 #include "symbolizer/analysis/cost.h"
-#include "symbolizer/analysis/doubts.h"
 #include "symbolizer/analysis/filter.h"
+#include "symbolizer/analysis/inputs.h"
+#include "symbolizer/analysis/keep.h"
+#include "symbolizer/analysis/since.h"
+#include "symbolizer/analysis/spread.h"
 #include "symbolizer/base/numbers.h"
-#include "symbolizer/base/scratch.h"
-#include "symbolizer/base/text.h"
+#include "symbolizer/base/pairs.h"
+#include "symbolizer/dump/find.h"
 #include "symbolizer/model/trace.h"
 
-enum { BAD_DUMPS_NAMED = 10 };
-
 struct collector {
-    struct profile *profile;
-    struct symbols *symbols;
-    const struct query *query;
+    struct catalog catalog;
+    struct snapshot *snapshot; /* or NULL */
     struct doubts doubts;
-    bool met_mixed_names;
+    GHashTable *identities;
+    struct mention repeated, pooled_out;
+    uint64_t unlisted;
+    bool met_mixed_names, met_pooled_threads, met_pooled_open_calls;
 };
 
 struct collector *collect_begin(struct symbols *symbols, const struct query *query)
 {
-    struct collector collector = {.profile = profile_new(), .symbols = symbols, .query = query};
+    struct collector collector = {.catalog = {profile_new(), symbols, query},
+                                  .identities = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL)};
     return g_memdup2(&collector, sizeof collector);
 }
 
-static char *clean_base_name(const char *path)
+const struct catalog *collect_catalog(const struct collector *collector)
 {
-    g_autofree char *bounded = g_strndup(text_base_name(path), NAME_MAX);
-    return text_clean(bounded);
+    return &collector->catalog;
 }
 
-static bool chooses(const struct globs *globs, uint32_t id, const char *name)
+static bool matches_id(const struct globs *globs, uint32_t id)
 {
     g_autofree char *digits = g_strdup_printf("%u", id);
-    return !globs || globs_match(globs, digits) || globs_match(globs, name);
+    return globs_match(globs, digits);
 }
 
 /* A program may go by the name that it was started under, or by its file's. */
-static bool chooses_process(const struct globs *globs, const struct records *records, const char *name)
+static bool chooses_process(struct collector *collector, const struct recording *recording)
 {
-    if (chooses(globs, records->header->pid, name))
+    const struct globs *globs = collector->catalog.query->process;
+    if (!globs || globs_match(globs, recording->name) ||
+        (recording->file_name && globs_match(globs, recording->file_name)))
         return true;
-    GHashTableIter each;
-    g_hash_table_iter_init(&each, records->modules);
-    for (void *value; g_hash_table_iter_next(&each, NULL, &value);) {
-        const struct record_module *module = value;
-        g_autofree char *file = clean_base_name(module->path);
-        if ((module->raw->flags & DUMP_MODULE_PROGRAM) && globs_match(globs, file))
+    for (unsigned i = 0; i < recording->processes->len; i++) {
+        if (!matches_id(globs, recording_process(recording, i)->pid))
+            continue;
+        if (recording->processes->len == 1)
             return true;
+        mention_add(&collector->pooled_out, recording_process(recording, i));
     }
     return false;
 }
 
-static struct process *add_process(struct profile *profile, const struct records *records, const char *name)
+static bool chooses_thread(struct collector *collector, const struct recording *recording,
+                           const struct recorded_thread *thread)
 {
-    const struct dump_header *header = records->header;
-    g_autoptr(GStrvBuilder) command = g_strv_builder_new();
-    for (size_t at = 0; at < records->command.bytes; at += strlen(records->command.text + at) + 1) {
-        g_autofree char *argument = text_clean(records->command.text + at);
-        g_strv_builder_add(command, argument);
-    }
-    struct process *process = g_new(struct process, 1);
-    *process = (struct process){
-        .pid = header->pid,
-        .name = g_strdup(name),
-        .command = g_strv_builder_end(command),
-        .state = records->state,
-        .start_unix_ns = (double)header->start_unix_ns +
-                         (double)(records->start_ticks - header->start_ticks) * records->ns_per_tick,
-        .wall_ns = (double)number_less(records->end_ticks, records->start_ticks) * records->ns_per_tick,
-    };
-    g_ptr_array_add(profile->processes, process);
-    return process;
+    const struct globs *globs = collector->catalog.query->thread;
+    if (!globs)
+        return true;
+    collector->met_mixed_names |= thread->has_mixed_names;
+    if (globs_match(globs, thread->name))
+        return true;
+    bool may_be_ids = strpbrk(globs->typed, "0123456789?");
+    collector->met_pooled_threads |=
+        recording->pooling == POOLING_BY_PROGRAM || (recording->pooling && may_be_ids);
+    return !recording->pooling && matches_id(globs, thread->tid);
 }
 
-static struct function **add_functions(struct collector *collector, const struct records *records)
+/* Returns the first. */
+static const struct process *add_processes(struct collector *collector, const struct recording *recording)
 {
-    g_autoptr(GHashTable) modules = g_hash_table_new(NULL, NULL);
-    struct function **functions = SCRATCH_NEW(struct function *, records->functions->len);
-    for (unsigned i = 0; i < records->functions->len; i++) {
-        const struct record_function *record = &g_array_index(records->functions, struct record_function, i);
-        struct symbols_module *module = g_hash_table_lookup(modules, record->module);
-        if (!module && record->module) {
-            module = symbols_module(collector->symbols, record->module);
-            g_hash_table_insert(modules, (void *)record->module, module);
-        }
-        struct function *function = profile_function(collector->profile, module, record->raw->address);
-        if (!function->symbol.name) {
-            function->symbol = symbols_describe(module, record->raw->address, record->symbol);
-            function->marks = query_marks(collector->query, &function->symbol);
-        }
-        function->retired |= record->raw->flags & DUMP_FUNCTION_RETIRED;
-        function->has_gaps |=
-            (record->raw->flags & (DUMP_FUNCTION_RETIRED | DUMP_FUNCTION_HAS_GAPS)) == DUMP_FUNCTION_HAS_GAPS;
-        functions[i] = function;
+    struct profile *profile = collector->catalog.profile;
+    unsigned first = profile->processes->len;
+    for (unsigned i = 0; i < recording->processes->len; i++) {
+        struct process *process = g_memdup2(recording_process(recording, i), sizeof *process);
+        process->name = g_strdup(process->name);
+        process->host = g_strdup(process->host);
+        process->command = g_strdupv(process->command);
+        g_ptr_array_add(profile->processes, process);
+        profile->ranks += process->rank >= 0;
+        if (process->born_unix_ns && !g_hash_table_add(collector->identities, process_identity(process)))
+            mention_add(&collector->repeated, process);
     }
-    return functions;
+    collector->unlisted = number_add(collector->unlisted, recording->unlisted);
+    return profile->processes->pdata[first];
 }
 
-static void add_thread(struct collector *collector, const struct process *process,
-                       const struct thread_source *source)
+static bool is_filtered(const struct query *query)
 {
-    const struct query *query = collector->query;
-    const struct dump_thread *raw = source->record->raw;
-    g_autofree char *raw_name = g_strndup(raw->name, sizeof raw->name);
-    g_autofree char *name = text_clean(raw_name);
-    collector->met_mixed_names |= (raw->flags & DUMP_THREAD_MIXED_NAMES) != 0;
-    if (!chooses(query->thread, raw->tid, name))
-        return;
+    return query->under || query->hide;
+}
 
+/* The pool's processes are the profile's latest. */
+static void place_pooled_calls(const struct profile *profile, const struct recording *pool,
+                               const GArray *tree)
+{
+    unsigned count = pool->processes->len;
+    for (int i = 0; i < calltree_size(tree); i++) {
+        const GArray *kept = calltree_at(tree, i)->kept;
+        for (unsigned j = 0; kept && j < kept->len; j++) {
+            struct node_call *call = &g_array_index(kept, struct node_call, j);
+            call->facts.process =
+                profile->processes->pdata[profile->processes->len - count + call->process % count];
+        }
+    }
+}
+
+/* Returns its spreads. */
+static GArray *add_thread(struct collector *collector, const struct recording *recording,
+                          const struct process *process, struct recorded_thread *recorded)
+{
+    const struct query *query = collector->catalog.query;
+    struct profile *profile = collector->catalog.profile;
     struct thread *thread = g_new(struct thread, 1);
     *thread = (struct thread){.process = process,
-                              .tid = raw->tid,
-                              .tenants = MAX(raw->tenants, 1),
-                              .name = g_steal_pointer(&name),
+                              .tid = recorded->tid,
+                              .is_pooled = recording->pooling,
+                              .tenants = recorded->tenants,
+                              .name = g_strdup(recorded->name),
                               .open_calls = g_array_new(FALSE, FALSE, sizeof(struct open_call))};
-    g_ptr_array_add(collector->profile->threads, thread);
+    g_ptr_array_add(profile->threads, thread);
 
-    g_autoptr(GArray) tree = calltree_new(source->records, source->record, source->functions);
-    cost_apportion(tree, source->records);
+    recording_build_tree(recording, recorded);
+    GArray *tree = recorded->tree;
     if (query->under)
         filter_under(tree);
     if (query->hide)
         filter_hide(tree);
-    if (query->under || query->hide)
+    if (is_filtered(query))
         filter_finish(tree);
-    accumulate_thread(collector->profile, query, source, tree, thread);
+    if (thread->is_pooled)
+        place_pooled_calls(profile, recording, tree);
+    accumulate_thread(profile, query, tree, thread);
+    if (thread->is_pooled) {
+        /* Those of many threads are mixed up. */
+        collector->met_pooled_open_calls |= thread->open_calls->len > 0;
+        g_array_set_size(thread->open_calls, 0);
+        thread->last_call_count = 0;
+    }
+    GArray *spreads = spreads_of_thread(recorded, is_filtered(query));
+    spreads_add_threads(profile, spreads,
+                        recorded->spread_unknown || (recorded->tenants > 1 && is_filtered(query)));
+    g_clear_pointer(&recorded->tree, g_array_unref);
+    return spreads;
+}
+
+static void add_threads(struct collector *collector, const struct recording *recording,
+                        const struct process *process)
+{
+    const struct query *query = collector->catalog.query;
+    bool has_ranks = recording->pooling ? recording->ranks->len : process->rank >= 0;
+    g_autoptr(GArray) ranks = RECORDING_ROWS(spread, NULL);
+    g_autoptr(GHashTable) index = pairs_new(NULL);
+    for (unsigned i = 0; i < recording->threads->len; i++) {
+        struct recorded_thread *thread = recording_thread(recording, i);
+        if (!thread->tenants || !chooses_thread(collector, recording, thread))
+            continue;
+        g_autoptr(GArray) spreads = add_thread(collector, recording, process, thread);
+        if (has_ranks)
+            spreads_merge(ranks, index, spreads);
+    }
+    spreads_make_rank(ranks, process->rank);
+    bool is_whole = !is_filtered(query) && !query->thread;
+    spreads_add_ranks(collector->catalog.profile, recording->pooling && is_whole ? recording->ranks : ranks,
+                      recording->pooling && !is_whole);
+}
+
+void collect_recording(struct collector *collector, struct recording *recording)
+{
+    if (!chooses_process(collector, recording))
+        return;
+    recording_find_threads(recording, &collector->catalog);
+    const struct process *process = add_processes(collector, recording);
+    cost_merge(&collector->catalog.profile->cost, &recording->cost);
+    doubts_merge(&collector->doubts, &recording->doubts, process->name);
+    for (unsigned i = 0; i < recording->retirements->len; i++) {
+        const struct retirement *retirement = &g_array_index(recording->retirements, struct retirement, i);
+        retirement->function->retired |= retirement->retired;
+        retirement->function->has_gaps |= retirement->has_gaps;
+    }
+    if (collector->catalog.query->wants_traces && recording_is_traced(recording))
+        g_hash_table_insert(collector->catalog.profile->traces, (void *)process,
+                            trace_new(recording->records, recording->functions));
+    add_threads(collector, recording, process);
 }
 
 void collect_add(struct collector *collector, const struct records *records)
 {
-    g_autofree char *name = clean_base_name(records->command.text);
-    if (!chooses_process(collector->query->process, records, name))
-        return;
-    const struct process *process = add_process(collector->profile, records, name);
-    cost_add_process(&collector->profile->cost, records);
-    doubts_add(&collector->doubts, records, process);
-    g_autofree struct function **functions = add_functions(collector, records);
-    if (collector->query->wants_traces && (records->header->flags & DUMP_HEADER_TRACED))
-        g_hash_table_insert(collector->profile->traces, (void *)process, trace_new(records, functions));
-    for (unsigned i = 0; i < records->threads->len; i++) {
-        struct thread_source source = {records, records->threads->pdata[i], functions};
-        bool is_gone = source.record->is_cleared && (source.record->raw->flags & DUMP_THREAD_ENDED);
-        if (!source.record->owner && !is_gone)
-            add_thread(collector, process, &source);
-    }
+    struct recording recording = recording_of(records);
+    collect_recording(collector, &recording);
+    recording_clear(&recording);
 }
 
 static void warn_of_idle_globs(struct profile *profile, const struct query *query)
@@ -217,51 +266,91 @@ static void warn_of_figures(struct profile *profile)
             "are listed apart by edge. They still count in the totals above them, and in every other view.");
 }
 
+static void warn_of_merging(const struct collector *collector)
+{
+    struct profile *profile = collector->catalog.profile;
+    mention_warn(profile, &collector->repeated,
+                 "comes again in these dumps, as in a copy or a snapshot, and its calls count each time.");
+    mention_warn(
+        profile, &collector->pooled_out,
+        "is left out: a merged dump has pooled it with others. --process can choose them all by name.");
+    if (collector->met_pooled_threads)
+        profile_warn(profile, "--thread may have missed threads that a merged dump has pooled. They have no "
+                              "ids, and go by the names in --view threads.");
+    if (collector->met_pooled_open_calls)
+        profile_warn(profile,
+                     "Open calls of threads that a merged dump has pooled are counted, but have no stacks.");
+    if (collector->unlisted)
+        profile_warn(profile,
+                     "A merged dump does not list %s more processes. Their calls count, but they are not in "
+                     "the wall time or the slow calls.",
+                     number_count(collector->unlisted).text);
+}
+
 struct profile *collect_end(struct collector *collector)
 {
-    struct profile *profile = collector->profile;
+    struct profile *profile = collector->catalog.profile;
     accumulate_finish(profile);
+    warn_of_merging(collector);
     doubts_warn(&collector->doubts, profile);
-    warn_of_idle_globs(profile, collector->query);
-    if (collector->query->thread && collector->met_mixed_names)
+    warn_of_idle_globs(profile, collector->catalog.query);
+    if (collector->met_mixed_names)
         profile_warn(profile,
                      "--thread is not exact here: some threads that ended share one record with threads of "
                      "other names, and go by the name of the last.");
     warn_of_figures(profile);
-    g_autoptr(GPtrArray) advice = symbols_advice(collector->symbols);
+    g_autoptr(GPtrArray) advice = symbols_advice(collector->catalog.symbols);
     for (unsigned i = 0; i < advice->len; i++)
         profile_warn(profile, "%s", (char *)advice->pdata[i]);
+    g_hash_table_unref(collector->identities);
+    g_free(collector->repeated.name);
+    g_free(collector->pooled_out.name);
     g_free(collector);
     return profile;
 }
 
-static bool add_file(struct collector *collector, const char *path, GError **error)
+static void take(void *context, const char *path, struct recording *recording)
 {
-    g_autoptr(image_t) image = image_load(path, error);
-    g_autoptr(records_t) records = image ? records_parse(image, error) : NULL;
-    if (records)
-        collect_add(collector, records);
-    return records;
+    struct collector *collector = context;
+    if (!collector->snapshot || since_subtract(collector->snapshot, path, recording))
+        collect_recording(collector, recording);
+}
+
+static bool add_files(struct collector *collector, const GPtrArray *paths, GError **error)
+{
+    if (paths->len == 0)
+        return error_set(error, collector->snapshot
+                                    ? "there is no dump to read but the snapshot. Name a later one too."
+                                    : "there is no dump to read.");
+    struct profile *profile = collector->catalog.profile;
+    struct bad_inputs bad = inputs_read(&collector->catalog, paths, take, collector);
+    g_autoptr(GPtrArray) faults = bad.faults;
+    if (bad.count == paths->len)
+        return inputs_blame(&bad, "", error);
+    for (unsigned i = 0; i < faults->len; i++)
+        profile_warn(profile, "This report is partial: %s", (char *)faults->pdata[i]);
+    if (bad.count > faults->len)
+        profile_warn(profile, "%u more dumps could not be read.", bad.count - faults->len);
+    return true;
+}
+
+/* The snapshot may well lie in the folder of the dumps. */
+static bool add_files_since(struct collector *collector, const GPtrArray *paths, const char *since,
+                            GError **error)
+{
+    g_autoptr(snapshot_t) snapshot = collector->snapshot = since_load(&collector->catalog, since, error);
+    g_autoptr(GPtrArray) others = g_ptr_array_new();
+    g_ptr_array_extend(others, (GPtrArray *)paths, NULL, NULL);
+    find_leave_out(others, since);
+    return snapshot && add_files(collector, others, error) && since_conclude(snapshot, error);
 }
 
 struct profile *collect_files(const GPtrArray *paths, struct symbols *symbols, const struct query *query,
                               GError **error)
 {
     struct collector *collector = collect_begin(symbols, query);
-    g_autoptr(GString) faults = g_string_new(NULL);
-    unsigned bad = 0;
-    for (unsigned i = 0; i < paths->len; i++) {
-        g_autoptr(GError) fault = NULL;
-        if (add_file(collector, paths->pdata[i], &fault) || ++bad > BAD_DUMPS_NAMED)
-            continue;
-        profile_warn(collector->profile, "This report is partial: %s", fault->message);
-        g_string_append_printf(faults, "%s%s", faults->len ? " " : "", fault->message);
-    }
-    if (bad > BAD_DUMPS_NAMED)
-        profile_warn(collector->profile, "%u more dumps could not be read.", bad - BAD_DUMPS_NAMED);
+    bool added = query->since ? add_files_since(collector, paths, query->since, error)
+                              : add_files(collector, paths, error);
     g_autoptr(profile_t) profile = collect_end(collector);
-    if (bad < paths->len)
-        return g_steal_pointer(&profile);
-    error_set(error, "%s", paths->len ? faults->str : "there is no dump to read.");
-    return NULL;
+    return added ? g_steal_pointer(&profile) : NULL;
 }

@@ -6,6 +6,7 @@
 
 #include "symbolizer/base/files.h"
 #include "symbolizer/dump/image.h"
+#include "symbolizer/dump/packed.h"
 
 static GPtrArray *dumps_in(const char *folder, GError **error)
 {
@@ -68,15 +69,24 @@ GPtrArray *find_newest_run(const char *folder, GError **error)
 
     /* Passing over a newer dump that cannot be read would show an old run as if it were the last. */
     GPtrArray *paths = g_ptr_array_new_with_free_func(g_free);
+    const char *merged = NULL;
+    uint64_t merged_ns = 0;
     for (unsigned i = 0; i < all->len; i++) {
         const char *path = all->pdata[i];
-        struct stat status;
-        bool wanted = image_peek(path, &header, NULL, NULL)
-                          ? header.run_id == run_id
-                          : lstat(path, &status) == 0 && (uint64_t)status.st_mtime >= start_ns / 1000000000;
-        if (wanted)
-            g_ptr_array_add(paths, g_strdup(path));
+        struct stat status = {0};
+        (void)lstat(path, &status);
+        uint64_t written_ns = (uint64_t)status.st_mtim.tv_sec * 1000000000 + (uint64_t)status.st_mtim.tv_nsec;
+        if (!packed_is_at(path)) {
+            if (image_peek(path, &header, NULL, NULL) ? header.run_id == run_id
+                                                      : (uint64_t)status.st_mtime >= start_ns / 1000000000)
+                g_ptr_array_add(paths, g_strdup(path));
+        } else if (written_ns >= merged_ns) {
+            merged = path;
+            merged_ns = written_ns;
+        }
     }
+    if (paths->len == 0 && merged)
+        g_ptr_array_add(paths, g_strdup(merged));
     return paths;
 }
 
@@ -93,4 +103,35 @@ GPtrArray *find_run(const char *pattern, uint64_t run_id)
     }
     globfree(&found);
     return paths;
+}
+
+GPtrArray *find_dumps(char *const *operands, GError **error)
+{
+    if (*operands && strcmp(*operands, "--") == 0)
+        operands++;
+    return *operands ? find_named(operands, error) : find_newest_run(".", error);
+}
+
+bool find_is_same_file(const char *path, const char *other)
+{
+    struct stat one, two;
+    return stat(path, &one) == 0 && stat(other, &two) == 0 && one.st_dev == two.st_dev &&
+           one.st_ino == two.st_ino;
+}
+
+bool find_leave_out(GPtrArray *paths, const char *path)
+{
+    unsigned count = paths->len;
+    for (unsigned i = count; i-- > 0;)
+        if (find_is_same_file(paths->pdata[i], path))
+            g_ptr_array_remove_index(paths, i);
+    return paths->len < count;
+}
+
+bool find_check_folders(char *const *folders, GError **error)
+{
+    for (; folders && *folders; folders++)
+        if (!g_file_test(*folders, G_FILE_TEST_IS_DIR))
+            return error_set(error, "--symbols takes a folder, and %s is not one.", *folders);
+    return true;
 }

@@ -8,6 +8,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include "format/merged.h"
 #include "symbolizer/base/files.h"
 #include "symbolizer/base/scratch.h"
 #include "symbolizer/dump/chunks.h"
@@ -22,6 +23,9 @@ static bool refuse_foreign(const char *path, const void *bytes, size_t size, GEr
 {
     if (size == 0)
         return error_set(error, "%s is empty, not a cygprof dump.", path);
+    if (starts_with(bytes, size, MERGED_MAGIC))
+        return error_set(error, "%s is a merged dump, which no process writes. Name the process's own.",
+                         path);
     if (starts_with(bytes, size, ELFMAG) || starts_with(bytes, size, "#!"))
         return error_set(error, "%s is a program, not a cygprof dump. To profile it: cygprof run -- %s%s",
                          path, strchr(path, '/') ? "" : "./", path);

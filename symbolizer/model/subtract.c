@@ -52,18 +52,33 @@ static void find_extremes(struct figures *later, const struct figures *earlier)
             fmin(fmax(histogram_bucket_ns(&histogram->buckets[histogram->length - 1]), mean_ns), most_ns);
 }
 
+/* A wait is noted whole when it ends, so one that spans the earlier reading is cut to the time since. */
+static void subtract_off_cpu(struct off_cpu *off, const struct off_cpu *old, double whole_ns)
+{
+    off->waits = number_less(off->waits, old->waits);
+    off->blocked_ns = fmin(subtract_ns(off->blocked_ns, old->blocked_ns), whole_ns);
+    off->event_ns = fmin(subtract_ns(off->event_ns, old->event_ns), off->blocked_ns);
+    off->preempted_ns = fmin(subtract_ns(off->preempted_ns, old->preempted_ns), whole_ns - off->blocked_ns);
+    off->unseen_ns = fmin(off->unseen_ns, whole_ns - off->blocked_ns - off->preempted_ns);
+}
+
 bool subtract_figures(struct figures *later, const struct figures *earlier)
 {
     bool is_part = earlier->calls <= later->calls && earlier->finished.count <= later->finished.count;
-    later->calls = number_less(later->calls, earlier->calls);
-    later->untimed = number_less(later->untimed, earlier->untimed);
+    /* CYGPROF_SLOWER_THAN may have taken back a call that was open. */
+    uint64_t begun = earlier->calls < later->calls ? earlier->calls : later->calls;
     uint64_t over = number_add(earlier->finished.count, earlier->untimed);
-    later->carried = (double)number_less(earlier->calls, over) - (double)number_less(over, earlier->calls);
+    later->carried = (double)number_less(begun, over) - (double)number_less(over, begun);
+    later->calls -= begun;
+    later->untimed = number_less(later->untimed, earlier->untimed);
     later->total_ns = subtract_ns(later->total_ns, earlier->total_ns);
     later->self_ns = subtract_ns(later->self_ns, earlier->self_ns);
     later->overhead_ns = subtract_ns(later->overhead_ns, earlier->overhead_ns);
     if (later->overhead_ns > later->total_ns)
         later->overhead_ns = later->total_ns;
+
+    subtract_off_cpu(&later->self_off, &earlier->self_off, later->self_ns);
+    subtract_off_cpu(&later->total_off, &earlier->total_off, later->total_ns);
 
     struct moments *finished = &later->finished;
     later->unbucketed = number_less(later->unbucketed, earlier->unbucketed);
@@ -75,12 +90,20 @@ bool subtract_figures(struct figures *later, const struct figures *earlier)
     return is_part;
 }
 
+static void retime_off_cpu(struct off_cpu *off, double ratio)
+{
+    *off = (struct off_cpu){off->blocked_ns * ratio, off->event_ns * ratio, off->preempted_ns * ratio,
+                            off->waits, off->unseen_ns * ratio};
+}
+
 void subtract_retime(struct figures *figures, double from_tick_ns, double to_tick_ns)
 {
     double ratio = to_tick_ns / from_tick_ns;
     figures->total_ns *= ratio;
     figures->self_ns *= ratio;
     figures->overhead_ns *= ratio;
+    retime_off_cpu(&figures->self_off, ratio);
+    retime_off_cpu(&figures->total_off, ratio);
     figures->min_ns *= ratio;
     figures->finished.sum_ns *= ratio;
     figures->finished.max_ns *= ratio;

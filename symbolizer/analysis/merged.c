@@ -1,0 +1,384 @@
+/* The names of the columns are the file's format, and stay for ever. To carry more, add a field. */
+#include "symbolizer/analysis/merged.h"
+
+#include "symbolizer/analysis/keep.h"
+#include "symbolizer/analysis/pool.h"
+#include "symbolizer/base/numbers.h"
+#include "symbolizer/base/scratch.h"
+#include "symbolizer/model/packing.h"
+
+/* A row takes a few times more memory than its columns take bytes. */
+enum { ROW_BYTES_PER_BYTE = 8 };
+/* More than cygprof has kinds of. */
+enum { MOST_NOTES = 64 };
+
+struct stored_function {
+    uint32_t module; /* from 1, or 0 */
+    uint64_t address;
+    struct symbol symbol;
+};
+
+struct contents {
+    GStrv notes;
+    GArray *modules, *functions, *recordings;
+};
+
+struct reading {
+    const struct catalog *catalog;
+    GPtrArray *modules;
+};
+
+static bool finish_modules(GArray *rows, struct unpacker *unpacker)
+{
+    const struct reading *reading = unpacker->context;
+    for (unsigned i = 0; i < rows->len; i++) {
+        struct symbols_module *module =
+            symbols_recall_module(reading->catalog->symbols, &g_array_index(rows, struct module_facts, i));
+        if (!module)
+            return false;
+        g_ptr_array_add(reading->modules, module);
+    }
+    return true;
+}
+
+static const struct field MODULE_FACTS_FIELDS[] = {
+    FIELD(module_facts, "names_hash", names_hash),
+    FIELD(module_facts, "path", path),
+    FIELD(module_facts, "build_id", build_id),
+    FIELD(module_facts, "file_bytes", file_bytes),
+    FIELD(module_facts, "file_mtime_ns", file_mtime_ns),
+    FIELD(module_facts, "instrumented", instrumented),
+    FIELD_OR_NULL(module_facts, "advice_on_lines", advice_on_lines),
+    FIELD_OR_NULL(module_facts, "advice_on_objects", advice_on_objects),
+    {0},
+};
+static const struct packed_table MODULES = {sizeof(struct module_facts), module_facts_clear,
+                                            MODULE_FACTS_FIELDS, finish_modules};
+
+static void stored_function_clear(void *function)
+{
+    symbol_clear(&((struct stored_function *)function)->symbol);
+}
+
+static bool finish_functions(GArray *rows, struct unpacker *unpacker)
+{
+    const struct reading *reading = unpacker->context;
+    const struct catalog *catalog = reading->catalog;
+    for (unsigned i = 0; i < rows->len; i++) {
+        struct stored_function *stored = &g_array_index(rows, struct stored_function, i);
+        if (stored->module > reading->modules->len)
+            return false;
+        struct symbols_module *module = stored->module ? reading->modules->pdata[stored->module - 1] : NULL;
+        struct function *function = profile_function(catalog->profile, module, stored->address);
+        if (!function->symbol.name || (stored->symbol.file && !function->symbol.file)) {
+            symbol_clear(&function->symbol);
+            function->symbol = symbols_recall(module, stored->address, &stored->symbol);
+            function->marks = query_marks(catalog->query, &function->symbol);
+        }
+        g_ptr_array_add(unpacker->functions, function);
+    }
+    return true;
+}
+
+static const struct field FUNCTION_FIELDS[] = {
+    FIELD(stored_function, "module", module),
+    FIELD(stored_function, "address", address),
+    FIELD(stored_function, "name", symbol.name),
+    FIELD(stored_function, "signature", symbol.signature),
+    FIELD_OR_NULL(stored_function, "file", symbol.file),
+    FIELD(stored_function, "line", symbol.line),
+    {0},
+};
+static const struct packed_table FUNCTIONS = {sizeof(struct stored_function), stored_function_clear,
+                                              FUNCTION_FIELDS, finish_functions};
+
+static const struct field NODE_CALL_FIELDS[] = {
+    FIELD(node_call, "process", process),
+    FIELD(node_call, "tid", facts.tid),
+    FIELD(node_call, "thread_name", facts.thread_name),
+    FIELD(node_call, "number", facts.number),
+    FIELD(node_call, "start_ns", facts.start_ns),
+    FIELD(node_call, "end_ns", facts.end_ns),
+    FIELD(node_call, "paused_ns", facts.paused_ns),
+    FIELD(node_call, "has_usage", facts.has_usage),
+    FIELD(node_call, "blocked_ns", facts.blocked_ns),
+    FIELD(node_call, "event_ns", facts.event_ns),
+    FIELD(node_call, "preempted_ns", facts.preempted_ns),
+    FIELD(node_call, "system_ns", facts.system_ns),
+    FIELD(node_call, "faults", facts.faults),
+    FIELD(node_call, "depth", facts.depth),
+    FIELD(node_call, "stack_count", facts.stack_count),
+    FIELD(node_call, "item_count", facts.item_count),
+    FIELD_OR_NULL(node_call, "native_stack", facts.native_stack),
+    FIELD_EACH(node_call, "stack", stack, stack[0]),
+    FIELD_EACH(node_call, "item_node", items, items[0]),
+    FIELD_EACH(node_call, "item_calls", facts.items, facts.items[0].calls),
+    FIELD_EACH(node_call, "item_faults", facts.items, facts.items[0].faults),
+    FIELD_EACH(node_call, "item_self_ns", facts.items, facts.items[0].self_ns),
+    FIELD_EACH(node_call, "item_blocked_ns", facts.items, facts.items[0].blocked_ns),
+    FIELD_EACH(node_call, "item_preempted_ns", facts.items, facts.items[0].preempted_ns),
+    FIELD_EACH(node_call, "item_first_ns", facts.items, facts.items[0].first_ns),
+    {0},
+};
+static const struct packed_table KEPT_CALLS = {sizeof(struct node_call), keep_clear_call, NODE_CALL_FIELDS,
+                                               NULL};
+
+static bool are_nodes(const GArray *tree, const int *indices, unsigned count, unsigned most)
+{
+    for (unsigned i = 0; i < count; i++)
+        if (i == most || indices[i] < 0 || indices[i] >= calltree_size(tree))
+            return false;
+    return true;
+}
+
+static bool has_valid_calls(const GArray *tree, const GArray *kept)
+{
+    for (unsigned i = 0; kept && i < kept->len; i++) {
+        const struct node_call *call = &g_array_index(kept, struct node_call, i);
+        const struct kept_call *facts = &call->facts;
+        if (!are_nodes(tree, call->stack, facts->stack_count, DUMP_SLOW_STACK) ||
+            !are_nodes(tree, call->items, facts->item_count, DUMP_SLOW_ITEMS) ||
+            facts->depth < facts->stack_count || facts->end_ns < facts->start_ns)
+            return false;
+    }
+    return true;
+}
+
+static bool is_in_place(const GArray *tree, int index)
+{
+    const struct call_node *node = calltree_at(tree, index);
+    if (node->flags & DUMP_NODE_UNSPLIT)
+        return node->parent == CALL_NONE && !(node->flags & (DUMP_NODE_REPEAT | DUMP_NODE_CUT));
+    if (node->parent < 0 || node->parent >= index)
+        return node->parent == CALL_NONE && !node->caller;
+    const struct call_node *parent = calltree_at(tree, node->parent);
+    return !(parent->flags & DUMP_NODE_UNSPLIT) && node->caller == parent->function;
+}
+
+static bool finish_nodes(GArray *tree, G_GNUC_UNUSED struct unpacker *unpacker)
+{
+    for (int i = 0; i < calltree_size(tree); i++) {
+        struct figures *figures = &calltree_at(tree, i)->figures;
+        figures->finished.count = figures->unbucketed;
+        for (unsigned j = 0; j < figures->histogram.length; j++)
+            figures->finished.count =
+                number_add(figures->finished.count, figures->histogram.buckets[j].count);
+        if (!is_in_place(tree, i) || !has_valid_calls(tree, calltree_at(tree, i)->kept) ||
+            figures->min_ns < 0 || figures->min_ns > figures->finished.max_ns)
+            return false;
+    }
+    return true;
+}
+
+static const struct field CALL_NODE_FIELDS[] = {
+    FIELD(call_node, "function", function),
+    FIELD_OR_NULL(call_node, "caller", caller),
+    FIELD(call_node, "parent", parent),
+    FIELD(call_node, "flags", flags),
+    FIELD(call_node, "open", open),
+    FIELD(call_node, "open_ns", open_ns),
+    FIELD(call_node, "total_short", total_short),
+    FIELD(call_node, "calls", figures.calls),
+    FIELD(call_node, "untimed", figures.untimed),
+    FIELD(call_node, "unbucketed", figures.unbucketed),
+    FIELD(call_node, "total_ns", figures.total_ns),
+    FIELD(call_node, "self_ns", figures.self_ns),
+    FIELD_OR_NULL(call_node, "overhead_ns", figures.overhead_ns),
+    FIELD(call_node, "sum_ns", figures.finished.sum_ns),
+    FIELD(call_node, "squares", figures.finished.squares),
+    FIELD(call_node, "min_ns", figures.min_ns),
+    FIELD(call_node, "max_ns", figures.finished.max_ns),
+    FIELD(call_node, "histogram", figures.histogram),
+    FIELD(call_node, "ended_ns", ended_ns),
+    FIELD(call_node, "self_blocked_ns", figures.self_off.blocked_ns),
+    FIELD(call_node, "self_event_ns", figures.self_off.event_ns),
+    FIELD(call_node, "self_preempted_ns", figures.self_off.preempted_ns),
+    FIELD(call_node, "self_unseen_ns", figures.self_off.unseen_ns),
+    FIELD(call_node, "self_waits", figures.self_off.waits),
+    FIELD(call_node, "total_blocked_ns", figures.total_off.blocked_ns),
+    FIELD(call_node, "total_event_ns", figures.total_off.event_ns),
+    FIELD(call_node, "total_preempted_ns", figures.total_off.preempted_ns),
+    FIELD(call_node, "total_unseen_ns", figures.total_off.unseen_ns),
+    FIELD(call_node, "total_waits", figures.total_off.waits),
+    FIELD_ROWS_OR_NULL(call_node, "kept", kept, KEPT_CALLS),
+    {0},
+};
+static const struct packed_table NODES = {sizeof(struct call_node), calltree_clear_node, CALL_NODE_FIELDS,
+                                          finish_nodes};
+
+static const struct field SPREAD_FIELDS[] = {
+    FIELD(spread, "function", function),
+    FIELD_OR_NULL(spread, "caller", caller),
+    FIELD(spread, "calls", calls),
+    FIELD(spread, "count", totals.count),
+    FIELD(spread, "sum_ns", totals.sum_ns),
+    FIELD(spread, "squares", totals.squares),
+    FIELD(spread, "max_ns", totals.max_ns),
+    FIELD(spread, "rank", rank),
+    {0},
+};
+static const struct packed_table SPREADS = {sizeof(struct spread), NULL, SPREAD_FIELDS, NULL};
+
+static const struct field RECORDED_THREAD_FIELDS[] = {
+    FIELD(recorded_thread, "number", number),
+    FIELD(recorded_thread, "tid", tid),
+    FIELD(recorded_thread, "tenants", tenants),
+    FIELD(recorded_thread, "name", name),
+    FIELD(recorded_thread, "ended", has_ended),
+    FIELD(recorded_thread, "mixed_names", has_mixed_names),
+    FIELD_ROWS(recorded_thread, "nodes", tree, NODES),
+    FIELD_ROWS(recorded_thread, "spreads", spreads, SPREADS),
+    {0},
+};
+static const struct packed_table THREADS = {sizeof(struct recorded_thread), recorded_thread_clear,
+                                            RECORDED_THREAD_FIELDS, NULL};
+
+static bool finish_processes(GArray *rows, G_GNUC_UNUSED struct unpacker *unpacker)
+{
+    for (unsigned i = 0; i < rows->len; i++)
+        if (g_array_index(rows, struct process, i).state > RECORD_CUT_SHORT)
+            return false;
+    return rows->len <= POOL_MOST_LISTED;
+}
+
+static const struct field PROCESS_FIELDS[] = {
+    FIELD(process, "pid", pid),
+    FIELD(process, "name", name),
+    FIELD(process, "command", command),
+    FIELD(process, "host", host),
+    FIELD(process, "rank", rank),
+    FIELD(process, "run_id", run_id),
+    FIELD(process, "born_unix_ns", born_unix_ns),
+    FIELD(process, "state", state),
+    FIELD(process, "start_unix_ns", start_unix_ns),
+    FIELD(process, "wall_ns", wall_ns),
+    {0},
+};
+static const struct packed_table PROCESSES = {sizeof(struct process), process_clear, PROCESS_FIELDS,
+                                              finish_processes};
+
+static const struct field RETIREMENT_FIELDS[] = {
+    FIELD(retirement, "function", function),
+    FIELD(retirement, "retired", retired),
+    FIELD(retirement, "has_gaps", has_gaps),
+    {0},
+};
+static const struct packed_table RETIREMENTS = {sizeof(struct retirement), NULL, RETIREMENT_FIELDS, NULL};
+
+static bool finish_recordings(GArray *rows, G_GNUC_UNUSED struct unpacker *unpacker)
+{
+    for (unsigned i = 0; i < rows->len; i++) {
+        const struct recording *recording = recordings_at(rows, i);
+        bool is_one =
+            recording->processes->len == 1 && recording->tick_ns >= 0x1p-32 && recording->tick_ns <= 0x1p32;
+        if (recording->pooling ? recording->pooling > POOLING_BY_PROGRAM || !recording->processes->len
+                               : !is_one)
+            return false;
+    }
+    return true;
+}
+
+static const struct field RECORDING_FIELDS[] = {
+    FIELD(recording, "name", name),
+    FIELD_OR_NULL(recording, "file_name", file_name),
+    FIELD(recording, "pooling", pooling),
+    FIELD(recording, "unlisted", unlisted),
+    FIELD(recording, "tick_ns", tick_ns),
+    FIELD(recording, "clears", clears),
+    FIELD(recording, "last_hook_ticks", last_hook_ticks),
+    FIELD_OR_NULL(recording, "hooks_ns", cost.hooks_ns),
+    FIELD(recording, "other_ns", cost.other_ns),
+    FIELD(recording, "cpu_ns", cost.cpu_ns),
+    FIELD(recording, "budget", cost.budget),
+    FIELD(recording, "has_retired", cost.has_retired),
+    FIELD(recording, "has_plain_hooks", cost.has_plain_hooks),
+    FIELD_EACH(recording, "doubts", doubts.counts, doubts.counts[0]),
+    FIELD_EACH(recording, "witnesses", doubts.witnesses, doubts.witnesses[0]),
+    FIELD_EACH(recording, "first_witnesses", doubts.first_pids, doubts.first_pids[0]),
+    FIELD(recording, "end_unseen", doubts.end_unseen),
+    FIELD(recording, "full_errno", doubts.full_errno),
+    FIELD(recording, "patch_errno", doubts.patch_errno),
+    FIELD_ROWS(recording, "processes", processes, PROCESSES),
+    FIELD_ROWS(recording, "retirements", retirements, RETIREMENTS),
+    FIELD_ROWS(recording, "threads", threads, THREADS),
+    FIELD_ROWS(recording, "ranks", ranks, SPREADS),
+    {0},
+};
+static const struct packed_table RECORDINGS = {sizeof(struct recording), recording_clear, RECORDING_FIELDS,
+                                               finish_recordings};
+
+static void contents_clear(void *data)
+{
+    struct contents *contents = data;
+    g_strfreev(contents->notes);
+    GArray **lists[] = {&contents->modules, &contents->functions, &contents->recordings};
+    for (size_t i = 0; i < G_N_ELEMENTS(lists); i++)
+        g_clear_pointer(lists[i], g_array_unref);
+}
+
+/* Each needs those before it. */
+static const struct field CONTENTS_FIELDS[] = {
+    FIELD(contents, "notes", notes),
+    FIELD_ROWS(contents, "modules", modules, MODULES),
+    FIELD_ROWS(contents, "functions", functions, FUNCTIONS),
+    FIELD_ROWS(contents, "recordings", recordings, RECORDINGS),
+    {0},
+};
+static const struct packed_table CONTENTS = {sizeof(struct contents), contents_clear, CONTENTS_FIELDS, NULL};
+
+GBytes *merged_pack(const struct catalog *catalog, const GArray *recordings)
+{
+    const struct profile *profile = catalog->profile;
+    g_autoptr(GArray) modules = RECORDING_ROWS(module_facts, module_facts_clear);
+    g_autoptr(GArray) functions = RECORDING_ROWS(stored_function, NULL);
+    g_autoptr(GHashTable) numbers = g_hash_table_new(NULL, NULL);
+    for (unsigned i = 0; i < profile->functions->len; i++) {
+        const struct function *function = profile->functions->pdata[i];
+        struct stored_function stored = {GPOINTER_TO_UINT(g_hash_table_lookup(numbers, function->module)),
+                                         function->address, function->symbol};
+        if (function->module && !stored.module) {
+            struct module_facts facts = symbols_module_facts(function->module);
+            stored.module = g_array_append_val(modules, facts)->len;
+            g_hash_table_insert(numbers, (void *)function->module, GUINT_TO_POINTER(stored.module));
+        }
+        g_array_append_val(functions, stored);
+    }
+    g_autofree char **notes = SCRATCH_NEW(char *, profile->warnings->len + 1);
+    for (unsigned i = 0; i < profile->warnings->len; i++)
+        notes[i] = profile->warnings->pdata[i];
+    g_autoptr(GArray) contents = RECORDING_ROWS(contents, NULL);
+    g_array_append_vals(contents, &(struct contents){notes, modules, functions, (GArray *)recordings}, 1);
+    g_autoptr(GVariant) body = g_variant_ref_sink(packing_pack(&CONTENTS, contents));
+    return g_variant_get_data_as_bytes(body);
+}
+
+GArray *merged_unpack(const struct catalog *catalog, const char *path, GBytes *body, GError **error)
+{
+    g_autoptr(GVariant) packed =
+        g_variant_ref_sink(g_variant_new_from_bytes(G_VARIANT_TYPE_VARDICT, body, FALSE));
+    g_autoptr(GPtrArray) modules = g_ptr_array_new();
+    g_autoptr(GPtrArray) functions = g_ptr_array_new();
+    struct unpacker unpacker = {.functions = functions,
+                                .budget_bytes = ROW_BYTES_PER_BYTE * g_bytes_get_size(body),
+                                .context = &(struct reading){catalog, modules}};
+    g_autoptr(GArray) rows =
+        g_variant_is_normal_form(packed) ? packing_unpack(&CONTENTS, packed, &unpacker) : NULL;
+    g_autofree char *unknown = unpacker.unknown;
+    if (!rows || rows->len != 1) {
+        error_set(error, "%s is damaged: its '%s' is not valid.", path,
+                  unpacker.fault ? unpacker.fault : "body");
+        return NULL;
+    }
+    struct contents *contents = &g_array_index(rows, struct contents, 0);
+    for (unsigned i = 0; contents->notes[i] && i < MOST_NOTES; i++)
+        catalog_note(catalog, contents->notes[i]);
+    g_autofree char *note =
+        unknown
+            ? g_strdup_printf(
+                  "A merged dump had data that only a newer cygprof reads, such as '%s'. That is left out.",
+                  unknown)
+            : NULL;
+    if (note)
+        catalog_note(catalog, note);
+    return g_steal_pointer(&contents->recordings);
+}

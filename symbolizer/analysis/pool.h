@@ -1,0 +1,26 @@
+/* Gathers recordings in bounded space. While they are few, each stays as it is. Past the bounds all are added
+ * up by program and thread name, and past those again by program alone. So the result does not depend on the
+ * order, or on the stages in which they were gathered. */
+#ifndef CYGPROF_ANALYSIS_POOL_H
+#define CYGPROF_ANALYSIS_POOL_H
+
+#include "symbolizer/analysis/recording.h"
+
+enum {
+    POOL_MOST_PROCESSES = 256,
+    POOL_MOST_PATHS = 250000, /* over all threads */
+    POOL_MOST_THREAD_NAMES = 1024,
+    POOL_MOST_LISTED = 10000, /* processes of one program */
+};
+
+struct pool;
+struct pool *pool_new(void);
+
+/* Takes what `recording`, which is detached, holds. One that `is_live` stays apart whatever the bounds, as
+ * --since will need it. */
+void pool_add(struct pool *pool, struct recording *recording, bool is_live);
+
+/* Frees the pool, and returns its recordings. */
+GArray *pool_end(struct pool *pool);
+
+#endif

@@ -1,0 +1,252 @@
+#include "symbolizer/analysis/since.h"
+
+#include <math.h>
+
+#include "symbolizer/analysis/inputs.h"
+#include "symbolizer/analysis/keep.h"
+#include "symbolizer/base/numbers.h"
+#include "symbolizer/base/pairs.h"
+#include "symbolizer/base/scratch.h"
+#include "symbolizer/model/subtract.h"
+
+struct snapshot {
+    const struct catalog *catalog;
+    char *path;
+    GArray *recordings;
+    GHashTable *by_identity; /* the latest recording of each process that is not in a pool */
+    GHashTable *runs;
+    double taken_unix_ns;
+    bool is_related, has_subtracted, has_loose_extremes;
+    struct mention cleared, unmatched;
+    GError *fault;
+};
+
+static double end_unix_ns(const struct process *process)
+{
+    return process->start_unix_ns + process->wall_ns;
+}
+
+static bool is_earlier(const struct recording *one, const struct recording *other)
+{
+    return one->clears != other->clears ? one->clears < other->clears
+                                        : one->last_hook_ticks < other->last_hook_ticks;
+}
+
+struct snapshot *since_new(const struct catalog *catalog, const char *path, GArray *recordings)
+{
+    struct snapshot snapshot = {.catalog = catalog,
+                                .path = g_strdup(path),
+                                .recordings = recordings,
+                                .by_identity = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
+                                .runs = g_hash_table_new(g_int64_hash, g_int64_equal)};
+    for (unsigned i = 0; i < recordings->len; i++) {
+        struct recording *recording = recordings_at(recordings, i);
+        recording_detach(recording, catalog);
+        for (unsigned j = 0; j < recording->processes->len; j++) {
+            struct process *process = recording_process(recording, j);
+            g_hash_table_add(snapshot.runs, &process->run_id);
+            snapshot.taken_unix_ns = fmax(snapshot.taken_unix_ns, end_unix_ns(process));
+        }
+        g_autofree char *identity = process_identity(recording_process(recording, 0));
+        const struct recording *known = g_hash_table_lookup(snapshot.by_identity, identity);
+        if (!recording->pooling && (!known || !is_earlier(recording, known)))
+            g_hash_table_insert(snapshot.by_identity, g_steal_pointer(&identity), recording);
+    }
+    return g_memdup2(&snapshot, sizeof snapshot);
+}
+
+struct snapshot *since_load(const struct catalog *catalog, const char *path, GError **error)
+{
+    g_autoptr(GArray) recordings = inputs_load(catalog, path, error);
+    if (!recordings)
+        return NULL;
+    if (recordings->len && recording_is_live(recordings_at(recordings, 0))) {
+        error_set(
+            error,
+            "%s is still being written, so it is no snapshot. Take one with: cygprof merge -o SNAPSHOT %s",
+            path, path);
+        return NULL;
+    }
+    return since_new(catalog, path, g_steal_pointer(&recordings));
+}
+
+void since_free(struct snapshot *snapshot)
+{
+    g_hash_table_unref(snapshot->by_identity);
+    g_hash_table_unref(snapshot->runs);
+    g_array_unref(snapshot->recordings);
+    g_clear_error(&snapshot->fault);
+    g_free(snapshot->cleared.name);
+    g_free(snapshot->unmatched.name);
+    g_free(snapshot->path);
+    g_free(snapshot);
+}
+
+/* Times in a tree count from its process's start, which moves to the snapshot. */
+static void move_start(GArray *tree, double before_ns)
+{
+    for (int i = 0; i < calltree_size(tree); i++) {
+        struct call_node *node = calltree_at(tree, i);
+        bool has_ended = node->figures.finished.count || node->figures.untimed;
+        node->ended_ns = has_ended ? fmax(node->ended_ns - before_ns, 0) : 0;
+        for (unsigned j = node->kept ? node->kept->len : 0; j-- > 0;) {
+            struct kept_call *call = &g_array_index(node->kept, struct node_call, j).facts;
+            call->start_ns -= before_ns;
+            call->end_ns -= before_ns;
+            /* The calls in a snapshot end no later than it does, give or take rounding. */
+            if (!has_ended || call->end_ns + call->paused_ns < 1)
+                g_array_remove_index(node->kept, j);
+        }
+    }
+}
+
+static bool is_idle(const GArray *tree)
+{
+    for (int i = 0; i < calltree_size(tree); i++)
+        if (!figures_are_empty(&calltree_at(tree, i)->figures))
+            return false;
+    return true;
+}
+
+static void subtract_tree(struct snapshot *snapshot, GArray *tree, double tick_ns, const GArray *earlier,
+                          double earlier_tick_ns)
+{
+    g_autoptr(GHashTable) index = pairs_new(NULL);
+    for (int i = 0; i < calltree_size(tree); i++)
+        pairs_put(index, (uintptr_t)tree, calltree_key(calltree_at(tree, i), calltree_at(tree, i)->parent),
+                  calltree_at(tree, i));
+    g_autofree int *placed = SCRATCH_NEW(int, earlier->len);
+    for (int i = 0; i < calltree_size(earlier); i++) {
+        const struct call_node *old = calltree_at(earlier, i);
+        int parent = old->parent == CALL_NONE ? CALL_NONE : placed[old->parent];
+        struct call_node *node = pairs_get(index, (uintptr_t)tree, calltree_key(old, parent));
+        placed[i] = node ? (int)(node - calltree_at(tree, 0)) : calltree_size(tree);
+        if (!node)
+            continue;
+        struct figures figures = {0};
+        figures_merge(&figures, &old->figures, false);
+        subtract_retime(&figures, earlier_tick_ns, tick_ns);
+        subtract_figures(&node->figures, &figures);
+        snapshot->has_loose_extremes |= node->figures.unbucketed && figures.finished.count;
+        figures_clear(&figures);
+    }
+}
+
+static void subtract_threads(struct snapshot *snapshot, struct recording *recording,
+                             const struct recording *earlier, double before_ns)
+{
+    g_autoptr(GHashTable) by_number = g_hash_table_new(NULL, NULL);
+    for (unsigned i = 0; i < earlier->threads->len; i++)
+        g_hash_table_insert(by_number, GUINT_TO_POINTER(recording_thread(earlier, i)->number),
+                            recording_thread(earlier, i));
+    for (unsigned i = 0; i < recording->threads->len; i++) {
+        struct recorded_thread *thread = recording_thread(recording, i);
+        const struct recorded_thread *old = g_hash_table_lookup(by_number, GUINT_TO_POINTER(thread->number));
+        recording_build_tree(recording, thread);
+        if (old)
+            subtract_tree(snapshot, thread->tree, recording->tick_ns, old->tree, earlier->tick_ns);
+        move_start(thread->tree, before_ns);
+        if (!old)
+            continue;
+        bool was_gone = old->has_ended && (thread->tenants > old->tenants || is_idle(thread->tree));
+        thread->tenants = (uint32_t)number_less(thread->tenants, old->tenants) + !was_gone;
+        /* The greatest of the tenants' totals cannot be subtracted. */
+        thread->spread_unknown = thread->tenants > 1;
+        g_array_set_size(thread->spreads, 0);
+    }
+}
+
+static void subtract_process(struct snapshot *snapshot, struct recording *recording,
+                             const struct recording *earlier)
+{
+    recording_find_threads(recording, snapshot->catalog);
+    double ratio = recording->tick_ns / earlier->tick_ns;
+    struct process *process = recording_process(recording, 0);
+    double before_ns = fmin(recording_process(earlier, 0)->wall_ns * ratio, process->wall_ns);
+    subtract_threads(snapshot, recording, earlier, before_ns);
+    process->start_unix_ns += before_ns;
+    process->wall_ns -= before_ns;
+    struct cost *cost = &recording->cost;
+    cost->hooks_ns = subtract_ns(cost->hooks_ns, earlier->cost.hooks_ns * ratio);
+    cost->other_ns = subtract_ns(cost->other_ns, earlier->cost.other_ns * ratio);
+    cost->cpu_ns = subtract_ns(cost->cpu_ns, earlier->cost.cpu_ns);
+    for (int kind = 0; kind < DUMP_DOUBT_KINDS; kind++)
+        recording->doubts.counts[kind] =
+            number_less(recording->doubts.counts[kind], earlier->doubts.counts[kind]);
+}
+
+/* With nothing to subtract, it must lie wholly on one side of the snapshot. */
+static bool began_later(struct snapshot *snapshot, const char *path, const struct recording *recording)
+{
+    unsigned later = 0, over = 0, count = recording->processes->len;
+    for (unsigned i = 0; i < count; i++) {
+        const struct process *process = recording_process(recording, i);
+        bool is_over = process->state != RECORD_RUNNING && end_unix_ns(process) <= snapshot->taken_unix_ns;
+        over += is_over;
+        later += !is_over && process->start_unix_ns >= snapshot->taken_unix_ns;
+    }
+    if (!recording->unlisted && (later == count || over == count))
+        return later;
+    if (recording->pooling)
+        error_set(&snapshot->fault,
+                  "%s has its processes pooled, so --since cannot tell them apart. Give the dumps that it "
+                  "was made from.",
+                  path);
+    else
+        mention_add(&snapshot->unmatched, recording_process(recording, 0));
+    return false;
+}
+
+bool since_subtract(struct snapshot *snapshot, const char *path, struct recording *recording)
+{
+    for (unsigned i = 0; i < recording->processes->len; i++)
+        snapshot->is_related |=
+            g_hash_table_contains(snapshot->runs, &recording_process(recording, i)->run_id);
+    const struct process *process = recording_process(recording, 0);
+    g_autofree char *identity = process_identity(process);
+    const struct recording *earlier =
+        recording->pooling ? NULL : g_hash_table_lookup(snapshot->by_identity, identity);
+    if (!earlier)
+        return began_later(snapshot, path, recording);
+    if (is_earlier(recording, earlier))
+        return error_set(&snapshot->fault,
+                         "%s is older than the snapshot %s. --since takes the earlier of the two.", path,
+                         snapshot->path);
+    snapshot->has_subtracted = true;
+    if (recording->clears != earlier->clears) {
+        mention_add(&snapshot->cleared, process);
+        return true;
+    }
+    const struct process *then = recording_process(earlier, 0);
+    if (then->state != RECORD_RUNNING && then->state == process->state && !is_earlier(earlier, recording) &&
+        process->wall_ns <= then->wall_ns)
+        return false;
+    subtract_process(snapshot, recording, earlier);
+    return true;
+}
+
+bool since_conclude(const struct snapshot *snapshot, GError **error)
+{
+    if (!snapshot->is_related)
+        return error_set(error,
+                         "%s is a snapshot of another run: none of these dumps' processes is in it, or was "
+                         "started by one that is. To compare two runs, use cygprof diff.",
+                         snapshot->path);
+    if (snapshot->fault)
+        return error_set(error, "%s", snapshot->fault->message);
+    if (snapshot->unmatched.count && !snapshot->has_subtracted)
+        return error_set(error,
+                         "%s (pid %u) is not in the snapshot %s, or only in a pool, though it was running by "
+                         "then. Take the snapshot from its live dump.",
+                         snapshot->unmatched.name, snapshot->unmatched.pid, snapshot->path);
+    mention_warn(snapshot->catalog->profile, &snapshot->unmatched,
+                 "is left out: it was running at the snapshot, but is not in it, or only in a pool.");
+    mention_warn(snapshot->catalog->profile, &snapshot->cleared,
+                 "was cleared after the snapshot. Its figures begin at the clear, and calls between the two "
+                 "are lost.");
+    if (snapshot->has_loose_extremes)
+        profile_warn(
+            snapshot->catalog->profile,
+            "Where the histograms had no room, min and max may be those of calls before the snapshot.");
+    return true;
+}

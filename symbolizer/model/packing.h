@@ -1,0 +1,69 @@
+/* Arrays of structs <-> GVariant, by a list of their fields. A table is an a{sv} with the number of `rows`
+ * and a named column for each field. A column that is missing reads as zero, or if it may be, as null. */
+#ifndef CYGPROF_MODEL_PACKING_H
+#define CYGPROF_MODEL_PACKING_H
+
+#include "symbolizer/model/profile.h"
+
+enum field_kind {
+    FIELD_COUNT,
+    FIELD_WORD,
+    FIELD_INT,
+    FIELD_FLAG,
+    FIELD_REAL,
+    FIELD_FUNCTION,
+    FIELD_TEXT,
+    FIELD_TEXTS,
+    FIELD_HISTOGRAM,
+    FIELD_TABLE, /* a GArray */
+};
+
+struct field {
+    const char *name;
+    enum field_kind kind;
+    size_t offset;
+    size_t count, stride; /* a number may come several times in each row */
+    bool may_be_null;     /* NULL, NAN, or for a table, NULL if it is empty */
+    const struct packed_table *table;
+};
+
+#define FIELD_OF(type, member) (((struct type *)0)->member)
+/* clang-format off */
+#define FIELD_AT(type, label, member) .name = (label), .offset = offsetof(struct type, member), \
+    .kind = _Generic(FIELD_OF(type, member), uint64_t: FIELD_COUNT, uint32_t: FIELD_WORD, int: FIELD_INT, \
+        bool: FIELD_FLAG, double: FIELD_REAL, struct function *: FIELD_FUNCTION, char *: FIELD_TEXT, \
+        GStrv: FIELD_TEXTS, struct histogram: FIELD_HISTOGRAM, GArray *: FIELD_TABLE)
+#define FIELD(type, name, member) {FIELD_AT(type, name, member), .count = 1}
+#define FIELD_OR_NULL(type, name, member) {FIELD_AT(type, name, member), .count = 1, .may_be_null = true}
+#define FIELD_ROWS(type, name, member, of) {FIELD_AT(type, name, member), .count = 1, .table = &(of)}
+#define FIELD_ROWS_OR_NULL(type, name, member, of) \
+    {FIELD_AT(type, name, member), .count = 1, .may_be_null = true, .table = &(of)}
+/* `first` is the member in the first element of `array`. */
+#define FIELD_EACH(type, name, array, first) {FIELD_AT(type, name, first), \
+    .count = G_N_ELEMENTS(FIELD_OF(type, array)), .stride = sizeof FIELD_OF(type, array)[0]}
+/* clang-format on */
+
+struct unpacker {
+    GPtrArray *functions; /* by the id that each had when it was packed; a `finish` fills it in */
+    size_t budget_bytes;  /* left for rows, so that a small input cannot ask for many */
+    const char *fault;    /* the column that is not valid */
+    char *unknown;        /* the first column that no field names, or NULL; the caller's */
+    void *context;
+};
+
+struct packed_table {
+    size_t row_bytes;
+    GDestroyNotify clear;       /* may be NULL */
+    const struct field *fields; /* ends with a NULL name */
+    /* May be NULL. Checks and completes the rows once all their columns are read. */
+    bool (*finish)(GArray *rows, struct unpacker *unpacker);
+};
+
+/* Returns a floating reference. */
+GVariant *packing_pack(const struct packed_table *table, const GArray *rows);
+
+/* `packed` is an a{sv} in normal form, and not trusted. Texts come out clean, numbers finite, and histograms
+ * valid. Returns NULL if it is damaged. */
+GArray *packing_unpack(const struct packed_table *table, GVariant *packed, struct unpacker *unpacker);
+
+#endif
