@@ -171,13 +171,39 @@ enum dump_function_flag {
     DUMP_FUNCTION_HAS_GAPS = 4, /* retired now, or earlier and brought back */
 };
 
+enum dump_function_kind {
+    DUMP_KIND_FUNCTION,
+    /* These four have a dump_site, a plain name, and for an address a hash of what tells them apart. */
+    DUMP_KIND_ZONE,
+    DUMP_KIND_FRAME,
+    DUMP_KIND_COUNTER,
+    DUMP_KIND_GPU_ZONE,
+    DUMP_KIND_ADOPTION, /* has only a dump_adoption */
+};
+
 struct dump_function {
     dump_ref older;
     dump_ref module; /* 0 if the address is in no module */
     dump_ref name;   /* dump_text: the symbol, still mangled; 0 if the process found none */
     uint32_t flags;
     uint64_t address; /* as in the module's ELF file */
-    uint64_t reserved;
+    uint32_t kind;
+    dump_ref detail;
+};
+
+/* Where a macro of cygprof.h stands. */
+struct dump_site {
+    dump_ref category; /* dump_text, or 0 */
+    dump_ref file;     /* dump_text, as the compiler was given it */
+    uint32_t line;
+    uint32_t reserved;
+};
+
+/* A call of this made-up function is a stretch in which its thread worked for a path, often another thread's.
+ * Its callees belong under that path, and its self time to its caller. */
+struct dump_adoption {
+    dump_ref giver; /* the dump_function at the end of the path: an older one, of another kind */
+    dump_ref above; /* the older dump_function of this kind for the rest of the path, or 0 */
 };
 
 enum dump_thread_flag {

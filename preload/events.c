@@ -1,11 +1,13 @@
 #include "preload/events.h"
 
+#include "preload/api/zones.h"
 #include "preload/capture/capture.h"
 #include "preload/patch/retire.h"
 #include "preload/process/chores.h"
 #include "preload/process/control.h"
 #include "preload/process/early.h"
 #include "preload/process/process.h"
+#include "preload/process/settings.h"
 #include "preload/process/threads.h"
 #include "preload/sites/modules.h"
 #include "preload/stack/follow.h"
@@ -60,13 +62,14 @@ static struct recorder *own_recorder_at(unsigned level)
 static void forget_stale_routes(struct recorder *recorder)
 {
     if (recorder->modules_generation == modules_generation &&
-        recorder->retire_generation == retire_generation)
+        recorder->retire_generation == retire_generation && recorder->globs_serial == settings.globs_serial)
         return;
     lock_take();
     if (recorder->modules_generation != modules_generation)
         table_clear(&recorder->tree.addresses);
     recorder->modules_generation = modules_generation;
     recorder->retire_generation = retire_generation;
+    recorder->globs_serial = settings.globs_serial;
     frames_forget_routes(recorder);
 }
 
@@ -204,6 +207,12 @@ static bool is_early(void)
     return !process_identity() && !process_is_loaded();
 }
 
+static void enter(struct recorder *recorder, const struct call *call)
+{
+    if (!retire_meet(recorder, call) && !zones_decline(recorder, call))
+        follow_enter(recorder, call);
+}
+
 void events_enter(uintptr_t function, uintptr_t call_site, uintptr_t sp)
 {
     struct call call = call_at(function, call_site, sp);
@@ -214,8 +223,7 @@ void events_enter(uintptr_t function, uintptr_t call_site, uintptr_t sp)
         threads_first_function = function;
     if (!begin(&event, sp, sp, 1))
         return;
-    if (!retire_meet(event.recorder, &call))
-        follow_enter(event.recorder, &call);
+    enter(event.recorder, &call);
     events_end(event);
 }
 
@@ -244,8 +252,7 @@ void events_finish_enter(void)
     if (retire_ignores(recorder, left) || events_thread.is_trial)
         return events_set_gate(0, recorder->epoch);
     struct call call = call_at(left->function, left->call_site, left->sp);
-    if (!retire_meet(recorder, &call))
-        follow_enter(recorder, &call);
+    enter(recorder, &call);
     end_hook();
 }
 

@@ -56,6 +56,7 @@ struct recorder {
     struct table ignored;    /* see retire_ignores */
     uint32_t modules_generation;
     uint32_t retire_generation;
+    uint32_t globs_serial;
     uint32_t stops;          /* as in the dump_thread, which a forked child does not have */
     uint64_t reviewed_ticks; /* when its counts were last handed to the budget */
     uint64_t chores_ticks;   /* when they are due, on the thread's clock */

@@ -10,6 +10,7 @@ static clock_reader *read_clock;
 static struct clock_reading origin;
 static uint64_t counter_rate_q32;
 static uint64_t measured_counts;
+static bool is_rate_final;
 
 void clock_start(clock_reader *vdso)
 {
@@ -42,10 +43,11 @@ struct clock_reading clock_read_both(void)
     return best;
 }
 
-/* Threads may race here: each stores a good rate. */
+/* Threads may race here: each stores a good rate. After a second it is good to 1e-7, and stays, so that
+ * figures never fall between two readings of the dump. */
 static uint64_t counter_rate(void)
 {
-    if (arch_ticks() - origin.counter < 2 * measured_counts)
+    if (is_rate_final || arch_ticks() - origin.counter < 2 * measured_counts)
         return counter_rate_q32;
     struct clock_reading now = clock_read_both();
     measured_counts = now.counter - origin.counter;
@@ -55,6 +57,7 @@ static uint64_t counter_rate(void)
     uint64_t old = counter_rate_q32;
     if (!old || greatest(rate, old) - least(rate, old) < old / 100)
         counter_rate_q32 = rate;
+    is_rate_final = now.monotonic_ns - origin.monotonic_ns >= NS_PER_SECOND;
     return counter_rate_q32;
 }
 

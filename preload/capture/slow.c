@@ -134,7 +134,8 @@ struct dump_slow_call *slow_offer(struct recorder *recorder, const struct slow_s
     const struct place *place = tree_place(&recorder->tree, span->node);
     struct function *function = place ? place->edge->callee->function : NULL;
     bool is_blocked = journal_usage(&recorder->journal, span->start_ticks).blocked_ticks > ticks / 2;
-    if (!function || !passes(function, is_blocked, ticks) || !threads_owns(recorder))
+    if (!function || function->kind == DUMP_KIND_ADOPTION || !passes(function, is_blocked, ticks) ||
+        !threads_owns(recorder))
         return NULL;
     if (!span->number)
         journal_complete(recorder, span->caller + 1);

@@ -71,6 +71,11 @@ static bool matches(const char *pattern, const char *end, const char *name, bool
     }
 }
 
+bool globs_match_one(const char *pattern, const char *end, const char *name)
+{
+    return matches(pattern, end, name, false);
+}
+
 /* Returns NULL if `name` has no scope. */
 static const char *after_scope(const char *name)
 {

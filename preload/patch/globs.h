@@ -8,4 +8,7 @@
 /* Whether any pattern of `list`, which is split at commas outside brackets, matches `name`. */
 bool globs_match(const char *list, const char *name);
 
+/* Whether the one pattern that ends at `end` matches all of `name`. */
+bool globs_match_one(const char *pattern, const char *end, const char *name);
+
 #endif

@@ -69,7 +69,7 @@ bool retire_meet(struct recorder *recorder, const struct call *call)
     if (retire_ignores(recorder, call))
         return true;
     lock_take();
-    if (function->flags & DUMP_FUNCTION_RETIRED && !patches_switch_off(function, call))
+    if (function->flags & DUMP_FUNCTION_RETIRED && (function->kind || !patches_switch_off(function, call)))
         table_set(&recorder->ignored, retire_key(call), function);
     return true;
 }
@@ -91,7 +91,7 @@ bool retire_has_gaps(struct recorder *recorder, const struct call *call)
 bool retire_explains(struct recorder *recorder, const struct call *call)
 {
     if (!call_is_whole_frame(call))
-        return retire_has_gaps(recorder, call);
+        return retire_has_gaps(recorder, call) || frames_is_zone(recorder, call);
     /* gcc gives a C++ thunk an exit hook, and no enter. */
     struct function *function = tree_function(&recorder->tree, call);
     if (function && (text_after(function->name, "_ZT") || arch_is_jump((const uint8_t *)call->site))) {

@@ -22,7 +22,8 @@ void retire_review(bool is_new_budget);
 bool retire_meet(struct recorder *recorder, const struct call *call);
 /* Whether the function is retired, or has been: then any one of its hooks may have been off. */
 bool retire_has_gaps(struct recorder *recorder, const struct call *call);
-/* Whether an exit may lack its enter because its function was retired then, or has none. */
+/* Whether an exit may lack its enter because its function was retired then, or has none, or is a zone that
+ * was off. */
 bool retire_explains(struct recorder *recorder, const struct call *call);
 /* This hook's partner did not come, perhaps because it shared its code with a retired function's. */
 void retire_suspect(const struct call *call);
@@ -34,7 +35,7 @@ static inline uint64_t retire_key(const struct call *call)
     return (call->site + call->function * UINT64_C(0x9e3779b97f4a7c15)) | UINT64_C(1) << 63;
 }
 
-/* Whether this is a hook of a retired function that could not be patched out, and has been met before. */
+/* Whether this is a hook that is to be ignored, cannot be patched out, and has been met before. */
 static inline bool retire_ignores(const struct recorder *recorder, const struct call *call)
 {
     return table_get(&recorder->ignored, retire_key(call));

@@ -65,15 +65,17 @@ enum wish wishes_for(struct function *function)
 {
     if (function->wish_serial != settings.globs_serial) {
         bool has_lists = *settings.keep || *settings.skip || *settings.slower_than;
-        const char *name = has_lists ? readable_name(function->name) : "";
-        function->slower_than_ticks = find_slower_than_ticks(name);
-        function->wish = function->slower_than_ticks || globs_match(settings.keep, name) ? WISH_KEEP
-                         : globs_match(settings.skip, name)                              ? WISH_SKIP
-                                                                                         : WISH_NONE;
+        const char *name = has_lists && !function->kind ? readable_name(function->name) : function->name;
+        bool is_adoption = function->kind == DUMP_KIND_ADOPTION;
+        function->slower_than_ticks = is_adoption ? 0 : find_slower_than_ticks(name);
+        function->wish = is_adoption || function->slower_than_ticks || globs_match(settings.keep, name)
+                             ? WISH_KEEP
+                         : globs_match(settings.skip, name) ? WISH_SKIP
+                                                            : WISH_NONE;
         IN_ORDER();
         function->wish_serial = settings.globs_serial;
     }
-    return function->wish;
+    return function->kind && function->wish == WISH_NONE ? WISH_KEEP : function->wish;
 }
 
 uint64_t wishes_slower_than_ticks(struct function *function)

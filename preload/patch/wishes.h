@@ -6,7 +6,7 @@
 
 enum wish { WISH_NONE, WISH_KEEP, WISH_SKIP };
 
-/* Keeping outranks skipping. Needs the lock. */
+/* Keeping outranks skipping, and a zone is kept unless it is skipped. Needs the lock. */
 enum wish wishes_for(struct function *function);
 /* 0 if all its calls are to be kept. Takes the lock only if the lists have changed. */
 uint64_t wishes_slower_than_ticks(struct function *function);

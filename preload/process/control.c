@@ -1,5 +1,6 @@
 #include "preload/process/control.h"
 
+#include "preload/api/zones.h"
 #include "preload/base/text.h"
 #include "preload/capture/capture.h"
 #include "preload/patch/budget.h"
@@ -47,6 +48,7 @@ static void take_request(void)
     store_header.budget_ppm = settings.budget_ppm;
     retire_review(settings.budget_ppm != old_budget_ppm);
     budget_restart();
+    zones_publish();
     control->taken_serial = serial;
     store_call_threads();
 }

@@ -3,6 +3,7 @@
 #include <pthread.h>
 #include <sys/utsname.h>
 
+#include "preload/api/zones.h"
 #include "preload/base/clock.h"
 #include "preload/base/complain.h"
 #include "preload/base/memory.h"
@@ -91,6 +92,8 @@ static void after_fork_in_child(void)
     birth_counter = arch_ticks();
     birth_parent = (uint32_t)SYS(getppid);
     leave_parents_dump(generation, 0);
+    zones_after_fork();
+    lock_release();
 }
 
 void process_start(void)
@@ -123,6 +126,7 @@ static void forget_parent(void)
     modules_closing = 0;
     threads_forget();
     parked_after_fork();
+    zones_after_fork();
 }
 
 static void describe_process(void)
@@ -181,6 +185,7 @@ bool process_record(void)
     birth_parent = 0;
     if (!store_is_open())
         store_header.control.epoch |= DUMP_EPOCH_PAUSED;
+    zones_publish();
     return store_is_open();
 }
 
@@ -249,6 +254,7 @@ __attribute__((constructor)) static void at_load(void)
 {
     process_start();
     launch_export_run();
+    modules_program_loaded();
     lock_release();
 }
 

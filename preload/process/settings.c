@@ -74,6 +74,11 @@ static bool read_skip(const char *value)
     return read_globs(value, settings.skip);
 }
 
+static bool read_categories(const char *value)
+{
+    return read_globs(value, settings.categories);
+}
+
 static bool read_slower_than(const char *value)
 {
     return duration_rules_are_valid(value) &&
@@ -103,6 +108,7 @@ static const struct variable {
      "give a percentage with its sign, such as 3%, or off. Timing every call"},
     {"CYGPROF_KEEP", read_keep, true, "the list is over 16 KiB. Using none"},
     {"CYGPROF_SKIP", read_skip, true, "the list is over 16 KiB. Using none"},
+    {"CYGPROF_CATEGORIES", read_categories, true, "the list is over 16 KiB. Using none"},
     {"CYGPROF_SLOWER_THAN", read_slower_than, true,
      "give names and durations with their units, such as handle=2ms. Keeping every call"},
     {"CYGPROF_TRACE", read_trace, false,
@@ -111,6 +117,8 @@ static const struct variable {
 
 void settings_read(void)
 {
+    if (settings.output)
+        return;
     settings.output = NAMING_DEFAULT_PATTERN;
     settings.max_bytes = 1 << 30;
     settings.children = settings.starts_on = true;

@@ -1,5 +1,6 @@
-/* The CYGPROF_ variables. They are read when a process first records, so that the shells and tools which
- * merely inherit them do not complain of a bad one. Forked children keep their parent's. */
+/* The CYGPROF_ variables. They are read when a process first records, or loads a module with zones, so that
+ * the shells and tools which merely inherit them do not complain of a bad one. Forked children keep their
+ * parent's. */
 #ifndef CYGPROF_PROCESS_SETTINGS_H
 #define CYGPROF_PROCESS_SETTINGS_H
 
@@ -18,6 +19,7 @@ struct settings {
     char keep[SETTINGS_GLOBS_BYTES];
     char skip[SETTINGS_GLOBS_BYTES];
     char slower_than[SETTINGS_GLOBS_BYTES];
+    char categories[SETTINGS_GLOBS_BYTES];
     uint32_t globs_serial; /* rises when any of the lists changes */
     bool traces;
     uint64_t trace_least_ns;
@@ -25,7 +27,7 @@ struct settings {
 
 extern INTERNAL struct settings settings;
 
-/* A bad value gets one line on stderr, and the default. */
+/* Does nothing the second time. A bad value gets one line on stderr, and the default. */
 void settings_read(void);
 /* Takes a NAME=VALUE from `cygprof ctl`. */
 void settings_change(const char *entry);

@@ -13,6 +13,19 @@ struct function {
     uint32_t flags;        /* enum dump_function_flag */
     dump_ref ref;          /* only in the dump of the process with `identity` */
     uint64_t identity;
+    uint32_t number; /* from 1 */
+    enum dump_function_kind kind;
+    union {
+        struct { /* as in a dump_site */
+            const char *category;
+            const char *file;
+            uint32_t line;
+        };
+        struct { /* as in a dump_adoption */
+            struct function *giver;
+            struct function *above;
+        };
+    };
 
     /* For patch/. */
     struct patch *patches;
@@ -27,14 +40,16 @@ struct function {
     uint64_t slow_bar_ticks[2];
     uint32_t slow_round;
 
-    char name[]; /* the symbol; empty if unknown */
+    char name[]; /* the symbol, or a site's plain name; empty if unknown */
 };
 
 /* The newest function. */
 extern INTERNAL struct function *functions_all;
 
-/* The function that a hook is for; NULL if there is no memory. */
+/* The function that a hook is for, or a site of cygprof.h in its place; NULL if there is no memory. */
 struct function *functions_find(const struct call *call);
+/* A function whose address in a hook is its own. */
+struct function *functions_add_adoption(struct function *above, struct function *giver);
 /* Its record in this process's dump, written now if need be; 0 if there is no room. */
 dump_ref functions_record(struct function *function);
 void functions_set_flags(struct function *function, uint32_t flags);

@@ -149,7 +149,8 @@ const Elf64_Phdr *image_segment(const Elf64_Ehdr *elf, Elf64_Word type, const El
     return NULL;
 }
 
-struct image_bytes image_build_id(const Elf64_Ehdr *elf, uintptr_t bias)
+void image_each_note(const Elf64_Ehdr *elf, uintptr_t bias, const char *name, image_note_visitor *visit,
+                     void *context)
 {
     for (const Elf64_Phdr *segment = NULL; (segment = image_segment(elf, PT_NOTE, segment));) {
         uint64_t alignment = segment->p_align == 8 ? 8 : 4;
@@ -159,9 +160,22 @@ struct image_bytes image_build_id(const Elf64_Ehdr *elf, uintptr_t bias)
             const Elf64_Nhdr *note = (const Elf64_Nhdr *)at;
             uintptr_t content = round_up(at + sizeof *note + note->n_namesz, alignment);
             at = round_up(content + note->n_descsz, alignment);
-            if (at <= end && note->n_type == NT_GNU_BUILD_ID && text_equal((const char *)(note + 1), "GNU"))
-                return (struct image_bytes){(const char *)content, note->n_descsz};
+            if (at <= end && note->n_namesz == text_length(name) + 1 &&
+                text_bytes_equal(note + 1, name, note->n_namesz))
+                visit(note->n_type, (struct image_bytes){(const char *)content, note->n_descsz}, context);
         }
     }
-    return (struct image_bytes){0};
+}
+
+static void take_build_id(uint32_t type, struct image_bytes content, void *id)
+{
+    if (type == NT_GNU_BUILD_ID)
+        *(struct image_bytes *)id = content;
+}
+
+struct image_bytes image_build_id(const Elf64_Ehdr *elf, uintptr_t bias)
+{
+    struct image_bytes id = {0};
+    image_each_note(elf, bias, "GNU", take_build_id, &id);
+    return id;
 }

@@ -35,6 +35,9 @@ void image_each_slot(const struct image *image, image_slot_visitor *visit, void 
 
 /* The next segment of this type after `after`, which may be NULL; or NULL. */
 const Elf64_Phdr *image_segment(const Elf64_Ehdr *elf, Elf64_Word type, const Elf64_Phdr *after);
+typedef void image_note_visitor(uint32_t type, struct image_bytes content, void *context);
+void image_each_note(const Elf64_Ehdr *elf, uintptr_t bias, const char *name, image_note_visitor *visit,
+                     void *context);
 struct image_bytes image_build_id(const Elf64_Ehdr *elf, uintptr_t bias);
 
 #endif

@@ -3,6 +3,7 @@
 #include <dlfcn.h>
 #include <sys/auxv.h>
 
+#include "preload/api/zones.h"
 #include "preload/base/lock.h"
 #include "preload/base/memory.h"
 #include "preload/base/text.h"
@@ -12,7 +13,7 @@
 #include "preload/store/store.h"
 
 /* Forked children inherit the list, so a module joins it only when it is complete. */
-static struct module *modules;
+struct module *modules_all;
 uint32_t modules_generation;
 uint32_t modules_closing;
 
@@ -106,7 +107,7 @@ static struct module *adopt(const struct link_map *map, const Elf64_Ehdr *elf)
 {
     struct module fresh = {.loaded = map, .elf = elf, .image = image_of(map->l_addr, map->l_ld)};
     const char *path = examine(&fresh);
-    for (struct module *module = modules; module; module = module->older) {
+    for (struct module *module = modules_all; module; module = module->older) {
         if (!module->loaded && is_same_build(module, &fresh) &&
             (fresh.build_id_bytes || text_equal(module->path, path))) {
             module->image = fresh.image;
@@ -125,10 +126,10 @@ static struct module *adopt(const struct link_map *map, const Elf64_Ehdr *elf)
     }
     *module = fresh;
     __builtin_memcpy(module->path, path, text_length(path));
-    module->older = modules;
-    module->number = modules ? modules->number + 1 : 1;
+    module->older = modules_all;
+    module->number = modules_all ? modules_all->number + 1 : 1;
     IN_ORDER();
-    modules = module;
+    modules_all = module;
     return module;
 }
 
@@ -139,7 +140,7 @@ struct module *modules_find(uintptr_t address)
     const Elf64_Ehdr *elf = locate(address, &map);
     if (!elf)
         return NULL;
-    for (struct module *module = modules; module; module = module->older)
+    for (struct module *module = modules_all; module; module = module->older)
         if (module->loaded == map && module->elf == elf)
             return module;
     return adopt(map, elf);
@@ -162,6 +163,7 @@ dump_ref modules_record(struct module *module)
 static void unload(struct module *module)
 {
     module->loaded = NULL;
+    module->zones = NULL;
     IN_ORDER();
     symbols_release(&module->symbols);
     modules_generation++;
@@ -172,7 +174,7 @@ static void unload(struct module *module)
 /* Another thread may be unmapping any of them, so only the loader's own table is asked. */
 void modules_sweep(void)
 {
-    for (struct module *module = modules; module; module = module->older) {
+    for (struct module *module = modules_all; module; module = module->older) {
         struct dl_find_object found;
         lock_take_for_libc();
         if (module->loaded && !(module->facts.flags & DUMP_MODULE_PROGRAM) &&
@@ -212,22 +214,31 @@ void modules_loaded(uintptr_t address)
     if (!elf)
         return;
     struct image image = image_of(map->l_addr, map->l_ld);
-    if (!is_instrumented(&image))
+    bool has_zones = zones_are_in(elf, image.bias);
+    if (!is_instrumented(&image) && !has_zones)
         return;
     process_start();
     lock_take();
     launch_claim_first();
     /* Whatever was at this address may have been closed by a thread that has not got to modules_sweep yet. */
-    for (struct module *module = modules; module; module = module->older)
+    for (struct module *module = modules_all; module; module = module->older)
         if (module->loaded && (module->loaded == map || module->elf == elf) && map->l_name[0])
             unload(module);
     struct module *module = modules_find(address);
     if (module && map->l_name[0])
         image_each_slot(&image, bind_hook, module);
+    if (module && has_zones)
+        zones_attach(module);
+}
+
+void modules_program_loaded(void)
+{
+    lock_take_for_libc();
+    modules_loaded((uintptr_t)_r_debug.r_map->l_ld);
 }
 
 void modules_forget_records(void)
 {
-    for (struct module *module = modules; module; module = module->older)
+    for (struct module *module = modules_all; module; module = module->older)
         module->ref = 0;
 }

@@ -15,6 +15,8 @@ struct module {
     struct image image;
     const Elf64_Ehdr *elf;
     struct symbols symbols;
+    struct cygprof_module_ *zones; /* if it uses cygprof.h, while it is loaded */
+    bool shares_switches;
     struct dump_module facts;
     dump_ref ref; /* 0 until a function of it is in this process's dump */
     uint32_t number;
@@ -24,6 +26,8 @@ struct module {
     char path[];
 };
 
+/* The newest module. */
+extern INTERNAL struct module *modules_all;
 /* Rises whenever an address may have come to mean another function. */
 extern INTERNAL uint32_t modules_generation;
 /* The calls of dlclose that are under way. */
@@ -36,6 +40,8 @@ dump_ref modules_record(struct module *module);
 
 /* The module at `address` has just been loaded. Its file is opened now, as it may soon be deleted. */
 void modules_loaded(uintptr_t address);
+/* The same for the executable, which may have a __gmon_start__ of its own. */
+void modules_program_loaded(void);
 /* Some modules may have been unloaded. */
 void modules_sweep(void);
 /* For a forked child, whose dump has none of the records. */

@@ -148,7 +148,7 @@ void follow_unwind(struct recorder *recorder, uintptr_t from_sp, uintptr_t sp)
 }
 
 /* A function that returns twice is never inlined, so whatever is inlined into it began after the place
- * that the jump goes back to. */
+ * that the jump goes back to. A zone may have begun before. */
 static bool is_inlined(const struct frame *frame)
 {
     return frame->call.call_site == frame[-1].call.call_site &&
@@ -159,7 +159,8 @@ void follow_jump(struct recorder *recorder, uintptr_t from_sp, uintptr_t sp)
 {
     follow_unwind(recorder, from_sp, sp);
     struct frame *survivor = recorder->top;
-    while (survivor > recorder_floor(recorder) && survivor->call.sp == sp && is_inlined(survivor))
+    while (survivor > recorder_floor(recorder) && survivor->call.sp == sp && is_inlined(survivor) &&
+           !frames_is_zone(recorder, &survivor->call))
         survivor--;
     frames_close_above(recorder, survivor);
 }

@@ -2,6 +2,7 @@
 
 #include "preload/base/memory.h"
 #include "preload/capture/capture.h"
+#include "preload/sites/functions.h"
 #include "preload/stats/durations.h"
 
 enum { FIRST_CAPACITY = 64, SPARE_ROUTES = 4096, ROUTES_PER_NODE = 4 };
@@ -139,6 +140,12 @@ struct dump_node *frames_unsplit_node(struct recorder *recorder)
     const struct route *shortcut =
         routes_find(&recorder->shortcuts, shortcut_origin(caller, call), call->function);
     return shortcut ? tree_unsplit_node(&recorder->tree, recorder->frames, caller, shortcut->edge) : NULL;
+}
+
+bool frames_is_zone(struct recorder *recorder, const struct call *call)
+{
+    const struct function *function = tree_function(&recorder->tree, call);
+    return function && function->kind;
 }
 
 void frames_forget_routes(struct recorder *recorder)

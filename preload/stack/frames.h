@@ -16,6 +16,8 @@ bool frames_is_usual(const struct recorder *recorder, const struct call *call);
 /* The node for the call in the frame above the top, if it is past the tree's cap, and the same call from the
  * same function has been opened there before; else NULL. It changes nothing that needs events_end. */
 struct dump_node *frames_unsplit_node(struct recorder *recorder);
+/* Whether a macro of cygprof.h made the call. */
+bool frames_is_zone(struct recorder *recorder, const struct call *call);
 /* Makes every call come through frames_open again. */
 void frames_forget_routes(struct recorder *recorder);
 /* The second half of frames_open, for a frame that has been pushed. */

@@ -56,7 +56,8 @@ struct place {
     struct place *parent; /* NULL at the top, and if unsplit */
     struct seen seen;
     struct edge *edge;
-    bool is_used; /* by the present tenant */
+    struct function *adoption; /* what cygprof_current gives for it, once asked */
+    bool is_used;              /* by the present tenant */
     struct place *next_used;
     uint64_t earlier_calls; /* of the tenants before */
     uint64_t earlier_ticks;

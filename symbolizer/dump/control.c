@@ -5,11 +5,24 @@
 #include <string.h>
 #include <sys/mman.h>
 
+#include "format/notes.h"
 #include "symbolizer/base/files.h"
 #include "symbolizer/dump/image.h"
 #include "symbolizer/dump/live.h"
 
 enum { WAIT_STEPS = 100, WAIT_STEP_US = 2000 };
+
+/* What control_open maps. The switches are private memory if the dump has none. */
+struct mapping {
+    control_t header;
+    uint8_t switches[CYGPROF_SWITCHES_];
+};
+
+static bool map_page(void *at, file_fd fd, off_t offset)
+{
+    return mmap(at, DUMP_HEADER_BYTES, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_FIXED, fd, offset) !=
+           MAP_FAILED;
+}
 
 control_t *control_open(const char *path, GError **error)
 {
@@ -26,16 +39,21 @@ control_t *control_open(const char *path, GError **error)
     g_auto(file_fd) fd = file_open(path, O_RDWR, &status, error);
     if (fd < 0)
         return NULL;
-    control_t *header = mmap(NULL, sizeof *header, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
-    if (header != MAP_FAILED)
-        return header;
+    struct mapping *mapping =
+        mmap(NULL, sizeof *mapping, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    bool has_switches = copy.switches && (off_t)copy.switches + CYGPROF_SWITCHES_ <= status.st_size;
+    if (mapping != MAP_FAILED && map_page(&mapping->header, fd, 0) &&
+        (!has_switches || map_page(mapping->switches, fd, copy.switches)))
+        return &mapping->header;
     error_set(error, "%s cannot be mapped: %s.", path, g_strerror(errno));
+    if (mapping != MAP_FAILED)
+        control_close(&mapping->header);
     return NULL;
 }
 
 void control_close(control_t *header)
 {
-    munmap(header, sizeof *header);
+    munmap(header, sizeof(struct mapping));
 }
 
 /* A forked child that has reached no hook yet still has its parent's dump mapped, but not the page that holds
@@ -126,6 +144,8 @@ bool control_set(control_t *header, const char *name, const char *value, GError 
     if (fits) {
         memset(header->request, 0, sizeof header->request);
         memcpy(header->request, request->str, request->len);
+        /* A process that passes only zones which are off would never look. */
+        memset(((struct mapping *)header)->switches, 1, CYGPROF_SWITCHES_);
     }
     __atomic_store_n(&header->control.request_serial, serial + 2, __ATOMIC_SEQ_CST);
     return fits ||

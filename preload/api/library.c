@@ -1,0 +1,11 @@
+#include "preload/api/library.h"
+
+#include "preload/api/adoption.h"
+#include "preload/hooks.h"
+
+const struct cygprof_library_ library_table = {
+    .bytes = sizeof library_table,
+    .enter = (void (*)(const void *, void *))hooks_enter,
+    .leave = (void (*)(const void *, void *))hooks_exit,
+    .current = adoption_current,
+};
