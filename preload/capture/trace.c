@@ -4,7 +4,7 @@
 #include "preload/process/threads.h"
 
 /* A recorder's chunks double in size, up to a bound and to this part of CYGPROF_MAX_SIZE. */
-enum { FIRST_CAPACITY = 32, GREATEST_CAPACITY = 8192, SIZE_DIVISOR = 64 };
+enum { FIRST_CAPACITY = 32, GREATEST_CAPACITY = 8192, SIZE_DIVISOR = 32 };
 
 #define MOST_TICKS ((UINT64_C(1) << 48) - 1)
 

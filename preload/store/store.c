@@ -11,6 +11,7 @@ enum {
     LINE_BYTES = 64,
     LEAST_EXTENT_BYTES = 2 << 10,
     GREATEST_EXTENT_BYTES = 64 << 10,
+    LEAST_EXTENTS = 32, /* in a dump that is full, so that little of it is one writer's unused space */
     GREATEST_SPARE_BYTES = 256 << 10,
 };
 
@@ -92,7 +93,8 @@ static bool add_extent(struct store_space *space, size_t record_bytes)
         return false;
     uint64_t start = store_header.used_bytes;
     uint64_t needed = round_up(sizeof(struct dump_extent) + record_bytes, LINE_BYTES);
-    uint64_t usual = least(greatest(space->taken_bytes / 4, LEAST_EXTENT_BYTES), GREATEST_EXTENT_BYTES);
+    uint64_t most = least(GREATEST_EXTENT_BYTES, max_size / LEAST_EXTENTS);
+    uint64_t usual = greatest(least(space->taken_bytes / 4, most), LEAST_EXTENT_BYTES);
     uint64_t bytes = greatest(needed, least(round_up(usual, LINE_BYTES), max_size - start));
     if (!make_room(start + bytes))
         return false;

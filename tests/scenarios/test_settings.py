@@ -32,7 +32,8 @@ def test_switches(box, build, value, dumps):
     ("CYGPROF_MAX_SIZE", "lots"), ("CYGPROF_MAX_SIZE", "-1"), ("CYGPROF_MAX_SIZE", "0"),
     ("CYGPROF_MAX_SIZE", "256"), ("CYGPROF_MAX_SIZE", "1,5G"), ("CYGPROF_MAX_SIZE", "10 ms"),
     ("CYGPROF_MAX_SIZE", "9" * 30), ("CYGPROF_CHILDREN", "maybe"), ("CYGPROF_CLOCK", "sundial"),
-    ("CYGPROF_CLOCK", "two\nlines\033[2J"), ("CYGPROF_OUTPUT", "%q.dump"), ("CYGPROF_OUTPUT", "50%")])
+    ("CYGPROF_CLOCK", "two\nlines\033[2J"), ("CYGPROF_OUTPUT", "%q.dump"), ("CYGPROF_OUTPUT", "50%"),
+    ("CYGPROF_SLOWER_THAN", "job"), ("CYGPROF_SLOWER_THAN", "job=2"), ("CYGPROF_TRACE", "10"), ("CYGPROF_TRACE", "some")])
 def test_a_bad_value_gets_one_line_and_the_default(box, build, name, value):
     outcome = box.run(build("jobs.c"), 2, env={name: value})
     (line,) = outcome.err.splitlines()

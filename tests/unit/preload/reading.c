@@ -54,8 +54,10 @@ GHashTable *reading_ledger(void)
     for (dump_ref ref = recording_thread()->nodes; ref;) {
         const struct dump_node *node = recording_at(ref);
         unsigned function = recording_function(node->function);
-        add_node(ledger_entry(ledger, caller_of(node), function), node, DUMP_NODE_EDGE_NESTED);
-        add_node(ledger_entry(ledger, LEDGER_ANY_CALLER, function), node, DUMP_NODE_FUNCTION_NESTED);
+        if (node->calls || node->self_ticks || node->sum_ticks || node->extra_ticks || node->histogram) {
+            add_node(ledger_entry(ledger, caller_of(node), function), node, DUMP_NODE_EDGE_NESTED);
+            add_node(ledger_entry(ledger, LEDGER_ANY_CALLER, function), node, DUMP_NODE_FUNCTION_NESTED);
+        }
         ref = node->older;
     }
     return ledger;

@@ -25,12 +25,19 @@ static int read_script(clockid_t clock, struct timespec *time)
 
 void recording_start(enum recording_clock clock)
 {
+    recording_start_with(clock, (const char *[]){NULL});
+}
+
+void recording_start_with(enum recording_clock clock, const char *const *settings)
+{
     g_autofree char *folder = g_get_current_dir();
     g_autofree char *path = g_build_filename(folder, DUMP_NAME, NULL);
     is_scripted = clock == RECORDING_SCRIPTED;
     clearenv();
     setenv("CYGPROF_OUTPUT", path, true);
     setenv("CYGPROF_CLOCK", is_scripted ? "monotonic" : "tsc", true);
+    for (; *settings; settings++)
+        putenv((char *)*settings);
     launch_capture();
     if (is_scripted)
         clock_start(read_script);

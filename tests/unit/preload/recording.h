@@ -20,6 +20,8 @@ enum recording_clock {
     __cyg_profile_func_exit(recording_address(function), __builtin_return_address(0))
 
 void recording_start(enum recording_clock clock);
+/* `settings` are NAME=VALUE, and end with NULL. */
+void recording_start_with(enum recording_clock clock, const char *const *settings);
 void recording_step(int64_t ticks);
 /* A call with no callees, during which the scripted clock moves by `ticks`. */
 void recording_call(unsigned function, int64_t ticks);

@@ -12,6 +12,7 @@
 #define EXPECT(condition, ...) ((condition) ? (void)0 : ck_abort_msg(__VA_ARGS__))
 
 TCase *calls_tests(void);
+TCase *capture_tests(void);
 TCase *clock_tests(void);
 TCase *durations_tests(void);
 TCase *globs_tests(void);
