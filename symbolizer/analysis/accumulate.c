@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "symbolizer/analysis/keep.h"
+#include "symbolizer/analysis/shares.h"
 #include "symbolizer/base/numbers.h"
 #include "symbolizer/base/scratch.h"
 
@@ -121,6 +122,8 @@ void accumulate_thread(struct profile *profile, const struct query *query, const
     add_edges(profile, tree);
     if (query->wants_paths)
         add_paths(profile, thread->process, tree);
+    if (query->wants_shares)
+        shares_add(thread, tree);
     describe_thread(thread, query, tree);
 }
 

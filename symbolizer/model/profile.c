@@ -12,6 +12,7 @@ static void function_free(void *data)
     struct function *function = data;
     symbol_clear(&function->symbol);
     figures_clear(&function->figures);
+    g_clear_pointer(&function->shares, g_array_unref);
     g_free(function);
 }
 

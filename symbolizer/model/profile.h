@@ -10,6 +10,16 @@
 /* Which of the user's globs a function matches. */
 enum function_mark { MARK_FUNCTION = 1, MARK_PARENT = 2, MARK_UNDER = 4, MARK_HIDE = 8 };
 
+/* One thread's calls of one function. A percentile with too few calls behind it is NAN. */
+struct share {
+    const struct thread *thread;
+    uint64_t calls;
+    double total_ns, p50_ns, p99_ns, max_ns;
+    bool partial;
+};
+
+enum { SHARES_KEPT = 32 };
+
 struct function {
     unsigned id; /* its index in the profile */
     unsigned marks;
@@ -20,6 +30,9 @@ struct function {
     bool retired;        /* in some process */
     bool has_gaps;       /* it was retired for a while, and brought back */
     bool callers_unsure; /* some of its calls may be under the wrong parent */
+
+    GArray *shares; /* struct share, most time first; NULL unless the query wants them */
+    unsigned unlisted_shares;
 };
 
 struct edge {
