@@ -1,0 +1,227 @@
+// Unpacks what symbolizer/export/html_data.c wrote, and links it up. Fields that the JSON report has too mean
+// the same here, except that a percentile with too few calls behind it is null.
+import { part } from "./dom.js";
+
+/**
+ * @typedef {object} Figures
+ * @property {number} calls
+ * @property {number} open_calls
+ * @property {number} total_ns
+ * @property {number} self_ns
+ * @property {number | null} p50_ns
+ * @property {number | null} p99_ns
+ * @property {number | null} max_ns
+ * @property {boolean} partial
+ * @property {boolean} mostly_hooks
+ *
+ * @typedef {object} Shape
+ * @property {number | null} min_ns
+ * @property {number | null} mean_ns
+ * @property {number | null} p90_ns
+ * @property {number | null} p999_ns
+ * @property {number | null} overhead_ns
+ * @property {number | null} off_cpu_ns
+ * @property {number[]} histogram see binsOf
+ * @property {number} unbucketed finished calls that the histogram lacks
+ *
+ * @typedef {Figures & Shape} Distribution
+ *
+ * @typedef {object} Link a row that names functions. They are looked up as it is loaded.
+ * @property {number} function_id
+ * @property {number | null} [parent_id]
+ * @property {Func} func
+ * @property {Func | null} parent
+ *
+ * @typedef {object} Symbol
+ * @property {number} id
+ * @property {string} name
+ * @property {string} scope with `base`, a short form of the name
+ * @property {string} base
+ * @property {string} signature
+ * @property {string | null} file
+ * @property {number | null} line
+ * @property {string | null} module
+ * @property {boolean} retired
+ * @property {boolean} listed false if it is here only because other rows name it
+ * @property {Edge[]} callers
+ * @property {Edge[]} callees
+ * @property {Share[]} shares
+ * @property {number} unlisted_shares
+ *
+ * @typedef {Distribution & Link & Symbol} Func its own `func`, so that it can be a row wherever an edge can
+ *
+ * @typedef {object} Share one thread's calls of one function
+ * @property {string} thread
+ * @property {number} tid
+ * @property {number} threads
+ * @property {boolean} partial
+ * @property {number} calls
+ * @property {number} total_ns
+ * @property {number | null} p50_ns
+ * @property {number | null} p99_ns
+ * @property {number | null} max_ns
+ *
+ * @typedef {object} Spread
+ * @property {number | null} threads
+ * @property {number | null} thread_mean_ns
+ * @property {number | null} thread_stddev_ns
+ * @property {number | null} thread_max_ns
+ *
+ * @typedef {Distribution & Link & Spread} Edge
+ *
+ * @typedef {object} Position
+ * @property {number} node
+ * @property {number | null} parent_node
+ * @property {boolean} folded
+ * @property {boolean} cut
+ * @property {boolean} unsplit
+ * @property {number} idle_ns the part of its self time that is a habitual wait for work
+ *
+ * @typedef {Figures & Link & Position} Path
+ *
+ * @typedef {object} Thread
+ * @property {number} pid
+ * @property {string} process
+ * @property {number} tid
+ * @property {string} thread
+ * @property {number} threads
+ * @property {number} calls
+ * @property {number} total_ns
+ * @property {boolean} partial
+ * @property {Link | null} busiest
+ * @property {(Link & {open_ns: number})[]} stack the innermost open calls, outermost first
+ * @property {number} outer_calls the open calls above those
+ *
+ * @typedef {object} Process
+ * @property {number} pid
+ * @property {string} name
+ * @property {string} arguments
+ * @property {string} state
+ * @property {number} start_ns after the first
+ * @property {number} wall_ns
+ *
+ * @typedef {object} StepFigures one path in a slow call: see `struct step`
+ * @property {number} depth
+ * @property {number} calls
+ * @property {number} self_ns
+ * @property {number} blocked_ns
+ * @property {number} preempted_ns
+ * @property {number} faults
+ * @property {number} total_ns
+ * @property {number | null} first_ns
+ * @property {number | null} usual_calls
+ * @property {number | null} usual_self_ns
+ * @property {number | null} usual_total_ns
+ *
+ * @typedef {Link & StepFigures} Step
+ *
+ * @typedef {object} Verdict
+ * @property {number} id
+ * @property {"incident" | "phase"} kind
+ * @property {number} pid
+ * @property {number} tid
+ * @property {string} thread
+ * @property {number} start_ns
+ * @property {number} duration_ns
+ * @property {number | null} p50_ns
+ * @property {string} cause
+ * @property {string} reason
+ * @property {Step[]} outline
+ * @property {number} culprit a step
+ * @property {number} unitemised_ns
+ * @property {Link[]} stack the nearest calls above it, outermost first
+ * @property {number} outer_calls
+ * @property {string[]} native_stack
+ *
+ * @typedef {Link & Verdict} SlowCall
+ *
+ * @typedef {Link & {idle_ns: number, waits: number}} Wait
+ *
+ * @typedef {object} Run
+ * @property {string} version
+ * @property {number} wall_ns
+ * @property {number} self_ns
+ * @property {number} calls
+ * @property {number} threads
+ * @property {number | null} cost_share
+ * @property {string} cost the text report's words
+ * @property {Record<string, string>} filters
+ * @property {string[]} warnings
+ * @property {Process[]} processes earliest first
+ *
+ * @typedef {object} Profile
+ * @property {Run} run
+ * @property {Func[]} functions
+ * @property {Edge[]} edges
+ * @property {Path[]} paths depth first
+ * @property {Thread[]} threads
+ * @property {(Edge & {excess_ns: number})[]} tails
+ * @property {SlowCall[]} slow_calls slowest first, within each kind
+ * @property {Wait[]} waits
+ * @property {Record<string, number>} left_out the rows that each list lost to the page's size
+ * @property {Map<number, Func>} byId
+ *
+ * @typedef {{index: number, low: number, high: number, calls: number}} Bin
+ */
+
+export const BINS_PER_OCTAVE = 8;
+
+/**
+ * The bins that have calls. The first and the last end at the shortest and the longest call.
+ * @param {Distribution} figures
+ * @returns {Bin[]}
+ */
+export function binsOf({ histogram, min_ns, max_ns }) {
+    const bins = [];
+    for (let i = 0, index = 0; i < histogram.length; i += 2) {
+        index += histogram[i];
+        const low = Math.max(2 ** (index / BINS_PER_OCTAVE), min_ns ?? 0);
+        const high = Math.max(Math.min(2 ** ((index + 1) / BINS_PER_OCTAVE), max_ns ?? 0), low);
+        bins.push({ index, low, high, calls: histogram[i + 1] });
+    }
+    return bins;
+}
+
+async function unpack() {
+    const packed = atob(part("#profile").textContent ?? "");
+    const bytes = new Uint8Array(packed.length);
+    for (let i = 0; i < packed.length; i++) bytes[i] = packed.charCodeAt(i);
+    const data = await new Response(
+        new Blob([bytes]).stream().pipeThrough(new DecompressionStream("deflate")),
+    ).json();
+    for (const [name, list] of Object.entries(data)) {
+        if (!Array.isArray(list)) continue;
+        /** @type {string[]} */
+        const keys = list.shift() ?? [];
+        // A copy of one blank row has its fast layout, where an object that grows this large would lose it.
+        const blank = JSON.parse(
+            JSON.stringify(Object.fromEntries([...keys, "func", "parent"].map((key) => [key, null]))),
+        );
+        data[name] = list.map((values) => {
+            const row = { ...blank };
+            keys.forEach((key, i) => (row[key] = values[i]));
+            return row;
+        });
+    }
+    return /** @type {Profile} */ (data);
+}
+
+export async function profileLoad() {
+    const profile = await unpack();
+    const byId = (profile.byId = new Map(profile.functions.map((func) => [func.id, func])));
+    /** @param {Link} row */
+    const link = (row) => {
+        row.func = /** @type {Func} */ (byId.get(row.function_id));
+        row.parent = byId.get(row.parent_id ?? -1) ?? null;
+    };
+    for (const func of profile.functions) Object.assign(func, { func, callers: [], callees: [] });
+    for (const rows of [profile.edges, profile.paths, profile.tails, profile.slow_calls, profile.waits])
+        rows.forEach(link);
+    for (const edge of profile.edges) {
+        edge.func.callers.push(edge);
+        edge.parent?.callees.push(edge);
+    }
+    for (const { stack, busiest } of profile.threads) [...stack, ...(busiest ? [busiest] : [])].forEach(link);
+    for (const { stack, outline } of profile.slow_calls) [...stack, ...outline].forEach(link);
+    return profile;
+}

@@ -1,0 +1,140 @@
+// The columns that several tables share. A style of "spareN" lets a narrow table drop one, the highest N first.
+import { html } from "../base/dom.js";
+import { count, counted, duration, percent, ratio, times } from "../base/numbers.js";
+import { metered } from "./blocks.js";
+import { nameLink, sourceOf } from "./names.js";
+
+/** @import {Distribution, Figures, Link} from "../base/profile.js" */
+/** @import {Marked} from "./names.js" */
+/** @import {Column} from "./table.js" */
+
+/** From here on, a p99 is a tail: the same as in the text report. */
+export const TAIL_OVER_MEDIAN = 3;
+
+/**
+ * @template Row
+ * @param {string} title
+ * @param {(row: Row) => number | null} value
+ * @param {string} style
+ * @param {string} [hint]
+ * @returns {Column<Row>}
+ */
+export function timeColumn(title, value, style = "", hint = undefined) {
+    return { title, hint, style, value, cell: (row) => duration(value(row)) };
+}
+
+/**
+ * A time, over a bar of its share of `whole_ns`.
+ * @template Row
+ * @param {string} title
+ * @param {(row: Row) => number} value
+ * @param {number} whole_ns
+ * @param {string} [hint]
+ * @returns {Column<Row>}
+ */
+export function shareColumn(title, value, whole_ns, hint = undefined) {
+    const cell = (/** @type {Row} */ row) => {
+        const share = value(row) / (whole_ns || 1);
+        return [html("small", {}, percent(share)), metered(duration(value(row)), share)];
+    };
+    return { title, hint, style: "share", value, cell };
+}
+
+/**
+ * @template Row
+ * @param {string} title
+ * @param {(row: Row) => string} value
+ * @param {string} style
+ * @returns {Column<Row>}
+ */
+export function textColumn(title, value, style = "") {
+    return {
+        title,
+        style: `text ${style}`,
+        value,
+        cell: (row) => html("span", { title: value(row) }, value(row)),
+    };
+}
+
+/** @type {Column<Link & Marked>} */
+export const FUNCTION = {
+    title: "Function",
+    style: "text rest",
+    value: (row) => row.func.name,
+    cell: (row) => nameLink(row.func, row, row.parent_id === undefined ? undefined : row.parent),
+};
+
+/** @type {Column<Link>} */
+export const PARENT = {
+    title: "Parent",
+    style: "text rest parent",
+    value: (row) => row.parent?.name ?? null,
+    cell: (row) => nameLink(row.parent),
+};
+
+/** @type {Column<Link>} */
+export const SOURCE = {
+    title: "Source",
+    style: "text source spare4",
+    value: (row) => sourceOf(row.func),
+    cell: ({ func }) => html("span", { title: sourceOf(func) }, sourceOf(func).replace(/.*\//, "")),
+};
+
+/** @type {Column<{calls: number, open_calls?: number}>} */
+export const CALLS = {
+    title: "Calls",
+    style: "spare1",
+    value: (row) => row.calls,
+    cell: ({ calls, open_calls }) =>
+        open_calls
+            ? html("abbr", { title: `${counted(open_calls, "call")} still open` }, count(calls))
+            : count(calls),
+};
+
+/** @typedef {Pick<Figures, "p50_ns" | "p99_ns" | "max_ns">} Tail */
+
+const fewest = (/** @type {number} */ calls) => `Blank with fewer than ${count(calls)} finished calls`;
+
+/** @param {Tail} row */
+export function tailFactor(row) {
+    return ratio(row.p99_ns, row.p50_ns);
+}
+
+export const P50 = timeColumn("p50", (/** @type {Tail} */ row) => row.p50_ns, "", fewest(3));
+export const P99 = timeColumn("p99", (/** @type {Tail} */ row) => row.p99_ns, "", fewest(100));
+export const MAX = timeColumn("Max", (/** @type {Tail} */ row) => row.max_ns, "spare1");
+export const TOTAL = timeColumn(
+    "Total",
+    (/** @type {Figures} */ row) => row.total_ns,
+    "spare2",
+    "With its callees",
+);
+
+/** @type {Column<Distribution>[]} */
+export const PERCENTILES = [
+    P50,
+    timeColumn("p90", (row) => row.p90_ns, "spare3", fewest(10)),
+    P99,
+    timeColumn("p99.9", (row) => row.p999_ns, "spare3", fewest(1000)),
+    MAX,
+    {
+        title: "p99/p50",
+        hint: "How many times as long as the median the p99 is",
+        style: "spare2",
+        value: tailFactor,
+        cell: (row) => {
+            const factor = tailFactor(row);
+            return html(
+                "span",
+                { class: (factor ?? 0) >= TAIL_OVER_MEDIAN ? "hot" : "faint" },
+                times(factor),
+            );
+        },
+    },
+];
+
+/** @param {number} whole_ns */
+export function selfColumn(whole_ns) {
+    const hint = "Less the time in instrumented callees, and as a share of all time";
+    return shareColumn("Self", (/** @type {Figures} */ row) => row.self_ns, whole_ns, hint);
+}

@@ -1,0 +1,85 @@
+// Functions' names, with the text report's marks.
+import { html } from "../base/dom.js";
+import { placeLink } from "../base/place.js";
+
+/** @import {Func, Link} from "../base/profile.js" */
+/** @typedef {{partial?: boolean, mostly_hooks?: boolean}} Marked */
+
+const MARKS = {
+    partial: ["~", "Partial: a filter, or the dump, leaves these figures in doubt"],
+    retired: ["†", "Retired: no longer timed, so its later time is its caller's"],
+    hooks: ["*", "Mostly hooks: over half of this time is the profiler's own"],
+};
+
+/**
+ * @param {Func} func
+ * @param {Marked} figures
+ * @returns {string[][]} the sign and the meaning of each
+ */
+export function marksOf(func, figures) {
+    const cost = func.retired ? [MARKS.retired] : figures.mostly_hooks ? [MARKS.hooks] : [];
+    return figures.partial ? [MARKS.partial, ...cost] : cost;
+}
+
+/** @param {(Link & Marked)[]} rows */
+export function marksLegend(rows) {
+    const marks = [...new Set(rows.flatMap((row) => marksOf(row.func, row)))];
+    return marks.map(([sign, meaning]) => html("span", {}, html("b", { class: "mark" }, sign), meaning));
+}
+
+/**
+ * Where there is little room, the start of the scope gives way first.
+ * @param {Func} func
+ */
+export function nameParts(func) {
+    return [
+        func.scope && html("span", { class: "scope" }, html("bdi", {}, func.scope)),
+        html("span", { class: "base" }, func.base),
+    ];
+}
+
+/**
+ * @param {Func | null} func
+ * @param {Marked} [figures]
+ * @param {Func | null} [caller] to pick out on the function's page. Null is "no instrumented caller".
+ */
+export function nameLink(func, figures = {}, caller = undefined) {
+    if (!func) return html("span", { class: "faint", title: "No instrumented caller" }, "–");
+    const href = placeLink({ view: "function", id: func.id, caller: caller === null ? "none" : caller?.id });
+    return html(
+        "a",
+        { class: "name", href, title: func.signature },
+        nameParts(func),
+        marksOf(func, figures).map(([sign, title]) => html("b", { class: "mark", title }, sign)),
+    );
+}
+
+/**
+ * @param {Link[]} stack outermost first
+ * @param {number} outer the calls above it that were not kept
+ */
+export function nameChain(stack, outer) {
+    return html(
+        "ol",
+        { class: "chain" },
+        outer > 0 && html("li", { class: "faint" }, `${outer} more`),
+        stack.map((call) => html("li", {}, nameLink(call.func))),
+    );
+}
+
+/** @param {Func} func */
+export function sourceOf({ file, line, module }) {
+    return file ? `${file}:${line}` : (module ?? "");
+}
+
+/**
+ * Every word must be in one of the texts, in any case.
+ * @param {string} search
+ */
+export function matcher(search) {
+    const words = search.toLowerCase().split(/\s+/);
+    return (/** @type {(string | null | undefined)[]} */ ...texts) => {
+        const all = texts.join("\n").toLowerCase();
+        return words.every((word) => all.includes(word));
+    };
+}

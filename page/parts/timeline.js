@@ -1,0 +1,145 @@
+// One slow call beside a typical one. Only an outline was kept, so each path is one bar: it starts about where
+// the path first ran, and is as long as all its calls together.
+import { html } from "../base/dom.js";
+import { count, counted, duration, ratio, times } from "../base/numbers.js";
+import { legend } from "./blocks.js";
+import { nameLink } from "./names.js";
+import { table } from "./table.js";
+
+/** @import {SlowCall, Step} from "../base/profile.js" */
+/** @import {Column} from "./table.js" */
+/** @typedef {{start: number, length: number}} Span */
+
+/**
+ * Keeps each bar inside its caller's. One with no start follows the bar before it.
+ * @param {Step[]} outline
+ * @param {(step: Step) => number} lengthOf
+ * @param {(step: Step) => number | null} startOf
+ */
+function layOut(outline, lengthOf, startOf) {
+    /** @type {(Span & {next: number})[]} */
+    const open = [];
+    return new Map(
+        outline.map((step) => {
+            const above = open[step.depth - 1];
+            const length = Math.min(lengthOf(step), above?.length ?? Infinity);
+            const latest = above ? above.start + above.length - length : 0;
+            const start = above ? Math.min(Math.max(startOf(step) ?? above.next, above.start), latest) : 0;
+            if (above) above.next = start + length;
+            return [step, (open[step.depth] = { start, length, next: start })];
+        }),
+    );
+}
+
+/**
+ * @param {Span | undefined} span
+ * @param {number} whole_ns
+ * @param {Record<string, number>} parts of the span, by style. The rest is its callees'.
+ */
+function track(span, whole_ns, parts) {
+    if (!span?.length) return html("span", { class: "track" });
+    const pieces = Object.entries(parts)
+        .filter(([, ns]) => ns > 0)
+        .map(([style, ns]) => html("i", { class: style, "--share": Math.min(ns / span.length, 1) }));
+    const at = { "--start": span.start / whole_ns, "--share": span.length / whole_ns };
+    return html("span", { class: "track" }, html("span", { class: "callees", ...at }, pieces));
+}
+
+/** @param {Step} step */
+function details({ self_ns, blocked_ns, preempted_ns, faults }) {
+    const facts = [
+        `${duration(self_ns)} self`,
+        blocked_ns && `${duration(blocked_ns)} blocked`,
+        preempted_ns && `${duration(preempted_ns)} preempted`,
+        faults && counted(faults, "page fault"),
+    ];
+    return facts.filter(Boolean).join(", ");
+}
+
+/**
+ * @param {SlowCall} call
+ * @returns {Column<Step>[]}
+ */
+function typicalColumns({ outline, duration_ns }) {
+    const usual_ns = outline[0].usual_total_ns;
+    if (!usual_ns) return [];
+    const spans = layOut(
+        outline,
+        (step) => step.usual_total_ns ?? 0,
+        () => null,
+    );
+    const factor = ratio(duration_ns, usual_ns) ?? 1;
+    /** @param {number | null} calls an average, which may be far below 1 */
+    const usualCalls = (calls) =>
+        !calls || calls >= 10 ? count(calls) : String(Number(calls.toPrecision(2)));
+    return [
+        {
+            title: factor > 1 ? `A typical call, magnified ${times(factor)}` : "A typical call",
+            style: "text rest lane apart",
+            cell: (step) =>
+                track(spans.get(step), Math.min(usual_ns, duration_ns), { running: step.usual_self_ns ?? 0 }),
+        },
+        {
+            title: "Time",
+            style: "",
+            cell: (step) => (step.usual_total_ns ? duration(step.usual_total_ns) : ""),
+        },
+        { title: "Calls", style: "spare1", cell: (step) => usualCalls(step.usual_calls || null) },
+    ];
+}
+
+/** @param {SlowCall} call */
+export function timeline(call) {
+    const { outline, duration_ns, unitemised_ns } = call;
+    const spans = layOut(
+        outline,
+        (step) => step.total_ns,
+        (step) => step.first_ns,
+    );
+    /** @type {Column<Step>[]} */
+    const columns = [
+        {
+            title: "Function",
+            style: "text rest",
+            cell: (step) => html("span", { class: "indented", "--depth": step.depth }, nameLink(step.func)),
+        },
+        {
+            title: "This call",
+            style: "text rest lane",
+            cell: (step) => {
+                const { self_ns, blocked_ns: blocked, preempted_ns: preempted } = step;
+                const bar = track(spans.get(step), duration_ns, {
+                    running: self_ns - blocked - preempted,
+                    blocked,
+                    preempted,
+                });
+                bar.title = details(step);
+                return bar;
+            },
+        },
+        {
+            title: "Time",
+            hint: "At least",
+            style: "",
+            cell: (step) => (step.total_ns ? duration(step.total_ns) : ""),
+        },
+        { title: "Calls", hint: "At least", style: "spare1", cell: (step) => count(step.calls || null) },
+        ...typicalColumns(call),
+    ];
+    const keys = () => [
+        ...legend([
+            ["running", "own code"],
+            ["blocked", "blocked"],
+            ["preempted", "preempted"],
+            ["callees", "callees"],
+        ]),
+        html(
+            "span",
+            {},
+            "A bar starts about where its function first ran, and is as long as all its calls together.",
+            unitemised_ns > duration_ns / 100 && ` ${duration(unitemised_ns)} is not itemised.`,
+            !outline[0].usual_total_ns && " There is no typical call to compare with.",
+        ),
+    ];
+    return table(columns, outline, { legend: keys, isCurrent: (step) => step === outline[call.culprit] });
+}

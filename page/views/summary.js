@@ -1,0 +1,77 @@
+// What ran, what to doubt, and where to look first.
+import { html } from "../base/dom.js";
+import { count, counted, duration, percent } from "../base/numbers.js";
+import { empty, notice, section, tiles } from "../parts/blocks.js";
+import { CALLS, FUNCTION, PARENT, PERCENTILES, SOURCE, TOTAL, shareColumn } from "../parts/columns.js";
+import { marksLegend } from "../parts/names.js";
+import { sparkColumn } from "../parts/spark.js";
+import { table } from "../parts/table.js";
+import { rowsTable } from "./rows.js";
+import { slowTable } from "./slow.js";
+import { openCalls } from "./threads.js";
+
+/** @import {Profile} from "../base/profile.js" */
+
+/** From this share of the CPU time, the hooks are worth acting on: the same as in the text report. */
+const NOTABLE_COST = 0.05;
+const FIRST_ROWS = 5;
+
+/** @param {Profile} profile */
+function worstTails({ tails, edges, run }) {
+    const hint = "The time that slow calls took beyond the p50, and its share of all time";
+    const excess = shareColumn(
+        "Tail",
+        (/** @type {Profile["tails"][0]} */ row) => row.excess_ns,
+        run.self_ns,
+        hint,
+    );
+    const columns = [FUNCTION, PARENT, excess, TOTAL, CALLS, ...PERCENTILES, sparkColumn(edges), SOURCE];
+    return section(
+        "Worst tails",
+        "By the time that slow calls took beyond the p50.",
+        tails.length
+            ? table(columns, tails, { sort: "Tail", first: FIRST_ROWS, legend: marksLegend })
+            : empty("None: no function with 100 calls loses much time to a p99 of 3 times its p50."),
+    );
+}
+
+/** @param {Profile} profile */
+export function summaryView(profile) {
+    const { run, edges, functions, left_out } = profile;
+    const isCostly = (run.cost_share ?? 0) >= NOTABLE_COST;
+    const incidents = profile.slow_calls.filter((call) => call.kind === "incident");
+    const listed = functions.filter((func) => func.listed).length + (left_out.functions ?? 0);
+    return [
+        tiles([
+            ["Wall time", duration(run.wall_ns)],
+            ["Calls", count(run.calls)],
+            ["Functions", count(listed)],
+            ["Threads", count(run.threads)],
+            ["Processes", count(run.processes.length + (left_out.processes ?? 0))],
+            [
+                "Hooks' share of the CPU",
+                run.cost_share === null ? "" : percent(run.cost_share),
+                isCostly && "hot",
+            ],
+        ]),
+        run.cost && (isCostly ? notice(run.cost) : html("p", { class: "faint" }, run.cost)),
+        ...run.warnings.slice(0, FIRST_ROWS).map((warning) => notice(warning)),
+        run.warnings.length > FIRST_ROWS &&
+            html(
+                "details",
+                {},
+                html("summary", {}, counted(run.warnings.length - FIRST_ROWS, "more note")),
+                run.warnings.slice(FIRST_ROWS).map((warning) => notice(warning)),
+            ),
+        edges.length ? worstTails(profile) : empty("No calls to show."),
+        incidents.length > 0 &&
+            section("Slowest calls", "One for each stall.", slowTable(incidents, { first: FIRST_ROWS })),
+        edges.length > 0 &&
+            section(
+                "Most time",
+                "Each function under each parent, by self time.",
+                rowsTable(profile, edges, { first: 10 }),
+            ),
+        openCalls(profile, FIRST_ROWS),
+    ];
+}

@@ -1,0 +1,16 @@
+/* What the page knows of a profile. A list that is too long keeps its rows with the most time. */
+#ifndef CYGPROF_EXPORT_HTML_DATA_H
+#define CYGPROF_EXPORT_HTML_DATA_H
+
+#include "symbolizer/export/html_writer.h"
+
+/* The edges, tails, paths and threads. */
+void html_write_rows(struct html_writer *writer);
+
+/* After all other lists, as it adds the functions that they refer to. */
+void html_write_functions(struct html_writer *writer);
+
+/* What ran, what it cost, and what to doubt. */
+json_object *html_run(struct html_writer *writer);
+
+#endif

@@ -1,0 +1,190 @@
+#include <math.h>
+
+#include "symbolizer/analysis/tails.h"
+#include "symbolizer/base/numbers.h"
+#include "symbolizer/export/html_data.h"
+#include "symbolizer/symbols/names.h"
+
+enum { BINS_PER_OCTAVE = 8, LABEL_WIDTH = 64, MOST_OPEN_CALLS = 64 };
+
+#define COLUMNS_OF_SHAPE                                                                                     \
+    COLUMNS_OF_CALLS, COLUMN_OVERHEAD, COLUMN_OFF_CPU, COLUMN_MEAN, COLUMN_MIN, COLUMN_P50, COLUMN_P90,      \
+        COLUMN_P99, COLUMN_P999, COLUMN_MAX, COLUMN_PARTIAL
+
+static int bin_of(const struct figures *figures, unsigned bucket)
+{
+    double ns = histogram_bucket_ns(&figures->histogram.buckets[bucket]);
+    ns = fmin(fmax(ns, figures->min_ns), figures->finished.max_ns);
+    return (int)floor(log2(fmax(ns, 1)) * BINS_PER_OCTAVE);
+}
+
+/* For each bin that has calls: how far it lies beyond the one before, and its calls. */
+static json_object *of_histogram(const struct figures *figures)
+{
+    json_object *bins = json_object_new_array();
+    int last = 0;
+    for (unsigned i = 0; i < figures->histogram.length;) {
+        int bin = bin_of(figures, i);
+        uint64_t count = 0;
+        for (; i < figures->histogram.length && bin_of(figures, i) == bin; i++)
+            count = number_add(count, figures->histogram.buckets[i].count);
+        json_object_array_add(bins, json_object_new_int(bin - last));
+        json_object_array_add(bins, json_object_new_uint64(count));
+        last = bin;
+    }
+    return bins;
+}
+
+static json_object *of_shape(struct html_writer *writer, const struct row *row, const enum column_id *fields)
+{
+    json_object *object = html_cells(writer, row, fields);
+    html_put_flag(object, "mostly_hooks", figures_are_mostly_hooks(row->figures));
+    html_put(object, "histogram", of_histogram(row->figures));
+    html_put_count(object, "unbucketed", row->figures->unbucketed);
+    return object;
+}
+
+static json_object *of_edge(struct html_writer *writer, const struct row *row)
+{
+    static const enum column_id fields[] = {COLUMN_FUNCTION_ID, COLUMN_PARENT_ID,   COLUMNS_OF_SHAPE,
+                                            COLUMN_THREADS,     COLUMN_THREAD_MEAN, COLUMN_THREAD_STDDEV,
+                                            COLUMN_THREAD_MAX,  COLUMN_END};
+    return of_shape(writer, row, fields);
+}
+
+static json_object *of_path(struct html_writer *writer, const struct row *row)
+{
+    static const enum column_id fields[] = {
+        COLUMN_NODE, COLUMN_PARENT_NODE, COLUMN_FUNCTION_ID, COLUMN_PARENT_ID, COLUMNS_OF_CALLS,
+        COLUMN_P50,  COLUMN_P99,         COLUMN_MAX,         COLUMN_PARTIAL,   COLUMN_FOLDED,
+        COLUMN_CUT,  COLUMN_UNSPLIT,     COLUMN_END};
+    json_object *object = html_cells(writer, row, fields);
+    html_put_flag(object, "mostly_hooks", figures_are_mostly_hooks(row->figures));
+    html_put_ns(object, "idle_ns", 0);
+    return object;
+}
+
+static json_object *of_thread(struct html_writer *writer, const struct row *row)
+{
+    static const enum column_id fields[] = {COLUMN_PID,    COLUMN_PROCESS, COLUMN_TID,
+                                            COLUMN_THREAD, COLUMN_TENANTS, COLUMN_CALLS,
+                                            COLUMN_TOTAL,  COLUMN_PARTIAL, COLUMN_END};
+    const GArray *calls = row->thread->open_calls;
+    unsigned outer = (unsigned)number_less(calls->len, MOST_OPEN_CALLS);
+    json_object *stack = json_object_new_array();
+    for (unsigned i = outer; i < calls->len; i++) {
+        const struct open_call *call = &g_array_index(calls, struct open_call, i);
+        json_object *link = html_link(writer, call->function);
+        html_put_ns(link, "open_ns", call->open_ns);
+        json_object_array_add(stack, link);
+    }
+    json_object *object = html_cells(writer, row, fields);
+    html_put(object, "stack", stack);
+    html_put_count(object, "outer_calls", outer);
+    html_put(object, "busiest", html_link(writer, row->thread->busiest));
+    return object;
+}
+
+static json_object *of_shares(const GArray *shares, unsigned count)
+{
+    json_object *array = json_object_new_array();
+    for (unsigned i = 0; i < count; i++) {
+        const struct share *share = &g_array_index(shares, struct share, i);
+        json_object *object = json_object_new_object();
+        html_put_text(object, "thread", share->thread->name);
+        html_put_count(object, "tid", share->thread->tid);
+        html_put_count(object, "threads", share->thread->tenants);
+        html_put_count(object, "calls", share->calls);
+        html_put_ns(object, "total_ns", share->total_ns);
+        html_put_ns(object, "p50_ns", share->p50_ns);
+        html_put_ns(object, "p99_ns", share->p99_ns);
+        html_put_ns(object, "max_ns", share->max_ns);
+        html_put_flag(object, "partial", share->partial);
+        json_object_array_add(array, object);
+    }
+    return array;
+}
+
+static json_object *of_function(struct html_writer *writer, const struct function *function, bool listed)
+{
+    static const enum column_id fields[] = {COLUMN_ID,      COLUMN_NAME,      COLUMN_SIGNATURE,
+                                            COLUMN_FILE,    COLUMN_LINE,      COLUMN_MODULE,
+                                            COLUMN_RETIRED, COLUMNS_OF_SHAPE, COLUMN_END};
+    json_object *object =
+        of_shape(writer, &(struct row){.function = function, .figures = &function->figures}, fields);
+    html_put_flag(object, "listed", listed);
+
+    g_autofree char *label = name_shorten(function->symbol.name, LABEL_WIDTH);
+    const char *base = label;
+    for (const char *next; (next = name_after_scope(base));)
+        base = next;
+    g_autofree char *scope = g_strndup(label, base - label);
+    html_put_text(object, "scope", scope);
+    html_put_text(object, "base", base);
+
+    /* With one thread there is no spread to show. */
+    bool has_shares = function->shares && writer->report->profile->threads->len > 1;
+    html_put(object, "shares", of_shares(function->shares, has_shares ? function->shares->len : 0));
+    html_put_count(object, "unlisted_shares", function->unlisted_shares);
+    return object;
+}
+
+static GArray *kept_rows(struct html_writer *writer, const char *list, const struct view *view)
+{
+    struct report report = *writer->report;
+    report.view = view;
+    report.sort = COLUMN_TOTAL;
+    GArray *rows = view->rows(&report);
+    report.limit = (int)html_keep(writer, list, rows->len);
+    view_cut(&report, rows, 0);
+    return rows;
+}
+
+static void write_view(struct html_writer *writer, const char *list, const struct view *view,
+                       json_object *(*of_row)(struct html_writer *, const struct row *))
+{
+    g_autoptr(GArray) rows = kept_rows(writer, list, view);
+    html_list_begin(writer, list);
+    for (unsigned i = 0; i < rows->len; i++)
+        html_list_add(writer, of_row(writer, rows_at(rows, i)));
+    html_list_end(writer);
+}
+
+static void write_tails(struct html_writer *writer)
+{
+    g_autoptr(GArray) tails = tails_find(writer->report->profile, writer->report->query);
+    html_list_begin(writer, "tails");
+    for (unsigned i = 0, kept = html_keep(writer, "tails", tails->len); i < kept; i++) {
+        const struct tail *tail = &g_array_index(tails, struct tail, i);
+        const struct edge *edge = tail->edge;
+        struct row row = {.function = edge->function, .parent = edge->parent, .figures = &edge->figures};
+        json_object *object = of_edge(writer, &row);
+        html_put_ns(object, "excess_ns", tail->excess_ns);
+        html_list_add(writer, object);
+    }
+    html_list_end(writer);
+}
+
+void html_write_rows(struct html_writer *writer)
+{
+    write_view(writer, "edges", &VIEW_EDGES, of_edge);
+    write_view(writer, "paths", &VIEW_TREE, of_path);
+    write_view(writer, "threads", &VIEW_THREADS, of_thread);
+    write_tails(writer);
+}
+
+void html_write_functions(struct html_writer *writer)
+{
+    g_autoptr(GArray) rows = kept_rows(writer, "functions", &VIEW_FUNCTIONS);
+    html_list_begin(writer, "functions");
+    for (unsigned i = 0; i < rows->len; i++) {
+        const struct function *function = rows_at(rows, i)->function;
+        html_list_add(writer, of_function(writer, function, true));
+        writer->named[function->id] = false;
+    }
+    const GPtrArray *functions = writer->report->profile->functions;
+    for (unsigned i = 0; i < functions->len; i++)
+        if (writer->named[i])
+            html_list_add(writer, of_function(writer, functions->pdata[i], false));
+    html_list_end(writer);
+}

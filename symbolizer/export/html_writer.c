@@ -1,0 +1,131 @@
+#include "symbolizer/export/html_writer.h"
+
+#include <math.h>
+
+#include "symbolizer/base/numbers.h"
+#include "symbolizer/base/scratch.h"
+
+void html_put(json_object *object, const char *key, json_object *value)
+{
+    json_object_object_add_ex(object, key, value,
+                              JSON_C_OBJECT_ADD_KEY_IS_NEW | JSON_C_OBJECT_KEY_IS_CONSTANT);
+}
+
+void html_put_count(json_object *object, const char *key, uint64_t count)
+{
+    html_put(object, key, json_object_new_uint64(count));
+}
+
+void html_put_ns(json_object *object, const char *key, double ns)
+{
+    html_put(object, key, isnan(ns) ? NULL : json_object_new_uint64(number_round(ns)));
+}
+
+void html_put_flag(json_object *object, const char *key, bool flag)
+{
+    html_put(object, key, json_object_new_boolean(flag));
+}
+
+/* By characters and not by columns, of which some characters take none. */
+json_object *html_text(const char *text)
+{
+    if (!text || g_utf8_strlen(text, -1) <= HTML_TEXT_LENGTH)
+        return text ? json_object_new_string(text) : NULL;
+    g_autofree char *start = g_utf8_substring(text, 0, HTML_TEXT_LENGTH - 1);
+    g_autofree char *cut = g_strconcat(start, "…", NULL);
+    return json_object_new_string(cut);
+}
+
+void html_put_text(json_object *object, const char *key, const char *text)
+{
+    html_put(object, key, html_text(text));
+}
+
+json_object *html_cells(struct html_writer *writer, const struct row *row, const enum column_id *fields)
+{
+    json_object *object = json_object_new_object();
+    for (const enum column_id *id = fields; *id; id++) {
+        const struct column *column = column_get(*id);
+        struct cell cell = cell_get(row, *id);
+        if (!cell.known || (column->per_mille && !figures_support(row->figures, column->per_mille)))
+            html_put(object, column->key, NULL);
+        else if (cell.text)
+            html_put_text(object, column->key, cell.text);
+        else if (column->kind == CELL_FLAG)
+            html_put_flag(object, column->key, cell.number != 0);
+        else
+            html_put_count(object, column->key, cell.number);
+        if (cell.known && (*id == COLUMN_FUNCTION_ID || *id == COLUMN_PARENT_ID))
+            writer->named[cell.number] = true;
+        cell_clear(&cell);
+    }
+    return object;
+}
+
+json_object *html_link(struct html_writer *writer, const struct function *function)
+{
+    static const enum column_id fields[] = {COLUMN_FUNCTION_ID, COLUMN_END};
+    return function ? html_cells(writer, &(struct row){.function = function}, fields) : NULL;
+}
+
+static void append(struct html_writer *writer, const char *before, json_object *value)
+{
+    g_string_append(writer->json, before);
+    g_string_append(writer->json, json_object_to_json_string_ext(value, JSON_C_TO_STRING_NOSLASHESCAPE));
+    json_object_put(value);
+}
+
+unsigned html_keep(struct html_writer *writer, const char *list, unsigned all)
+{
+    unsigned kept = MIN(all, writer->most);
+    writer->longest = MAX(writer->longest, kept);
+    if (kept < all)
+        html_put_count(writer->left_out, list, all - kept);
+    return kept;
+}
+
+void html_list_begin(struct html_writer *writer, const char *list)
+{
+    g_string_append_printf(writer->json, "\"%s\":[", list);
+    writer->list_has_keys = false;
+}
+
+void html_list_add(struct html_writer *writer, json_object *row)
+{
+    json_object *keys = writer->list_has_keys ? NULL : json_object_new_array();
+    json_object *values = json_object_new_array();
+    json_object_iter each;
+    json_object_object_foreachC(row, each)
+    {
+        if (keys)
+            json_object_array_add(keys, json_object_new_string(each.key));
+        json_object_array_add(values, json_object_get(each.val));
+    }
+    if (keys)
+        append(writer, "", keys);
+    append(writer, ",", values);
+    writer->list_has_keys = true;
+    json_object_put(row);
+}
+
+void html_list_end(struct html_writer *writer)
+{
+    g_string_append(writer->json, "],");
+}
+
+void html_begin(struct html_writer *writer, const struct report *report, unsigned most)
+{
+    *writer = (struct html_writer){.report = report,
+                                   .most = most,
+                                   .json = g_string_new("{"),
+                                   .left_out = json_object_new_object(),
+                                   .named = SCRATCH_NEW(bool, report->profile->functions->len)};
+}
+
+void html_end(struct html_writer *writer, json_object *run)
+{
+    append(writer, "\"run\":", run);
+    append(writer, ",\"left_out\":", g_steal_pointer(&writer->left_out));
+    g_string_append_c(writer->json, '}');
+    g_clear_pointer(&writer->named, g_free);
+}

@@ -1,0 +1,25 @@
+"""Makes the page, and reads its data without a browser."""
+import base64
+import json
+import re
+import zlib
+
+
+def make_page(box, *arguments, **how):
+    outcome = box.read("--format", "html", "-o", "page.html", *arguments, **how)
+    assert (outcome.status, outcome.out, outcome.err) == (0, "", "")
+    return box.folder / "page.html"
+
+
+def data_of(page):
+    (packed,) = re.findall(r'id="profile">([A-Za-z0-9+/=]+)</script>\n\Z', page.read_text())
+    data = json.loads(zlib.decompress(base64.b64decode(packed)))
+    return {name: [dict(zip(part[0], row, strict=True)) for row in part[1:]] if isinstance(part, list) else part
+            for name, part in data.items()}
+
+
+def renamed(box, program, names):
+    """A copy of the program in which the symbols have these new names, which hold no space."""
+    (box.folder / "names").write_text("".join(f"{old} {new}\n" for old, new in names.items()))
+    box.profile("objcopy", "--redefine-syms=names", "--strip-debug", program, "renamed", preload=False)
+    return box.folder / "renamed"

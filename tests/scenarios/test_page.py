@@ -1,0 +1,54 @@
+"""The page holds what the other formats say. test_page_browser.py looks at it."""
+import collections
+
+import pytest
+
+from page import data_of, make_page
+
+LEAST_CALLS = {"p50_ns": 3, "p90_ns": 10, "p99_ns": 100, "p999_ns": 1000}
+
+
+@pytest.fixture
+def shop(box, build):
+    box.profile(build("shop.c"))
+
+
+def assert_same_rows(ours, theirs, *keys):
+    theirs = {tuple(row[key] for key in keys): row for row in theirs}
+    assert ours and {tuple(row[key] for key in keys) for row in ours} == set(theirs)
+    for row in ours:
+        expected = theirs[tuple(row[key] for key in keys)]
+        shared = set(row) & set(expected) - {"stack", "busiest"}
+        assert {"calls", "total_ns"} <= shared
+        assert {key: row[key] for key in shared} == \
+            {key: expected[key] if expected["calls"] >= LEAST_CALLS.get(key, 0) else None for key in shared}
+
+
+@pytest.mark.parametrize("filters", ["", "--under buy --thread unlucky", "--hide b* --function lookup"])
+def test_the_figures_are_those_of_the_json(box, shop, filters):
+    data = data_of(make_page(box, *filters.split()))
+
+    def view(name):
+        return box.report("--view", name, *filters.split()).json[name]
+    assert_same_rows(data["edges"], view("edges"), "function_id", "parent_id")
+    assert_same_rows([row for row in data["functions"] if row["listed"]], view("functions"), "id")
+    assert_same_rows(data["paths"], view("tree"), "node")
+    assert_same_rows(data["threads"], view("threads"), "tid")
+    named = {row[key] for row in data["edges"] + data["paths"] for key in ("function_id", "parent_id")}
+    assert named - {None} <= {row["id"] for row in data["functions"]}
+    assert sorted(f"--{option} {globs}" for option, globs in data["run"]["filters"].items()) == \
+        sorted("--" + one.strip() for one in filters.split("--")[1:])
+    assert data["left_out"] == {}
+
+
+def test_histograms_and_threads_hold_every_call(box, shop):
+    data = data_of(make_page(box))
+    bins = collections.defaultdict(list)
+    for row in box.report("--view", "histogram").json["histogram"]:
+        bins[row["function_id"], row["parent_id"]].append(row["calls"])
+    assert {(edge["function_id"], edge["parent_id"]): edge["histogram"][1::2] for edge in data["edges"]} == bins
+
+    (lookup,) = (function for function in data["functions"] if function["name"] == "lookup")
+    assert sorted(share["thread"] for share in lookup["shares"]) == ["lucky", "unlucky"]
+    threads = box.report("--view", "threads", "--function", "lookup").json["threads"]
+    assert_same_rows(lookup["shares"], threads, "tid")

@@ -1,0 +1,249 @@
+"""The page, in headless Chromium."""
+import json
+import random
+import re
+import sys
+from urllib.parse import parse_qs
+
+import pytest
+
+from harness import FAST_READER, ROOT
+from page import data_of, make_page, renamed
+
+pytestmark = pytest.mark.slow
+
+# WebDriver's codes.
+ENTER, ESCAPE, LEFT, RIGHT, DOWN = "\ue007", "\ue00c", "\ue012", "\ue014", "\ue015"
+VIEWS = ["summary", "functions", "flame", "slow", "threads"]
+
+
+class Tab:
+    """Whatever is done here fails if the page then has logged an error, or asked for anything."""
+
+    def __init__(self, driver, browser):
+        self.driver, self.browser, self.url = driver, browser, None
+
+    def open(self, page, fragment=""):
+        self.url = page.as_uri()
+        self.browser.load(self.driver, f"{self.url}#{fragment}")
+        self.settle()
+
+    def settle(self):
+        self.driver.execute_async_script(self.browser.ONCE_DRAWN)
+        assert self.driver.get_log("browser") == []
+        assert self.requests() <= {self.url}
+
+    def requests(self):
+        events = (json.loads(entry["message"])["message"] for entry in self.driver.get_log("performance"))
+        return {event["params"]["request"]["url"] for event in events if event["method"] == "Network.requestWillBeSent"}
+
+    def all(self, selector, value="e.textContent"):
+        return self.driver.execute_script(f"return [...document.querySelectorAll(arguments[0])].map(e => {value})",
+                                          selector)
+
+    def rows(self, scope="main"):
+        """The visible cells of the first table there, by heading."""
+        (heads, *rows), *_ = self.all(f"{scope} table", "[...e.rows].map(r => [...r.cells].map(c => c.textContent))")
+        return [dict(zip(heads, row)) for row in rows]
+
+    def click(self, selector, text=""):
+        self.driver.find_elements("css selector", selector)[self.all(selector).index(text)].click()
+        self.settle()
+
+    def press(self, *keys):
+        for key in keys:
+            self.driver.switch_to.active_element.send_keys(key)
+            self.settle()
+
+    def reload(self):
+        self.driver.refresh()
+        self.settle()
+
+    def back(self):
+        self.driver.back()
+        self.settle()
+
+    def place(self):
+        return {key: value for key, (value,) in parse_qs(self.driver.current_url.partition("#")[2]).items()}
+
+
+def within(title):
+    return f'section[aria-label="{title}"]'
+
+
+@pytest.fixture(scope="module")
+def tab():
+    """Only these tests need Selenium, so it is not imported before one runs."""
+    sys.path.append(str(ROOT / "bench"))
+    import browser
+    with browser.chromium() as driver:
+        driver.get("about:blank")
+        driver.get_log("performance")
+        yield Tab(driver, browser)
+
+
+@pytest.fixture
+def shop(box, build):
+    box.profile(build("shop.c"))
+    return make_page(box)
+
+
+def test_names_are_text_in_every_view(box, build, tab):
+    names = {"lookup": "</script><b>", "buy": "<img/src=x/onerror=alert(1)>", "charge": "<!--&amp;\"'é",
+             "browse": "</style><i>"}
+    box.profile(renamed(box, build("shop.c"), names), "</title><b>")
+    page = make_page(box, "--hide", "</code><b>")
+    functions = {function["id"]: function["name"] for function in data_of(page)["functions"]}
+    tab.open(page)
+    assert tab.driver.title == "renamed </title><b> · cygprof"
+    seen = {}
+    for place in VIEWS + [f"function&id={number}" for number in functions]:
+        tab.open(page, f"view={place}")
+        seen[place] = set(tab.all(".base, h1"))
+        assert tab.all("img, main script, b:not([class], [title]), i:not([class])") == []
+    assert set(names.values()) <= seen["functions"] and names["buy"] in seen["flame"]
+    assert all(name in seen[f"function&id={number}"] for number, name in functions.items())
+
+
+def test_the_policy_forbids_requests_and_markup(shop, tab):
+    (shop.parent / "dot.svg").write_text('<svg xmlns="http://www.w3.org/2000/svg" width="1" height="1"/>')
+    tab.open(shop)
+    assert tab.driver.execute_async_script("""
+        const image = Object.assign(new Image(), {src: "dot.svg"});
+        image.decode().then(() => arguments[0]("loaded"), () => arguments[0]("refused"))""") == "refused"
+    markup = "try { document.body.innerHTML = '<b>' } catch (e) { return e.name }"
+    assert tab.driver.execute_script(markup) == "TypeError"
+    assert "Content Security Policy" in str(tab.driver.get_log("browser"))
+    assert tab.requests() == {(shop.parent / "dot.svg").as_uri()}
+    assert "d3-scale" in tab.all("footer pre")[0] and "Redistribution" in tab.all("footer pre")[0]
+
+
+def test_the_table_has_the_text_reports_figures_sorts_and_searches(box, shop, tab):
+    tab.open(shop, "view=functions")
+    text = box.read("--function", "lookup", "--parent", "browse", env={"COLUMNS": "200"}).out
+    (row,) = (row for row in tab.rows() if (row["Function"], row["Parent"]) == ("lookup", "browse"))
+    assert re.search(" +".join(row[key].replace(" ", " ?") for key in ("Calls", "Total", "p50", "p90", "p99", "Max")),
+                     text)
+    assert [row["p50"] for row in tab.rows() if row["Function"].startswith("main")] == [""]
+    assert len(tab.all("td .spark .body[d^=M]")) == len(tab.rows()) == len(box.report().edges)
+
+    tab.press("/", "LOOK")
+    tab.click("th button", "Calls")
+    for _ in range(2):
+        assert [(row["Parent"], row["Calls"]) for row in tab.rows()] == [("browse", "1,200"), ("buy", "120")]
+        tab.reload()
+    tab.click("th button", "Calls")
+    assert [row["Calls"] for row in tab.rows()] == ["120", "1,200"]
+    tab.click(".choice button", "Over all parents")
+    assert [(row["Function"], row["Calls"]) for row in tab.rows()] == [("lookup", "1,320")]
+
+
+def test_a_function_has_a_curve_for_each_caller_and_is_reached_by_keyboard(shop, tab):
+    tab.open(shop)
+    tab.press("/", "lookup buy", DOWN, ENTER)
+    assert tab.all("h1") == ["lookup"]
+    callers = {row["Caller"]: row for row in tab.rows(within("Callers"))}
+    assert sorted(callers) == ["browse", "buy"] and len(tab.all(".curve .area")) == 2
+    assert tab.all(".percentile") == [name.lower() + callers["buy"][name] for name in ("p50", "p90", "p99", "Max")]
+    assert sorted((row["Thread"].split()[0], row["Calls"]) for row in tab.rows(within("Threads"))) == \
+        [("lucky", "660"), ("unlucky", "660")]
+
+    tab.driver.find_element("css selector", '[aria-label="Pick out browse"]').send_keys(ENTER)
+    tab.reload()
+    assert tab.all(".percentile")[0] == "p50" + callers["browse"]["p50"]
+    tab.driver.find_element("css selector", ".curves").send_keys(RIGHT * 8)
+    assert "buy120 · 100%" in tab.all("#tip")[0]
+
+    tab.click("td a", "buy")
+    assert sorted(row["Callee"].rstrip("*") for row in tab.rows(within("Callees"))) == ["charge", "lookup"]
+    tab.back()
+    tab.back()
+    assert tab.all("input", "e.value") == ["lookup buy"]
+
+
+def test_the_flame_graph_is_to_scale_zooms_and_searches(box, shop, tab):
+    tab.open(shop, "view=flame&idle=with")
+    roots = {edge["function"]: edge["total_ns"] for edge in box.report().edges if edge["parent"] is None}
+    widths = dict(tab.all(".box", "[e.textContent, e.offsetWidth]"))
+    assert widths["main"] / widths["all"] == pytest.approx(roots["main"] / sum(roots.values()), abs=0.01)
+
+    tab.click(".box", "charge")
+    tab.reload()
+    assert tab.all(".box") == ["all", "clerk", "buy", "charge"] and len(set(tab.all(".box", "e.offsetWidth"))) == 1
+    tab.back()
+    assert "main" in tab.all(".box")
+    tab.press("/", "clerk")
+    assert tab.all(".box.match") == ["clerk", "clerk"] and tab.all(".tools [role=status]")[0].startswith("2 paths")
+    tab.press(ENTER, DOWN, DOWN, ENTER)
+    assert len(tab.all(".box.above")) == 2 and "Calls" in tab.all("#tip")[0]
+    tab.press(ESCAPE)
+    assert "node" not in tab.place()
+
+
+def test_doubts_are_shown(box, build, tab):
+    box.profile(build("paths.c"), "100000", env={"CYGPROF_SKIP": "a0"})
+    (box.folder / "bad.dump").write_text("no dump")
+    arguments = ["--hide", "c*", "."]
+    report = box.report(*arguments)
+    tab.open(make_page(box, *arguments, reader=FAST_READER))
+    assert report.warns("bad.dump") and set(report.warnings) <= set(tab.all(".notice"))
+    assert tab.all(".notice")[0].startswith("Hooks took about") and tab.all(".filters code") == ["--hide c*"]
+    tab.press("2")
+    tab.click(".choice button", "Over all parents")
+    names = [row["Function"] for row in tab.rows()]
+    partial = {function["name"] for function in report.json["functions"] if function["partial"]}
+    assert "a0†" in names and partial and {name[:2] for name in names if "~" in name} == partial
+    tab.press("3")
+    assert tab.rows(within("Not split by path"))
+
+
+def test_it_fits_a_phone_in_light_and_dark(shop, tab):
+    def background():
+        return sum(map(int, re.findall(r"\d+", tab.all("body", "getComputedStyle(e).backgroundColor")[0])))
+    emulate = tab.driver.execute_cdp_cmd
+    emulate("Emulation.setDeviceMetricsOverride", dict(width=390, height=800, deviceScaleFactor=1, mobile=False))
+    emulate("Emulation.setEmulatedMedia", dict(features=[dict(name="prefers-color-scheme", value="dark")]))
+    try:
+        for view in VIEWS + ["function&id=1"]:
+            tab.open(shop, f"view={view}")
+            assert tab.all("html", "e.scrollWidth <= e.clientWidth") == [True], view
+        assert background() < 100
+        tab.press("t")
+        assert background() > 700
+    finally:
+        emulate("Emulation.clearDeviceMetricsOverride", {})
+        emulate("Emulation.setEmulatedMedia", dict(features=[]))
+
+
+def test_an_empty_or_damaged_page_says_so(box, shop, tab):
+    text = shop.read_text()
+    page = make_page(box, "--function", "none")
+    for view in VIEWS + ["function&id=77"]:
+        tab.open(page, f"view={view}")
+        assert tab.all(".empty") or view == "threads"
+    page.write_text(text[:-500])
+    tab.open(page)
+    assert "cut short or damaged" in tab.all("main")[0]
+
+
+def test_20000_functions_fit_and_a_profile_that_does_not_is_thinned_openly(box, tab):
+    case = ROOT / "tests" / "cases" / "many_functions"
+    box.build(f'sh "{case}/gen.sh" >many.c && $CC -finstrument-functions many.c "{case}/main.c" -o many')
+    box.profile("./many", env={"CYGPROF_OUTPUT": "short.dump"})
+    page = make_page(box, "short.dump", reader=FAST_READER)
+    assert page.stat().st_size < 10e6
+    tab.open(page, "view=functions&rows=function")
+    assert tab.all(".tools [role=status]") == ["20,002 functions"] and tab.all(".notice") == []
+    tab.press("/", "fn_19999")
+    assert [(row["Function"].rstrip("*"), row["Calls"]) for row in tab.rows()] == [("fn_19999", "2")]
+
+    chance = random.Random(1)
+    incompressible = {f"fn_{i}": "f" + chance.randbytes(400).hex() for i in range(20000)}
+    box.profile(renamed(box, "many", incompressible), env={"CYGPROF_OUTPUT": "long.dump"})
+    page = make_page(box, "long.dump", reader=FAST_READER)
+    assert 3e6 < page.stat().st_size < 10e6
+    data = data_of(page)
+    totals = sorted((edge["total_ns"] for edge in box.report("long.dump", reader=FAST_READER).edges), reverse=True)
+    assert [edge["total_ns"] for edge in data["edges"]] == totals[:-data["left_out"]["edges"]]
+    tab.open(page, "view=flame")
+    assert f"{len(totals) - len(data['edges']):,} edges" in tab.all(".notice")[0]
