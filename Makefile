@@ -21,6 +21,7 @@ needs-build needs-test needs-lint needs-bench: needs-%:
 include preload/build.mk
 include symbolizer/build.mk
 include symbolizer/export/build.mk
+include page/build.mk
 include tests/build.mk
 include bench/build.mk
 include scripts/lint.mk

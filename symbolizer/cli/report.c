@@ -21,6 +21,7 @@ static const char DETAILS[] =
     "  histogram  How long the calls took, under each parent\n\n"
     "Formats:\n"
     "  text, csv, json  Any view\n"
+    "  html             One page with every view, to explore in a browser\n"
     "  chrome           A timeline, for ui.perfetto.dev\n"
     "  pprof            Stacks, for go tool pprof\n"
     "  callgrind        The call graph, for KCachegrind\n"
@@ -167,6 +168,7 @@ int cli_report(char **argv, GError **error)
                           .parent = globs_new(options.parent),
                           .since = options.since,
                           .wants_paths = report.view->needs_paths,
+                          .wants_shares = format->needs_shares,
                           .wants_traces = format->needs_traces};
     g_autoptr(symbols_t) symbols = symbols_new(options.symbols);
     g_autoptr(profile_t) profile = collect_files(paths, symbols, &query, error);

@@ -6,8 +6,9 @@ const struct view *const VIEWS[] = {&VIEW_EDGES,   &VIEW_FUNCTIONS, &VIEW_TREE, 
                                     &VIEW_THREADS, &VIEW_HISTOGRAM, NULL};
 
 const struct format *const FORMATS[] = {
-    &FORMAT_TEXT,      &FORMAT_CSV,    &FORMAT_JSON, &FORMAT_CHROME,     &FORMAT_PPROF,
-    &FORMAT_CALLGRIND, &FORMAT_FOLDED, &FORMAT_DOT,  &FORMAT_PROMETHEUS, NULL};
+    &FORMAT_TEXT,  &FORMAT_CSV,       &FORMAT_JSON,   &FORMAT_HTML, &FORMAT_CHROME,
+    &FORMAT_PPROF, &FORMAT_CALLGRIND, &FORMAT_FOLDED, &FORMAT_DOT,  &FORMAT_PROMETHEUS,
+    NULL};
 
 static bool is_named(const char *name, const char *candidate, GString *passed)
 {

@@ -59,7 +59,7 @@ struct format {
     void (*write)(FILE *out, const struct report *report);
     bool holds_warnings; /* where its reader cannot miss them; otherwise they go to stderr */
     bool is_binary;
-    bool needs_traces;
+    bool needs_traces, needs_shares;
 
     /* A format with a shape of its own takes no other --view than this, and gets what this one needs:
      * with VIEW_TREE, the paths. NULL if it writes any view. */
@@ -73,7 +73,7 @@ extern const struct view VIEW_EDGES, VIEW_FUNCTIONS, VIEW_TREE, VIEW_CALLERS, VI
 /* Each ends with NULL, and opens with the default. */
 extern const struct view *const VIEWS[];
 extern const struct format *const FORMATS[];
-extern const struct format FORMAT_TEXT, FORMAT_CSV, FORMAT_JSON;
+extern const struct format FORMAT_TEXT, FORMAT_CSV, FORMAT_JSON, FORMAT_HTML;
 extern const struct format FORMAT_CHROME, FORMAT_PPROF, FORMAT_CALLGRIND, FORMAT_FOLDED, FORMAT_DOT,
     FORMAT_PROMETHEUS;
 
