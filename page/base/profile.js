@@ -52,7 +52,7 @@ import { part } from "./dom.js";
  *
  * @typedef {object} Share one thread's calls of one function
  * @property {string} thread
- * @property {number} tid
+ * @property {number | null} tid
  * @property {number} threads
  * @property {boolean} partial
  * @property {number} calls
@@ -66,6 +66,11 @@ import { part } from "./dom.js";
  * @property {number | null} thread_mean_ns
  * @property {number | null} thread_stddev_ns
  * @property {number | null} thread_max_ns
+ * @property {number | null} ranks
+ * @property {number | null} rank_mean_ns
+ * @property {number | null} rank_stddev_ns
+ * @property {number | null} rank_max_ns
+ * @property {number | null} slowest_rank
  *
  * @typedef {Distribution & Link & Spread} Edge
  *
@@ -80,9 +85,9 @@ import { part } from "./dom.js";
  * @typedef {Figures & Link & Position} Path
  *
  * @typedef {object} Thread
- * @property {number} pid
+ * @property {number | null} pid
  * @property {string} process
- * @property {number} tid
+ * @property {number | null} tid
  * @property {string} thread
  * @property {number} threads
  * @property {number} calls
@@ -94,6 +99,7 @@ import { part } from "./dom.js";
  *
  * @typedef {object} Process
  * @property {number} pid
+ * @property {number | null} rank
  * @property {string} name
  * @property {string} arguments
  * @property {string} state

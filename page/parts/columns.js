@@ -15,12 +15,23 @@ export const TAIL_OVER_MEDIAN = 3;
  * @template Row
  * @param {string} title
  * @param {(row: Row) => number | null} value
+ * @param {(value: number | null) => string} write
+ * @returns {Column<Row>}
+ */
+export function numberColumn(title, value, write) {
+    return { title, style: "", value, cell: (row) => write(value(row)) };
+}
+
+/**
+ * @template Row
+ * @param {string} title
+ * @param {(row: Row) => number | null} value
  * @param {string} style
  * @param {string} [hint]
  * @returns {Column<Row>}
  */
 export function timeColumn(title, value, style = "", hint = undefined) {
-    return { title, hint, style, value, cell: (row) => duration(value(row)) };
+    return { ...numberColumn(title, value, duration), hint, style };
 }
 
 /**

@@ -10,6 +10,7 @@ import {
     P50,
     P99,
     PERCENTILES,
+    numberColumn,
     shareColumn,
     textColumn,
     timeColumn,
@@ -157,42 +158,39 @@ function callees(func) {
     return func.callees.length > 0 && section("Callees", "Only the calls that this function made.", rows);
 }
 
+/**
+ * How evenly each caller's time is spread.
+ * @param {Func} func
+ * @param {"thread" | "rank"} over
+ */
+function spreads(func, over) {
+    const hint = `Of the ${over}s' totals`;
+    const imbalance = (/** @type {Edge} */ edge) => ratio(edge[`${over}_max_ns`], edge[`${over}_mean_ns`]);
+    /** @type {Column<Edge>[]} */
+    const columns = [
+        { title: "Caller", style: "text rest", value: callerName, cell: (edge) => nameLink(edge.parent) },
+        numberColumn(over === "rank" ? "Ranks" : "Threads", (edge) => edge[`${over}s`], count),
+        timeColumn("Mean", (edge) => edge[`${over}_mean_ns`], "", hint),
+        timeColumn("Deviation", (edge) => edge[`${over}_stddev_ns`], "spare1", hint),
+        timeColumn("Most", (edge) => edge[`${over}_max_ns`], "", hint),
+        { ...numberColumn("Imbalance", imbalance, times), hint: "The most over the mean" },
+    ];
+    if (over === "rank") columns.push(numberColumn("Slowest", (edge) => edge.slowest_rank, count));
+    const isSpread = most(func.callers, (edge) => edge[`${over}s`]) > 1;
+    return isSpread && table(columns, func.callers, { sort: "Most", first: FIRST_ROWS });
+}
+
 /** @param {Func} func */
 function threads(func) {
     /** @type {Column<Share>[]} */
-    const ofShares = [textColumn("Thread", threadName, "rest"), CALLS, totalColumn(func), P50, P99, MAX];
-    /** @type {Column<Edge>[]} */
-    const ofSpreads = [
-        { title: "Caller", style: "text rest", value: callerName, cell: (edge) => nameLink(edge.parent) },
-        { title: "Threads", style: "", value: (edge) => edge.threads, cell: (edge) => count(edge.threads) },
-        timeColumn("Mean", (edge) => edge.thread_mean_ns, "", "Of the threads' totals"),
-        timeColumn("Deviation", (edge) => edge.thread_stddev_ns, "spare1", "Of the threads' totals"),
-        timeColumn("Most", (edge) => edge.thread_max_ns, "", "The busiest thread's total"),
-        {
-            title: "Imbalance",
-            hint: "The busiest thread's total over the mean",
-            style: "",
-            value: (edge) => ratio(edge.thread_max_ns, edge.thread_mean_ns),
-            cell: (edge) => times(ratio(edge.thread_max_ns, edge.thread_mean_ns)),
-        },
+    const columns = [textColumn("Thread", threadName, "rest"), CALLS, totalColumn(func), P50, P99, MAX];
+    const tables = [
+        func.shares.length > 0 && table(columns, func.shares, { sort: "Total", first: FIRST_ROWS }),
+        spreads(func, "thread"),
+        spreads(func, "rank"),
     ];
-    const spread = func.callers.filter((edge) => edge.threads !== 1);
-    const hint =
-        func.unlisted_shares > 0 &&
-        `Those with the most time: ${count(func.unlisted_shares)} more are not listed.`;
-    return (
-        (func.shares.length > 0 || most(spread, (edge) => edge.threads) > 1) &&
-        section(
-            "Threads",
-            hint,
-            html(
-                "div",
-                { class: "pair" },
-                func.shares.length > 0 && table(ofShares, func.shares, { sort: "Total", first: FIRST_ROWS }),
-                spread.length > 0 && table(ofSpreads, spread, { sort: "Most", first: FIRST_ROWS }),
-            ),
-        )
-    );
+    const hint = func.unlisted_shares > 0 && `${count(func.unlisted_shares)} with less time are not listed.`;
+    return tables.some(Boolean) && section("Threads", hint, html("div", { class: "pair" }, tables));
 }
 
 /** @param {Profile} profile */

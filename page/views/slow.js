@@ -3,7 +3,7 @@ import { html } from "../base/dom.js";
 import { count, duration, ratio, times } from "../base/numbers.js";
 import { placeGet, placeLink } from "../base/place.js";
 import { empty, section } from "../parts/blocks.js";
-import { FUNCTION, PARENT, shareColumn, textColumn, timeColumn } from "../parts/columns.js";
+import { FUNCTION, PARENT, numberColumn, shareColumn, textColumn, timeColumn } from "../parts/columns.js";
 import { nameChain, nameLink, nameParts } from "../parts/names.js";
 import { table } from "../parts/table.js";
 import { timeline } from "../parts/timeline.js";
@@ -105,7 +105,7 @@ function idleWaits({ waits, run }) {
         FUNCTION,
         PARENT,
         shareColumn("Idle", (wait) => wait.idle_ns, run.self_ns),
-        { title: "Waits", style: "", value: (wait) => wait.waits, cell: (wait) => count(wait.waits) },
+        numberColumn("Waits", (wait) => wait.waits, count),
     ];
     const hint = "Where threads habitually wait for work. These are not incidents.";
     return (

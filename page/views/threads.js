@@ -1,16 +1,17 @@
 // The threads, the calls that were open in them, and the processes.
 import { count, duration, sum } from "../base/numbers.js";
 import { section } from "../parts/blocks.js";
-import { CALLS, shareColumn, textColumn, timeColumn } from "../parts/columns.js";
+import { CALLS, numberColumn, shareColumn, textColumn, timeColumn } from "../parts/columns.js";
 import { nameChain, nameLink } from "../parts/names.js";
 import { table } from "../parts/table.js";
 
 /** @import {Process, Profile, Thread} from "../base/profile.js" */
 /** @import {Column} from "../parts/table.js" */
 
-/** @param {{thread: string, tid: number, threads?: number, partial?: boolean}} row */
+/** @param {{thread: string, tid: number | null, threads?: number, partial?: boolean}} row */
 export function threadName({ thread, tid, threads = 1, partial }) {
-    return `${partial ? "~" : ""}${thread} ${tid}${threads > 1 ? ` and ${count(threads - 1)} that ended` : ""}`;
+    const others = threads > 1 ? ` and ${count(threads - 1)} that ended` : "";
+    return `${partial ? "~" : ""}${thread} ${tid === null ? `×${count(threads)}` : tid + others}`;
 }
 
 /** @param {Process} process */
@@ -49,7 +50,7 @@ export function threadsView(profile) {
     /** @type {Column<Thread>[]} */
     const ofThreads = [
         textColumn("Thread", threadName, "rest"),
-        textColumn("Process", (thread) => `${thread.process} ${thread.pid}`, "rest spare1"),
+        textColumn("Process", (thread) => `${thread.process} ${thread.pid ?? ""}`, "rest spare1"),
         shareColumn(
             "Total",
             (thread) => thread.total_ns,
@@ -64,8 +65,12 @@ export function threadsView(profile) {
     ];
     /** @type {Column<Process>[]} */
     const ofProcesses = [
-        textColumn("Command", commandOf, "rest"),
-        { title: "pid", style: "", value: (process) => process.pid, cell: (process) => String(process.pid) },
+        textColumn(
+            "Command",
+            (process) => (process.rank === null ? "" : `Rank ${process.rank}: `) + commandOf(process),
+            "rest",
+        ),
+        numberColumn("pid", (process) => process.pid, String),
         textColumn("State", (process) => process.state.replace("-", " ")),
         {
             title: "Started",

@@ -48,7 +48,7 @@ static json_object *of_edge(struct html_writer *writer, const struct row *row)
 {
     static const enum column_id fields[] = {COLUMN_FUNCTION_ID, COLUMN_PARENT_ID,   COLUMNS_OF_SHAPE,
                                             COLUMN_THREADS,     COLUMN_THREAD_MEAN, COLUMN_THREAD_STDDEV,
-                                            COLUMN_THREAD_MAX,  COLUMN_END};
+                                            COLUMN_THREAD_MAX,  COLUMNS_OF_RANKS,   COLUMN_END};
     return of_shape(writer, row, fields);
 }
 
@@ -85,15 +85,15 @@ static json_object *of_thread(struct html_writer *writer, const struct row *row)
     return object;
 }
 
-static json_object *of_shares(const GArray *shares, unsigned count)
+static json_object *of_shares(struct html_writer *writer, const GArray *shares)
 {
+    static const enum column_id fields[] = {COLUMN_THREAD, COLUMN_TID, COLUMN_TENANTS, COLUMN_END};
+    /* With one thread there is no spread to show. */
+    unsigned count = shares && writer->report->profile->threads->len > 1 ? shares->len : 0;
     json_object *array = json_object_new_array();
     for (unsigned i = 0; i < count; i++) {
         const struct share *share = &g_array_index(shares, struct share, i);
-        json_object *object = json_object_new_object();
-        html_put_text(object, "thread", share->thread->name);
-        html_put_count(object, "tid", share->thread->tid);
-        html_put_count(object, "threads", share->thread->tenants);
+        json_object *object = html_cells(writer, &(struct row){.thread = share->thread}, fields);
         html_put_count(object, "calls", share->calls);
         html_put_ns(object, "total_ns", share->total_ns);
         html_put_ns(object, "p50_ns", share->p50_ns);
@@ -122,9 +122,7 @@ static json_object *of_function(struct html_writer *writer, const struct functio
     html_put_text(object, "scope", scope);
     html_put_text(object, "base", base);
 
-    /* With one thread there is no spread to show. */
-    bool has_shares = function->shares && writer->report->profile->threads->len > 1;
-    html_put(object, "shares", of_shares(function->shares, has_shares ? function->shares->len : 0));
+    html_put(object, "shares", of_shares(writer, function->shares));
     html_put_count(object, "unlisted_shares", function->unlisted_shares);
     return object;
 }

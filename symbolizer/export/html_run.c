@@ -2,6 +2,7 @@
 
 #include "symbolizer/analysis/cost.h"
 #include "symbolizer/base/numbers.h"
+#include "symbolizer/base/text.h"
 #include "symbolizer/export/html_data.h"
 #include "symbolizer/views/marks.h"
 
@@ -24,6 +25,7 @@ static json_object *of_processes(struct html_writer *writer)
         g_autofree char *arguments = g_strjoinv(" ", process->command + (process->command[0] != NULL));
         json_object *object = json_object_new_object();
         html_put_count(object, "pid", process->pid);
+        html_put(object, "rank", process->rank < 0 ? NULL : json_object_new_int(process->rank));
         html_put_text(object, "name", process->name);
         html_put_text(object, "arguments", arguments);
         html_put_text(object, "state", process_state_name(process->state));
@@ -54,6 +56,9 @@ static json_object *of_filters(const struct query *query)
     for (size_t i = 0; i < G_N_ELEMENTS(all); i++)
         if (all[i].globs)
             html_put_text(object, all[i].option, all[i].globs->typed);
+    g_autofree char *snapshot = query->since ? text_clean(text_base_name(query->since)) : NULL;
+    if (snapshot)
+        html_put_text(object, "since", snapshot);
     return object;
 }
 
