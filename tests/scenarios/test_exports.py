@@ -142,7 +142,8 @@ def test_prometheus_has_each_edges_histogram(box, ran, options):
         for bound, count in buckets.items() if finished else ():
             assert count == 0 or bound > row["min_ns"] * 0.98
             assert count == finished or bound < row["max_ns"] * 1.02
-            assert count >= finished / 2 if bound > row["p50_ns"] * 1.02 else bound > row["p50_ns"] * 0.98 or count < finished / 2
+            assert count < finished / 2 or bound > row["p50_ns"] * 0.98
+            assert count >= finished / 2 or bound < row["p50_ns"] * 1.02
 
 
 def test_a_limit_keeps_the_heaviest_edges_and_says_so(box, ran):

@@ -35,6 +35,10 @@ def by_edge(calls):
     return collections.Counter(("", *call.stack)[-2:] for call in calls)
 
 
+def finished_calls(box):
+    return +collections.Counter({name: row["calls"] - row["open_calls"] for name, row in functions(box).items()})
+
+
 @pytest.fixture
 def traced(box, build):
     return box.profile(build("exported.cpp"), env=TRACED)
@@ -121,7 +125,7 @@ def test_no_call_is_lost_or_straddles_another_whatever_the_control_flow(box, bui
     path, _ = export(box, "chrome", reader=FAST_READER)
     loose = [event["name"] for event in json.loads(path.read_text())["traceEvents"] if event["ph"] == "b"]
     shown = collections.Counter([call.stack[-1] for call in timeline(path)] + loose)
-    assert shown == +collections.Counter({name: row["calls"] - row["open_calls"] for name, row in functions(box).items()})
+    assert shown == finished_calls(box)
     assert bool(loose) == (case != "longjmp_frames")
 
 
@@ -130,8 +134,7 @@ def test_perfetto_finds_rows_for_calls_that_take_turns(box, build):
     box.profile(build("../../cases/coroutines/main.c"), env=TRACED)
     slices = viewers.perfetto(export(box, "chrome")[0])
     assert all(one.ns > 0 for one in slices)
-    assert collections.Counter(one.stack[-1] for one in slices) == +collections.Counter(
-        {name: row["calls"] - row["open_calls"] for name, row in functions(box).items()})
+    assert collections.Counter(one.stack[-1] for one in slices) == finished_calls(box)
 
 
 @slow

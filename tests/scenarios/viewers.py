@@ -62,8 +62,8 @@ def callgrind(path, inclusive):
     text = run("callgrind_annotate", "--auto=no", "--threshold=100", "--tree=caller", "--show-percs=no",
                f"--inclusive={'yes' if inclusive else 'no'}", path).decode()
     costs, calls, callers = {}, {}, {}
-    for cost, kind, name, count in re.findall(r"^ *([\d,.]+) +([*<]) +[^:]*:(.*?)(?: \(([\d,]+)x\))?(?: \[[/?][^ ]*\])?$",
-                                              text, re.M):
+    row = r"^ *([\d,.]+) +([*<]) +[^:]*:(.*?)(?: \(([\d,]+)x\))?(?: \[[/?][^ ]*\])?$"
+    for cost, kind, name, count in re.findall(row, text, re.M):
         if kind == "<":
             callers[name] = int(count.replace(",", ""))
         else:
@@ -79,7 +79,8 @@ def graphviz(path):
         return {key: int(value) for key, value in re.findall(r"(\w+)=(\d+)", html.unescape(tooltip))}
 
     graph = json.loads(run("dot", "-Tjson", path))
-    names = [next((step["text"] for step in box.get("_ldraw_", []) if step["op"] == "T"), "") for box in graph["objects"]]
+    names = [next((step["text"] for step in box.get("_ldraw_", []) if step["op"] == "T"), "")
+             for box in graph["objects"]]
     return ({name: figures(box.get("tooltip", "")) for name, box in zip(names, graph["objects"]) if name},
             {(names[arrow["tail"]], names[arrow["head"]]): figures(arrow["tooltip"]) for arrow in graph["edges"]})
 
@@ -131,8 +132,9 @@ def perfetto(path):
     """The slices, in order of time. A stack is the names from the root to the slice, as Perfetto nested them."""
     append, finish, query = 1, 2, 3
     requests = [{2: append, 101: path.read_bytes()}, {2: finish}, {2: query, 103: encode({1: SLICES.encode()})}]
+    stream = b"".join(encode({1: encode({1: serial, **request})}) for serial, request in enumerate(requests))
     replies = run("node", Path(__file__).with_name("perfetto.js"), FETCHED, allowed=r"\rLoading trace .*\n",
-                  stdin=b"".join(encode({1: encode({1: serial, **request})}) for serial, request in enumerate(requests)))
+                  stdin=stream)
     assert not any(decode(replies, 1, 201, 2)) and not any(decode(replies, 1, 203, 2))
     rows = b"".join(decode(replies, 1, 203, 3, 5)).decode().split("\0")[:-1]
     assert not [row for row in rows if row.startswith("fault")]
