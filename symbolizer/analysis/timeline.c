@@ -94,10 +94,14 @@ static uint64_t to_ns(const struct player *player, uint64_t ticks, double less_n
     return MIN(number_round((double)ticks * player->trace->ns_per_tick - less_ns), LATEST_NS);
 }
 
-/* A call's measured start is late by the library's pauses within it, so callees may seem to precede it. */
 static bool ran_inside(const struct run *run, const struct timeline_call *call, unsigned depth,
                        uint64_t paused_ns)
 {
+    /* Each fiber counts its own depth, and runs within the thread's outermost call. */
+    if (depth == 0 && run->start_ns >= call->start_ns &&
+        run->measured_end_ns > call->start_ns + TIMELINE_MARGIN_NS)
+        return true;
+    /* A measured start is late by the library's pauses within the call, so callees may seem to precede it. */
     bool is_direct = run->depth == depth + 1 && run->caller == call->function;
     return run->depth > depth && run->start_ns + paused_ns + TIMELINE_MARGIN_NS >= call->start_ns &&
            (is_direct || run->measured_end_ns > call->start_ns);

@@ -126,7 +126,7 @@ def test_no_call_is_lost_or_straddles_another_whatever_the_control_flow(box, bui
     loose = [event["name"] for event in json.loads(path.read_text())["traceEvents"] if event["ph"] == "b"]
     shown = collections.Counter([call.stack[-1] for call in timeline(path)] + loose)
     assert shown == finished_calls(box)
-    assert bool(loose) == (case != "longjmp_frames")
+    assert bool(loose) == (case != "longjmp_frames") and "main" not in loose
 
 
 @slow
