@@ -94,17 +94,24 @@ static uint64_t to_ns(const struct player *player, uint64_t ticks, double less_n
     return MIN(number_round((double)ticks * player->trace->ns_per_tick - less_ns), LATEST_NS);
 }
 
-static bool ran_inside(const struct run *run, const struct timeline_call *call, unsigned depth,
-                       uint64_t paused_ns)
+/* Returns the first of the runs that the call holds, which are the lane's last. */
+static unsigned find_callees(const GArray *lane, const struct timeline_call *call, unsigned depth,
+                             uint64_t paused_ns)
 {
-    /* Each fiber counts its own depth, and runs within the thread's outermost call. */
-    if (depth == 0 && run->start_ns >= call->start_ns &&
-        run->measured_end_ns > call->start_ns + TIMELINE_MARGIN_NS)
-        return true;
-    /* A measured start is late by the library's pauses within the call, so callees may seem to precede it. */
-    bool is_direct = run->depth == depth + 1 && run->caller == call->function;
-    return run->depth > depth && run->start_ns + paused_ns + TIMELINE_MARGIN_NS >= call->start_ns &&
-           (is_direct || run->measured_end_ns > call->start_ns);
+    unsigned first = lane->len;
+    for (unsigned i = lane->len; i-- > 0;) {
+        const struct run *run = &g_array_index(lane, struct run, i);
+        /* Each fiber counts its own depth, and runs within the thread's outermost call. A measured start is
+         * late by the library's pauses within the call, so callees may seem to precede it. */
+        if ((run->depth <= depth && depth > 0) ||
+            run->start_ns + paused_ns + TIMELINE_MARGIN_NS < call->start_ns)
+            break;
+        bool is_direct = run->depth == depth + 1 && run->caller == call->function;
+        bool is_within = run->measured_end_ns > call->start_ns + TIMELINE_MARGIN_NS &&
+                         (run->depth > depth || run->start_ns >= call->start_ns);
+        first = is_direct || is_within ? i : first;
+    }
+    return first;
 }
 
 /* Moves the call's ends to where it holds its callees and follows its siblings, and puts it in the place of
@@ -113,9 +120,9 @@ static bool ran_inside(const struct run *run, const struct timeline_call *call, 
 static bool nest(GArray *lane, struct timeline_call *call, struct run own, uint64_t paused_ns)
 {
     struct run *runs = (struct run *)lane->data;
-    unsigned first = lane->len;
-    for (; first > 0 && ran_inside(&runs[first - 1], call, own.depth, paused_ns); first--)
-        own.has_chosen |= runs[first - 1].has_chosen;
+    unsigned first = find_callees(lane, call, own.depth, paused_ns);
+    for (unsigned i = first; i < lane->len; i++)
+        own.has_chosen |= runs[i].has_chosen;
     struct run before = first ? runs[first - 1] : (struct run){0};
     call->overlaps = before.measured_end_ns > call->start_ns + TIMELINE_MARGIN_NS;
     if (call->overlaps)

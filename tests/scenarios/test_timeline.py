@@ -126,7 +126,8 @@ def test_no_call_is_lost_or_straddles_another_whatever_the_control_flow(box, bui
     loose = [event["name"] for event in json.loads(path.read_text())["traceEvents"] if event["ph"] == "b"]
     shown = collections.Counter([call.stack[-1] for call in timeline(path)] + loose)
     assert shown == finished_calls(box)
-    assert bool(loose) == (case != "longjmp_frames") and "main" not in loose
+    assert bool(loose) == (case != "longjmp_frames")
+    assert {call.stack[0] for call in timeline(path)} == {"main"}
 
 
 @slow
@@ -154,3 +155,18 @@ def test_a_damaged_trace_costs_only_its_calls(box, traced):
     path, said = export(box, "chrome")
     assert "is damaged" in said and ("main", "leave") in (call.stack for call in timeline(path))
     assert box.report().calls("main", "serve") == 20
+
+
+def test_since_a_snapshot_the_timeline_has_the_later_calls(box, start_puppet):
+    puppet = start_puppet(TRACE="all")
+    puppet.tell("work 7")
+    assert box.cygprof("merge", "-o", "before.snapshot", puppet.dump).status == 0
+    puppet.tell("work 3")
+    calls = timeline(export(box, "chrome", "--since", "before.snapshot", puppet.dump)[0])
+    assert [call.stack for call in calls] == [("main",), *[("main", "work")] * 3]
+
+
+def test_a_merged_dump_falls_back_on_the_totals(box, traced):
+    assert box.cygprof("merge", "-o", "all.merged", *box.dumps()).status == 0
+    events = json.loads(export(box, "chrome", "all.merged")[0].read_text())["traceEvents"]
+    assert {event["name"] for event in events if event.get("cat") == "total"} == functions(box).keys()
