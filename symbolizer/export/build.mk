@@ -24,3 +24,10 @@ $(BUILD)/readers/trace_processor.wasm: scripts/readers
 	scripts/readers $(@D)
 
 test-slow: needs-readers $(BUILD)/readers/trace_processor.wasm
+
+# With the page's linters. eslint sees no file outside its folder.
+.PHONY: lint-readers
+lint: lint-readers
+lint-readers: page/node_modules/.package-lock.json
+	cd page && node_modules/.bin/prettier --config package.json --check --log-level warn ../tests/scenarios/perfetto.js
+	cd page && node_modules/.bin/eslint --max-warnings 0 --stdin <../tests/scenarios/perfetto.js

@@ -6,17 +6,22 @@ const fs = require("node:fs");
 const path = require("node:path");
 const vm = require("node:vm");
 
-const read = (/** @type {string} */ name) => fs.readFileSync(path.join(process.argv[2], name));
+const read = (name) => fs.readFileSync(path.join(process.argv[2], name));
 const worker = vm.createContext({
     console: new console.Console(process.stderr),
-    location: {href: "file:///"},
+    location: { href: "file:///" },
     importScripts() {},
     XMLHttpRequest: class {
         response = read("trace_processor.wasm");
         open() {}
         send() {}
     },
-    crypto, performance, setTimeout, clearTimeout, TextDecoder, Uint8Array,
+    crypto,
+    performance,
+    setTimeout,
+    clearTimeout,
+    TextDecoder,
+    Uint8Array,
 });
 worker.self = worker;
 vm.runInContext(read("engine_bundle.js").toString(), worker);
@@ -24,9 +29,8 @@ vm.runInContext(read("engine_bundle.js").toString(), worker);
 // The worker gives no sign that it is ready, but it has nothing left to do by then.
 process.once("beforeExit", () => {
     const port = {
-        postMessage: (/** @type {Uint8Array} */ reply) => process.stdout.write(reply),
-        onmessage(/** @type {{data: Uint8Array}} */ _request) {},
+        postMessage: (reply) => process.stdout.write(reply),
     };
-    worker.onmessage({data: port});
-    port.onmessage({data: fs.readFileSync(0)});
+    worker.onmessage({ data: port });
+    port.onmessage({ data: fs.readFileSync(0) });
 });
