@@ -137,6 +137,8 @@ static bool begin(struct event *event, uintptr_t sp, uintptr_t target_sp, unsign
         return false;
     }
     struct recorder *recorder = own_recorder_at(level);
+    if (recorder && perf_is_on)
+        perf_stop(recorder);
     if (!recorder || recorder->epoch != current_epoch())
         recorder = attend(level);
     *event = (struct event){recorder, level};
@@ -164,6 +166,8 @@ static void finish_own_work(struct recorder *recorder)
     if (!recorder->outer && lock_is_held())
         threads_refresh_own_name(recorder);
     capture_finish(recorder);
+    if (perf_is_on)
+        perf_resume(recorder);
     uint64_t since_ticks = pause_since_ticks;
     if (since_ticks) {
         uint64_t ticks = clock_ticks() - since_ticks;
@@ -182,7 +186,7 @@ void events_end(struct event event)
     if (recorder && threads_owns(recorder))
         finish_own_work(recorder);
     /* The usual path reads the counter without asking which clock it is to use. */
-    events_set_gate(event.level, recorder && !clock_is_monotonic ? recorder->epoch : 0);
+    events_set_gate(event.level, recorder && !clock_is_monotonic && !perf_is_on ? recorder->epoch : 0);
     lock_release();
 }
 

@@ -4,6 +4,7 @@
 #include <signal.h>
 
 #include "preload/capture/capture.h"
+#include "preload/capture/timer.h"
 #include "preload/events.h"
 #include "preload/interposed.h"
 #include "preload/process/process.h"
@@ -217,6 +218,8 @@ EXPORTED int sigaltstack(const stack_t *ss, stack_t *oss)
         machine_signal_stack =
             ss->ss_flags & SS_DISABLE ? (struct span){0} : (struct span){low, low + ss->ss_size};
     }
+    if (!result)
+        timer_after_sigaltstack(oss, ss);
     lock_release();
     return result;
 }

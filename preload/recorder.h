@@ -8,6 +8,7 @@
 #include "preload/base/clock.h"
 #include "preload/base/lock.h"
 #include "preload/capture/journal.h"
+#include "preload/capture/perf.h"
 #include "preload/capture/sift.h"
 #include "preload/hooks.h"
 #include "preload/stats/routes.h"
@@ -60,6 +61,7 @@ struct recorder {
     uint32_t stops;          /* as in the dump_thread, which a forked child does not have */
     uint64_t reviewed_ticks; /* when its counts were last handed to the budget */
     uint64_t chores_ticks;   /* when they are due, on the thread's clock */
+    struct perf_mark perf;
     struct tree tree;
     struct journal journal;
     struct sift sift;

@@ -1,6 +1,6 @@
 # The command-line program, its build under the sanitizers, its unit tests and its fuzzer.
 
-READER_PACKAGES := glib-2.0 json-c libdw libelf libprotobuf-c zlib
+READER_PACKAGES := glib-2.0 json-c libdw libelf libunwind-generic libprotobuf-c zlib
 READER_FLAGS := $(BASE_FLAGS) -DCYGPROF_VERSION='"$(VERSION)"' \
 	$(patsubst -I%,-isystem %,$(shell pkg-config --cflags $(READER_PACKAGES) 2>/dev/null))
 READER_LIBS := $(shell pkg-config --libs $(READER_PACKAGES) 2>/dev/null) -liberty -lm

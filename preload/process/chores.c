@@ -1,5 +1,6 @@
 #include "preload/process/chores.h"
 
+#include "preload/capture/timer.h"
 #include "preload/patch/budget.h"
 #include "preload/process/process.h"
 #include "preload/process/settings.h"
@@ -12,6 +13,7 @@ void chores_do(struct recorder *recorder)
         trial_measure_hooks();
     if (process_clocks_are_stale())
         process_note_clocks();
+    timer_attend();
     uint64_t due_ticks = clock_ticks() + process_clocks_wait_ticks();
     if (settings.budget_ppm)
         due_ticks = least(due_ticks, budget_review(recorder));

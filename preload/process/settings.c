@@ -4,6 +4,8 @@
 #include "format/percent.h"
 #include "preload/base/clock.h"
 #include "preload/base/complain.h"
+#include "preload/capture/perf.h"
+#include "preload/capture/timer.h"
 #include "preload/process/launch.h"
 #include "preload/process/values.h"
 #include "preload/store/naming.h"
@@ -113,6 +115,8 @@ static const struct variable {
      "give names and durations with their units, such as handle=2ms. Keeping every call"},
     {"CYGPROF_TRACE", read_trace, false,
      "give all, or a duration with its unit, such as 10us. Tracing nothing"},
+    {"CYGPROF_SAMPLE", timer_choose, false, "give samples per CPU second, such as 250, or off. Taking none"},
+    {"CYGPROF_EVENTS", perf_choose, false, ""},
 };
 
 void settings_read(void)

@@ -7,6 +7,7 @@
 #include "preload/base/memory.h"
 #include "preload/base/text.h"
 #include "preload/capture/capture.h"
+#include "preload/capture/timer.h"
 #include "preload/capture/usage.h"
 #include "preload/events.h"
 #include "preload/stack/frames.h"
@@ -178,6 +179,8 @@ static struct recorder *adopt_thread(void)
         inherit(recorder, events_thread.recorder);
     events_thread.recorder = recorder;
     recorder->reviewed_ticks = pause_since_ticks;
+    timer_start_thread();
+    perf_start_thread(recorder);
     usage_discard();
     lock_take_for_libc();
     if (has_end_key)
@@ -226,6 +229,8 @@ static void at_thread_end(void *value)
         events_end(event);
     }
     lock_take();
+    timer_end_thread();
+    perf_end_thread();
     recorder->thread->flags |= DUMP_THREAD_ENDED;
     recorder->next = pool.leaving;
     pool.leaving = recorder;

@@ -1,5 +1,7 @@
 #include "preload/stats/annexes.h"
 
+#include "format/perf.h"
+
 static const struct {
     uint16_t bytes;
     uint16_t figures_offset;
@@ -7,6 +9,7 @@ static const struct {
     [DUMP_ANNEX_WIDE_BLOCK] = {sizeof(struct dump_wide_block), offsetof(struct dump_wide_block, counts)},
     [DUMP_ANNEX_UNTIMED] = {sizeof(struct dump_untimed), sizeof(struct dump_annex)},
     [DUMP_ANNEX_OFF_CPU] = {sizeof(struct dump_off_cpu), sizeof(struct dump_annex)},
+    [DUMP_ANNEX_EVENTS] = {sizeof(struct dump_event_counts), sizeof(struct dump_annex)},
 };
 
 static void *find(struct tree *tree, struct dump_node *node, enum dump_annex_kind kind, unsigned first_slot)

@@ -6,6 +6,7 @@
 #include "symbolizer/analysis/shares.h"
 #include "symbolizer/base/numbers.h"
 #include "symbolizer/base/scratch.h"
+#include "symbolizer/model/samples.h"
 
 /* A function's part in one thread. */
 struct tally {
@@ -31,7 +32,9 @@ static void add_edges(struct profile *profile, const GArray *tree)
         struct edge *edge = profile_edge(profile, node->caller, node->function);
         bool nested = node->flags & DUMP_NODE_EDGE_NESTED;
         figures_merge(&edge->figures, &node->figures, nested);
+        samples_merge(&edge->samples, node->samples);
         if (!(node->flags & DUMP_NODE_FUNCTION_NESTED)) {
+            events_add_total(&node->function->figures.events, node->figures.events);
             edge->outermost_ns += node->figures.total_ns;
             node->function->figures.total_ns += node->figures.total_ns;
             node->function->figures.overhead_ns += node->figures.overhead_ns;

@@ -1,5 +1,6 @@
 #include "symbolizer/analysis/calltree.h"
 
+#include "symbolizer/analysis/counting.h"
 #include "symbolizer/analysis/keep.h"
 #include "symbolizer/analysis/offcpu.h"
 #include "symbolizer/base/numbers.h"
@@ -32,6 +33,7 @@ static struct figures figures_of(const struct records *records, const struct rec
         .total_ns = ((double)raw->sum_ticks + (double)raw->extra_ticks) * tick_ns,
         .self_ns = (double)raw->self_ticks * tick_ns,
         .self_off = offcpu_of_node(records, node),
+        .events = counting_of_node(records, node),
         .finished = {raw->unbucketed, (double)raw->sum_ticks * tick_ns,
                      calltree_squares(records, raw->squares) + (double)raw->usual_squares * tick_ns * tick_ns,
                      (double)raw->max_ticks * tick_ns},
@@ -88,6 +90,8 @@ static void add_tree(struct builder *builder, const struct record_thread *thread
             find_node(builder, record, record->parent == RECORD_NONE ? CALL_NONE : placed[record->parent]);
         struct call_node *node = calltree_at(builder->tree, placed[i]);
         node->flags |= record->raw->flags;
+        if (record->sites)
+            node->sites = g_slist_prepend(node->sites, (void *)record->sites);
         if (builder->places)
             g_hash_table_insert(builder->places, (void *)record, GINT_TO_POINTER(placed[i] + 1));
 
@@ -168,6 +172,8 @@ void calltree_clear_node(void *node)
 {
     figures_clear(&((struct call_node *)node)->figures);
     g_clear_pointer(&((struct call_node *)node)->kept, g_array_unref);
+    g_clear_pointer(&((struct call_node *)node)->samples, g_array_unref);
+    g_clear_pointer(&((struct call_node *)node)->sites, g_slist_free);
 }
 
 GArray *calltree_new(const struct records *records, const struct record_thread *thread,
@@ -194,6 +200,7 @@ GArray *calltree_new(const struct records *records, const struct record_thread *
     cover_handlers(builder.tree);
     total_repeats(builder.tree);
     offcpu_total(builder.tree, records);
+    counting_total(builder.tree);
     keep_read(builder.tree, records, thread, places);
     return builder.tree;
 }

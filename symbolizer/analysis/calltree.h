@@ -17,6 +17,8 @@ struct call_node {
     double open_ns;
     double ended_ns;  /* when a call last ended, from the process's start; or 0 */
     GArray *kept;     /* struct node_call, or NULL */
+    GSList *sites;    /* each of its record_nodes' first, until sampling_read() */
+    GArray *samples;  /* struct sample, or NULL */
     bool total_short; /* a repeat whose total lacks its unsplit callees */
     bool dropped;     /* by a filter */
 };

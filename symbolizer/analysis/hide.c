@@ -2,6 +2,7 @@
 #include "symbolizer/analysis/filter.h"
 #include "symbolizer/base/pairs.h"
 #include "symbolizer/base/scratch.h"
+#include "symbolizer/model/samples.h"
 
 /* A node's heir is the nearest visible node at or above it: it takes a hidden node's self time and
  * callees. A run is a connected set of repeats; recursion folds only within one. */
@@ -106,6 +107,8 @@ static void bequeath(GArray *tree, struct call_node *node, int heir)
     if (!node->dropped && heir != CALL_NONE) {
         calltree_at(tree, heir)->figures.self_ns += node->figures.self_ns;
         off_cpu_merge(&calltree_at(tree, heir)->figures.self_off, &node->figures.self_off);
+        events_add_self(&calltree_at(tree, heir)->figures.events, node->figures.events);
+        samples_merge(&calltree_at(tree, heir)->samples, node->samples);
         calltree_at(tree, heir)->figures.partial |= node->figures.partial;
     }
     node->dropped = true;

@@ -3,6 +3,8 @@
 #include <string.h>
 
 #include "symbolizer/analysis/cost.h"
+#include "symbolizer/analysis/counting.h"
+#include "symbolizer/analysis/sampling.h"
 #include "symbolizer/base/numbers.h"
 #include "symbolizer/base/text.h"
 
@@ -159,6 +161,14 @@ static GArray *left_tenants_of(const struct recording *recording, const struct r
     return spreads;
 }
 
+/* Frees `notes`. */
+static void add_notes(const struct catalog *catalog, GPtrArray *notes)
+{
+    for (unsigned i = 0; i < notes->len; i++)
+        catalog_note(catalog, notes->pdata[i]);
+    g_ptr_array_unref(notes);
+}
+
 void recording_find_threads(struct recording *recording, const struct catalog *catalog)
 {
     if (recording->threads)
@@ -167,6 +177,11 @@ void recording_find_threads(struct recording *recording, const struct catalog *c
     cost_add_process(&recording->cost, records);
     recording->doubts = doubts_of(records);
     find_functions(recording, catalog);
+    add_notes(catalog, counting_notes(records));
+    if (catalog->query->wants_samples) {
+        recording->sample_symbols = catalog->symbols;
+        add_notes(catalog, sampling_notes(records));
+    }
     recording->ranks = RECORDING_ROWS(spread, NULL);
     recording->threads = RECORDING_ROWS(recorded_thread, recorded_thread_clear);
     for (unsigned i = 0; i < records->threads->len; i++) {
@@ -193,6 +208,8 @@ void recording_build_tree(const struct recording *recording, struct recorded_thr
     const struct records *records = recording->records;
     thread->tree = calltree_new(records, records->threads->pdata[thread->number], recording->functions);
     cost_apportion(thread->tree, records);
+    if (recording->sample_symbols)
+        sampling_read(thread->tree, records, recording->sample_symbols);
 }
 
 void recording_detach(struct recording *recording, const struct catalog *catalog)

@@ -69,7 +69,8 @@ struct recording {
 
     /* Of a raw dump, which is read a thread at a time. */
     const struct records *records;
-    struct function **functions; /* the catalog's for each of the dump's */
+    struct function **functions;    /* the catalog's for each of the dump's */
+    struct symbols *sample_symbols; /* NULL unless samples are wanted */
     struct records *own_records;
     struct image *own_image;
 };

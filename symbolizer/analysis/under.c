@@ -33,6 +33,7 @@ static void judge_unsplit(struct callgraph *graph, struct call_node *node)
         node->open = false;
         node->ended_ns = 0;
         g_clear_pointer(&node->kept, g_array_unref);
+        g_clear_pointer(&node->samples, g_array_unref);
     } else if (caller->outside) {
         node->dropped = true;
     } else if (node->flags & DUMP_NODE_FUNCTION_NESTED) {

@@ -18,7 +18,8 @@ static const char DETAILS[] =
     "  tree       The call tree\n"
     "  callers    Each function, with its callers side by side\n"
     "  threads    Each thread\n"
-    "  histogram  How long the calls took, under each parent\n\n"
+    "  histogram  How long the calls took, under each parent\n"
+    "  samples    Where each function's CPU time went, in code without hooks too\n\n"
     "Formats:\n"
     "  text, csv, json  Any view\n"
     "  html             One page with every view, to explore in a browser\n"
@@ -169,6 +170,7 @@ int cli_report(char **argv, GError **error)
                           .since = options.since,
                           .wants_paths = report.view->needs_paths,
                           .wants_shares = format->needs_shares,
+                          .wants_samples = report.view->needs_samples,
                           .wants_traces = format->needs_traces};
     g_autoptr(symbols_t) symbols = symbols_new(options.symbols);
     g_autoptr(profile_t) profile = collect_files(paths, symbols, &query, error);

@@ -33,6 +33,8 @@ static const struct setting {
     {"slower-than", 0, "CYGPROF_SLOWER_THAN", "NAME=TIME",
      "Count NAME and all under it only when it takes longer"},
     {"trace", 0, "CYGPROF_TRACE", "all|TIME", "Also keep each single call that long, for a timeline"},
+    {"sample", 0, "CYGPROF_SAMPLE", "RATE", "Sample native stacks this often per CPU second"},
+    {"events", 0, "CYGPROF_EVENTS", "NAMES", "Counters to read per call, such as page-faults,cycles"},
 };
 
 static const char SUMMARY[] =

@@ -6,7 +6,7 @@
 #include "format/capture.h"
 #include "symbolizer/base/numbers.h"
 #include "symbolizer/base/scratch.h"
-#include "symbolizer/dump/parser.h"
+#include "symbolizer/dump/samples.h"
 
 /* A record that parser_take has already given. */
 static const void *taken(const struct parser *parser, const GArray *refs, unsigned index)
@@ -14,7 +14,7 @@ static const void *taken(const struct parser *parser, const GArray *refs, unsign
     return parser->image->bytes + g_array_index(refs, dump_ref, index);
 }
 
-static const struct record_module *parse_module(struct parser *parser, dump_ref ref)
+const struct record_module *records_take_module(struct parser *parser, dump_ref ref)
 {
     struct record_module *known = g_hash_table_lookup(parser->records->modules, GUINT_TO_POINTER(ref));
     if (known)
@@ -43,7 +43,7 @@ static bool parse_functions(struct parser *parser)
             return false;
         function.symbol = *symbol.text ? symbol.text : NULL;
         if (function.raw->module) {
-            function.module = parse_module(parser, function.raw->module);
+            function.module = records_take_module(parser, function.raw->module);
             if (!function.module)
                 return false;
         }
@@ -108,7 +108,9 @@ static bool parse_buckets(struct parser *parser, struct record_node *record, str
             if (!record->off_cpu)
                 return false;
         } else if (annex->kind == DUMP_ANNEX_EVENTS) {
-            record->events = ref;
+            record->events = parser_take(parser, "annex", ref, sizeof *record->events);
+            if (!record->events)
+                return false;
         }
         ref = annex->older;
     }
@@ -250,6 +252,13 @@ static bool parse_slow_calls(struct parser *parser)
     return refs;
 }
 
+static bool parse_events(struct parser *parser)
+{
+    dump_ref ref = parser->records->header->events;
+    parser->records->events = ref ? parser_take(parser, "events", ref, sizeof(struct dump_events)) : NULL;
+    return !ref || parser->records->events;
+}
+
 static void thread_free(void *data)
 {
     struct record_thread *thread = data;
@@ -294,7 +303,8 @@ struct records *records_parse(const struct image *image, GError **error)
     records->function_refs = PARSER_TAKE_LIST(&parser, function, header->functions);
     bool parsed = records->function_refs && parser_take_text(&parser, header->command, &records->command) &&
                   parser_take_text(&parser, header->host, &records->host) && parse_functions(&parser) &&
-                  parse_threads(&parser) && parse_slow_calls(&parser);
+                  parse_threads(&parser) && parse_slow_calls(&parser) && samples_parse(&parser) &&
+                  parse_events(&parser);
     return parsed ? g_steal_pointer(&records) : NULL;
 }
 
@@ -325,6 +335,8 @@ void records_free(struct records *records)
     g_hash_table_unref(records->modules);
     g_hash_table_unref(records->node_threads);
     g_clear_pointer(&records->function_refs, g_array_unref);
+    g_clear_pointer(&records->sites, g_array_unref);
+    g_clear_pointer(&records->stacks, g_array_unref);
     g_array_unref(records->functions);
     g_ptr_array_unref(records->threads);
     g_free(records);

@@ -6,6 +6,7 @@
 #ifndef CYGPROF_DUMP_RECORDS_H
 #define CYGPROF_DUMP_RECORDS_H
 
+#include "format/perf.h"
 #include "symbolizer/dump/image.h"
 
 enum { RECORD_NONE = -1 };
@@ -39,8 +40,9 @@ struct record_node {
     int caller; /* a function, or RECORD_NONE */
     unsigned first_bucket, bucket_count;
     uint64_t untimed_calls;
-    const struct dump_off_cpu *off_cpu; /* or NULL */
-    dump_ref events;                    /* its annex of that kind, not yet taken; or 0 */
+    const struct dump_off_cpu *off_cpu;     /* or NULL */
+    const struct dump_event_counts *events; /* or NULL */
+    const struct record_site *sites;        /* the first, or NULL */
 };
 
 struct record_spread {
@@ -76,7 +78,10 @@ typedef struct records {
     GArray *functions;   /* struct record_function, oldest first */
     GPtrArray *threads;  /* struct record_thread, oldest first */
     GArray *function_refs;
-    GHashTable *node_threads; /* dump_ref of a node -> struct record_thread */
+    GHashTable *node_threads;             /* dump_ref of a node -> struct record_thread */
+    const struct dump_events *events;     /* or NULL */
+    const struct dump_sampling *sampling; /* or NULL, and then so are these two */
+    GArray *sites, *stacks;               /* see dump/samples.h */
 } records_t;
 
 struct records *records_parse(const struct image *image, GError **error);
@@ -85,6 +90,8 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(records_t, records_free)
 
 /* For the readers of other kinds of record: an index into `functions`, or RECORD_NONE. */
 int records_function_at(const struct records *records, dump_ref ref);
+struct parser;
+const struct record_module *records_take_module(struct parser *parser, dump_ref ref);
 /* Returns NULL if there is no such node. `thread` may be NULL. */
 const struct record_node *records_node_at(const struct records *records, dump_ref ref,
                                           const struct record_thread **thread);

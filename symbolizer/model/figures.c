@@ -1,5 +1,6 @@
 #include "symbolizer/model/figures.h"
 
+#include <glib.h>
 #include <math.h>
 
 #include "symbolizer/base/numbers.h"
@@ -46,6 +47,12 @@ void off_cpu_merge(struct off_cpu *into, const struct off_cpu *from)
 
 void figures_merge(struct figures *into, const struct figures *from, bool nested)
 {
+    bool is_partly_counted =
+        into->events ? !from->events && !figures_are_empty(from) : !figures_are_empty(into);
+    events_add_self(&into->events, from->events);
+    events_add_total(&into->events, nested ? NULL : from->events);
+    if (is_partly_counted)
+        events_make_unknown(into->events);
     into->calls = number_add(into->calls, from->calls);
     into->total_ns += nested ? 0 : from->total_ns;
     into->overhead_ns += nested ? 0 : from->overhead_ns;
@@ -67,6 +74,7 @@ void figures_merge(struct figures *into, const struct figures *from, bool nested
 void figures_clear(struct figures *figures)
 {
     histogram_clear(&figures->histogram);
+    g_free(figures->events);
     *figures = (struct figures){0};
 }
 

@@ -7,6 +7,7 @@
 
 #include <stdbool.h>
 
+#include "symbolizer/model/events.h"
 #include "symbolizer/model/histogram.h"
 
 struct moments {
@@ -35,6 +36,7 @@ struct figures {
     double total_ns, self_ns;
     double overhead_ns;                 /* the hooks' part of total_ns; an estimate */
     struct off_cpu total_off, self_off; /* parts of total_ns and of self_ns */
+    struct event_counts *events;        /* or NULL */
     struct moments finished;
     double min_ns;
     struct histogram histogram;

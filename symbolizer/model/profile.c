@@ -19,6 +19,7 @@ static void function_free(void *data)
 static void edge_free(void *data)
 {
     figures_clear(&((struct edge *)data)->figures);
+    g_clear_pointer(&((struct edge *)data)->samples, g_array_unref);
     g_free(data);
 }
 
@@ -204,6 +205,16 @@ char *process_identity(const struct process *process)
 {
     return g_strdup_printf("%ju %ju %u", (uintmax_t)process->run_id, (uintmax_t)process->born_unix_ns,
                            process->pid);
+}
+
+uint32_t profile_events(const struct profile *profile)
+{
+    uint32_t events = 0;
+    for (unsigned i = 0; i < profile->functions->len; i++) {
+        const struct event_counts *counts = ((struct function *)profile->functions->pdata[i])->figures.events;
+        events |= counts ? counts->asked : 0;
+    }
+    return events;
 }
 
 const char *process_state_name(enum record_state state)

@@ -42,6 +42,7 @@ struct edge {
     double outermost_ns;   /* its part of the function's total */
     struct moments spread; /* of the threads' totals */
     bool spread_unknown;
+    GArray *samples;      /* struct sample, or NULL */
     struct moments ranks; /* of the MPI ranks' totals */
     int slowest_rank;
     bool ranks_unknown;
@@ -139,6 +140,8 @@ double profile_wall_ns(const struct profile *profile);
 /* Over all functions. */
 double profile_self_ns(const struct profile *profile);
 uint64_t profile_calls(const struct profile *profile);
+uint32_t
+profile_events(const struct profile *profile); /* a bit for each enum dump_event that was asked for */
 
 void process_clear(void *process);
 /* The same text for every reading of one process. It is the caller's. */

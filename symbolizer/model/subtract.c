@@ -79,6 +79,7 @@ bool subtract_figures(struct figures *later, const struct figures *earlier)
 
     subtract_off_cpu(&later->self_off, &earlier->self_off, later->self_ns);
     subtract_off_cpu(&later->total_off, &earlier->total_off, later->total_ns);
+    events_subtract(later->events, earlier->events);
 
     struct moments *finished = &later->finished;
     later->unbucketed = number_less(later->unbucketed, earlier->unbucketed);

@@ -7,6 +7,7 @@
 
 #include "symbolizer/base/files.h"
 #include "symbolizer/base/text.h"
+#include "symbolizer/symbols/code.h"
 
 #define SYSTEM_DEBUG_FOLDER "/usr/lib/debug"
 
@@ -19,6 +20,7 @@ struct binary {
     Dwfl_Module *module;
     struct debuginfo *info;
     GHashTable *symbols; /* address -> name; NULL until needed. libdw's own look-up is linear */
+    struct code *code;   /* NULL until needed */
     bool has_symtab, has_zstd;
 };
 
@@ -186,6 +188,7 @@ void binary_free(struct binary *binary)
         g_hash_table_unref(binary->symbols);
     if (binary->info)
         debuginfo_free(binary->info);
+    g_clear_pointer(&binary->code, code_free);
     dwfl_end(binary->dwfl);
     g_free(binary->search_path);
     g_free(binary);
@@ -210,6 +213,13 @@ const char *binary_symbol(struct binary *binary, uint64_t address)
 struct debuginfo *binary_debuginfo(const struct binary *binary)
 {
     return binary->info;
+}
+
+const struct code *binary_code(struct binary *binary)
+{
+    if (!binary->code)
+        binary->code = code_new(binary->module);
+    return binary->code;
 }
 
 bool binary_is_stripped(const struct binary *binary)

@@ -21,6 +21,7 @@ void binary_free(struct binary *binary);
 /* Each is the binary's, or NULL. */
 const char *binary_symbol(struct binary *binary, uint64_t address);
 struct debuginfo *binary_debuginfo(const struct binary *binary);
+const struct code *binary_code(struct binary *binary);
 
 bool binary_is_stripped(const struct binary *binary);
 bool binary_has_zstd_sections(const struct binary *binary);

@@ -128,6 +128,14 @@ static char *declared_file(Dwarf_Die *function)
     return file ? full_path(&unit, file) : NULL;
 }
 
+static void find_line(struct debuginfo_place *place, struct unit *unit, uint64_t address)
+{
+    Dwarf_Line *line = dwarf_getsrc_die(&unit->outer, address);
+    const char *file = line ? dwarf_linesrc(line, NULL, NULL) : NULL;
+    if (file && dwarf_lineno(line, &place->line) == 0 && place->line > 0)
+        place->file = full_path(&unit->outer, file);
+}
+
 struct debuginfo_place debuginfo_find(struct debuginfo *info, uint64_t address)
 {
     struct debuginfo_place place = {0};
@@ -148,12 +156,17 @@ struct debuginfo_place debuginfo_find(struct debuginfo *info, uint64_t address)
         if (dwarf_decl_line(&range->function, &place.line) == 0 && place.line > 0)
             place.file = declared_file(&range->function);
     }
-    if (!place.file) {
-        Dwarf_Line *line = dwarf_getsrc_die(&unit->outer, address);
-        const char *file = line ? dwarf_linesrc(line, NULL, NULL) : NULL;
-        if (file && dwarf_lineno(line, &place.line) == 0)
-            place.file = full_path(&unit->outer, file);
-    }
+    if (!place.file)
+        find_line(&place, unit, address);
+    return place;
+}
+
+struct debuginfo_place debuginfo_line(struct debuginfo *info, uint64_t address)
+{
+    struct debuginfo_place place = {0};
+    struct range *range = range_at(info->ranges, address);
+    if (range)
+        find_line(&place, range->unit, address);
     return place;
 }
 

@@ -20,6 +20,8 @@ struct debuginfo *debuginfo_new(Dwarf *dwarf);
 void debuginfo_free(struct debuginfo *info);
 
 struct debuginfo_place debuginfo_find(struct debuginfo *info, uint64_t address);
+/* The line of the instruction at `address`, with no symbol. */
+struct debuginfo_place debuginfo_line(struct debuginfo *info, uint64_t address);
 
 /* Whether some unit's split part (.dwo) could not be opened. */
 bool debuginfo_lacks_split_units(const struct debuginfo *info);

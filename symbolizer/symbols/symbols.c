@@ -6,6 +6,7 @@
 #include "symbolizer/base/numbers.h"
 #include "symbolizer/base/text.h"
 #include "symbolizer/symbols/binary.h"
+#include "symbolizer/symbols/code.h"
 #include "symbolizer/symbols/names.h"
 
 enum { FILES_NAMED = 3 };
@@ -15,7 +16,7 @@ struct symbols_module {
     struct binary *binary; /* or NULL */
     char *other_build;
     uint32_t names_hash;
-    bool instrumented, was_sought;
+    bool instrumented, sampled, was_sought;
     char *old_advice_on_lines, *old_advice_on_objects; /* from a merged dump, or NULL */
     unsigned functions, unnamed, unplaced;
 };
@@ -91,7 +92,9 @@ static struct symbols_module *find_module(struct symbols *symbols, struct binary
 static void seek_binary(const struct symbols *symbols, struct symbols_module *module, const char *path)
 {
     struct binary_identity identity = module->identity;
-    identity.path = (char *)path;
+    bool is_vdso =
+        g_str_equal(text_base_name(path), "linux-vdso.so.1") && symbols->folders && code_own_vdso();
+    identity.path = (char *)(is_vdso ? code_own_vdso() : path);
     if (symbols->folders && !module->was_sought)
         module->binary = binary_find(&identity, symbols->folders, &module->other_build);
     module->was_sought = true;
@@ -184,6 +187,27 @@ void symbol_clear(struct symbol *symbol)
     g_free(symbol->file);
 }
 
+const struct code *symbols_code(struct symbols_module *module)
+{
+    module->sampled = true;
+    return module->binary ? binary_code(module->binary) : NULL;
+}
+
+struct symbol symbols_line(const struct symbols_module *module, uint64_t address)
+{
+    struct debuginfo *info = module->binary ? binary_debuginfo(module->binary) : NULL;
+    struct debuginfo_place place = info ? debuginfo_line(info, address) : (struct debuginfo_place){0};
+    g_autofree char *file = place.file;
+    return (struct symbol){.module = text_clean(module->identity.path),
+                           .file = file ? text_clean(file) : NULL,
+                           .line = file ? place.line : 0};
+}
+
+bool symbols_is_instrumented(const struct symbols_module *module)
+{
+    return module && module->instrumented;
+}
+
 static char *advise_on_missing_file(const struct symbols_module *module, const char *loss)
 {
     const struct binary_identity *identity = &module->identity;
@@ -243,6 +267,14 @@ static char *advise_on_old_objects(const struct symbols_module *module)
                            list->str, files->len > FILES_NAMED ? ", ..." : "");
 }
 
+static char *advise_on_samples(const struct symbols_module *module)
+{
+    bool is_advised = module->instrumented && module->functions;
+    return module->sampled && !module->binary && !is_advised
+               ? advise_on_missing_file(module, "Samples in it have no names or callers.")
+               : NULL;
+}
+
 static char *advice_of(const struct symbols_module *module, char *(*advise)(const struct symbols_module *),
                        const char *old)
 {
@@ -253,6 +285,7 @@ static char *advice_of(const struct symbols_module *module, char *(*advise)(cons
 struct module_facts symbols_module_facts(const struct symbols_module *module)
 {
     const struct binary_identity *identity = &module->identity;
+    g_autofree char *on_samples = advise_on_samples(module);
     return (struct module_facts){
         .path = text_clean(identity->path),
         .build_id = g_strdup(identity->build_id),
@@ -260,7 +293,8 @@ struct module_facts symbols_module_facts(const struct symbols_module *module)
         .file_mtime_ns = identity->file_mtime_ns,
         .names_hash = module->names_hash,
         .instrumented = module->instrumented,
-        .advice_on_lines = advice_of(module, advise_on_lines, module->old_advice_on_lines),
+        .advice_on_lines = on_samples ? text_clean(on_samples)
+                                      : advice_of(module, advise_on_lines, module->old_advice_on_lines),
         .advice_on_objects = advice_of(module, advise_on_old_objects, module->old_advice_on_objects),
     };
 }

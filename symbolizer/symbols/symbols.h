@@ -50,6 +50,11 @@ struct symbols_module *symbols_recall_module(struct symbols *symbols, const stru
 /* Takes what `kept` holds, and completes it if the binary is at hand now. */
 struct symbol symbols_recall(struct symbols_module *module, uint64_t address, struct symbol *kept);
 
+/* For samples. The first is NULL, and leaves advice, if the binary is missing. The second has no names. */
+const struct code *symbols_code(struct symbols_module *module);
+struct symbol symbols_line(const struct symbols_module *module, uint64_t address);
+bool symbols_is_instrumented(const struct symbols_module *module);
+
 /* Why names or lines were missing so far, and the cures. The result is the caller's. */
 GPtrArray *symbols_advice(const struct symbols *symbols);
 

@@ -67,6 +67,7 @@ const struct view VIEW_CALLERS = {
     .fields = EDGE_FIELDS,
     .shown = SHOWN,
     .default_sort = COLUMN_SELF,
+    .has_events = true,
     .rows = caller_rows,
     .text = write_groups,
 };

@@ -8,6 +8,10 @@
 
 enum { STACK_FRAMES_SHOWN = 64 };
 
+#define EVENT_KIND(id) (DUMP_EVENT_IS_CLOCK(DUMP_EVENT_##id) ? CELL_DURATION : CELL_COUNT)
+#define EVENT_COLUMNS(id, name, key)                                                                         \
+    {key, name, EVENT_KIND(id), 0}, {"self_" key, "self " name, EVENT_KIND(id), 0},
+
 static const struct column COLUMNS[COLUMN_LAST + 1] = {
     [COLUMN_ID] = {"id", NULL, CELL_LABEL, 0},
     [COLUMN_NAME] = {"name", "function", CELL_NAME, 0},
@@ -65,7 +69,15 @@ static const struct column COLUMNS[COLUMN_LAST + 1] = {
     [COLUMN_EXCESS_SHARE] = {"tail%", NULL, CELL_SHARE, 0},
     [COLUMN_EXCESS] = {"tail", NULL, CELL_DURATION, 0},
     [COLUMN_SOURCE] = {"source", NULL, CELL_TEXT, 0},
-};
+    [COLUMN_NATIVE] = {"native", "native code", CELL_TEXT, 0},
+    [COLUMN_NATIVE_MODULE] = {"native_module", NULL, CELL_TEXT, 0},
+    [COLUMN_NATIVE_FILE] = {"native_file", NULL, CELL_TEXT, 0},
+    [COLUMN_NATIVE_LINE] = {"native_line", NULL, CELL_LABEL, 0},
+    [COLUMN_NATIVE_SOURCE] = {"innermost", NULL, CELL_TEXT, 0},
+    [COLUMN_SAMPLES] = {"samples", NULL, CELL_COUNT, 0},
+    [COLUMN_CPU] = {"cpu_ns", "CPU", CELL_DURATION, 0},
+    [COLUMN_CPU_SHARE] = {"CPU%", NULL, CELL_SHARE, 0},
+    [COLUMN_FIRST_EVENT] = DUMP_EVENTS(EVENT_COLUMNS)};
 
 const struct column *column_get(enum column_id id)
 {
@@ -85,6 +97,14 @@ enum column_id column_find(const enum column_id *among, const char *key, GError 
     }
     error_set(error, "this view has no column '%s'. --sort takes: %s. The _ns may be left out.", key,
               keys->str);
+    return COLUMN_END;
+}
+
+enum column_id column_of_event(const char *key)
+{
+    for (enum column_id id = COLUMN_FIRST_EVENT; id <= COLUMN_LAST_EVENT; id++)
+        if (g_ascii_strcasecmp(key, COLUMNS[id].key) == 0 || g_ascii_strcasecmp(key, COLUMNS[id].title) == 0)
+            return id;
     return COLUMN_END;
 }
 
@@ -260,9 +280,53 @@ static struct cell from_thread(const struct thread *thread, enum column_id id)
     }
 }
 
-struct cell cell_get(const struct row *row, enum column_id id)
+static struct cell from_place(const struct native_place *place, enum column_id id)
+{
+    struct symbol symbol = {
+        .module = (char *)place->module, .file = (char *)place->file, .line = place->line};
+    return from_function(&(struct function){.symbol = symbol}, id);
+}
+
+static struct cell from_sample(const struct sample *sample, enum column_id id)
 {
     switch (id) {
+    case COLUMN_NATIVE_MODULE:
+        return from_place(&sample->leaf, COLUMN_MODULE);
+    case COLUMN_NATIVE_FILE:
+        return from_place(&sample->leaf, COLUMN_FILE);
+    case COLUMN_NATIVE_LINE:
+        return from_place(&sample->leaf, COLUMN_LINE);
+    case COLUMN_NATIVE_SOURCE:
+        return from_place(&sample->leaf, COLUMN_SOURCE);
+    case COLUMN_SAMPLES:
+        return of_real(sample->count);
+    case COLUMN_CPU:
+        return of_real(sample->cpu_ns);
+    default:
+        if (!sample->native.stack)
+            return UNKNOWN;
+        GString *stack = g_string_new(sample->native.stack);
+        g_string_replace(stack, NATIVE_SEPARATOR, " > ", 0);
+        return of_new_text(g_string_free(stack, FALSE));
+    }
+}
+
+static struct cell from_events(const struct event_counts *counts, enum column_id id)
+{
+    if (!counts || isnan(counts->self[column_event(id)]))
+        return UNKNOWN;
+    return of_real((column_is_self_event(id) ? counts->self : counts->total)[column_event(id)]);
+}
+
+struct cell cell_get(const struct row *row, enum column_id id)
+{
+    if (row->sample.cpu_ns > 0 && (id == COLUMN_FILE || id == COLUMN_LINE || id == COLUMN_SOURCE))
+        return from_place(&row->sample.native.call, id);
+    switch (id) {
+    case COLUMN_NATIVE ... COLUMN_CPU:
+        return from_sample(&row->sample, id);
+    case COLUMN_FIRST_EVENT ... COLUMN_LAST_EVENT:
+        return from_events(row->figures ? row->figures->events : NULL, id);
     case COLUMN_ID ... COLUMN_FUNCTION_ID:
     case COLUMN_SOURCE:
         return from_function(row->about_parent ? row->parent : row->function, id);
@@ -284,7 +348,7 @@ struct cell cell_get(const struct row *row, enum column_id id)
         return of_real(row->high_ns);
     case COLUMN_COUNT:
         return of_number(row->count);
-    case COLUMN_SELF_SHARE ... COLUMN_EXCESS_SHARE:
+    case COLUMN_CPU_SHARE ... COLUMN_EXCESS_SHARE:
         return of_real(row->share * 1e6);
     case COLUMN_EXCESS:
         return of_real(row->excess_ns);

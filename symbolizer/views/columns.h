@@ -4,6 +4,7 @@
 #define CYGPROF_VIEWS_COLUMNS_H
 
 #include "symbolizer/model/profile.h"
+#include "symbolizer/model/samples.h"
 
 /* Each pointer may be NULL; the columns that need it are then null. */
 struct row {
@@ -18,6 +19,7 @@ struct row {
     double excess_ns;
     double low_ns, high_ns;
     uint64_t count;
+    struct sample sample; /* it has some cpu_ns in a row of samples */
 };
 
 enum column_id {
@@ -80,7 +82,20 @@ enum column_id {
     COLUMN_HIGH,
     COLUMN_COUNT,
 
+    COLUMN_NATIVE,
+    COLUMN_NATIVE_MODULE,
+    COLUMN_NATIVE_FILE,
+    COLUMN_NATIVE_LINE,
+    COLUMN_NATIVE_SOURCE,
+    COLUMN_SAMPLES,
+    COLUMN_CPU,
+
+    /* Each event's total, then its self part. */
+    COLUMN_FIRST_EVENT,
+    COLUMN_LAST_EVENT = COLUMN_FIRST_EVENT + 2 * DUMP_EVENT_KINDS - 1,
+
     /* For text alone. */
+    COLUMN_CPU_SHARE,
     COLUMN_SELF_SHARE,
     COLUMN_TOTAL_SHARE,
     COLUMN_EXCESS_SHARE,
@@ -116,6 +131,19 @@ const struct column *column_get(enum column_id id);
 
 /* Finds `key`, with or without its `_ns`, in a list that ends with COLUMN_END. */
 enum column_id column_find(const enum column_id *among, const char *key, GError **error);
+
+/* By its key, or by perf's name; COLUMN_END if it is no event's. */
+enum column_id column_of_event(const char *key);
+
+static inline enum dump_event column_event(enum column_id id)
+{
+    return (enum dump_event)((id - COLUMN_FIRST_EVENT) / 2);
+}
+
+static inline bool column_is_self_event(enum column_id id)
+{
+    return (id - COLUMN_FIRST_EVENT) % 2;
+}
 
 struct cell cell_get(const struct row *row, enum column_id id);
 void cell_clear(struct cell *cell);

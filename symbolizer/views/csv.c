@@ -39,13 +39,14 @@ static void append_cell(GString *line, const struct row *row, enum column_id id)
 
 static void write_csv(FILE *out, const struct report *report)
 {
-    for (const enum column_id *id = report->view->fields; *id; id++)
+    g_autofree enum column_id *fields = view_fields(report->view, report->profile);
+    for (const enum column_id *id = fields; *id; id++)
         (void)fprintf(out, "%s%c", column_get(*id)->key, id[1] ? ',' : '\n');
     g_autoptr(GArray) rows = view_data_rows(report);
     g_autoptr(GString) line = g_string_new(NULL);
     for (unsigned i = 0; i < rows->len; i++) {
         g_string_truncate(line, 0);
-        for (const enum column_id *id = report->view->fields; *id; id++) {
+        for (const enum column_id *id = fields; *id; id++) {
             append_cell(line, rows_at(rows, i), *id);
             g_string_append_c(line, id[1] ? ',' : '\n');
         }

@@ -95,6 +95,7 @@ const struct view VIEW_EDGES = {
     .fields = EDGE_FIELDS,
     .shown = SHOWN,
     .default_sort = COLUMN_SELF,
+    .has_events = true,
     .rows = view_edge_rows,
     .text = write_summary,
 };

@@ -42,5 +42,6 @@ const struct view VIEW_FUNCTIONS = {
     .fields = FIELDS,
     .shown = SHOWN,
     .default_sort = COLUMN_SELF,
+    .has_events = true,
     .rows = function_rows,
 };

@@ -61,12 +61,13 @@ static json_object *of_cell(const struct row *row, enum column_id id)
     return value;
 }
 
-static void write_rows(FILE *out, const struct view *view, const GArray *rows)
+static void write_rows(FILE *out, const struct profile *profile, const struct view *view, const GArray *rows)
 {
+    g_autofree enum column_id *fields = view_fields(view, profile);
     (void)fprintf(out, ",\n \"%s\":[", view->name);
     for (unsigned i = 0; i < rows->len; i++) {
         json_object *object = json_object_new_object();
-        for (const enum column_id *id = view->fields; *id; id++)
+        for (const enum column_id *id = fields; *id; id++)
             put(object, column_get(*id)->key, of_cell(rows_at(rows, i), *id));
         (void)fputs(i ? ",\n  " : "\n  ", out);
         write_and_free(out, object);
@@ -102,9 +103,9 @@ static void write_json(FILE *out, const struct report *report)
     g_autoptr(GArray) rows = view_data_rows(report);
     if (report->view != &VIEW_FUNCTIONS) {
         g_autoptr(GArray) functions = functions_named(report->profile, rows);
-        write_rows(out, &VIEW_FUNCTIONS, functions);
+        write_rows(out, report->profile, &VIEW_FUNCTIONS, functions);
     }
-    write_rows(out, report->view, rows);
+    write_rows(out, report->profile, report->view, rows);
     (void)fputs("}\n", out);
 }
 

@@ -9,13 +9,19 @@
 #include "symbolizer/views/ink.h"
 #include "symbolizer/views/marks.h"
 
-enum { MAX_COLUMNS = 24, EASY_WIDTH = 30, LEAST_WIDTH = 9, DEEPEST_INDENT = 200, NEVER_CRAMPED_WIDTH = 110 };
+enum {
+    MAX_COLUMNS = 24 + 2 * DUMP_EVENT_KINDS,
+    EASY_WIDTH = 30,
+    LEAST_WIDTH = 9,
+    DEEPEST_INDENT = 200,
+    NEVER_CRAMPED_WIDTH = 110
+};
 
 static const char NO_CALLER[] = "(no caller)";
 
 struct lane {
     struct shown_column column;
-    bool extra; /* the sort column, which the view does not list */
+    bool extra; /* the sort column or an event's, which the view does not list */
     bool shown, flexible;
     int wanted, width;
 };
@@ -102,8 +108,11 @@ static char *cell_text(const struct row *row, enum column_id id, int width)
         text = g_strdup(id == COLUMN_PARENT ? "-" : "");
     } else if (column->kind == CELL_NAME) {
         text = name_shorten(cell.text, width);
+    } else if (id == COLUMN_NATIVE) {
+        text = text_cut_middle(cell.text, width);
     } else if (column->kind == CELL_TEXT) {
-        text = id == COLUMN_SOURCE ? shorten_source(cell.text, width) : text_cut_start(cell.text, width);
+        text = id == COLUMN_SOURCE || id == COLUMN_NATIVE_SOURCE ? shorten_source(cell.text, width)
+                                                                 : text_cut_start(cell.text, width);
     } else {
         text = number_text(&cell, column->kind);
     }
@@ -130,6 +139,11 @@ static void choose_lanes(struct layout *layout, const struct shown_column *colum
     }
     if (!has_sort)
         layout->lanes[layout->count++] = (struct lane){.column = {sort, 0}, .extra = true};
+    uint32_t events = layout->report->view->has_events ? profile_events(layout->report->profile) : 0;
+    for (enum column_id id = COLUMN_FIRST_EVENT; id <= COLUMN_LAST_EVENT; id++)
+        if (id != sort && events >> column_event(id) & 1)
+            layout->lanes[layout->count++] = (struct lane){
+                .column = {id, column_is_self_event(id) ? SPARE_LAST_RESORT + 1 : 1}, .extra = true};
 }
 
 /* A column that is blank in every row is not shown. */
@@ -200,7 +214,7 @@ static void fit(struct layout *layout)
 
 static enum ink ink_of(const struct row *row, enum column_id id)
 {
-    if (!row || id == COLUMN_SOURCE)
+    if (!row || id == COLUMN_SOURCE || id == COLUMN_NATIVE_SOURCE)
         return INK_FAINT;
     if (is_main_name(id) && !row->about_parent)
         return row->share >= 0.05 ? INK_STRONG : INK_PLAIN;

@@ -115,7 +115,8 @@ static void write_text(FILE *file, const struct report *report)
             report->screen.height - ink_count_lines(out) - ink_count_lines(notes) - (int)strlen(air) - 2;
         (report->view->text ? report->view->text : table_write_view)(out, report, rows, lines);
     } else {
-        ink_line(out, &report->screen, INK_PLAIN, "No calls to show.");
+        ink_line(out, &report->screen, INK_PLAIN, "%s",
+                 report->view->empty ? report->view->empty : "No calls to show.");
     }
     if (notes->len || rows->len < all)
         g_string_append_printf(out, "%s%s", air, notes->str);

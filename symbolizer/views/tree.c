@@ -136,6 +136,7 @@ const struct view VIEW_TREE = {
     .shown = SHOWN,
     .default_sort = COLUMN_TOTAL,
     .needs_paths = true,
+    .has_events = true,
     .rows = tree_rows,
     .cut = cut_tree,
     .text = write_tree,

@@ -2,8 +2,8 @@
 
 #include "symbolizer/base/text.h"
 
-const struct view *const VIEWS[] = {&VIEW_EDGES,   &VIEW_FUNCTIONS, &VIEW_TREE, &VIEW_CALLERS,
-                                    &VIEW_THREADS, &VIEW_HISTOGRAM, NULL};
+const struct view *const VIEWS[] = {&VIEW_EDGES,   &VIEW_FUNCTIONS, &VIEW_TREE,    &VIEW_CALLERS,
+                                    &VIEW_THREADS, &VIEW_HISTOGRAM, &VIEW_SAMPLES, NULL};
 
 const struct format *const FORMATS[] = {
     &FORMAT_TEXT,  &FORMAT_CSV,       &FORMAT_JSON,   &FORMAT_HTML, &FORMAT_CHROME,
@@ -38,6 +38,8 @@ const struct format *format_find(const char *name, GError **error)
 
 enum column_id view_find_sort(const struct view *view, const char *key, GError **error)
 {
+    if (key && view->has_events && column_of_event(key))
+        return column_of_event(key);
     return key ? column_find(view->sort_keys ? view->sort_keys : view->fields, key, error)
                : view->default_sort;
 }
@@ -70,6 +72,18 @@ void report_warn(const struct report *report, const char *format, ...)
     g_autofree char *raw = g_strdup_vprintf(format, arguments);
     va_end(arguments);
     g_ptr_array_add(report->profile->warnings, text_clean(raw));
+}
+
+enum column_id *view_fields(const struct view *view, const struct profile *profile)
+{
+    GArray *fields = g_array_new(TRUE, FALSE, sizeof(enum column_id));
+    for (const enum column_id *id = view->fields; *id; id++)
+        g_array_append_vals(fields, id, 1);
+    uint32_t events = view->has_events ? profile_events(profile) : 0;
+    for (enum column_id id = COLUMN_FIRST_EVENT; id <= COLUMN_LAST_EVENT; id++)
+        if (events >> column_event(id) & 1)
+            g_array_append_val(fields, id);
+    return (enum column_id *)g_array_free(fields, FALSE);
 }
 
 GArray *view_data_rows(const struct report *report)

@@ -36,11 +36,13 @@ enum { SPARE_LAST_RESORT = 2 };
 struct view {
     const char *name;
     const char *caption;
+    const char *empty;                /* in place of no rows; NULL to say that there are no calls */
     const enum column_id *fields;     /* of JSON and CSV; ends with COLUMN_END */
     const enum column_id *sort_keys;  /* NULL if they are the fields */
     const struct shown_column *shown; /* ends with COLUMN_END */
     enum column_id default_sort;
-    bool needs_paths;
+    bool needs_paths, needs_samples;
+    bool has_events; /* it gains the columns of the events that were counted */
 
     /* Every chosen row, in order. */
     GArray *(*rows)(const struct report *report);
@@ -69,6 +71,7 @@ struct format {
 };
 
 extern const struct view VIEW_EDGES, VIEW_FUNCTIONS, VIEW_TREE, VIEW_CALLERS, VIEW_THREADS, VIEW_HISTOGRAM;
+extern const struct view VIEW_SAMPLES;
 
 /* Each ends with NULL, and opens with the default. */
 extern const struct view *const VIEWS[];
@@ -90,6 +93,9 @@ unsigned view_cut_and_warn(const struct report *report, GArray *rows, unsigned b
 
 /* Adds to the profile's warnings something that only this format loses. */
 void report_warn(const struct report *report, const char *format, ...) G_GNUC_PRINTF(2, 3);
+
+/* The view's fields, and those of the profile's events. It ends with COLUMN_END, and is the caller's. */
+enum column_id *view_fields(const struct view *view, const struct profile *profile);
 
 /* The rows of JSON and CSV. */
 GArray *view_data_rows(const struct report *report);

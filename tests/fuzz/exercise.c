@@ -94,7 +94,8 @@ bool exercise_dump(const void *bytes, size_t size, unsigned variant)
     image->path = g_strdup_printf("/proc/self/fd/%d", file);
 
     const struct view *view = choose_view(&variant);
-    struct query query = {.wants_paths = view->needs_paths, .wants_traces = true, .wants_shares = true};
+    struct query query = {
+        .wants_paths = view->needs_paths, .wants_traces = true, .wants_shares = true, .wants_samples = true};
     query.under = globs_if(choose(&variant, 2), "*a*,f1");
     query.hide = globs_if(choose(&variant, 2), "*e*,f2,std::*,f(int)");
     query.function = globs_if(choose(&variant, 4) == 1, "*r*,f?");

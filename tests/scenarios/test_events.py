@@ -31,7 +31,8 @@ def assert_known_faults(report):
     assert report.edge("", "none")["page_faults"] == 0
 
 
-@pytest.mark.parametrize("variant", [OPTIMISED[0], *(pytest.param(name, marks=pytest.mark.slow) for name in OPTIMISED[1:])])
+@pytest.mark.parametrize("variant", [
+    OPTIMISED[0], *(pytest.param(name, marks=pytest.mark.slow) for name in OPTIMISED[1:])])
 @pytest.mark.parametrize("act, env", [("kill", {}), ("", {"CYGPROF_SAMPLE": "250", "CYGPROF_CLOCK": "monotonic"})])
 def test_page_faults_match_a_known_count(box, build, variant, act, env):
     err, report = count(box, build("faults.c", "-Wl,-z,now", variant), "Page_Faults:u, cs", act, env=env)
