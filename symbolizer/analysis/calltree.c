@@ -179,7 +179,7 @@ void calltree_clear_node(void *node)
 GArray *calltree_new(const struct records *records, const struct record_thread *thread,
                      struct function *const *functions)
 {
-    g_autoptr(GHashTable) index = pairs_new(NULL);
+    g_autoptr(GHashTable) index = pairs_new_for_rows();
     g_autoptr(GHashTable) places = thread->slow_calls ? g_hash_table_new(NULL, NULL) : NULL;
     struct builder builder = {.records = records,
                               .functions = functions,

@@ -38,12 +38,27 @@ void pairs_put(GHashTable *pairs, uintptr_t first, uintptr_t second, void *value
     g_hash_table_insert(pairs, g_memdup2(&(struct pair){first, second}, sizeof(struct pair)), value);
 }
 
+/* An address in this process goes into this one too. */
+static guint word_hash(const void *key)
+{
+    return (guint)mix(mix((uintptr_t)key) + (uintptr_t)word_hash);
+}
+
 unsigned pairs_row(GHashTable *pairs, GArray *rows, uintptr_t key)
 {
-    unsigned number = GPOINTER_TO_UINT(pairs_get(pairs, (uintptr_t)rows, key));
+    /* A table for each array holds its keys in place, which spares an allocation for each. */
+    GHashTable *numbers = g_hash_table_lookup(pairs, rows);
+    if (!numbers)
+        g_hash_table_insert(pairs, rows, numbers = g_hash_table_new(word_hash, NULL));
+    unsigned number = GPOINTER_TO_UINT(g_hash_table_lookup(numbers, GSIZE_TO_POINTER(key)));
     if (!number) {
         number = g_array_set_size(rows, rows->len + 1)->len;
-        pairs_put(pairs, (uintptr_t)rows, key, GUINT_TO_POINTER(number));
+        g_hash_table_insert(numbers, GSIZE_TO_POINTER(key), GUINT_TO_POINTER(number));
     }
     return number - 1;
+}
+
+GHashTable *pairs_new_for_rows(void)
+{
+    return g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_hash_table_unref);
 }

@@ -11,6 +11,7 @@ void *pairs_get(GHashTable *pairs, uintptr_t first, uintptr_t second);
 void pairs_put(GHashTable *pairs, uintptr_t first, uintptr_t second, void *value);
 
 /* The index of `key`'s row in `rows`, which gets a zeroed one if it has none. Arrays may share the table. */
+GHashTable *pairs_new_for_rows(void);
 unsigned pairs_row(GHashTable *pairs, GArray *rows, uintptr_t key);
 
 #endif

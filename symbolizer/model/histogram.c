@@ -38,7 +38,7 @@ static unsigned add_to_slot(struct histogram *histogram, unsigned low, uint32_t 
         return low;
     }
     if (histogram->length == histogram->capacity) {
-        histogram->capacity = MAX(2, 2 * histogram->capacity);
+        histogram->capacity = MAX(8, 2 * histogram->capacity);
         histogram->buckets = g_renew(struct histogram_bucket, histogram->buckets, histogram->capacity);
     }
     struct histogram_bucket *place = histogram->buckets + low;
@@ -56,6 +56,11 @@ void histogram_add(struct histogram *histogram, double ns, uint64_t count)
 
 void histogram_merge(struct histogram *into, const struct histogram *from)
 {
+    if (!into->buckets) {
+        *into = (struct histogram){g_memdup2(from->buckets, from->length * sizeof *from->buckets),
+                                   from->length, from->length};
+        return;
+    }
     for (unsigned i = 0, next = 0; i < from->length; i++)
         next = add_to_slot(into, next, from->buckets[i].slot, from->buckets[i].count) + 1;
 }
