@@ -26,7 +26,7 @@ struct collector {
 
 struct collector *collect_begin(struct symbols *symbols, const struct query *query)
 {
-    struct collector collector = {.catalog = {profile_new(), symbols, query},
+    struct collector collector = {.catalog = {profile_new(), symbols, query, NULL},
                                   .identities = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL)};
     return g_memdup2(&collector, sizeof collector);
 }
@@ -158,7 +158,7 @@ static void add_threads(struct collector *collector, const struct recording *rec
     const struct query *query = collector->catalog.query;
     bool has_ranks = recording->pooling ? recording->ranks->len : process->rank >= 0;
     g_autoptr(GArray) ranks = RECORDING_ROWS(spread, NULL);
-    g_autoptr(GHashTable) index = pairs_new(NULL);
+    g_autoptr(GHashTable) index = pairs_new_for_rows();
     for (unsigned i = 0; i < recording->threads->len; i++) {
         struct recorded_thread *thread = recording_thread(recording, i);
         if (!thread->tenants || !chooses_thread(collector, recording, thread))
@@ -323,7 +323,7 @@ static bool add_files(struct collector *collector, const GPtrArray *paths, GErro
                                     ? "there is no dump to read but the snapshot. Name a later one too."
                                     : "there is no dump to read.");
     struct profile *profile = collector->catalog.profile;
-    struct bad_inputs bad = inputs_read(&collector->catalog, paths, take, collector);
+    struct bad_inputs bad = inputs_read(&collector->catalog, paths, take, collector, true);
     g_autoptr(GPtrArray) faults = bad.faults;
     if (bad.count == paths->len)
         return inputs_blame(&bad, "", error);

@@ -25,23 +25,30 @@ GArray *inputs_load(const struct catalog *catalog, const char *path, GError **er
     return g_array_append_vals(RECORDING_ROWS(recording, recording_clear), &recording, 1);
 }
 
+void inputs_add_fault(struct bad_inputs *bad, const char *message)
+{
+    if (++bad->count <= BAD_DUMPS_NAMED)
+        g_ptr_array_add(bad->faults, g_strdup(message));
+}
+
 struct bad_inputs inputs_read(const struct catalog *catalog, const GPtrArray *paths, inputs_taker *take,
-                              void *context)
+                              void *context, bool shows_progress)
 {
     struct bad_inputs bad = {.faults = g_ptr_array_new_with_free_func(g_free)};
-    gint64 due_us = isatty(STDERR_FILENO) ? g_get_monotonic_time() + PROGRESS_AFTER_US : G_MAXINT64;
+    gint64 due_us =
+        shows_progress && isatty(STDERR_FILENO) ? g_get_monotonic_time() + PROGRESS_AFTER_US : G_MAXINT64;
     int shown = 0;
     for (unsigned i = 0; i < paths->len; i++) {
         if (g_get_monotonic_time() >= due_us) {
-            shown = fprintf(stderr, "\rReading dump %u of %u", i + 1, paths->len);
+            shown = fprintf(stderr, "\rReading dumps: %.0f%%", 100.0 * i / paths->len);
             due_us = g_get_monotonic_time() + PROGRESS_EVERY_US;
         }
         g_autoptr(GError) fault = NULL;
         g_autoptr(GArray) recordings = inputs_load(catalog, paths->pdata[i], &fault);
         for (unsigned j = 0; recordings && j < recordings->len; j++)
             take(context, paths->pdata[i], recordings_at(recordings, j));
-        if (!recordings && ++bad.count <= BAD_DUMPS_NAMED)
-            g_ptr_array_add(bad.faults, g_strdup(fault->message));
+        if (!recordings)
+            inputs_add_fault(&bad, fault->message);
     }
     if (shown > 0)
         (void)fprintf(stderr, "\r%*s\r", shown, "");

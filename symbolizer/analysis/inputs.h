@@ -15,10 +15,11 @@ struct bad_inputs {
     GPtrArray *faults; /* the caller's: a message for each of the first few */
 };
 
-/* Reads one file at a time. If that takes long, it shows its progress on a terminal. */
+/* Reads one file at a time. If that takes long, it may show its progress on a terminal. */
 struct bad_inputs inputs_read(const struct catalog *catalog, const GPtrArray *paths, inputs_taker *take,
-                              void *context);
+                              void *context, bool shows_progress);
 
+void inputs_add_fault(struct bad_inputs *bad, const char *message);
 /* Sets `error` to all the messages. Returns false. */
 bool inputs_blame(const struct bad_inputs *bad, const char *outcome, GError **error);
 

@@ -6,6 +6,7 @@
 #include "symbolizer/base/numbers.h"
 #include "symbolizer/base/scratch.h"
 #include "symbolizer/model/packing.h"
+#include "symbolizer/model/samples.h"
 
 /* A row takes a few times more memory than its columns take bytes. */
 enum { ROW_BYTES_PER_BYTE = 8 };
@@ -19,7 +20,7 @@ struct stored_function {
 };
 
 struct contents {
-    GStrv notes;
+    GStrv notes, sample_notes;
     GArray *modules, *functions, *recordings;
 };
 
@@ -110,18 +111,55 @@ static const struct field NODE_CALL_FIELDS[] = {
     FIELD(node_call, "stack_count", facts.stack_count),
     FIELD(node_call, "item_count", facts.item_count),
     FIELD_OR_NULL(node_call, "native_stack", facts.native_stack),
-    FIELD_EACH(node_call, "stack", stack, stack[0]),
-    FIELD_EACH(node_call, "item_node", items, items[0]),
-    FIELD_EACH(node_call, "item_calls", facts.items, facts.items[0].calls),
-    FIELD_EACH(node_call, "item_faults", facts.items, facts.items[0].faults),
-    FIELD_EACH(node_call, "item_self_ns", facts.items, facts.items[0].self_ns),
-    FIELD_EACH(node_call, "item_blocked_ns", facts.items, facts.items[0].blocked_ns),
-    FIELD_EACH(node_call, "item_preempted_ns", facts.items, facts.items[0].preempted_ns),
-    FIELD_EACH(node_call, "item_first_ns", facts.items, facts.items[0].first_ns),
+    FIELD_EACH(node_call, "stack", stack, stack[0], false),
+    FIELD_EACH(node_call, "item_node", items, items[0], false),
+    FIELD_EACH(node_call, "item_calls", facts.items, facts.items[0].calls, false),
+    FIELD_EACH(node_call, "item_faults", facts.items, facts.items[0].faults, false),
+    FIELD_EACH(node_call, "item_self_ns", facts.items, facts.items[0].self_ns, false),
+    FIELD_EACH(node_call, "item_blocked_ns", facts.items, facts.items[0].blocked_ns, false),
+    FIELD_EACH(node_call, "item_preempted_ns", facts.items, facts.items[0].preempted_ns, false),
+    FIELD_EACH(node_call, "item_first_ns", facts.items, facts.items[0].first_ns, false),
     {0},
 };
 static const struct packed_table KEPT_CALLS = {sizeof(struct node_call), keep_clear_call, NODE_CALL_FIELDS,
                                                NULL};
+
+static bool finish_samples(GArray *rows, G_GNUC_UNUSED struct unpacker *unpacker)
+{
+    for (unsigned i = 0; i < rows->len; i++)
+        if (g_array_index(rows, struct sample, i).count < 0 ||
+            g_array_index(rows, struct sample, i).cpu_ns < 0)
+            return false;
+    return true;
+}
+
+static const struct field SAMPLE_FIELDS[] = {
+    FIELD_LINES(sample, "stack", native.stack),
+    FIELD_OR_NULL(sample, "module", native.call.module),
+    FIELD_OR_NULL(sample, "file", native.call.file),
+    FIELD(sample, "line", native.call.line),
+    FIELD_OR_NULL(sample, "leaf_module", leaf.module),
+    FIELD_OR_NULL(sample, "leaf_file", leaf.file),
+    FIELD(sample, "leaf_line", leaf.line),
+    FIELD(sample, "count", count),
+    FIELD(sample, "cpu_ns", cpu_ns),
+    {0},
+};
+static const struct packed_table SAMPLES = {sizeof(struct sample), NULL, SAMPLE_FIELDS, finish_samples};
+
+static bool finish_events(GArray *rows, G_GNUC_UNUSED struct unpacker *unpacker)
+{
+    g_array_index(rows, struct event_counts, 0).asked &= (UINT64_C(1) << DUMP_EVENT_KINDS) - 1;
+    return true;
+}
+
+static const struct field EVENT_FIELDS[] = {
+    FIELD(event_counts, "asked", asked),
+    FIELD_EACH(event_counts, "self", self, self[0], true),
+    FIELD_EACH(event_counts, "total", total, total[0], true),
+    {0},
+};
+static const struct packed_table EVENTS = {sizeof(struct event_counts), NULL, EVENT_FIELDS, finish_events};
 
 static bool are_nodes(const GArray *tree, const int *indices, unsigned count, unsigned most)
 {
@@ -155,9 +193,12 @@ static bool is_in_place(const GArray *tree, int index)
     return !(parent->flags & DUMP_NODE_UNSPLIT) && node->caller == parent->function;
 }
 
-static bool finish_nodes(GArray *tree, G_GNUC_UNUSED struct unpacker *unpacker)
+static bool finish_nodes(GArray *tree, struct unpacker *unpacker)
 {
+    const struct reading *reading = unpacker->context;
     for (int i = 0; i < calltree_size(tree); i++) {
+        if (!reading->catalog->query->wants_samples)
+            g_clear_pointer(&calltree_at(tree, i)->samples, g_array_unref);
         struct figures *figures = &calltree_at(tree, i)->figures;
         figures->finished.count = figures->unbucketed;
         for (unsigned j = 0; j < figures->histogram.length; j++)
@@ -201,6 +242,8 @@ static const struct field CALL_NODE_FIELDS[] = {
     FIELD(call_node, "total_unseen_ns", figures.total_off.unseen_ns),
     FIELD(call_node, "total_waits", figures.total_off.waits),
     FIELD_ROWS_OR_NULL(call_node, "kept", kept, KEPT_CALLS),
+    FIELD_ROWS_OR_NULL(call_node, "samples", samples, SAMPLES),
+    FIELD_ROWS_OR_NULL(call_node, "events", figures.events, EVENTS),
     {0},
 };
 static const struct packed_table NODES = {sizeof(struct call_node), calltree_clear_node, CALL_NODE_FIELDS,
@@ -292,9 +335,9 @@ static const struct field RECORDING_FIELDS[] = {
     FIELD(recording, "budget", cost.budget),
     FIELD(recording, "has_retired", cost.has_retired),
     FIELD(recording, "has_plain_hooks", cost.has_plain_hooks),
-    FIELD_EACH(recording, "doubts", doubts.counts, doubts.counts[0]),
-    FIELD_EACH(recording, "witnesses", doubts.witnesses, doubts.witnesses[0]),
-    FIELD_EACH(recording, "first_witnesses", doubts.first_pids, doubts.first_pids[0]),
+    FIELD_EACH(recording, "doubts", doubts.counts, doubts.counts[0], false),
+    FIELD_EACH(recording, "witnesses", doubts.witnesses, doubts.witnesses[0], false),
+    FIELD_EACH(recording, "first_witnesses", doubts.first_pids, doubts.first_pids[0], false),
     FIELD(recording, "end_unseen", doubts.end_unseen),
     FIELD(recording, "full_errno", doubts.full_errno),
     FIELD(recording, "patch_errno", doubts.patch_errno),
@@ -311,6 +354,7 @@ static void contents_clear(void *data)
 {
     struct contents *contents = data;
     g_strfreev(contents->notes);
+    g_strfreev(contents->sample_notes);
     GArray **lists[] = {&contents->modules, &contents->functions, &contents->recordings};
     for (size_t i = 0; i < G_N_ELEMENTS(lists); i++)
         g_clear_pointer(lists[i], g_array_unref);
@@ -319,12 +363,38 @@ static void contents_clear(void *data)
 /* Each needs those before it. */
 static const struct field CONTENTS_FIELDS[] = {
     FIELD(contents, "notes", notes),
+    FIELD(contents, "sample_notes", sample_notes),
     FIELD_ROWS(contents, "modules", modules, MODULES),
     FIELD_ROWS(contents, "functions", functions, FUNCTIONS),
     FIELD_ROWS(contents, "recordings", recordings, RECORDINGS),
     {0},
 };
 static const struct packed_table CONTENTS = {sizeof(struct contents), contents_clear, CONTENTS_FIELDS, NULL};
+
+/* Modules with no function are not stored. They came up only in samples, so their advice goes with those. */
+static void note_sampled_modules(const struct catalog *catalog, const GArray *stored)
+{
+    g_autoptr(GPtrArray) advice = symbols_advice(catalog->symbols);
+    for (unsigned i = 0; i < advice->len; i++) {
+        bool is_stored = false;
+        for (unsigned j = 0; j < stored->len; j++) {
+            const struct module_facts *facts = &g_array_index(stored, struct module_facts, j);
+            is_stored |= g_strcmp0(advice->pdata[i], facts->advice_on_lines) == 0 ||
+                         g_strcmp0(advice->pdata[i], facts->advice_on_objects) == 0;
+        }
+        if (!is_stored)
+            catalog_note_of_samples(catalog, advice->pdata[i]);
+    }
+}
+
+/* The texts stay the array's. */
+static char **listed(const GPtrArray *texts)
+{
+    char **list = SCRATCH_NEW(char *, texts->len + 1);
+    for (unsigned i = 0; i < texts->len; i++)
+        list[i] = texts->pdata[i];
+    return list;
+}
 
 GBytes *merged_pack(const struct catalog *catalog, const GArray *recordings)
 {
@@ -343,11 +413,12 @@ GBytes *merged_pack(const struct catalog *catalog, const GArray *recordings)
         }
         g_array_append_val(functions, stored);
     }
-    g_autofree char **notes = SCRATCH_NEW(char *, profile->warnings->len + 1);
-    for (unsigned i = 0; i < profile->warnings->len; i++)
-        notes[i] = profile->warnings->pdata[i];
+    note_sampled_modules(catalog, modules);
+    g_autofree char **notes = listed(profile->warnings);
+    g_autofree char **sample_notes = listed(catalog->sample_notes);
     g_autoptr(GArray) contents = RECORDING_ROWS(contents, NULL);
-    g_array_append_vals(contents, &(struct contents){notes, modules, functions, (GArray *)recordings}, 1);
+    g_array_append_vals(contents,
+                        &(struct contents){notes, sample_notes, modules, functions, (GArray *)recordings}, 1);
     g_autoptr(GVariant) body = g_variant_ref_sink(packing_pack(&CONTENTS, contents));
     return g_variant_get_data_as_bytes(body);
 }
@@ -364,7 +435,7 @@ GArray *merged_unpack(const struct catalog *catalog, const char *path, GBytes *b
     g_autoptr(GArray) rows =
         g_variant_is_normal_form(packed) ? packing_unpack(&CONTENTS, packed, &unpacker) : NULL;
     g_autofree char *unknown = unpacker.unknown;
-    if (!rows || rows->len != 1) {
+    if (!rows || rows->len != 1 || !g_array_index(rows, struct contents, 0).recordings->len) {
         error_set(error, "%s is damaged: its '%s' is not valid.", path,
                   unpacker.fault ? unpacker.fault : "body");
         return NULL;
@@ -372,6 +443,8 @@ GArray *merged_unpack(const struct catalog *catalog, const char *path, GBytes *b
     struct contents *contents = &g_array_index(rows, struct contents, 0);
     for (unsigned i = 0; contents->notes[i] && i < MOST_NOTES; i++)
         catalog_note(catalog, contents->notes[i]);
+    for (unsigned i = 0; contents->sample_notes[i] && i < MOST_NOTES; i++)
+        catalog_note_of_samples(catalog, contents->sample_notes[i]);
     g_autofree char *note =
         unknown
             ? g_strdup_printf(

@@ -4,7 +4,8 @@
 
 #include "symbolizer/analysis/recording.h"
 
-/* The body has the recordings, which are detached, and the catalog's functions and warnings. */
+/* The body has the recordings, which are detached, and the catalog's functions and notes. It must have a
+ * list of `sample_notes`. */
 GBytes *merged_pack(const struct catalog *catalog, const GArray *recordings);
 /* Returns the recordings, and adds the rest to the catalog. `path` is for messages. */
 GArray *merged_unpack(const struct catalog *catalog, const char *path, GBytes *body, GError **error);

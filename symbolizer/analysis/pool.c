@@ -8,9 +8,9 @@
 #include "symbolizer/base/numbers.h"
 #include "symbolizer/base/pairs.h"
 #include "symbolizer/base/scratch.h"
+#include "symbolizer/model/samples.h"
 
-/* By the memory that each takes. */
-enum { PATHS_PER_KEPT_CALL = 3 };
+enum { PATHS_PER_KEPT_CALL = 3, SAMPLES_PER_PATH = 8 };
 
 static const char ALL_THREADS[] = "(all)";
 
@@ -19,7 +19,7 @@ struct tier {
     enum pooling pooling;
     GArray *recordings;
     GHashTable *names; /* of programs and their threads -> an index, from 1 */
-    GHashTable *index; /* pairs, for every list that is added to */
+    GHashTable *index; /* for every list that is added to */
     uint64_t threads, paths;
     uint64_t kept, kept_after_trim;
 };
@@ -34,7 +34,7 @@ static struct tier tier_new(enum pooling pooling)
     return (struct tier){.pooling = pooling,
                          .recordings = RECORDING_ROWS(recording, recording_clear),
                          .names = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
-                         .index = pairs_new(NULL)};
+                         .index = pairs_new_for_rows()};
 }
 
 static int slowest_first(const void *a, const void *b)
@@ -42,7 +42,8 @@ static int slowest_first(const void *a, const void *b)
     return kept_order(&(*(struct node_call *const *)a)->facts, &(*(struct node_call *const *)b)->facts);
 }
 
-/* Leaves each function the calls that one process would have kept. Returns how many are left. */
+/* Leaves each function the calls that one process would have kept, and each sample once. Returns how many
+ * calls are left. */
 static unsigned trim_tree(const GArray *tree)
 {
     g_autoptr(GHashTable) rivals = pairs_new((GDestroyNotify)g_ptr_array_unref);
@@ -69,6 +70,8 @@ static unsigned trim_tree(const GArray *tree)
                 g_array_remove_index_fast(*kept, j);
         if (*kept && (*kept)->len == 0)
             g_clear_pointer(kept, g_array_unref);
+        if (calltree_at(tree, i)->samples)
+            samples_compact(calltree_at(tree, i)->samples);
         left += *kept ? (*kept)->len : 0;
     }
     return left;
@@ -94,9 +97,9 @@ static GArray *tier_end(struct tier *tier)
     return tier->recordings;
 }
 
-struct pool *pool_new(void)
+struct pool *pool_new(enum pooling pooling)
 {
-    struct pool pool = {tier_new(POOLING_NONE), RECORDING_ROWS(recording, recording_clear)};
+    struct pool pool = {tier_new(pooling), RECORDING_ROWS(recording, recording_clear)};
     return g_memdup2(&pool, sizeof pool);
 }
 
@@ -183,6 +186,7 @@ static void add_tree(struct tier *tier, GArray *into, const GArray *from, unsign
         sum->open |= node->open;
         sum->ended_ns = MAX(sum->ended_ns, node->ended_ns);
         figures_merge(&sum->figures, &node->figures, false);
+        samples_merge(&sum->samples, node->samples);
     }
     for (int i = 0; i < calltree_size(from); i++)
         move_kept(tier, calltree_at(into, placed[i]), calltree_at(from, i)->kept, placed, first_process);
@@ -193,7 +197,7 @@ static void add_threads(struct tier *tier, struct recording *program, const stru
 {
     int rank = recording->pooling ? -1 : recording_process(recording, 0)->rank;
     g_autoptr(GArray) as_rank = RECORDING_ROWS(spread, NULL);
-    g_autoptr(GHashTable) rank_index = pairs_new(NULL);
+    g_autoptr(GHashTable) rank_index = pairs_new_for_rows();
     for (unsigned i = 0; i < recording->threads->len; i++) {
         const struct recorded_thread *thread = recording_thread(recording, i);
         struct recorded_thread *sum = thread_of(tier, program, thread->name);
@@ -234,6 +238,13 @@ static void add_to_program(struct tier *tier, struct recording *recording)
         trim_kept(tier);
 }
 
+/* In paths, by the memory that it takes. */
+static uint64_t weight_of(const struct call_node *node)
+{
+    return 1 + (node->kept ? PATHS_PER_KEPT_CALL * node->kept->len : 0) +
+           (node->samples ? node->samples->len / SAMPLES_PER_PATH : 0);
+}
+
 static void tier_add(struct tier *tier, struct recording *recording)
 {
     if (tier->pooling) {
@@ -243,8 +254,7 @@ static void tier_add(struct tier *tier, struct recording *recording)
     for (unsigned i = 0; i < recording->threads->len; i++) {
         const GArray *tree = recording_thread(recording, i)->tree;
         for (int j = 0; j < calltree_size(tree); j++)
-            tier->paths +=
-                1 + (calltree_at(tree, j)->kept ? PATHS_PER_KEPT_CALL * calltree_at(tree, j)->kept->len : 0);
+            tier->paths += weight_of(calltree_at(tree, j));
     }
     move_recording(tier->recordings, recording);
 }

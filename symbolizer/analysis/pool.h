@@ -8,13 +8,14 @@
 
 enum {
     POOL_MOST_PROCESSES = 256,
-    POOL_MOST_PATHS = 250000, /* over all threads */
+    POOL_MOST_PATHS = 100000, /* over all threads */
     POOL_MOST_THREAD_NAMES = 1024,
     POOL_MOST_LISTED = 10000, /* processes of one program */
 };
 
 struct pool;
-struct pool *pool_new(void);
+/* It starts with this degree of pooling. */
+struct pool *pool_new(enum pooling pooling);
 
 /* Takes what `recording`, which is detached, holds. One that `is_live` stays apart whatever the bounds, as
  * --since will need it. */

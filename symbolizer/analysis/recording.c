@@ -8,10 +8,22 @@
 #include "symbolizer/base/numbers.h"
 #include "symbolizer/base/text.h"
 
+static void add_once(GPtrArray *notes, const char *note)
+{
+    g_autofree char *clean = text_clean(note);
+    if (!g_ptr_array_find_with_equal_func(notes, clean, g_str_equal, NULL))
+        g_ptr_array_add(notes, g_steal_pointer(&clean));
+}
+
 void catalog_note(const struct catalog *catalog, const char *note)
 {
-    if (!g_ptr_array_find_with_equal_func(catalog->profile->warnings, note, g_str_equal, NULL))
-        profile_warn(catalog->profile, "%s", note);
+    add_once(catalog->profile->warnings, note);
+}
+
+void catalog_note_of_samples(const struct catalog *catalog, const char *note)
+{
+    if (catalog->query->wants_samples)
+        add_once(catalog->sample_notes ? catalog->sample_notes : catalog->profile->warnings, note);
 }
 
 void mention_add(struct mention *mention, const struct process *process)
@@ -162,10 +174,11 @@ static GArray *left_tenants_of(const struct recording *recording, const struct r
 }
 
 /* Frees `notes`. */
-static void add_notes(const struct catalog *catalog, GPtrArray *notes)
+static void add_notes(const struct catalog *catalog, GPtrArray *notes,
+                      void (*note)(const struct catalog *, const char *))
 {
     for (unsigned i = 0; i < notes->len; i++)
-        catalog_note(catalog, notes->pdata[i]);
+        note(catalog, notes->pdata[i]);
     g_ptr_array_unref(notes);
 }
 
@@ -177,10 +190,10 @@ void recording_find_threads(struct recording *recording, const struct catalog *c
     cost_add_process(&recording->cost, records);
     recording->doubts = doubts_of(records);
     find_functions(recording, catalog);
-    add_notes(catalog, counting_notes(records));
+    add_notes(catalog, counting_notes(records), catalog_note);
     if (catalog->query->wants_samples) {
         recording->sample_symbols = catalog->symbols;
-        add_notes(catalog, sampling_notes(records));
+        add_notes(catalog, sampling_notes(records), catalog_note_of_samples);
     }
     recording->ranks = RECORDING_ROWS(spread, NULL);
     recording->threads = RECORDING_ROWS(recorded_thread, recorded_thread_clear);

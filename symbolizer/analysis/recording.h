@@ -12,10 +12,13 @@ struct catalog {
     struct profile *profile;
     struct symbols *symbols;
     const struct query *query;
+    GPtrArray *sample_notes; /* for a merged dump, which keeps them apart; else NULL */
 };
 
 /* A warning that is given once, however many dumps call for it. */
 void catalog_note(const struct catalog *catalog, const char *note);
+/* The same, for reports that show samples. */
+void catalog_note_of_samples(const struct catalog *catalog, const char *note);
 
 /* The processes that one warning is about. */
 struct mention {

@@ -7,6 +7,7 @@
 #include "symbolizer/base/numbers.h"
 #include "symbolizer/base/pairs.h"
 #include "symbolizer/base/scratch.h"
+#include "symbolizer/model/samples.h"
 #include "symbolizer/model/subtract.h"
 
 struct snapshot {
@@ -57,6 +58,8 @@ struct snapshot *since_new(const struct catalog *catalog, const char *path, GArr
 
 struct snapshot *since_load(const struct catalog *catalog, const char *path, GError **error)
 {
+    /* What the snapshot lacks is no loss to the report. */
+    unsigned warnings = catalog->profile->warnings->len;
     g_autoptr(GArray) recordings = inputs_load(catalog, path, error);
     if (!recordings)
         return NULL;
@@ -67,7 +70,9 @@ struct snapshot *since_load(const struct catalog *catalog, const char *path, GEr
             path, path);
         return NULL;
     }
-    return since_new(catalog, path, g_steal_pointer(&recordings));
+    struct snapshot *snapshot = since_new(catalog, path, g_steal_pointer(&recordings));
+    g_ptr_array_set_size(catalog->profile->warnings, (int)warnings);
+    return snapshot;
 }
 
 void since_free(struct snapshot *snapshot)
@@ -127,6 +132,7 @@ static void subtract_tree(struct snapshot *snapshot, GArray *tree, double tick_n
         figures_merge(&figures, &old->figures, false);
         subtract_retime(&figures, earlier_tick_ns, tick_ns);
         subtract_figures(&node->figures, &figures);
+        samples_subtract(node->samples, old->samples);
         snapshot->has_loose_extremes |= node->figures.unbucketed && figures.finished.count;
         figures_clear(&figures);
     }

@@ -43,7 +43,7 @@ void spreads_merge(GArray *into, GHashTable *index, const GArray *from)
 
 GArray *spreads_of_thread(const struct recorded_thread *thread, bool is_filtered)
 {
-    g_autoptr(GHashTable) index = pairs_new(NULL);
+    g_autoptr(GHashTable) index = pairs_new_for_rows();
     g_autoptr(GArray) all = RECORDING_ROWS(spread, NULL);
     for (int i = 0; i < calltree_size(thread->tree); i++) {
         const struct call_node *node = calltree_at(thread->tree, i);
@@ -113,6 +113,13 @@ static int longest_first(const void *a, const void *b)
     return NUMBER_ORDER(other->ranks.max_ns, one->ranks.max_ns);
 }
 
+/* One straggler is further above the mean in its work than the many are in waiting for it. */
+static int worst_first(const void *a, const void *b, void *ranks)
+{
+    return NUMBER_ORDER(excess_of(*(struct edge *const *)b, *(uint64_t *)ranks),
+                        excess_of(*(struct edge *const *)a, *(uint64_t *)ranks));
+}
+
 GPtrArray *spreads_find_uneven(const struct profile *profile, const struct query *query)
 {
     uint64_t ranks = MAX(profile->ranks, 1);
@@ -141,6 +148,6 @@ GPtrArray *spreads_find_uneven(const struct profile *profile, const struct query
             (!sibling || excess_of(sibling, ranks) < excess_of(edge, ranks)))
             pairs_put(worst_callees, (uintptr_t)edge->parent, rank, edge);
     }
-    g_ptr_array_sort(causes, longest_first);
+    g_ptr_array_sort_with_data(causes, worst_first, &ranks);
     return causes;
 }

@@ -7,7 +7,7 @@
 /* Over all the thread's tenants; or if its tree has been filtered, as if they were one. */
 GArray *spreads_of_thread(const struct recorded_thread *thread, bool is_filtered);
 
-/* `index` is a table of pairs for `into`, which other lists may share. */
+/* `index` is as pairs_row() takes it. */
 void spreads_merge(GArray *into, GHashTable *index, const GArray *from);
 
 /* Turns a list over one process's threads into one over that rank alone. */
@@ -16,7 +16,7 @@ void spreads_make_rank(GArray *spreads, int rank);
 void spreads_add_threads(struct profile *profile, const GArray *spreads, bool is_unknown);
 void spreads_add_ranks(struct profile *profile, const GArray *spreads, bool is_unknown);
 
-/* A GPtrArray of the chosen edges that one rank takes notably longer over than the others, longest first:
+/* A GPtrArray of the chosen edges that one rank takes notably longer over than the others, worst first:
  * one for each cause, not one for each wrapper. */
 GPtrArray *spreads_find_uneven(const struct profile *profile, const struct query *query);
 

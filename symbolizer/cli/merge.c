@@ -4,7 +4,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "symbolizer/analysis/inputs.h"
+#include "symbolizer/analysis/gather.h"
 #include "symbolizer/analysis/merged.h"
 #include "symbolizer/analysis/pool.h"
 #include "symbolizer/base/numbers.h"
@@ -95,22 +95,6 @@ static bool check_output(const options_t *options, GPtrArray *paths, GError **er
     return true;
 }
 
-struct merging {
-    struct catalog catalog;
-    struct pool *pool;
-};
-
-static void take(void *context, G_GNUC_UNUSED const char *path, struct recording *recording)
-{
-    struct merging *merging = context;
-    bool is_live = recording_is_live(recording);
-    if (recording_is_traced(recording))
-        catalog_note(&merging->catalog,
-                     "A merged dump has no trace. For single calls, read the process's own dump.");
-    recording_detach(recording, &merging->catalog);
-    pool_add(merging->pool, recording, is_live);
-}
-
 /* As private as a raw dump: it has command lines. */
 static bool write_output(const char *output, GBytes *file, GError **error)
 {
@@ -153,19 +137,15 @@ int cli_merge(char **argv, GError **error)
 
     g_autoptr(symbols_t) symbols = symbols_new(options.symbols);
     g_autoptr(profile_t) profile = profile_new();
-    struct merging merging = {{profile, symbols, &(struct query){0}}, pool_new()};
-    struct bad_inputs bad = inputs_read(&merging.catalog, paths, take, &merging);
-    g_autoptr(GPtrArray) faults = bad.faults;
-    g_autoptr(GArray) recordings = pool_end(merging.pool);
-    /* People delete the inputs after a merge, so it takes all or none. */
-    if (bad.count) {
-        inputs_blame(&bad, "Nothing was written.", error);
+    g_autoptr(GPtrArray) sample_notes = g_ptr_array_new_with_free_func(g_free);
+    struct catalog catalog = {profile, symbols, &(struct query){.wants_samples = true}, sample_notes};
+    g_autoptr(GArray) recordings = gather_files(&catalog, paths, error);
+    if (!recordings)
         return STATUS_UNUSABLE;
-    }
-    g_autoptr(GBytes) body = merged_pack(&merging.catalog, recordings);
+    g_autoptr(GBytes) body = merged_pack(&catalog, recordings);
     g_autoptr(GBytes) file = packed_wrap(body, error);
     if (!file || !write_output(options.output, file, error))
         return STATUS_UNUSABLE;
-    say_losses(&merging.catalog, recordings);
+    say_losses(&catalog, recordings);
     return STATUS_OK;
 }

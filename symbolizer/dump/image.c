@@ -95,6 +95,9 @@ static bool copy_finished(struct image *image, file_fd fd, const GArray *chunks,
 {
     if (!image_grow(image, bytes, error))
         return false;
+    /* Far cheaper than a fault for each page. */
+    if (chunks->len == 0)
+        (void)madvise(image->bytes, bytes, MADV_POPULATE_WRITE);
     image->size = chunks_read_around(chunks, fd, image->bytes, bytes, 0);
     return true;
 }

@@ -15,11 +15,10 @@ static const struct {
     const char *type; /* of a column */
     size_t bytes;     /* of an element, if that is fixed */
 } KINDS[] = {
-    [FIELD_COUNT] = {"at", 8},     [FIELD_WORD] = {"au", 4},
-    [FIELD_INT] = {"ai", 4},       [FIELD_FLAG] = {"ab", 1},
-    [FIELD_REAL] = {"ad", 8},      [FIELD_FUNCTION] = {"au", 4},
-    [FIELD_TEXT] = {"ams", 0},     [FIELD_TEXTS] = {"amas", 0},
-    [FIELD_TABLE] = {"aa{sv}", 0}, [FIELD_HISTOGRAM] = {"(auauat)", 0},
+    [FIELD_COUNT] = {"at", 8},   [FIELD_WORD] = {"au", 4},      [FIELD_INT] = {"ai", 4},
+    [FIELD_FLAG] = {"ab", 1},    [FIELD_REAL] = {"ad", 8},      [FIELD_FUNCTION] = {"au", 4},
+    [FIELD_TEXT] = {"ams", 0},   [FIELD_INTERNED] = {"ams", 0}, [FIELD_RECORD] = {"aa{sv}", 0},
+    [FIELD_TEXTS] = {"amas", 0}, [FIELD_TABLE] = {"aa{sv}", 0}, [FIELD_HISTOGRAM] = {"(auauat)", 0},
 };
 
 /* `index` runs through all the field's cells in one row, and then the next. */
@@ -71,6 +70,12 @@ static GVariant *pack_histograms(const struct field *field, const GArray *rows)
 }
 
 /* NOLINTBEGIN(misc-no-recursion): tables nest only as deep as their fields say. */
+static GVariant *pack_record(const struct packed_table *table, const void *record)
+{
+    g_autoptr(GArray) one = g_array_new(FALSE, FALSE, (unsigned)table->row_bytes);
+    return packing_pack(table, g_array_append_vals(one, record, 1));
+}
+
 static GVariant *pack_column(const struct field *field, const GArray *rows)
 {
     if (KINDS[field->kind].bytes)
@@ -81,10 +86,12 @@ static GVariant *pack_column(const struct field *field, const GArray *rows)
     g_variant_builder_init(&column, G_VARIANT_TYPE(KINDS[field->kind].type));
     for (unsigned i = 0; i < rows->len; i++) {
         void *value = *(void **)cell_at(rows, i, field);
-        if (field->kind == FIELD_TEXT)
+        if (field->kind == FIELD_TEXT || field->kind == FIELD_INTERNED)
             g_variant_builder_add(&column, "ms", value);
         else if (field->kind == FIELD_TEXTS)
             g_variant_builder_add(&column, "m@as", value ? g_variant_new_strv(value, -1) : NULL);
+        else if (field->kind == FIELD_RECORD && value)
+            g_variant_builder_add_value(&column, pack_record(field->table, value));
         else
             g_variant_builder_add_value(&column, packing_pack(field->table, value));
     }
@@ -103,30 +110,40 @@ GVariant *packing_pack(const struct packed_table *table, const GArray *rows)
     return g_variant_builder_end(&columns);
 }
 
-static bool unpack_numbers(const struct field *field, GVariant *column, GArray *rows,
-                           const GPtrArray *functions)
+/* `packed` is NULL if the number is missing. */
+static bool unpack_number(const struct field *field, const char *packed, void *cell,
+                          const GPtrArray *functions)
 {
-    size_t bytes = KINDS[field->kind].bytes;
-    if (column && g_variant_get_size(column) != rows->len * field->count * bytes)
-        return false;
-    const char *packed = column ? g_variant_get_data(column) : NULL;
-    for (size_t i = 0; i < rows->len * field->count; i++) {
-        void *cell = cell_at(rows, i, field);
-        uint32_t number = 0;
-        if (packed)
-            memcpy(field->kind == FIELD_FUNCTION ? &number : cell, packed + i * bytes, bytes);
-        if (field->kind == FIELD_FUNCTION) {
-            if (number > functions->len || !(number || field->may_be_null))
-                return false;
-            *(void **)cell = number ? functions->pdata[number - 1] : NULL;
-        } else if (field->kind == FIELD_REAL) {
-            double *real = cell;
-            if (field->may_be_null && (!packed || isnan(*real)))
-                *real = NAN;
-            else if (!(fabs(*real) < GREATEST_REAL))
-                return false;
-        }
+    uint32_t number = 0;
+    if (packed)
+        memcpy(field->kind == FIELD_FUNCTION ? &number : cell, packed, KINDS[field->kind].bytes);
+    if (field->kind == FIELD_FUNCTION) {
+        *(void **)cell = number && number <= functions->len ? functions->pdata[number - 1] : NULL;
+        return *(void **)cell || (!number && field->may_be_null);
     }
+    if (field->kind != FIELD_REAL)
+        return true;
+    double *real = cell;
+    if (field->may_be_null && (!packed || isnan(*real)))
+        *real = NAN;
+    return isnan(*real) ? field->may_be_null : fabs(*real) < GREATEST_REAL;
+}
+
+static bool unpack_numbers(const struct field *field, GVariant *column, GArray *rows,
+                           struct unpacker *unpacker)
+{
+    size_t bytes = KINDS[field->kind].bytes, all = column ? g_variant_n_children(column) : 0,
+           each = all / rows->len;
+    if (column && (field->stride ? all % rows->len : all != rows->len))
+        return false;
+    if (each > field->count && !unpacker->unknown)
+        unpacker->unknown = g_strdup(field->name);
+    const char *packed = all ? g_variant_get_data(column) : NULL;
+    for (size_t row = 0; row < rows->len; row++)
+        for (size_t i = 0; i < field->count; i++)
+            if (!unpack_number(field, i < each ? packed + (row * each + i) * bytes : NULL,
+                               cell_at(rows, row * field->count + i, field), unpacker->functions))
+                return false;
     return true;
 }
 
@@ -156,9 +173,8 @@ static bool unpack_histograms(const struct field *field, GVariant *column, GArra
     return true;
 }
 
-static GStrv unpack_texts(GVariant *packed)
+static GStrv clean_texts(GStrv texts)
 {
-    GStrv texts = packed ? g_variant_dup_strv(packed, NULL) : g_new0(char *, 1);
     for (char **text = texts; *text; text++) {
         g_autofree char *raw = *text;
         *text = text_clean(raw);
@@ -166,23 +182,36 @@ static GStrv unpack_texts(GVariant *packed)
     return texts;
 }
 
+static const char *intern(const char *raw, bool has_lines)
+{
+    g_auto(GStrv) lines = g_strsplit(raw, "\n", has_lines ? 0 : 1);
+    g_autofree char *clean = g_strjoinv("\n", clean_texts(lines));
+    return g_intern_string(clean);
+}
+
 /* `packed` is NULL if the column is missing. */
 static bool unpack_pointer(const struct field *field, GVariant *packed, void **cell,
                            struct unpacker *unpacker)
 {
-    if (field->kind == FIELD_TABLE) {
+    if (field->table) {
         if (field->may_be_null && (!packed || g_variant_n_children(packed) == 0))
             return true;
-        *cell = packing_unpack(field->table, packed, unpacker);
+        g_autoptr(GArray) rows = packing_unpack(field->table, packed, unpacker);
+        if (field->kind == FIELD_TABLE)
+            *cell = g_steal_pointer(&rows);
+        else if (rows && rows->len == 1)
+            *cell = g_array_steal(rows, NULL);
         return *cell;
     }
     g_autoptr(GVariant) value = packed ? g_variant_get_maybe(packed) : NULL;
     if (!value && field->may_be_null)
         return true;
-    if (field->kind == FIELD_TEXT)
-        *cell = text_clean(value ? g_variant_get_string(value, NULL) : "");
-    else
-        *cell = unpack_texts(value);
+    if (field->kind == FIELD_TEXTS) {
+        *cell = clean_texts(value ? g_variant_dup_strv(value, NULL) : g_new0(char *, 1));
+        return true;
+    }
+    const char *raw = value ? g_variant_get_string(value, NULL) : "";
+    *cell = field->kind == FIELD_TEXT ? text_clean(raw) : (char *)intern(raw, field->has_lines);
     return true;
 }
 
@@ -192,7 +221,7 @@ static bool unpack_column(const struct field *field, GVariant *column, GArray *r
     if (column && !g_variant_is_of_type(column, G_VARIANT_TYPE(KINDS[field->kind].type)))
         return false;
     if (KINDS[field->kind].bytes)
-        return unpack_numbers(field, column, rows, unpacker->functions);
+        return unpack_numbers(field, column, rows, unpacker);
     if (field->kind == FIELD_HISTOGRAM)
         return !column || unpack_histograms(field, column, rows);
     if (column && g_variant_n_children(column) != rows->len)

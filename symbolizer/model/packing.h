@@ -13,9 +13,11 @@ enum field_kind {
     FIELD_REAL,
     FIELD_FUNCTION,
     FIELD_TEXT,
+    FIELD_INTERNED,
     FIELD_TEXTS,
     FIELD_HISTOGRAM,
-    FIELD_TABLE, /* a GArray */
+    FIELD_TABLE,  /* a GArray */
+    FIELD_RECORD, /* a pointer to one row of a table, or NULL */
 };
 
 struct field {
@@ -24,6 +26,7 @@ struct field {
     size_t offset;
     size_t count, stride; /* a number may come several times in each row */
     bool may_be_null;     /* NULL, NAN, or for a table, NULL if it is empty */
+    bool has_lines;       /* interned text in which line breaks stay */
     const struct packed_table *table;
 };
 
@@ -32,14 +35,17 @@ struct field {
 #define FIELD_AT(type, label, member) .name = (label), .offset = offsetof(struct type, member), \
     .kind = _Generic(FIELD_OF(type, member), uint64_t: FIELD_COUNT, uint32_t: FIELD_WORD, int: FIELD_INT, \
         bool: FIELD_FLAG, double: FIELD_REAL, struct function *: FIELD_FUNCTION, char *: FIELD_TEXT, \
-        GStrv: FIELD_TEXTS, struct histogram: FIELD_HISTOGRAM, GArray *: FIELD_TABLE)
+        GStrv: FIELD_TEXTS, struct histogram: FIELD_HISTOGRAM, GArray *: FIELD_TABLE, \
+        const char *: FIELD_INTERNED, struct event_counts *: FIELD_RECORD)
 #define FIELD(type, name, member) {FIELD_AT(type, name, member), .count = 1}
 #define FIELD_OR_NULL(type, name, member) {FIELD_AT(type, name, member), .count = 1, .may_be_null = true}
+#define FIELD_LINES(type, name, member) \
+    {FIELD_AT(type, name, member), .count = 1, .may_be_null = true, .has_lines = true}
 #define FIELD_ROWS(type, name, member, of) {FIELD_AT(type, name, member), .count = 1, .table = &(of)}
 #define FIELD_ROWS_OR_NULL(type, name, member, of) \
     {FIELD_AT(type, name, member), .count = 1, .may_be_null = true, .table = &(of)}
-/* `first` is the member in the first element of `array`. */
-#define FIELD_EACH(type, name, array, first) {FIELD_AT(type, name, first), \
+/* `first` is the member in the first element of `array`, which may grow from version to version. */
+#define FIELD_EACH(type, name, array, first, or_null) {FIELD_AT(type, name, first), .may_be_null = (or_null), \
     .count = G_N_ELEMENTS(FIELD_OF(type, array)), .stride = sizeof FIELD_OF(type, array)[0]}
 /* clang-format on */
 

@@ -2,6 +2,7 @@
 
 #include "symbolizer/analysis/spread.h"
 #include "symbolizer/base/numbers.h"
+#include "symbolizer/symbols/names.h"
 #include "symbolizer/views/ink.h"
 #include "symbolizer/views/table.h"
 
@@ -40,8 +41,10 @@ void ranks_write(GString *out, const struct report *report, int most)
             .function = edge->function, .parent = edge->parent, .figures = &edge->figures, .edge = edge};
         g_array_append_val(rows, row);
     }
-    ink_line(out, &report->screen, INK_STRONG, "Uneven over the %s ranks, by the slowest rank's total time",
-             ranks.text);
+    const struct edge *worst = edges->pdata[0];
+    g_autofree char *name = name_shorten(worst->function->symbol.name, report->screen.width / 3);
+    ink_line(out, &report->screen, INK_STRONG, "Uneven over the %s ranks: rank %d is the slowest, in %s",
+             ranks.text, worst->slowest_rank, name);
     struct report unsorted = *report;
     unsorted.sort = report->view->default_sort;
     table_write(out, &unsorted,

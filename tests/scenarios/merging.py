@@ -16,6 +16,11 @@ def refusal(outcome):
     return outcome.err
 
 
+def choices(box, option):
+    """The views or the formats, as the refusal of an unknown one lists them."""
+    return refusal(box.read(option, "?")).split("takes: ")[1].strip(".\n").split(", ")
+
+
 def by_name(box, *arguments, without=()):
     """A report's rows and warnings, less what depends on the order in which the dumps were read."""
     report = box.report(*arguments).json

@@ -6,32 +6,28 @@ import signal
 import pytest
 
 from harness import CYGPROF, FAST_READER, wait
-from merging import assert_same, by_name, merge, refusal
+from merging import assert_same, by_name, choices, merge, refusal
 
 PAST_THE_BOUND = 260
 
 
-def runs(box, program, count, *arguments):
+def runs(box, program, count, *arguments, **settings):
     (box.folder / "runs").mkdir(exist_ok=True)
     for number in range(count):
-        box.profile(program, *(arguments or [number + 1]), env={"CYGPROF_OUTPUT": "runs/%e.%p.dump"})
+        box.profile(program, *(arguments or [number + 1]), env={"CYGPROF_OUTPUT": "runs/%e.%p.dump", **settings})
     return sorted((box.folder / "runs").iterdir())
-
-
-def choices(box, option):
-    """The views or the formats, as the refusal of an unknown one lists them."""
-    return refusal(box.read(option, "?")).split("takes: ")[1].strip(".\n").split(", ")
 
 
 @pytest.fixture
 def mixed(box, build, start_puppet):
-    """Dumps with a kill, open calls, a retired function, shared trees, recursion and a tree past its cap."""
+    """Dumps with a kill, open calls, a retired function, shared trees, recursion, samples and events."""
     puppet = start_puppet(SKIP="tiny")
     puppet.tell("doze 2", "fiber 0", "nest", "serve 2")
     puppet.process.send_signal(signal.SIGKILL)
     wait(puppet.process)
     box.profile(build("threads.c"), 300)
     box.profile(build("recursion.c"), "mutual")
+    box.profile(build("native.c"), "sort", 40, env={"CYGPROF_SAMPLE": 1000, "CYGPROF_EVENTS": "page-faults"})
     return box.dumps()
 
 
@@ -40,21 +36,23 @@ def test_every_view_format_and_filter_is_as_from_the_inputs(box, mixed):
     options = [["--view", view, "--format", "json"] for view in choices(box, "--view")]
     options += [["--format", format] for format in choices(box, "--format")]
     options += [["--format", "json", *words] for words in (
-        ["--under", "nested,a"], ["--hide", "b,worker"], ["--process", "puppet"], ["--thread", "threads"])]
+        ["--under", "nested,a"], ["--hide", "b,worker"], ["--thread", "threads"])]
     for words in options:
         raw, merged = (box.read(*words, *dumps, reader=FAST_READER) for dumps in (mixed, ["all.merged"]))
         assert raw.status == 0 and raw == merged, words
+    assert_same(*(by_name(box, "--process", "puppet", *dumps) for dumps in (mixed, ["all.merged"])))
+    assert box.report("--view", "samples", "all.merged").json["samples"]
     assert box.report("all.merged").warns("cut short")
 
 
 @pytest.mark.slow
 def test_filters_past_the_cap_are_as_from_the_input(box, build):
-    box.profile(build("paths.c"), 100000)
+    box.profile(build("paths.c"), 30000)
     merge(box, "all.merged")
     assert (box.folder / "all.merged").stat().st_size < box.dump_bytes() / 4
     for words in ["--view", "tree"], ["--under", "c1"], ["--hide", "c*"]:
-        raw = box.report(*words)
-        assert raw.warnings and raw.json == box.report(*words, "all.merged").json
+        raw = box.report(*words, reader=FAST_READER)
+        assert raw.warnings and raw.json == box.report(*words, "all.merged", reader=FAST_READER).json
 
 
 def test_it_reads_and_merges_again_once_the_binary_is_gone(box):
@@ -91,14 +89,16 @@ def test_missing_lines_are_explained_and_can_be_added_later(box):
         assert report.function("leaf")["line"] == 4 and report.warnings == []
 
 
+@pytest.mark.slow
 def test_stages_and_order_do_not_matter_across_the_bound(box, build):
-    dumps = runs(box, build("simple.c"), PAST_THE_BOUND)
-    dumps = runs(box, build("threads.c"), 1, 300)
+    runs(box, build("simple.c"), PAST_THE_BOUND)
+    runs(box, build("threads.c"), 1, 300)
+    dumps = runs(box, build("native.c"), 2, "sort", 40, CYGPROF_SAMPLE=1000, CYGPROF_EVENTS="page-faults")[2:]
     assert "pooled by program and thread name" in merge(box, "once", "runs")
     assert merge(box, "few", *dumps[:3]) == ""
-    merge(box, "many", *dumps[3:])
+    merge(box, "many", *dumps[3:], *(box.folder / "runs").glob("native.*"))
     merge(box, "staged", "many", "few")
-    for words in [], ["--view", "tree"], ["--process", "simple"], ["--thread", "threads"]:
+    for words in [], ["--view", "tree"], ["--view", "samples"], ["--process", "simple"], ["--thread", "threads"]:
         expected = by_name(box, *words, "runs")
         assert_same(by_name(box, *words, "once"), expected)
         assert_same(by_name(box, *words, "staged"), expected)
@@ -111,6 +111,14 @@ def test_stages_and_order_do_not_matter_across_the_bound(box, build):
     assert box.report("--process", pid, "once").warns(f"pid {pid}", "pooled")
     assert box.report("--thread", pid, "once").warns("--thread may have missed")
     assert box.report("--under", "twice", "once").edge("twice", "leaf")["threads"] is None
+
+
+def test_bad_inputs_are_named_whichever_process_meets_them(box, build):
+    (good,) = runs(box, build("simple.c"), 1)
+    for number in range(140):
+        (box.folder / "runs" / f"{number:03}.dump").write_bytes(b"" if number in (1, 139) else good.read_bytes())
+    message = refusal(box.cygprof("merge", "-o", "out", "runs"))
+    assert "001.dump is empty" in message and "139.dump is empty" in message and not (box.folder / "out").exists()
 
 
 def test_a_process_that_comes_twice_is_pointed_out(box, build):

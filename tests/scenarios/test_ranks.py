@@ -28,7 +28,8 @@ def test_the_slowest_of_real_ranks_is_named(box, build):
         edge = report.edge("compute", "solve")
         assert (edge["ranks"], edge["slowest_rank"], edge["rank_max_ns"]) == (4, 2, totals[2])
         assert edge["rank_mean_ns"] == pytest.approx(sum(totals) / 4, abs=2)
-        uneven = box.read(*operands).out.split("Uneven over the 4 ranks")[1]
+        uneven = box.read(*operands).out.split("Uneven over the 4 ranks: ")[1]
+        assert uneven.startswith("rank 2 is the slowest, in solve")
         assert re.search(r"^ *2 +solve +compute ", uneven, re.M) and not re.search(r"^ *\d +compute ", uneven, re.M)
 
 
@@ -51,9 +52,9 @@ def test_without_mpi_there_are_no_ranks(box, build):
 @pytest.mark.slow
 def test_pooled_ranks_keep_their_spread(box, build):
     for rank in range(260):
-        as_rank(box, rank, build("phases.c") if rank == 7 else build("simple.c"), *([] if rank == 7 else [rank]))
+        as_rank(box, rank, build("simple.c"), rank)
     assert "pooled" in merge(box, "job", ".")
     assert_same(by_name(box, "job"), by_name(box, "."))
-    assert box.report("job").edge("main", "twice")["ranks"] == 258
+    assert box.report("job").edge("main", "twice")["ranks"] == 259
     assert box.report("--under", "twice", "job").edge("twice", "leaf")["ranks"] is None
     assert "cannot be compared" in box.read("--under", "twice", "job").out

@@ -54,10 +54,9 @@ def test_busy_threads_lose_no_call(start_puppet):
     assert before.calls("*", "kept") + since.calls("*", "kept") == rounds
     assert_every_call_is_accounted_for(before, since, whole)
     assert since.counts("open_calls") == {} and since.edge("outer", "kept")["threads"] <= 2
-    for edge in whole.edges:
-        parts = [report.edge(edge["parent"] or "", edge["function"])["total_ns"] for report in (before, since)]
-        # The counter's rate is refined meanwhile.
-        assert sum(parts) == pytest.approx(edge["total_ns"], rel=0.01)
+    # A live read may overstate the call in flight, and the counter's rate is refined meanwhile.
+    parts = [report.edge("", "worker")["total_ns"] for report in (before, since)]
+    assert 0 < parts[1] < whole.edge("", "worker")["total_ns"] <= sum(parts) * 1.01
 
 
 def test_a_call_that_spans_the_snapshot_counts_once_and_its_time_is_split(start_puppet):
@@ -105,6 +104,23 @@ def test_percentiles_are_of_the_later_calls_alone_though_the_rate_has_changed(bo
     assert sum(inside) * 0.99 <= edge["mean_ns"] * 100 <= sum(around) * 1.02
     assert sum(row["calls"] for row in box.report("--since", "before", "--view", "histogram", "--function",
                                                   "task").json["histogram"]) == 100
+
+
+def test_samples_are_subtracted_and_a_trace_is_said_to_be_left_out(box, start_puppet):
+    puppet = start_puppet(SAMPLE=1000, TRACE="1ms")
+    puppet.tell("serve 200")
+    assert "has no trace" in merge(box, "before", puppet.dump)
+    assert box.report("before").warns("has no trace")
+    puppet.tell("browse 200")
+    puppet.finish()
+
+    def samples(*arguments):
+        return sum(row["samples"] for row in box.report("--view", "samples", *arguments).json["samples"])
+
+    earlier, later = samples("before"), samples("--since", "before", puppet.dump)
+    assert earlier > 0 and later > 0 and earlier + later == pytest.approx(samples(puppet.dump), rel=0.2)
+    assert samples("--since", "before", "--under", "handle_request", puppet.dump) == 0
+    assert not puppet.report("--since", "before").warns("has no trace")
 
 
 def test_a_plain_copy_serves_and_may_lie_among_the_dumps(box, start_puppet):

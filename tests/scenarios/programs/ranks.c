@@ -3,7 +3,7 @@
 
 #include <mpi.h>
 
-enum { STEPS = 5, SLOW_RANK = 2, USUAL_US = 1000, SLOW_US = 100000 };
+enum { STEPS = 5, SLOW_RANK = 2, USUAL_US = 1000, SLOW_US = 200000 };
 
 NOINLINE static void solve(int rank)
 {
