@@ -10,11 +10,12 @@ READER_SANITIZERS := -fsanitize=address,undefined,float-cast-overflow -fno-sanit
 READER_SOURCES := $(wildcard symbolizer/*/*.c)
 READER_CORE := $(filter-out symbolizer/cli/%,$(READER_SOURCES))
 READER_TESTS := $(wildcard tests/unit/reader/*.c)
-READER_FUZZER := tests/fuzz/reader.c tests/fuzz/exercise.c
+READER_EXERCISE := tests/fuzz/exercise.c tests/fuzz/merging.c
+READER_FUZZER := tests/fuzz/reader.c $(READER_EXERCISE)
 
 READER_OBJECTS := $(READER_SOURCES:%.c=$(BUILD)/%.o)
 READER_SANITIZED_OBJECTS := $(READER_SOURCES:%.c=$(BUILD)/sanitized/%.o)
-READER_TEST_OBJECTS := $(patsubst %.c,$(BUILD)/sanitized/%.o,$(READER_CORE) $(READER_TESTS) tests/fuzz/exercise.c)
+READER_TEST_OBJECTS := $(patsubst %.c,$(BUILD)/sanitized/%.o,$(READER_CORE) $(READER_TESTS) $(READER_EXERCISE))
 READER_FUZZ_OBJECTS := $(patsubst %.c,$(BUILD)/fuzz/%.o,$(READER_CORE) $(READER_FUZZER))
 
 FUZZ_CC ?= clang
@@ -54,7 +55,7 @@ $(READER_FUZZ_OBJECTS): $(BUILD)/fuzz/%.o: %.c | needs-test
 $(BUILD)/fuzz/reader: $(READER_FUZZ_OBJECTS)
 	$(FUZZ_CC) $(READER_SANITIZERS) -fsanitize=fuzzer $^ $(READER_LIBS) -o $@
 
-fuzz: $(BUILD)/fuzz/reader $(BUILD)/libcygprof.so
+fuzz: $(BUILD)/fuzz/reader $(BUILD)/libcygprof.so $(BUILD)/cygprof
 	tests/fuzz/run $(BUILD) $(FUZZ_SECONDS)
 
 -include $(patsubst %.o,%.d,$(READER_OBJECTS) $(READER_SANITIZED_OBJECTS) $(READER_TEST_OBJECTS) \

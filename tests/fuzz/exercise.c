@@ -5,9 +5,10 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "symbolizer/analysis/collect.h"
+#include "format/merged.h"
 #include "symbolizer/base/files.h"
 #include "symbolizer/base/text.h"
+#include "tests/fuzz/merging.h"
 
 char *exercise_render(const struct format *format, const struct report *report)
 {
@@ -78,8 +79,36 @@ static void check_formats(struct report report, unsigned variant)
             check_output(*format, &report);
 }
 
+static bool exercise(const struct records *records, GBytes *merged, unsigned variant)
+{
+    const struct view *view = choose_view(&variant);
+    struct query query = {
+        .wants_paths = view->needs_paths, .wants_traces = true, .wants_shares = true, .wants_samples = true};
+    query.under = globs_if(choose(&variant, 2), "*a*,f1");
+    query.hide = globs_if(choose(&variant, 2), "*e*,f2,std::*,f(int)");
+    query.function = globs_if(choose(&variant, 4) == 1, "*r*,f?");
+    query.parent = globs_if(choose(&variant, 4) == 1, "*i*,f3");
+    query.thread = globs_if(choose(&variant, 8) == 1, "*1*");
+    query.process = globs_if(choose(&variant, 8) == 1, "*e*");
+
+    g_autoptr(symbols_t) symbols = symbols_new_without_files();
+    struct collector *collector = collect_begin(symbols, &query);
+    bool accepted = !merged || merging_collect(collector, merged, choose(&variant, 4));
+    for (unsigned copies = merged ? 0 : 1 + choose(&variant, 2); copies > 0; copies--)
+        collect_add(collector, records);
+    g_autoptr(profile_t) profile = collect_end(collector);
+    check_formats((struct report){.profile = profile, .query = &query, .view = view}, variant);
+    query_clear(&query);
+    return accepted;
+}
+
 bool exercise_dump(const void *bytes, size_t size, unsigned variant)
 {
+    if (size >= sizeof(struct merged_header) && memcmp(bytes, MERGED_MAGIC, strlen(MERGED_MAGIC)) == 0) {
+        g_autoptr(GBytes) body = g_bytes_new((const char *)bytes + sizeof(struct merged_header),
+                                             size - sizeof(struct merged_header));
+        return exercise(NULL, body, variant ^ ((const struct merged_header *)bytes)->body_bytes);
+    }
     g_autoptr(GError) error = NULL;
     g_autoptr(image_t) image = image_from_memory("input.dump", bytes, size);
     g_autoptr(records_t) records = records_parse(image, &error);
@@ -93,22 +122,9 @@ bool exercise_dump(const void *bytes, size_t size, unsigned variant)
     g_free(image->path);
     image->path = g_strdup_printf("/proc/self/fd/%d", file);
 
-    const struct view *view = choose_view(&variant);
-    struct query query = {
-        .wants_paths = view->needs_paths, .wants_traces = true, .wants_shares = true, .wants_samples = true};
-    query.under = globs_if(choose(&variant, 2), "*a*,f1");
-    query.hide = globs_if(choose(&variant, 2), "*e*,f2,std::*,f(int)");
-    query.function = globs_if(choose(&variant, 4) == 1, "*r*,f?");
-    query.parent = globs_if(choose(&variant, 4) == 1, "*i*,f3");
-    query.thread = globs_if(choose(&variant, 8) == 1, "*1*");
-    query.process = globs_if(choose(&variant, 8) == 1, "*e*");
-
-    g_autoptr(symbols_t) symbols = symbols_new_without_files();
-    struct collector *collector = collect_begin(symbols, &query);
-    for (unsigned copies = 1 + choose(&variant, 2); copies > 0; copies--)
-        collect_add(collector, records);
-    g_autoptr(profile_t) profile = collect_end(collector);
-    check_formats((struct report){.profile = profile, .query = &query, .view = view}, variant);
-    query_clear(&query);
+    /* Whatever merge takes, it must be able to read again. */
+    const struct records *twice[] = {records, records};
+    g_autoptr(GBytes) merged = variant % 7 == 6 ? merging_pack(twice, 2, variant / 7 % 3) : NULL;
+    g_assert_true(exercise(records, merged, variant));
     return true;
 }

@@ -7,7 +7,7 @@
 
 /* Returns whether the bytes were accepted as a dump. Aborts if the output breaks a promise: it must be
  * clean text, JSON must parse, and text must fit the screen. `variant` picks the view, then the filters and
- * options. */
+ * options. A merged dump comes with its body uncompressed, as damage would not get past the checksum. */
 bool exercise_dump(const void *bytes, size_t size, unsigned variant);
 
 /* The report as a string, which is the caller's. */

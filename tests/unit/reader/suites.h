@@ -12,6 +12,7 @@ TCase *damage_tests(void);
 TCase *figures_tests(void);
 TCase *filter_tests(void);
 TCase *live_tests(void);
+TCase *merge_tests(void);
 TCase *names_tests(void);
 TCase *threads_tests(void);
 TCase *views_tests(void);
