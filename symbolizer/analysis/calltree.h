@@ -21,6 +21,8 @@ struct call_node {
     GArray *samples;  /* struct sample, or NULL */
     bool total_short; /* a repeat whose total lacks its unsplit callees */
     bool dropped;     /* by a filter */
+
+    bool is_scaffold, is_adopted; /* see adoption.h */
 };
 
 /* `functions` has the profile's function for each of the dump's. */

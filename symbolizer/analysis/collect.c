@@ -3,10 +3,12 @@
 #include <string.h>
 
 #include "symbolizer/analysis/accumulate.h"
+#include "symbolizer/analysis/adoption.h"
 #include "symbolizer/analysis/cost.h"
 #include "symbolizer/analysis/filter.h"
 #include "symbolizer/analysis/inputs.h"
 #include "symbolizer/analysis/keep.h"
+#include "symbolizer/analysis/paths.h"
 #include "symbolizer/analysis/since.h"
 #include "symbolizer/analysis/spread.h"
 #include "symbolizer/base/numbers.h"
@@ -130,12 +132,14 @@ static GArray *add_thread(struct collector *collector, const struct recording *r
 
     recording_build_tree(recording, recorded);
     GArray *tree = recorded->tree;
+    int *hosts = adoption_graft(profile, recorded, is_filtered(query));
     if (query->under)
         filter_under(tree);
     if (query->hide)
         filter_hide(tree);
     if (is_filtered(query))
         filter_finish(tree);
+    adoption_finish(tree, hosts);
     if (thread->is_pooled)
         place_pooled_calls(profile, recording, tree);
     accumulate_thread(profile, query, tree, thread);
@@ -146,8 +150,10 @@ static GArray *add_thread(struct collector *collector, const struct recording *r
         thread->last_call_count = 0;
     }
     GArray *spreads = spreads_of_thread(recorded, is_filtered(query));
-    spreads_add_threads(profile, spreads,
-                        recorded->spread_unknown || (recorded->tenants > 1 && is_filtered(query)));
+    bool is_unknown = recorded->spread_unknown || (recorded->tenants > 1 && is_filtered(query));
+    spreads_add_threads(profile, spreads, is_unknown);
+    if (query->wants_paths)
+        paths_add_spreads(profile, recorded, is_unknown ? NULL : spreads);
     g_clear_pointer(&recorded->tree, g_array_unref);
     return spreads;
 }
@@ -168,6 +174,7 @@ static void add_threads(struct collector *collector, const struct recording *rec
             spreads_merge(ranks, index, spreads);
     }
     spreads_make_rank(ranks, process->rank);
+    adoption_move_ranks(collector->catalog.profile, recording->ranks);
     bool is_whole = !is_filtered(query) && !query->thread;
     spreads_add_ranks(collector->catalog.profile, recording->pooling && is_whole ? recording->ranks : ranks,
                       recording->pooling && !is_whole);
@@ -258,7 +265,8 @@ static void warn_of_figures(struct profile *profile)
     if (partial)
         profile_warn(profile,
                      "Rows marked partial (~) may lack calls or time: past the call tree's cap, and within "
-                     "folded recursion, the dump does not have the paths that --under and --hide need.");
+                     "folded recursion, the dump does not have the paths that --under, --hide and "
+                     "CYGPROF_ADOPT need.");
     if (unsplit)
         profile_warn(
             profile,

@@ -12,6 +12,9 @@ void filter_under(GArray *tree);
 /* Drops the MARK_HIDE functions. Their callees and their self time go to the nearest visible caller. */
 void filter_hide(GArray *tree);
 
+/* Drops a node, and gives its self time to `heir`, which may be CALL_NONE. */
+void filter_bequeath(GArray *tree, struct call_node *node, int heir);
+
 /* Cuts the links to dropped nodes, and sets the nesting flags for the paths that are left. */
 void filter_finish(GArray *tree);
 

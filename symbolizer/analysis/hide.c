@@ -102,7 +102,7 @@ static void mark_folds(GArray *tree, struct lineage *lines)
     }
 }
 
-static void bequeath(GArray *tree, struct call_node *node, int heir)
+void filter_bequeath(GArray *tree, struct call_node *node, int heir)
 {
     if (!node->dropped && heir != CALL_NONE) {
         calltree_at(tree, heir)->figures.self_ns += node->figures.self_ns;
@@ -166,7 +166,7 @@ static bool move_unsplit(GArray *tree, struct callgraph *graph, struct call_node
     const struct heirs *own = callgraph_facts(graph, node->function);
     if (is_hidden(node->function)) {
         bool sure = above->any && !above->many_nodes;
-        bequeath(tree, node, sure ? above->node : CALL_NONE);
+        filter_bequeath(tree, node, sure ? above->node : CALL_NONE);
         return sure;
     }
     /* Edges that become one may have been nested in each other. */
@@ -214,6 +214,6 @@ void filter_hide(GArray *tree)
             continue;
         if (node->parent != CALL_NONE)
             calltree_at(tree, node->parent)->flags |= node->flags & DUMP_NODE_CUT;
-        bequeath(tree, node, node->parent);
+        filter_bequeath(tree, node, node->parent);
     }
 }

@@ -17,6 +17,8 @@ struct stored_function {
     uint32_t module; /* from 1, or 0 */
     uint64_t address;
     struct symbol symbol;
+    uint32_t kind;
+    uint32_t giver, above; /* earlier rows, from 1; or 0 */
 };
 
 struct contents {
@@ -61,18 +63,36 @@ static void stored_function_clear(void *function)
     symbol_clear(&((struct stored_function *)function)->symbol);
 }
 
+static bool add_adoption(const struct stored_function *stored, GPtrArray *functions, struct profile *profile)
+{
+    if (!stored->giver || stored->giver > functions->len || stored->above > functions->len)
+        return false;
+    struct function *giver = functions->pdata[stored->giver - 1];
+    struct function *above = stored->above ? functions->pdata[stored->above - 1] : NULL;
+    if (giver->giver || (above && !above->giver))
+        return false;
+    g_ptr_array_add(functions, profile_adoption(profile, above, giver));
+    return true;
+}
+
 static bool finish_functions(GArray *rows, struct unpacker *unpacker)
 {
     const struct reading *reading = unpacker->context;
     const struct catalog *catalog = reading->catalog;
     for (unsigned i = 0; i < rows->len; i++) {
         struct stored_function *stored = &g_array_index(rows, struct stored_function, i);
+        if (stored->kind == DUMP_KIND_ADOPTION) {
+            if (!add_adoption(stored, unpacker->functions, catalog->profile))
+                return false;
+            continue;
+        }
         if (stored->module > reading->modules->len)
             return false;
         struct symbols_module *module = stored->module ? reading->modules->pdata[stored->module - 1] : NULL;
         struct function *function = profile_function(catalog->profile, module, stored->address);
         if (!function->symbol.name || (stored->symbol.file && !function->symbol.file)) {
             symbol_clear(&function->symbol);
+            function->kind = stored->kind;
             function->symbol = symbols_recall(module, stored->address, &stored->symbol);
             function->marks = query_marks(catalog->query, &function->symbol);
         }
@@ -88,6 +108,10 @@ static const struct field FUNCTION_FIELDS[] = {
     FIELD(stored_function, "signature", symbol.signature),
     FIELD_OR_NULL(stored_function, "file", symbol.file),
     FIELD(stored_function, "line", symbol.line),
+    FIELD_OR_NULL(stored_function, "category", symbol.category),
+    FIELD(stored_function, "kind", kind),
+    FIELD(stored_function, "giver", giver),
+    FIELD(stored_function, "above", above),
     {0},
 };
 static const struct packed_table FUNCTIONS = {sizeof(struct stored_function), stored_function_clear,
@@ -405,7 +429,11 @@ GBytes *merged_pack(const struct catalog *catalog, const GArray *recordings)
     for (unsigned i = 0; i < profile->functions->len; i++) {
         const struct function *function = profile->functions->pdata[i];
         struct stored_function stored = {GPOINTER_TO_UINT(g_hash_table_lookup(numbers, function->module)),
-                                         function->address, function->symbol};
+                                         function->address,
+                                         function->symbol,
+                                         function->kind,
+                                         function->giver ? function->giver->id + 1 : 0,
+                                         function->above ? function->above->id + 1 : 0};
         if (function->module && !stored.module) {
             struct module_facts facts = symbols_module_facts(function->module);
             stored.module = g_array_append_val(modules, facts)->len;

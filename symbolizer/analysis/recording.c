@@ -136,6 +136,13 @@ static void find_functions(struct recording *recording, const struct catalog *ca
     recording->retirements = RECORDING_ROWS(retirement, NULL);
     for (unsigned i = 0; i < records->functions->len; i++) {
         const struct record_function *record = &g_array_index(records->functions, struct record_function, i);
+        if (record->raw->kind == DUMP_KIND_ADOPTION) {
+            struct function *above =
+                record->above == RECORD_NONE ? NULL : recording->functions[record->above];
+            recording->functions[i] =
+                profile_adoption(catalog->profile, above, recording->functions[record->giver]);
+            continue;
+        }
         struct symbols_module *module = g_hash_table_lookup(modules, record->module);
         if (!module && record->module) {
             module = symbols_module(catalog->symbols, record->module);
@@ -143,7 +150,9 @@ static void find_functions(struct recording *recording, const struct catalog *ca
         }
         struct function *function = profile_function(catalog->profile, module, record->raw->address);
         if (!function->symbol.name) {
-            function->symbol = symbols_describe(module, record->raw->address, record->symbol);
+            function->kind = record->raw->kind;
+            function->symbol = record->file ? symbols_describe_site(module, record)
+                                            : symbols_describe(module, record->raw->address, record->symbol);
             function->marks = query_marks(catalog->query, &function->symbol);
         }
         recording->functions[i] = function;

@@ -45,18 +45,43 @@ struct player {
     bool met_unsplit, met_stranger;
 };
 
+/* What the callees of an adoption have above them: the giver's path. */
+static struct fate judge_giver(const struct query *query, const struct function *adoption)
+{
+    struct fate fate = {.is_under = !query->under};
+    const struct function *callee = NULL; /* the latest visible one */
+    bool is_chosen = false;
+    for (;; adoption = adoption->above) {
+        const struct function *function = adoption ? adoption->giver : NULL;
+        if (!function || !(function->marks & MARK_HIDE)) {
+            is_chosen |= callee && query_chooses(query, function, callee);
+            fate.heir = fate.heir ? fate.heir : function;
+            callee = function;
+        }
+        if (function ? function->marks & MARK_UNDER : !query->under) {
+            fate.is_under = true;
+            fate.is_chosen = is_chosen || (function && callee == function && !query->parent &&
+                                           query_chooses(query, NULL, function));
+        }
+        if (!function)
+            return fate;
+    }
+}
+
 /* Of an unsplit node, only the caller is known. */
 static struct fate judge(const struct query *query, const struct trace_node *node, const struct fate *parent)
 {
     const struct function *caller = node->caller;
     struct fate above = parent ? *parent : (struct fate){.heir = caller};
-    if (node->unsplit && caller) {
+    if (caller && caller->giver) {
+        above = judge_giver(query, caller);
+    } else if (node->unsplit && caller) {
         above.is_under = caller->marks & MARK_UNDER;
         above.is_chosen = !query->parent && (caller->marks & MARK_FUNCTION) && !(caller->marks & MARK_HIDE) &&
                           (!query->under || above.is_under);
     }
     struct fate fate = {.node = node};
-    bool is_hidden = node->function->marks & MARK_HIDE;
+    bool is_hidden = (node->function->marks & MARK_HIDE) || node->function->giver;
     fate.heir = is_hidden ? above.heir : node->function;
     fate.is_under = !query->under || above.is_under || (node->function->marks & MARK_UNDER);
     fate.is_visible = fate.is_under && !is_hidden;

@@ -6,6 +6,7 @@
 #include "format/capture.h"
 #include "symbolizer/base/numbers.h"
 #include "symbolizer/base/scratch.h"
+#include "symbolizer/dump/details.h"
 #include "symbolizer/dump/samples.h"
 
 /* A record that parser_take has already given. */
@@ -39,7 +40,7 @@ static bool parse_functions(struct parser *parser)
     for (unsigned i = 0; i < parser->records->function_refs->len; i++) {
         struct record_function function = {.raw = taken(parser, parser->records->function_refs, i)};
         struct record_text symbol;
-        if (!parser_take_text(parser, function.raw->name, &symbol))
+        if (!parser_take_text(parser, function.raw->name, &symbol) || !details_parse(parser, &function))
             return false;
         function.symbol = *symbol.text ? symbol.text : NULL;
         if (function.raw->module) {

@@ -26,6 +26,9 @@ struct record_function {
     const struct dump_function *raw;
     const struct record_module *module; /* or NULL */
     const char *symbol;                 /* or NULL */
+    const char *category, *file;        /* these three: of a site, which has a file; else NULL */
+    uint32_t line;
+    int giver, above; /* of an adoption: older functions; `above` may be RECORD_NONE */
 };
 
 struct record_bucket {

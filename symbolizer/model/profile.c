@@ -101,6 +101,22 @@ struct function *profile_function(struct profile *profile, const struct symbols_
     return function;
 }
 
+struct function *profile_adoption(struct profile *profile, struct function *above, struct function *giver)
+{
+    struct function *function = pairs_get(profile->function_index, (uintptr_t)giver, (uintptr_t)above);
+    if (!function) {
+        function = g_new(struct function, 1);
+        *function = (struct function){.id = profile->functions->len,
+                                      .kind = DUMP_KIND_ADOPTION,
+                                      .giver = giver,
+                                      .above = above,
+                                      .symbol = {g_strdup("(adoption)"), g_strdup("(adoption)")}};
+        g_ptr_array_add(profile->functions, function);
+        pairs_put(profile->function_index, (uintptr_t)giver, (uintptr_t)above, function);
+    }
+    return function;
+}
+
 struct edge *profile_edge(struct profile *profile, struct function *parent, struct function *function)
 {
     struct edge *edge = pairs_get(profile->edge_index, (uintptr_t)parent, (uintptr_t)function);

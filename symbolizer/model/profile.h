@@ -25,6 +25,8 @@ struct function {
     unsigned marks;
     const struct symbols_module *module; /* or NULL; it lasts only as long as the symbols do */
     uint64_t address;
+    uint32_t kind;                  /* enum dump_function_kind */
+    struct function *giver, *above; /* of an adoption, which no view shows: see dump_adoption */
     struct symbol symbol;
     struct figures figures;
     bool retired;        /* in some process */
@@ -54,7 +56,10 @@ struct path {
     struct path *parent; /* NULL at the top, and if unsplit */
     struct function *caller, *function;
     struct figures figures;
-    double ended_ns; /* when a call last ended, from its process's start; INFINITY if one is open */
+    double ended_ns;       /* when a call last ended, from its process's start; INFINITY if one is open */
+    struct moments spread; /* of the threads' totals */
+    bool spread_unknown;
+    bool adopted; /* some of its calls were handed over by its parent */
     bool unsplit;
     bool cut;    /* some of its callees are unsplit */
     bool folded; /* it may hold deeper recursion too */
@@ -122,6 +127,7 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(profile_t, profile_free)
 /* Each finds its record, or adds an empty one. A new function has no name yet. */
 struct function *profile_function(struct profile *profile, const struct symbols_module *module,
                                   uint64_t address);
+struct function *profile_adoption(struct profile *profile, struct function *above, struct function *giver);
 struct edge *profile_edge(struct profile *profile, struct function *parent, struct function *function);
 struct path *profile_path(struct profile *profile, struct path *parent, struct function *function);
 struct path *profile_unsplit_path(struct profile *profile, struct edge *edge);

@@ -164,6 +164,17 @@ struct symbol symbols_describe(struct symbols_module *module, uint64_t address, 
     return symbol;
 }
 
+struct symbol symbols_describe_site(const struct symbols_module *module, const struct record_function *site)
+{
+    const char *name = site->symbol ? site->symbol : "(unnamed)";
+    return (struct symbol){.name = text_clean(name),
+                           .signature = text_clean(name),
+                           .module = module ? text_clean(module->identity.path) : NULL,
+                           .file = text_clean(site->file),
+                           .line = (int)MIN(site->line, INT_MAX),
+                           .category = site->category ? text_clean(site->category) : NULL};
+}
+
 struct symbol symbols_recall(struct symbols_module *module, uint64_t address, struct symbol *kept)
 {
     if (!kept->file && module && module->binary && binary_debuginfo(module->binary)) {
@@ -185,6 +196,7 @@ void symbol_clear(struct symbol *symbol)
     g_free(symbol->signature);
     g_free(symbol->module);
     g_free(symbol->file);
+    g_free(symbol->category);
 }
 
 const struct code *symbols_code(struct symbols_module *module)

@@ -11,9 +11,10 @@ struct symbols_module;
 /* Clean text, all the holder's. */
 struct symbol {
     char *name, *signature;
-    char *module; /* or NULL */
-    char *file;   /* or NULL */
-    int line;     /* if there is a file */
+    char *module;   /* or NULL */
+    char *file;     /* or NULL */
+    int line;       /* if there is a file */
+    char *category; /* of a zone; else NULL */
 };
 
 /* `folders` are more places for binaries and debug files; it ends with NULL, or is NULL. */
@@ -30,6 +31,8 @@ struct symbols_module *symbols_module(struct symbols *symbols, const struct reco
 
 /* `module` and `recorded`, the dump's symbol, may be NULL. */
 struct symbol symbols_describe(struct symbols_module *module, uint64_t address, const char *recorded);
+/* For a site of cygprof.h, which the dump describes in full. */
+struct symbol symbols_describe_site(const struct symbols_module *module, const struct record_function *site);
 void symbol_clear(struct symbol *symbol);
 
 /* What a merged dump keeps of a module. Its texts are clean, and the holder's. */

@@ -19,6 +19,7 @@ static const struct column COLUMNS[COLUMN_LAST + 1] = {
     [COLUMN_FILE] = {"file", NULL, CELL_TEXT, 0},
     [COLUMN_LINE] = {"line", NULL, CELL_LABEL, 0},
     [COLUMN_MODULE] = {"module", NULL, CELL_TEXT, 0},
+    [COLUMN_CATEGORY] = {"category", NULL, CELL_TEXT, 0},
     [COLUMN_RETIRED] = {"retired", NULL, CELL_FLAG, 0},
     [COLUMN_FUNCTION] = {"function", NULL, CELL_NAME, 0},
     [COLUMN_FUNCTION_ID] = {"function_id", NULL, CELL_LABEL, 0},
@@ -53,6 +54,7 @@ static const struct column COLUMNS[COLUMN_LAST + 1] = {
     [COLUMN_DEPTH] = {"depth", NULL, CELL_LABEL, 0},
     [COLUMN_FOLDED] = {"folded", NULL, CELL_FLAG, 0},
     [COLUMN_CUT] = {"cut", NULL, CELL_FLAG, 0},
+    [COLUMN_ADOPTED] = {"adopted", NULL, CELL_FLAG, 0},
     [COLUMN_UNSPLIT] = {"unsplit", NULL, CELL_FLAG, 0},
     [COLUMN_PID] = {"pid", NULL, CELL_LABEL, 0},
     [COLUMN_PROCESS] = {"process", NULL, CELL_TEXT, 0},
@@ -152,6 +154,8 @@ static struct cell from_function(const struct function *function, enum column_id
                    : of_text(symbol->module ? text_base_name(symbol->module) : NULL);
     case COLUMN_MODULE:
         return of_text(symbol->module);
+    case COLUMN_CATEGORY:
+        return of_text(symbol->category);
     case COLUMN_RETIRED:
         return of_number(function->retired);
     default:
@@ -201,19 +205,17 @@ static struct cell from_figures(const struct row *row, enum column_id id)
     }
 }
 
-static struct cell from_spread(const struct edge *edge, enum column_id id)
+static struct cell from_spread(const struct moments *spread, enum column_id id)
 {
-    if (edge->spread_unknown)
-        return UNKNOWN;
     switch (id) {
     case COLUMN_THREADS:
-        return of_number(edge->spread.count);
+        return of_number(spread->count);
     case COLUMN_THREAD_MEAN:
-        return of_real(moments_mean(&edge->spread));
+        return of_real(moments_mean(spread));
     case COLUMN_THREAD_STDDEV:
-        return of_real(moments_stddev(&edge->spread));
+        return of_real(moments_stddev(spread));
     default:
-        return edge->spread.count ? of_real(edge->spread.max_ns) : UNKNOWN;
+        return spread->count ? of_real(spread->max_ns) : UNKNOWN;
     }
 }
 
@@ -243,6 +245,8 @@ static struct cell from_path(const struct row *row, enum column_id id)
         return of_number(path->folded);
     case COLUMN_CUT:
         return of_number(path->cut);
+    case COLUMN_ADOPTED:
+        return of_number(path->adopted);
     default:
         return of_number(path->unsplit);
     }
@@ -335,7 +339,9 @@ struct cell cell_get(const struct row *row, enum column_id id)
     case COLUMN_CALLS ... COLUMN_PARTIAL:
         return row->figures ? from_figures(row, id) : UNKNOWN;
     case COLUMN_THREADS ... COLUMN_THREAD_MAX:
-        return row->edge ? from_spread(row->edge, id) : UNKNOWN;
+        if (row->path)
+            return row->path->spread_unknown ? UNKNOWN : from_spread(&row->path->spread, id);
+        return row->edge && !row->edge->spread_unknown ? from_spread(&row->edge->spread, id) : UNKNOWN;
     case COLUMN_RANKS ... COLUMN_SLOWEST_RANK:
         return row->edge ? from_ranks(row->edge, id) : UNKNOWN;
     case COLUMN_NODE ... COLUMN_UNSPLIT:

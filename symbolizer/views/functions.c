@@ -2,9 +2,11 @@
 #include "symbolizer/base/scratch.h"
 #include "symbolizer/views/view.h"
 
-static const enum column_id FIELDS[] = {
-    COLUMN_ID,        COLUMN_NAME,     COLUMN_SIGNATURE,        COLUMN_FILE,    COLUMN_LINE,    COLUMN_MODULE,
-    COLUMNS_OF_CALLS, COLUMN_OVERHEAD, COLUMNS_OF_DISTRIBUTION, COLUMN_RETIRED, COLUMN_PARTIAL, COLUMN_END};
+static const enum column_id FIELDS[] = {COLUMN_ID,        COLUMN_NAME,     COLUMN_SIGNATURE,
+                                        COLUMN_FILE,      COLUMN_LINE,     COLUMN_MODULE,
+                                        COLUMNS_OF_CALLS, COLUMN_OVERHEAD, COLUMNS_OF_DISTRIBUTION,
+                                        COLUMN_RETIRED,   COLUMN_PARTIAL,  COLUMN_CATEGORY,
+                                        COLUMN_END};
 
 static const struct shown_column SHOWN[] = {{COLUMN_SELF_SHARE, 0}, {COLUMN_SELF, 3},  {COLUMN_NAME, 0},
                                             {COLUMN_CALLS, 1},      {COLUMN_TOTAL, 1}, {COLUMN_P50, 1},

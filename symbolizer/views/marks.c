@@ -18,8 +18,24 @@ const char *marks_of(const struct row *row)
     return row->figures && figures_are_mostly_hooks(row->figures) ? " *" : "";
 }
 
-static const char *advice_for(const struct cost *cost)
+static bool is_mostly_zones(const struct profile *profile)
 {
+    double calls = 0;
+    for (unsigned i = 0; i < profile->functions->len; i++) {
+        const struct function *function = profile->functions->pdata[i];
+        calls += function->kind == DUMP_KIND_FUNCTION ? 0 : (double)function->figures.calls;
+    }
+    return calls > (double)profile_calls(profile) / 2;
+}
+
+static const char *advice_for(const struct profile *profile)
+{
+    const struct cost *cost = &profile->cost;
+    if (is_mostly_zones(profile))
+        return cost->hooks_ns >= NOTABLE_SHARE * cost->cpu_ns && cost->hooks_ns > 0
+                   ? " No budget retires zones: leave out the busiest with CYGPROF_CATEGORIES or "
+                     "CYGPROF_SKIP."
+                   : "";
     if (cost->budget <= 0)
         return cost->hooks_ns >= NOTABLE_SHARE * cost->cpu_ns && cost->hooks_ns > 0
                    ? " To cut that, set CYGPROF_OVERHEAD=3%."
@@ -56,7 +72,7 @@ void marks_explain(GString *out, const struct report *report)
         g_string_append(text, "Functions retired before the fork count as their callers. ");
     if (text->len == 0)
         return;
-    g_string_append(g_string_truncate(text, text->len - 1), advice_for(&profile->cost));
+    g_string_append(g_string_truncate(text, text->len - 1), advice_for(profile));
     g_auto(GStrv) lines = text_wrap(text->str, report->screen.width);
     for (char **line = lines; *line; line++)
         ink_line(out, &report->screen, share >= NOTABLE_SHARE ? INK_NOTICE : INK_FAINT, "%s", *line);

@@ -87,7 +87,7 @@ static char *decorated_name(const struct row *row, const char *name, int width)
                                         : row->path->folded ? " ↻"
                                         : row->path->cut    ? " +"
                                                             : "",
-                                        NULL);
+                                        row->path && row->path->adopted ? " ∥" : "", NULL);
     g_autofree char *shortened = name_shorten(name, width - text_width(text->str) - text_width(mark));
     g_string_append_printf(text, "%s%s", shortened, mark);
     return g_string_free(text, FALSE);

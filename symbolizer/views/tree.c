@@ -1,15 +1,18 @@
 /* The call tree, depth first, and after it the edges whose paths were not recorded. */
+#include "symbolizer/analysis/paths.h"
 #include "symbolizer/base/numbers.h"
 #include "symbolizer/base/scratch.h"
+#include "symbolizer/views/adopted.h"
 #include "symbolizer/views/ink.h"
 #include "symbolizer/views/table.h"
 
 enum { UNSPLIT_PART = 4, UNSPLIT_HEAD_LINES = 3 };
 
-static const enum column_id FIELDS[] = {COLUMN_NODE,     COLUMN_PARENT_NODE, COLUMN_DEPTH,
-                                        COLUMNS_OF_EDGE, COLUMNS_OF_CALLS,   COLUMNS_OF_DISTRIBUTION,
-                                        COLUMN_FOLDED,   COLUMN_CUT,         COLUMN_UNSPLIT,
-                                        COLUMN_RETIRED,  COLUMN_PARTIAL,     COLUMN_END};
+static const enum column_id FIELDS[] = {COLUMN_NODE,        COLUMN_PARENT_NODE, COLUMN_DEPTH,
+                                        COLUMNS_OF_EDGE,    COLUMNS_OF_CALLS,   COLUMNS_OF_DISTRIBUTION,
+                                        COLUMN_FOLDED,      COLUMN_CUT,         COLUMN_UNSPLIT,
+                                        COLUMN_RETIRED,     COLUMN_PARTIAL,     COLUMN_ADOPTED,
+                                        COLUMNS_OF_THREADS, COLUMN_END};
 
 static const struct shown_column SHOWN[] = {
     {COLUMN_TOTAL_SHARE, 0}, {COLUMN_TOTAL, 4}, {COLUMN_SELF, 2}, {COLUMN_FUNCTION, 0}, {COLUMN_CALLS, 1},
@@ -28,6 +31,7 @@ static GArray *chosen_rows(const struct report *report)
         if (needed[i] && path->parent)
             needed[path->parent->id] = true;
     }
+    g_autofree double *weights_ns = paths_weights_ns(report->profile);
     GArray *rows = rows_new();
     for (unsigned i = 0; i < paths->len; i++) {
         const struct path *path = paths->pdata[i];
@@ -35,7 +39,7 @@ static GArray *chosen_rows(const struct report *report)
                           .parent = path->caller,
                           .figures = &path->figures,
                           .path = path,
-                          .share = path->figures.total_ns / all_ns};
+                          .share = weights_ns[i] / all_ns};
         if (needed[i])
             g_array_append_val(rows, row);
     }
@@ -46,6 +50,9 @@ static GArray *tree_rows(const struct report *report)
 {
     g_autoptr(GArray) sorted = chosen_rows(report);
     rows_sort(sorted, report->sort);
+    /* They differ only where work was adopted. */
+    if (report->sort == COLUMN_TOTAL)
+        rows_sort(sorted, COLUMN_TOTAL_SHARE);
     g_autofree GSList **children = SCRATCH_NEW(GSList *, report->profile->paths->len);
     GSList *waiting = NULL, *unsplit = NULL;
     for (unsigned i = sorted->len; i-- > 0;) {
@@ -75,13 +82,13 @@ static unsigned count_split(const GArray *rows)
 }
 
 struct weighed {
-    double ns;
+    double share;
     unsigned index;
 };
 
 static int heaviest_first(const void *a, const void *b)
 {
-    return NUMBER_ORDER(((const struct weighed *)b)->ns, ((const struct weighed *)a)->ns);
+    return NUMBER_ORDER(((const struct weighed *)b)->share, ((const struct weighed *)a)->share);
 }
 
 /* Keeps the paths with the most time. Each weighs no more than its parent, and ties keep their order,
@@ -91,12 +98,11 @@ static void cut_tree(GArray *rows, unsigned count)
     unsigned split = count_split(rows);
     unsigned unsplit_kept = MIN(rows->len - split, MAX(count / UNSPLIT_PART, number_less(count, split)));
     g_autoptr(GArray) weights = g_array_new(FALSE, FALSE, sizeof(struct weighed));
-    g_autofree double *above_ns = SCRATCH_NEW(double, split);
+    g_autofree double *above = SCRATCH_NEW(double, split);
     for (unsigned i = 0; i < split; i++) {
         const struct row *row = rows_at(rows, i);
-        double ns = row->figures->total_ns;
-        above_ns[row->depth] = row->depth ? MIN(ns, above_ns[row->depth - 1]) : ns;
-        g_array_append_vals(weights, &(struct weighed){above_ns[row->depth], i}, 1);
+        above[row->depth] = row->depth ? MIN(row->share, above[row->depth - 1]) : row->share;
+        g_array_append_vals(weights, &(struct weighed){above[row->depth], i}, 1);
     }
     g_array_sort(weights, heaviest_first);
     g_autofree bool *kept = SCRATCH_NEW(bool, rows->len);
@@ -111,7 +117,7 @@ static void cut_tree(GArray *rows, unsigned count)
 
 static void write_tree(GString *out, const struct report *report, GArray *rows, int lines)
 {
-    lines -= 2 + (count_split(rows) < rows->len ? UNSPLIT_HEAD_LINES : 0);
+    lines -= 2 + adopted_lines(rows) + (count_split(rows) < rows->len ? UNSPLIT_HEAD_LINES : 0);
     view_cut(report, rows, MAX(lines, TABLE_LEAST_ROWS));
     unsigned split = count_split(rows);
     const struct table_section sections[] = {
@@ -127,6 +133,7 @@ static void write_tree(GString *out, const struct report *report, GArray *rows, 
     if (folded || cut)
         ink_line(out, &report->screen, INK_FAINT, "%s%s%s", folded ? "↻ holds deeper recursion too" : "",
                  folded && cut ? "   " : "", cut ? "+ has callees that are not split by path" : "");
+    adopted_write(out, report, rows);
 }
 
 const struct view VIEW_TREE = {
