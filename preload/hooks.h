@@ -43,7 +43,7 @@ static inline bool call_is_whole_frame(const struct call *call)
 static inline bool call_is_usual_exit(const struct call *open, uintptr_t function, uintptr_t sp)
 {
     enum { USUAL_FRAME_BYTES = 2048 };
-    return open->function == function && sp - open->sp <= USUAL_FRAME_BYTES;
+    return LIKELY(open->function == function) && LIKELY(sp - open->sp <= USUAL_FRAME_BYTES);
 }
 
 EXPORTED void __cyg_profile_func_enter(void *function, void *call_site);

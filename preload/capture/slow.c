@@ -10,6 +10,11 @@ enum {
     MARGIN_DIVISOR = 16,
     /* The pool takes no more than this part of CYGPROF_MAX_SIZE, and grows only in the first half. */
     SIZE_DIVISOR = 8,
+    /* Keeping a call takes microseconds, and at first every call is among the slowest. So short ones are
+       rationed. */
+    SHORT_NS = 250000,
+    RATION_NS = 2000000,
+    MOST_SAVED_RATIONS = 128,
 };
 
 struct kept {
@@ -27,6 +32,8 @@ static struct {
     uint32_t clears;
     uint32_t count;
     uint64_t bar_ticks; /* that any call must pass */
+    uint64_t short_ticks;
+    uint64_t ration_ticks; /* when the next short call may be kept, on the process's clock */
     struct kept kept[DUMP_SLOW_MOST];
 } pool;
 
@@ -42,6 +49,7 @@ static void empty_pool(void)
 void slow_start(void)
 {
     slow_least_ticks = clock_ticks_in(DUMP_SLOW_LEAST_NS);
+    pool.short_ticks = clock_ticks_in(SHORT_NS);
     pool.count = 0;
     empty_pool();
 }
@@ -56,6 +64,12 @@ static bool passes(const struct function *function, bool is_blocked, uint64_t ti
     return pool.clears != store_header.control.clears ||
            (ticks > pool.bar_ticks &&
             (function->slow_round != pool.round || ticks > function->slow_bar_ticks[is_blocked]));
+}
+
+static void use_ration(uint64_t now)
+{
+    uint64_t step = clock_ticks_in(RATION_NS);
+    pool.ration_ticks = greatest(pool.ration_ticks, excess(now, MOST_SAVED_RATIONS * step)) + step;
 }
 
 static struct kept *add_record(void)
@@ -131,6 +145,10 @@ static void write_record(struct dump_slow_call *record, struct recorder *recorde
 struct dump_slow_call *slow_offer(struct recorder *recorder, const struct slow_span *span)
 {
     uint64_t ticks = recorder->thread->last_ticks - span->start_ticks;
+    uint64_t now = recorder->thread->last_ticks + recorder->thread->paused_ticks;
+    bool is_short = ticks < pool.short_ticks;
+    if (is_short && now < pool.ration_ticks)
+        return NULL;
     const struct place *place = tree_place(&recorder->tree, span->node);
     struct function *function = place ? place->edge->callee->function : NULL;
     bool is_blocked = journal_usage(&recorder->journal, span->start_ticks).blocked_ticks > ticks / 2;
@@ -140,6 +158,8 @@ struct dump_slow_call *slow_offer(struct recorder *recorder, const struct slow_s
     if (!span->number)
         journal_complete(recorder, span->caller + 1);
     lock_take();
+    if (is_short)
+        use_ration(now);
     if (pool.clears != store_header.control.clears)
         empty_pool();
     struct kept *kept =

@@ -175,7 +175,7 @@ START_TEST(a_full_pool_gives_up_its_shortest)
 {
     recording_start(RECORDING_SCRIPTED);
     for (unsigned function = 1; function <= DUMP_SLOW_MOST + 100; function++)
-        recording_call(function, function > DUMP_SLOW_MOST || function == 1 ? MS : 100 * US);
+        recording_call(function, function > DUMP_SLOW_MOST || function == 1 ? MS : 300 * US);
     unsigned count = 0, long_count = 0;
     EACH_KEPT(call)
     {
