@@ -10,18 +10,30 @@ enum cause { CAUSE_UNKNOWN, CAUSE_BLOCKED, CAUSE_PREEMPTED, CAUSE_PAGE_FAULTS, C
 struct step {
     const struct path *path;
     unsigned depth;        /* 0 for the call itself */
+    unsigned parent;       /* a step; 0 for the call itself too */
     struct kept_item seen; /* zeroed if the path only leads to others, or ran only in typical calls */
     double total_ns;       /* the self time seen in it and below it; at depth 0, the call's duration */
     double first_ns;       /* the earliest seen in it or below it, from the call's start; or NAN */
     double usual_calls, usual_self_ns, usual_total_ns; /* in one typical call; NAN if there is none */
+    double usual_blocked_ns;                           /* of its self time */
 };
+
+/* Whether a typical call runs it. */
+static inline bool step_is_usual(const struct step *step)
+{
+    return step->usual_calls >= 0.5;
+}
 
 struct verdict {
     const struct kept_call *call;
     double p50_ns;    /* NAN if there is no typical call */
     GArray *outline;  /* struct step, depth first, each path's callees in order of first call */
+    bool has_culprit; /* false if too little is itemised; `culprit` is then 0 */
     unsigned culprit; /* a step */
     enum cause cause;
+    unsigned counted;     /* for more calls: the step that had them, the culprit or its callee */
+    uint64_t faults;      /* the culprit's */
+    bool is_phase;        /* see struct slow */
     double cause_ns;      /* how much of the call the cause accounts for */
     double unitemised_ns; /* the part of the call that is in no step's self time */
 };
@@ -32,7 +44,14 @@ struct explainer *explainer_new(const struct profile *profile);
 void explainer_free(struct explainer *explainer);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(explainer_t, explainer_free)
 
+enum { OUTLIER_OVER_P50 = 2 };
+
+/* The duration of a typical call, or NAN if too few have finished. */
+double explain_p50_ns(const struct path *path);
+
 struct verdict explain_call(const struct explainer *explainer, const struct kept_call *call);
+/* Its last part: sets the culprit and the cause from the outline. */
+void verdict_blame(struct verdict *verdict);
 void verdict_clear(void *verdict);
 
 static inline const struct step *verdict_step(const struct verdict *verdict, unsigned index)

@@ -15,7 +15,8 @@ struct wait {
 
 typedef struct slow {
     GArray *incidents; /* struct verdict, slowest first */
-    GArray *phases;    /* the same, of calls made once that interrupt nothing, such as start-up */
+    GArray *phases;    /* the same, of long calls that interrupt nothing, such as start-up. They are among the
+                        * incidents instead if none of those is notable. */
     GArray *waits;     /* struct wait, longest first */
 } slow_t;
 
@@ -23,5 +24,8 @@ typedef struct slow {
 struct slow *slow_find(const struct profile *profile, const struct query *query);
 void slow_free(struct slow *slow);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(slow_t, slow_free)
+
+/* Whether it is more than the noise of a busy machine. */
+bool slow_is_notable(const struct verdict *verdict);
 
 #endif

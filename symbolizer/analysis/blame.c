@@ -1,0 +1,165 @@
+/* From a call's outline to its culprit and its cause. */
+#include <math.h>
+
+#include "symbolizer/analysis/explain.h"
+
+/* The library does not look into shorter stretches, and an interrupt can take as long. */
+static const double LEAST_GROWTH_NS = 100e3;
+
+/* Of the growth. On a busy machine whatever computes for long is also preempted for as long, so preemption
+ * must outweigh the rest; by far, where the call is seen to have done something else than usual. */
+static const double PREEMPTED_OVER_CPU = 0.6, PREEMPTED_OVER_OTHERS = 0.9;
+
+/* A fault takes a few microseconds, or up to a millisecond for a huge page. The kernel's own share of the
+ * time tells more, but is sampled. */
+static const double SURE_FAULT_NS = 2e3, LIKELY_FAULT_NS = 6e3, HUGE_FAULT_NS = 1e6;
+static const double SYSTEM_IS_KNOWN_NS = 20e6, FAULTS_SYSTEM_SHARE = 0.4;
+
+/* The most that a loop spends of its own on one turn, where no typical call tells. */
+static const double TURN_NS = 1e3;
+
+enum { LEAST_FAULTS = 8, LEAST_NEW_CALLS = 8 };
+
+/* A call that is no slower than usual is judged as if it had no typical call. */
+static bool is_compared(const struct verdict *verdict)
+{
+    return kept_ns(verdict->call) > 1.1 * verdict->p50_ns;
+}
+
+static double beyond(const struct verdict *verdict, double ns, double usual_ns)
+{
+    return is_compared(verdict) ? ns - usual_ns : ns;
+}
+
+static double growth_of(const struct verdict *verdict, unsigned index)
+{
+    const struct step *step = verdict_step(verdict, index);
+    return beyond(verdict, step->seen.self_ns, step->usual_self_ns);
+}
+
+/* Faults in short calls are not itemised, and are taken to be where the time grew. */
+static uint64_t faults_of(const struct verdict *verdict)
+{
+    double faults = (double)verdict->call->faults;
+    for (unsigned i = 0; i < verdict->outline->len; i++)
+        faults -= i == verdict->culprit ? 0 : (double)verdict_step(verdict, i)->seen.faults;
+    return MAX((uint64_t)fmin(fmax(faults, 0), 0x1p63), verdict_step(verdict, verdict->culprit)->seen.faults);
+}
+
+static bool is_faulting(const struct verdict *verdict, double cpu_ns)
+{
+    double each_ns = cpu_ns / fmax((double)verdict->faults, 1);
+    if (verdict->faults < LEAST_FAULTS || each_ns > HUGE_FAULT_NS)
+        return false;
+    if (cpu_ns < SYSTEM_IS_KNOWN_NS)
+        return each_ns <= LIKELY_FAULT_NS;
+    return each_ns <= SURE_FAULT_NS || verdict->call->system_ns >= FAULTS_SYSTEM_SHARE * cpu_ns;
+}
+
+/* How much of the culprit's growth the calls of `counted` account for at their usual cost. */
+static double due_to_count(const struct verdict *verdict, const struct step *counted)
+{
+    const struct step *culprit = verdict_step(verdict, verdict->culprit);
+    double times = (double)counted->seen.calls / counted->usual_calls;
+    return step_is_usual(counted) && times >= 2 ? culprit->usual_self_ns * (times - 1) : 0;
+}
+
+/* Whether the count has grown more than the cost of each has. */
+static bool is_mainly_count(const struct verdict *verdict, double own_ns)
+{
+    const struct step *counted = verdict_step(verdict, verdict->counted);
+    double calls = (double)counted->seen.calls;
+    if (step_is_usual(counted))
+        return calls / counted->usual_calls * due_to_count(verdict, counted) >= own_ns;
+    return calls >= LEAST_NEW_CALLS && (verdict->counted == verdict->culprit || own_ns <= calls * TURN_NS);
+}
+
+/* The culprit, or if it is a loop, the callee that it has called so much more often. */
+static unsigned find_counted(const struct verdict *verdict)
+{
+    unsigned counted = verdict->culprit;
+    double most = (double)verdict_step(verdict, counted)->seen.calls;
+    if (most >= 2 * fmax(verdict_step(verdict, counted)->usual_calls, 1))
+        return counted;
+    for (unsigned i = counted + 1; i < verdict->outline->len; i++) {
+        const struct step *step = verdict_step(verdict, i);
+        double more = (double)step->seen.calls - step->usual_calls;
+        if (step->parent == verdict->culprit && more > fmax(most, LEAST_NEW_CALLS)) {
+            most = more;
+            counted = i;
+        }
+    }
+    return counted;
+}
+
+static void set_cause(struct verdict *verdict, enum cause cause, double ns)
+{
+    verdict->cause = cause;
+    verdict->cause_ns = fmin(ns, kept_ns(verdict->call));
+}
+
+static void blame_count(struct verdict *verdict)
+{
+    const struct step *counted = verdict_step(verdict, verdict->counted);
+    double ns = counted->total_ns + (verdict->counted ? growth_of(verdict, counted->parent) : 0);
+    set_cause(verdict, CAUSE_MORE_CALLS, fmax(ns, counted->total_ns));
+}
+
+static void blame_culprit(struct verdict *verdict)
+{
+    const struct step *step = verdict_step(verdict, verdict->culprit);
+    const struct kept_item *seen = &step->seen;
+    double growth_ns = growth_of(verdict, verdict->culprit), own_ns = growth_ns - seen->preempted_ns;
+    double blocked_ns = fmax(beyond(verdict, seen->blocked_ns, step->usual_blocked_ns), 0);
+    double cpu_ns = seen->self_ns - seen->blocked_ns - seen->preempted_ns;
+    bool counts = is_compared(verdict), is_busy = seen->preempted_ns < PREEMPTED_OVER_OTHERS * growth_ns;
+    verdict->counted = counts ? find_counted(verdict) : verdict->culprit;
+
+    if (is_busy && counts && due_to_count(verdict, verdict_step(verdict, verdict->counted)) >= own_ns / 2) {
+        blame_count(verdict);
+        return;
+    }
+    if (!verdict->call->has_usage)
+        return;
+    if (is_busy && blocked_ns >= own_ns / 2)
+        set_cause(verdict, CAUSE_BLOCKED, seen->blocked_ns);
+    else if (is_busy && is_faulting(verdict, own_ns - blocked_ns))
+        set_cause(verdict, CAUSE_PAGE_FAULTS, cpu_ns);
+    else if (is_busy && counts && is_mainly_count(verdict, own_ns))
+        blame_count(verdict);
+    else if (seen->preempted_ns >= PREEMPTED_OVER_CPU * growth_ns)
+        set_cause(verdict, CAUSE_PREEMPTED, seen->preempted_ns);
+    else if (own_ns >= LEAST_GROWTH_NS)
+        set_cause(verdict, CAUSE_CPU, cpu_ns);
+}
+
+/* With no culprit, the totals of the call may still tell. */
+static void blame_whole(struct verdict *verdict, double excess_ns)
+{
+    const struct kept_call *call = verdict->call;
+    if (call->blocked_ns >= kept_ns(call) - excess_ns / 2)
+        set_cause(verdict, CAUSE_BLOCKED, call->blocked_ns);
+    else if (call->preempted_ns >= PREEMPTED_OVER_CPU * excess_ns)
+        set_cause(verdict, CAUSE_PREEMPTED, call->preempted_ns);
+}
+
+void verdict_blame(struct verdict *verdict)
+{
+    for (unsigned i = 1; i < verdict->outline->len; i++)
+        if (growth_of(verdict, i) > growth_of(verdict, verdict->culprit))
+            verdict->culprit = i;
+    double growth_ns = growth_of(verdict, verdict->culprit);
+    double excess_ns = beyond(verdict, kept_ns(verdict->call), verdict->p50_ns);
+    /* The time that is not itemised might all be one other function's. If that is only because there were
+     * more functions than items, none of them had much of it. */
+    bool is_full = verdict->call->item_count == DUMP_SLOW_ITEMS && excess_ns > 100 * LEAST_GROWTH_NS;
+    verdict->has_culprit =
+        growth_ns > 0 && (is_full || growth_ns >= fmin(verdict->unitemised_ns, excess_ns / 2));
+    verdict->faults = faults_of(verdict);
+    if (verdict->has_culprit) {
+        blame_culprit(verdict);
+    } else {
+        verdict->culprit = 0;
+        blame_whole(verdict, excess_ns);
+    }
+}

@@ -1,0 +1,27 @@
+/* What each path is to its thread: a routine, a wait for work, or something that interrupts those. The dump
+ * does not say, so this goes by the shape of the tree; docs/slow-calls.md has the rules. */
+#ifndef CYGPROF_ANALYSIS_HABITS_H
+#define CYGPROF_ANALYSIS_HABITS_H
+
+#include "symbolizer/model/profile.h"
+
+/* So many calls make a routine. */
+enum { ROUTINE_CALLS = 100 };
+
+struct habit {
+    /* The outermost call at or above it that is made over and over: one turn of the thread's loop. Or NULL.
+     */
+    const struct path *round;
+    double idle_ns;         /* the part of its self time in which it waits for work */
+    bool holds_idle;        /* it or a path below it has some */
+    bool holds_event_idle;  /* and in a wait for events */
+    bool is_loop;           /* it waits for work again and again, by itself or through a callee */
+    bool interrupts;        /* it is seldom called, and a routine or a loop goes on around it */
+    uint64_t busiest_calls; /* the most of any path at or below it */
+    const struct path *top;
+};
+
+/* Indexed by a path's id. The result is the caller's. */
+struct habit *habits_find(const struct profile *profile);
+
+#endif
