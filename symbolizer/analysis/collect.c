@@ -124,6 +124,7 @@ static GArray *add_thread(struct collector *collector, const struct recording *r
     struct thread *thread = g_new(struct thread, 1);
     *thread = (struct thread){.process = process,
                               .tid = recorded->tid,
+                              .has_ended = recorded->has_ended,
                               .is_pooled = recording->pooling,
                               .tenants = recorded->tenants,
                               .name = g_strdup(recorded->name),

@@ -99,6 +99,7 @@ struct thread {
     GArray *open_calls;                           /* struct open_call, outermost first */
     struct last_call last_calls[LAST_CALLS_KEPT]; /* latest first */
     unsigned last_call_count;
+    bool has_ended;
 };
 
 /* What the hooks cost the chosen processes, whatever the other filters. */
@@ -113,7 +114,7 @@ struct cost {
 typedef struct profile {
     struct cost cost;
     GPtrArray *functions, *edges, *paths, *processes, *threads;
-    GPtrArray *kept_calls; /* slowest first; only if there are paths */
+    GPtrArray *kept_calls; /* slowest first */
     GHashTable *traces;    /* struct process -> struct trace, if the query wants them */
     uint64_t ranks;        /* how many of the processes have one */
     GPtrArray *warnings;

@@ -3,10 +3,11 @@
 #include <math.h>
 #include <string.h>
 
+#include "symbolizer/analysis/explain.h"
 #include "symbolizer/base/numbers.h"
 #include "symbolizer/base/text.h"
 
-enum { STACK_FRAMES_SHOWN = 64 };
+enum { STACK_FRAMES_SHOWN = 64, SUMMARY_NAME_WIDTH = 80 };
 
 #define EVENT_KIND(id) (DUMP_EVENT_IS_CLOCK(DUMP_EVENT_##id) ? CELL_DURATION : CELL_COUNT)
 #define EVENT_COLUMNS(id, name, key)                                                                         \
@@ -63,6 +64,16 @@ static const struct column COLUMNS[COLUMN_LAST + 1] = {
     [COLUMN_TENANTS] = {"threads", NULL, CELL_COUNT, 0},
     [COLUMN_BUSIEST] = {"busiest", "busiest function", CELL_NAME, 0},
     [COLUMN_STACK] = {"stack", NULL, CELL_TEXT, 0},
+    [COLUMN_START] = {"start_ns", "start", CELL_LABEL, 0},
+    [COLUMN_DURATION] = {"duration_ns", "duration", CELL_DURATION, 0},
+    [COLUMN_CULPRIT] = {"culprit", NULL, CELL_NAME, 0},
+    [COLUMN_CAUSE] = {"cause", NULL, CELL_TEXT, 0},
+    [COLUMN_BLOCKED] = {"blocked_ns", "blocked", CELL_DURATION, 0},
+    [COLUMN_PREEMPTED] = {"preempted_ns", "preempted", CELL_DURATION, 0},
+    [COLUMN_FAULTS] = {"page_faults", NULL, CELL_COUNT, 0},
+    [COLUMN_SUMMARY] = {"summary", NULL, CELL_TEXT, 0},
+    [COLUMN_IDLE] = {"idle_ns", "idle", CELL_DURATION, 0},
+    [COLUMN_WAITS] = {"waits", NULL, CELL_COUNT, 0},
     [COLUMN_LOW] = {"low_ns", NULL, CELL_DURATION, 0},
     [COLUMN_HIGH] = {"high_ns", NULL, CELL_DURATION, 0},
     [COLUMN_COUNT] = {"calls", NULL, CELL_COUNT, 0},
@@ -284,6 +295,51 @@ static struct cell from_thread(const struct thread *thread, enum column_id id)
     }
 }
 
+static struct cell of_callers(const struct kept_call *call)
+{
+    GString *stack = g_string_new(call->depth > call->stack_count ? "..." : NULL);
+    for (unsigned i = call->stack_count; i-- > 0;)
+        g_string_append_printf(stack, "%s%s", stack->len ? " > " : "", call->stack[i]->function->symbol.name);
+    return of_new_text(g_string_free(stack, FALSE));
+}
+
+static struct cell from_verdict(const struct verdict *verdict, enum column_id id)
+{
+    const struct kept_call *call = verdict->call;
+    switch (id) {
+    case COLUMN_PID:
+        return of_number(call->process->pid);
+    case COLUMN_TID:
+        return of_number(call->tid);
+    case COLUMN_THREAD:
+        return of_text(call->thread_name);
+    case COLUMN_STACK:
+        return of_callers(call);
+    case COLUMN_START:
+        return of_real(call->start_ns + call->paused_ns);
+    case COLUMN_DURATION:
+        return of_real(kept_ns(call));
+    case COLUMN_P50:
+        return of_real(verdict->p50_ns);
+    case COLUMN_CULPRIT:
+        return verdict->has_culprit
+                   ? from_function(verdict_step(verdict, verdict->culprit)->path->function, COLUMN_NAME)
+                   : UNKNOWN;
+    case COLUMN_CAUSE:
+        return of_text(cause_name(verdict->cause));
+    case COLUMN_BLOCKED:
+        return call->has_usage ? of_real(call->blocked_ns) : UNKNOWN;
+    case COLUMN_PREEMPTED:
+        return call->has_usage ? of_real(call->preempted_ns) : UNKNOWN;
+    case COLUMN_FAULTS:
+        return call->has_usage ? of_number(call->faults) : UNKNOWN;
+    case COLUMN_SUMMARY:
+        return of_new_text(verdict_words(verdict, SUMMARY_NAME_WIDTH));
+    default:
+        return UNKNOWN;
+    }
+}
+
 static struct cell from_place(const struct native_place *place, enum column_id id)
 {
     struct symbol symbol = {
@@ -324,6 +380,8 @@ static struct cell from_events(const struct event_counts *counts, enum column_id
 
 struct cell cell_get(const struct row *row, enum column_id id)
 {
+    if (row->verdict && id > COLUMN_PARENT_ID && id != COLUMN_SOURCE)
+        return from_verdict(row->verdict, id);
     if (row->sample.cpu_ns > 0 && (id == COLUMN_FILE || id == COLUMN_LINE || id == COLUMN_SOURCE))
         return from_place(&row->sample.native.call, id);
     switch (id) {
@@ -352,6 +410,9 @@ struct cell cell_get(const struct row *row, enum column_id id)
         return of_real(row->low_ns);
     case COLUMN_HIGH:
         return of_real(row->high_ns);
+    case COLUMN_IDLE:
+        return of_real(row->idle_ns);
+    case COLUMN_WAITS:
     case COLUMN_COUNT:
         return of_number(row->count);
     case COLUMN_CPU_SHARE ... COLUMN_EXCESS_SHARE:

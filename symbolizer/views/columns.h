@@ -13,10 +13,11 @@ struct row {
     const struct edge *edge;
     const struct path *path;
     const struct thread *thread;
+    const struct verdict *verdict;
     unsigned depth;
     bool about_parent; /* in text, it is named after its parent */
     double share;      /* of the whole that the view describes */
-    double excess_ns;
+    double excess_ns, idle_ns;
     double low_ns, high_ns;
     uint64_t count;
     struct sample sample; /* it has some cpu_ns in a row of samples */
@@ -79,6 +80,17 @@ enum column_id {
     COLUMN_TENANTS,
     COLUMN_BUSIEST,
     COLUMN_STACK,
+
+    COLUMN_START,
+    COLUMN_DURATION,
+    COLUMN_CULPRIT,
+    COLUMN_CAUSE,
+    COLUMN_BLOCKED,
+    COLUMN_PREEMPTED,
+    COLUMN_FAULTS,
+    COLUMN_SUMMARY,
+    COLUMN_IDLE,
+    COLUMN_WAITS,
 
     COLUMN_LOW,
     COLUMN_HIGH,

@@ -64,11 +64,13 @@ static json_object *of_cell(const struct row *row, enum column_id id)
 static void write_rows(FILE *out, const struct profile *profile, const struct view *view, const GArray *rows)
 {
     g_autofree enum column_id *fields = view_fields(view, profile);
-    (void)fprintf(out, ",\n \"%s\":[", view->name);
+    (void)fprintf(out, ",\n \"%s\":[", view->key ? view->key : view->name);
     for (unsigned i = 0; i < rows->len; i++) {
         json_object *object = json_object_new_object();
         for (const enum column_id *id = fields; *id; id++)
             put(object, column_get(*id)->key, of_cell(rows_at(rows, i), *id));
+        if (view->add_to_json)
+            view->add_to_json(object, rows_at(rows, i));
         (void)fputs(i ? ",\n  " : "\n  ", out);
         write_and_free(out, object);
     }
@@ -101,11 +103,16 @@ static void write_json(FILE *out, const struct report *report)
     (void)fprintf(out, "{\"schema\":%d,\n \"run\":", SCHEMA);
     write_and_free(out, of_run(report->profile));
     g_autoptr(GArray) rows = view_data_rows(report);
+    const struct view *annex = report->view->annex;
+    g_autoptr(GArray) annexed = annex ? annex->rows(report) : rows_new();
     if (report->view != &VIEW_FUNCTIONS) {
-        g_autoptr(GArray) functions = functions_named(report->profile, rows);
+        g_autoptr(GArray) all = g_array_append_vals(g_array_copy(annexed), rows->data, rows->len);
+        g_autoptr(GArray) functions = functions_named(report->profile, all);
         write_rows(out, report->profile, &VIEW_FUNCTIONS, functions);
     }
     write_rows(out, report->profile, report->view, rows);
+    if (annex)
+        write_rows(out, report->profile, annex, annexed);
     (void)fputs("}\n", out);
 }
 

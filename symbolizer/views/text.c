@@ -108,7 +108,7 @@ static void write_text(FILE *file, const struct report *report)
 
     g_autoptr(GArray) rows = report->view->rows(report);
     unsigned all = rows->len;
-    if (all) {
+    if (all || report->view->has_text_without_rows) {
         write_caption(out, report);
         /* The last line and the shell's prompt take two more. */
         int lines =

@@ -33,8 +33,11 @@ struct shown_column {
 /* Columns up to this `spare` stay even if names must be shortened for them. */
 enum { SPARE_LAST_RESORT = 2 };
 
+struct json_object;
+
 struct view {
     const char *name;
+    const char *key; /* of its rows in JSON; NULL if that is the name */
     const char *caption;
     const char *empty;                /* in place of no rows; NULL to say that there are no calls */
     const enum column_id *fields;     /* of JSON and CSV; ends with COLUMN_END */
@@ -43,6 +46,8 @@ struct view {
     enum column_id default_sort;
     bool needs_paths, needs_samples;
     bool has_events; /* it gains the columns of the events that were counted */
+    bool has_text_without_rows;
+    const struct view *annex; /* whose rows follow these in JSON; or NULL */
 
     /* Every chosen row, in order. */
     GArray *(*rows)(const struct report *report);
@@ -54,6 +59,8 @@ struct view {
     /* Writes the text between the heading and the notes, in about `lines` lines unless the report has
      * a limit. Leaves in `rows` those that it showed. */
     void (*text)(GString *out, const struct report *report, GArray *rows, int lines);
+    /* Adds to a row's object the lists that no column can hold. */
+    void (*add_to_json)(struct json_object *object, const struct row *row);
 };
 
 struct format {
@@ -71,7 +78,7 @@ struct format {
 };
 
 extern const struct view VIEW_EDGES, VIEW_FUNCTIONS, VIEW_TREE, VIEW_CALLERS, VIEW_THREADS, VIEW_HISTOGRAM;
-extern const struct view VIEW_SAMPLES;
+extern const struct view VIEW_SLOW, VIEW_SAMPLES;
 
 /* Each ends with NULL, and opens with the default. */
 extern const struct view *const VIEWS[];

@@ -30,8 +30,8 @@ static void check_output(const struct format *format, const struct report *repor
         g_assert_true(json_object_put(json_tokener_parse(text)));
     if (format == &FORMAT_JSON) {
         json_object *parsed = json_tokener_parse(text);
-        g_assert_true(
-            json_object_is_type(json_object_object_get(parsed, report->view->name), json_type_array));
+        const char *key = report->view->key ? report->view->key : report->view->name;
+        g_assert_true(json_object_is_type(json_object_object_get(parsed, key), json_type_array));
         json_object_put(parsed);
     }
     for (char *rest = text, *line; (line = strsep(&rest, "\n"));) {
