@@ -43,14 +43,16 @@ static void add_edges(struct profile *profile, const GArray *tree)
     }
 }
 
-static void add_paths(struct profile *profile, const struct process *process, const GArray *tree)
+/* The summary too needs paths, to tell waits from incidents; but there can be very many unsplit ones. */
+static void add_paths(struct profile *profile, const struct process *process, const GArray *tree,
+                      bool with_unsplit)
 {
     g_autofree struct path **paths = SCRATCH_NEW(struct path *, tree->len);
     for (int i = 0; i < calltree_size(tree); i++) {
         const struct call_node *node = calltree_at(tree, i);
-        if (node->dropped)
-            continue;
         bool unsplit = node->flags & DUMP_NODE_UNSPLIT;
+        if (node->dropped || (unsplit && !with_unsplit))
+            continue;
         struct path *parent = node->parent == CALL_NONE ? NULL : paths[node->parent];
         struct path *path =
             unsplit ? profile_unsplit_path(profile, profile_edge(profile, node->caller, node->function))
@@ -123,8 +125,7 @@ void accumulate_thread(struct profile *profile, const struct query *query, const
                        struct thread *thread)
 {
     add_edges(profile, tree);
-    if (query->wants_paths)
-        add_paths(profile, thread->process, tree);
+    add_paths(profile, thread->process, tree, query->wants_paths);
     if (query->wants_shares)
         shares_add(thread, tree);
     describe_thread(thread, query, tree);

@@ -8,7 +8,7 @@ static const double LEAST_GROWTH_NS = 100e3;
 
 /* Of the growth. On a busy machine whatever computes for long is also preempted for as long, so preemption
  * must outweigh the rest; by far, where the call is seen to have done something else than usual. */
-static const double PREEMPTED_OVER_CPU = 0.6, PREEMPTED_OVER_OTHERS = 0.9;
+static const double PREEMPTED_OVER_CPU = 0.7, PREEMPTED_OVER_OTHERS = 0.9;
 
 /* A fault takes a few microseconds, or up to a millisecond for a huge page. The kernel's own share of the
  * time tells more, but is sampled. */
@@ -98,11 +98,19 @@ static void set_cause(struct verdict *verdict, enum cause cause, double ns)
     verdict->cause_ns = fmin(ns, kept_ns(verdict->call));
 }
 
+/* The calls and the loop that made them, less preemption. */
 static void blame_count(struct verdict *verdict)
 {
     const struct step *counted = verdict_step(verdict, verdict->counted);
-    double ns = counted->total_ns + (verdict->counted ? growth_of(verdict, counted->parent) : 0);
-    set_cause(verdict, CAUSE_MORE_CALLS, fmax(ns, counted->total_ns));
+    const struct kept_item *loop = &verdict_step(verdict, counted->parent)->seen;
+    double ns = verdict->counted ? loop->self_ns - loop->preempted_ns : 0;
+    for (unsigned i = verdict->counted; i < verdict->outline->len; i++) {
+        const struct step *step = verdict_step(verdict, i);
+        if (step != counted && step->depth <= counted->depth)
+            break;
+        ns += step->seen.self_ns - step->seen.preempted_ns;
+    }
+    set_cause(verdict, CAUSE_MORE_CALLS, ns);
 }
 
 static void blame_culprit(struct verdict *verdict)

@@ -156,6 +156,15 @@ static GArray *callees_of(struct outliner *outliner, const struct step *step)
     return callees;
 }
 
+/* Medians and means need not add up, but no part may be more than its whole. */
+static void place_under(struct step *callee, const struct step *parent, unsigned index)
+{
+    callee->parent = index;
+    callee->usual_total_ns = fmin(callee->usual_total_ns, parent->usual_total_ns);
+    callee->usual_self_ns = fmin(callee->usual_self_ns, callee->usual_total_ns);
+    callee->usual_blocked_ns = fmin(callee->usual_blocked_ns, callee->usual_self_ns);
+}
+
 static void build_outline(struct outliner *outliner)
 {
     GArray *outline = outliner->verdict->outline;
@@ -166,7 +175,7 @@ static void build_outline(struct outliner *outliner)
         g_array_set_size(waiting, waiting->len - 1);
         g_autoptr(GArray) callees = callees_of(outliner, &step);
         for (unsigned i = 0; i < callees->len; i++)
-            g_array_index(callees, struct step, i).parent = outline->len;
+            place_under(&g_array_index(callees, struct step, i), &step, outline->len);
         g_array_append_vals(waiting, callees->data, callees->len);
         g_array_append_val(outline, step);
     }

@@ -135,7 +135,7 @@ static double overlap_ns(const struct kept_call *one, const struct kept_call *ot
 static bool always_waits(const struct kept_call *call)
 {
     const struct figures *figures = &call->path->figures;
-    return call->blocked_ns > kept_ns(call) / 2 && figures->total_off.waits >= MAX(figures->calls / 2, 2);
+    return kept_is_wait(call) && figures->total_off.waits >= MAX(figures->calls / 2, 2);
 }
 
 static int longest_first(const void *a, const void *b)
@@ -235,19 +235,21 @@ static GArray *verdicts_new(void)
 static void explain_rows(struct slow *slow, const struct sorter *sorter, const struct profile *profile)
 {
     g_autoptr(explainer_t) explainer = explainer_new(profile);
+    const struct nest *end = sorter->nests + sorter->count;
     bool any_notable = false;
-    for (const struct nest *nest = sorter->nests; nest < sorter->nests + sorter->count; nest++) {
-        if (!nest->kind)
+    for (const struct nest *nest = sorter->nests; nest < end; nest++) {
+        if (!nest->kind || nest->kind == KIND_PHASE)
             continue;
         struct verdict verdict = explain_call(explainer, nest->call);
-        verdict.is_phase = nest->kind == KIND_PHASE;
-        any_notable |= !verdict.is_phase && slow_is_notable(&verdict);
-        g_array_append_val(verdict.is_phase ? slow->phases : slow->incidents, verdict);
+        any_notable |= slow_is_notable(&verdict);
+        g_array_append_val(slow->incidents, verdict);
     }
-    if (!any_notable) {
-        gsize count;
-        g_autofree struct verdict *phases = g_array_steal(slow->phases, &count);
-        g_array_append_vals(slow->incidents, phases, count);
+    for (const struct nest *nest = sorter->nests; nest < end; nest++) {
+        if (nest->kind != KIND_PHASE || (any_notable && nest->inner_ns > kept_ns(nest->call) / 2))
+            continue;
+        struct verdict verdict = explain_call(explainer, nest->call);
+        verdict.is_phase = true;
+        g_array_append_val(any_notable ? slow->phases : slow->incidents, verdict);
     }
     g_array_sort(slow->incidents, slowest_first);
     g_array_sort(slow->phases, slowest_first);

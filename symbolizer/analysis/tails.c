@@ -7,7 +7,7 @@
 enum { LONGEST_CYCLE = 32 };
 
 static const double SLOW_OVER_MEDIAN = 3;
-static const double LEAST_SHARE = 0.002;   /* of all the time */
+static const double LEAST_SHARE = 0.002;   /* of the busy time */
 static const double LEAST_EXPLAINED = 0.5; /* of a caller's excess, for the callee to be its cause */
 static const double OUTLIER_OVER_P99 = 4;
 
@@ -53,9 +53,17 @@ static bool is_cause(GHashTable *worst_callees, const struct tail *tail)
     return false;
 }
 
+static double busy_ns(const struct profile *profile)
+{
+    double ns = profile_self_ns(profile);
+    for (unsigned i = 0; i < profile->functions->len; i++)
+        ns -= ((const struct function *)profile->functions->pdata[i])->figures.self_off.event_ns;
+    return ns;
+}
+
 GArray *tails_find(const struct profile *profile, const struct query *query)
 {
-    double least_ns = LEAST_SHARE * profile_self_ns(profile);
+    double least_ns = LEAST_SHARE * busy_ns(profile);
     g_autoptr(GArray) all = g_array_new(FALSE, FALSE, sizeof(struct tail));
     for (unsigned i = 0; i < profile->edges->len; i++) {
         const struct edge *edge = profile->edges->pdata[i];

@@ -62,7 +62,7 @@ static void append_cause(GString *words, const struct verdict *verdict, int widt
     if (!verdict->has_culprit)
         g_string_append(words, "somewhere in it");
     else
-        g_string_append_printf(words, "in %s%s", name, verdict->culprit ? "" : " itself");
+        g_string_append_printf(words, "in %s", verdict->culprit ? name : "its own code");
 }
 
 static void append_others(GString *words, const struct verdict *verdict)
@@ -76,19 +76,16 @@ static void append_others(GString *words, const struct verdict *verdict)
         double ns;
         const char *what;
     } others[] = {
-        {verdict->cause != CAUSE_BLOCKED, call->blocked_ns, "blocked"},
+        {verdict->cause == CAUSE_CPU && call->system_ns >= fmax(cpu_ns / 2, 20e6), call->system_ns,
+         "of it in the kernel"},
+        {verdict->cause != CAUSE_BLOCKED, call->blocked_ns,
+         verdict->cause == CAUSE_MORE_CALLS ? "of it blocked" : "blocked"},
         {verdict->cause != CAUSE_PREEMPTED, call->preempted_ns, "preempted"},
         {is_off && cpu_ns - fmax(verdict->p50_ns, 0) >= least_ns, cpu_ns, "computing"},
-        {verdict->cause == CAUSE_CPU && call->system_ns >= fmax(cpu_ns / 2, 20e6), call->system_ns,
-         "in the kernel"},
     };
-    const char *joint = "; the call spent";
     for (size_t i = 0; i < G_N_ELEMENTS(others); i++)
-        if (others[i].applies && others[i].ns >= least_ns) {
-            g_string_append_printf(words, "%s %s %s", joint, number_duration(others[i].ns).text,
-                                   others[i].what);
-            joint = " and";
-        }
+        if (others[i].applies && others[i].ns >= least_ns)
+            g_string_append_printf(words, "; %s %s", number_duration(others[i].ns).text, others[i].what);
 }
 
 char *verdict_reason(const struct verdict *verdict, int name_width)

@@ -1,6 +1,8 @@
 /* The default view: (function, parent) pairs. Its text is the summary of a run, so it also has the
- * worst tails and the open calls. */
+ * worst tails and single calls, the waits for work and the open calls. */
 #include "symbolizer/analysis/tails.h"
+#include "symbolizer/base/scratch.h"
+#include "symbolizer/views/incidents.h"
 #include "symbolizer/views/ink.h"
 #include "symbolizer/views/ranks.h"
 #include "symbolizer/views/stacks.h"
@@ -8,6 +10,10 @@
 
 /* Of the lines for the view, the tails and the open calls each get one in this many. */
 enum { LINES_PER_EXTRA = 6, SECTION_HEAD_LINES = 3, ROWS_SAMPLED = 10 };
+
+/* An edge that is idle for this much of its self time, and does little but wake up, is listed only among the
+ * waits. */
+static const double MOSTLY_IDLE = 0.5, MOST_PER_WAIT_NS = 1e6;
 
 const enum column_id EDGE_FIELDS[] = {
     COLUMNS_OF_EDGE, COLUMNS_OF_CALLS,   COLUMN_OVERHEAD,      COLUMN_OFF_CPU,    COLUMNS_OF_DISTRIBUTION,
@@ -48,36 +54,106 @@ GArray *view_edge_rows(const struct report *report)
     return rows;
 }
 
-static GArray *tail_rows(const struct report *report, unsigned most)
+/* The summary is of the work: the time spent waiting for it is taken out. */
+struct work {
+    GHashTable *waits;    /* edge -> struct wait */
+    struct figures *less; /* for the rows that keep some self time; they borrow their histograms */
+    GArray *idle_rows;    /* those that keep none to speak of */
+    double all_ns;
+};
+
+static struct work take_out_waits(const struct report *report, GArray *rows, const GArray *waits)
 {
-    double all_ns = MAX(profile_self_ns(report->profile), 1);
+    struct work work = {g_hash_table_new(NULL, NULL), SCRATCH_NEW(struct figures, waits->len), rows_new(),
+                        profile_self_ns(report->profile)};
+    for (unsigned i = 0; i < waits->len; i++) {
+        struct wait *wait = &g_array_index(waits, struct wait, i);
+        g_hash_table_insert(work.waits, (void *)wait->edge, wait);
+        work.all_ns -= wait->idle_ns;
+    }
+    work.all_ns = MAX(work.all_ns, 1);
+    unsigned length = 0, changed = 0;
+    for (unsigned i = 0; i < rows->len; i++) {
+        struct row row = *rows_at(rows, i);
+        const struct wait *wait = g_hash_table_lookup(work.waits, row.edge);
+        if (wait) {
+            work.less[changed] = *row.figures;
+            work.less[changed].self_ns -= wait->idle_ns;
+            row.figures = &work.less[changed++];
+        }
+        row.share = row.figures->self_ns / work.all_ns;
+        if (wait && wait->idle_ns >= MOSTLY_IDLE * row.edge->figures.self_ns &&
+            row.figures->self_ns < MOST_PER_WAIT_NS * (double)wait->count)
+            g_array_append_val(work.idle_rows, row);
+        else
+            *rows_at(rows, length++) = row;
+    }
+    g_array_set_size(rows, length);
+    if (waits->len)
+        rows_sort(rows, report->sort);
+    return work;
+}
+
+static GArray *tail_rows(const struct report *report, const struct work *work, unsigned most)
+{
     g_autoptr(GArray) tails = tails_find(report->profile, report->query);
     GArray *rows = rows_new();
-    for (unsigned i = 0; i < MIN(tails->len, most); i++) {
+    for (unsigned i = 0; i < tails->len && rows->len < most; i++) {
         const struct tail *tail = &g_array_index(tails, struct tail, i);
-        struct row row = row_of(tail->edge, tail->excess_ns / all_ns);
+        struct row row = row_of(tail->edge, tail->excess_ns / work->all_ns);
         row.excess_ns = tail->excess_ns;
-        g_array_append_val(rows, row);
+        if (!g_hash_table_contains(work->waits, tail->edge))
+            g_array_append_val(rows, row);
     }
     return rows;
 }
 
+static void write_incidents(GString *out, const struct report *report, const GArray *incidents, int lines)
+{
+    int last_line = ink_count_lines(out) + 2 + lines;
+    bool any = false;
+    for (unsigned i = 0; i < incidents->len && ink_count_lines(out) < last_line; i++) {
+        const struct verdict *verdict = &g_array_index(incidents, struct verdict, i);
+        if (verdict->is_phase || !slow_is_notable(verdict))
+            continue;
+        if (!any)
+            ink_line(g_string_append_c(out, '\n'), &report->screen, INK_STRONG,
+                     "Slowest single calls: --view slow has more");
+        incidents_write_words(out, &report->screen, "", verdict);
+        any = true;
+    }
+}
+
 static void write_summary(GString *out, const struct report *report, GArray *rows, int lines)
 {
+    g_autoptr(slow_t) slow = slow_find(report->profile, report->query);
+    /* Whoever names a function wants its row, and its slow calls are no news. */
+    if (report->query->function || report->query->parent) {
+        g_array_set_size(slow->incidents, 0);
+        g_array_set_size(slow->waits, 0);
+    }
+    struct work work = take_out_waits(report, rows, slow->waits);
     struct table_section top = {NULL, SHOWN, (struct row *)rows->data, MIN(rows->len, ROWS_SAMPLED), false};
     top.two_lines = table_is_cramped(report, &top);
     int row_lines = top.two_lines ? 2 : 1;
     int extra = CLAMP(lines / LINES_PER_EXTRA / row_lines, 2, 8);
-    g_autoptr(GString) stacks = g_string_new(NULL);
-    ranks_write(stacks, report, extra);
-    stacks_write(stacks, report, MAX(extra, 3));
-    lines -= 1 + ink_count_lines(stacks);
-
     int least = (TABLE_LEAST_ROWS + row_lines - 1) / row_lines;
+
+    g_autoptr(GString) below = g_string_new(NULL), incidents = g_string_new(NULL);
+    incidents_write_waits(below, report, slow->waits, CLAMP(lines / 10, 2, 4));
+    ranks_write(below, report, extra);
+    stacks_write(below, report, MAX(extra, 3));
+    lines -= 1 + ink_count_lines(below);
+    write_incidents(incidents, report, slow->incidents, CLAMP(lines / 6, 1, 3));
+    if (report->limit == LIMIT_DEFAULT &&
+        lines - ink_count_lines(incidents) < MIN(least, (int)rows->len) * row_lines)
+        g_string_truncate(incidents, 0);
+    lines -= ink_count_lines(incidents);
+
     int room = report->limit == LIMIT_DEFAULT ? (lines - SECTION_HEAD_LINES) / row_lines - least : extra;
-    g_autoptr(GArray) tails = tail_rows(report, CLAMP(room, 0, extra));
+    g_autoptr(GArray) tails = tail_rows(report, &work, CLAMP(room, 0, extra));
     lines -= tails->len ? SECTION_HEAD_LINES + (int)tails->len * row_lines : 0;
-    view_cut(report, rows, MAX(lines / row_lines, least));
+    view_cut(report, rows, MAX(lines / row_lines, slow->waits->len ? 2 : least));
 
     top.count = rows->len;
     const struct table_section sections[] = {
@@ -86,7 +162,11 @@ static void write_summary(GString *out, const struct report *report, GArray *row
          (struct row *)tails->data, tails->len, top.two_lines},
     };
     table_write(out, report, sections, G_N_ELEMENTS(sections));
-    g_string_append(out, stacks->str);
+    g_string_append_printf(out, "%s%s", incidents->str, below->str);
+    g_array_append_vals(rows, work.idle_rows->data, work.idle_rows->len);
+    g_array_unref(work.idle_rows);
+    g_hash_table_unref(work.waits);
+    g_free(work.less);
 }
 
 const struct view VIEW_EDGES = {

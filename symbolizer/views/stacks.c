@@ -1,11 +1,13 @@
 #include "symbolizer/views/stacks.h"
 
+#include <math.h>
+
 #include "symbolizer/base/numbers.h"
 #include "symbolizer/base/text.h"
 #include "symbolizer/symbols/names.h"
 #include "symbolizer/views/ink.h"
 
-enum { NAME_WIDTH = 32, THREAD_WIDTH = 24 };
+enum { NAME_WIDTH = 32, THREAD_WIDTH = 24, LAST_CALLS_COMPARED = 3 };
 
 struct group {
     const struct thread *first;
@@ -17,10 +19,27 @@ static const struct open_call *call_at(const struct thread *thread, unsigned ind
     return &g_array_index(thread->open_calls, struct open_call, index);
 }
 
-/* The odd one out is the likelier to matter. */
+static unsigned last_calls_shown(const struct thread *thread)
+{
+    return thread->process->state == RECORD_CUT_SHORT ? thread->last_call_count : 0;
+}
+
+/* From its last hook to its process's end. */
+static double quiet_ns(const struct thread *thread)
+{
+    unsigned open = thread->open_calls->len;
+    return fmin(open ? call_at(thread, open - 1)->open_ns : INFINITY,
+                thread->last_call_count ? thread->last_calls->ago_ns : INFINITY);
+}
+
+/* The odd one out is the likelier to matter; and after a crash, the last to stir. */
 static int rarest_first(const void *a, const void *b)
 {
-    return NUMBER_ORDER(((const struct group *)a)->threads, ((const struct group *)b)->threads);
+    const struct group *one = a, *other = b;
+    int order = NUMBER_ORDER(one->threads, other->threads);
+    if (!order && last_calls_shown(one->first) && last_calls_shown(other->first))
+        return NUMBER_ORDER(quiet_ns(one->first), quiet_ns(other->first));
+    return order;
 }
 
 static GArray *group_threads(const GPtrArray *threads)
@@ -29,11 +48,13 @@ static GArray *group_threads(const GPtrArray *threads)
     g_autoptr(GHashTable) known = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     for (unsigned i = 0; i < threads->len; i++) {
         const struct thread *thread = threads->pdata[i];
-        if (thread->open_calls->len == 0)
+        if (thread->open_calls->len == 0 && (thread->has_ended || !last_calls_shown(thread)))
             continue;
         GString *key = g_string_new(NULL);
         for (unsigned j = 0; j < thread->open_calls->len; j++)
             g_string_append_printf(key, "%u ", call_at(thread, j)->function->id);
+        for (unsigned j = 0; j < MIN(last_calls_shown(thread), LAST_CALLS_COMPARED); j++)
+            g_string_append_printf(key, "/%u", thread->last_calls[j].function->id);
         unsigned number = GPOINTER_TO_UINT(g_hash_table_lookup(known, key->str));
         if (number == 0)
             number = g_array_append_vals(groups, &(struct group){thread, 0}, 1)->len;
@@ -72,7 +93,24 @@ static void write_stack(GString *out, const struct screen *screen, const struct 
         }
         g_string_append(line, step);
     }
-    ink_line(out, screen, INK_PLAIN, "%s", line->str);
+    ink_line(out, screen, INK_PLAIN, "%s%s", line->str, thread->open_calls->len ? "" : "none");
+}
+
+static void write_last_calls(GString *out, const struct screen *screen, const struct group *group, int indent)
+{
+    g_autoptr(GString) line = g_string_new(NULL);
+    g_string_printf(line, "%*slast: ", indent, "");
+    for (unsigned i = 0; i < last_calls_shown(group->first); i++) {
+        const struct last_call *call = &group->first->last_calls[i];
+        g_autofree char *name = name_shorten(call->function->symbol.name, NAME_WIDTH);
+        if (i && text_width(line->str) + 2 + text_width(name) > screen->width)
+            break;
+        g_string_append_printf(line, "%s%s", i ? ", " : "", name);
+        if (i == 0 && group->threads == 1 && call->ago_ns >= 1)
+            g_string_append_printf(line, " (%s before the end)", number_duration(call->ago_ns).text);
+    }
+    if (last_calls_shown(group->first))
+        ink_line(out, screen, INK_PLAIN, "%s", line->str);
 }
 
 void stacks_write(GString *out, const struct report *report, int lines)
@@ -80,22 +118,28 @@ void stacks_write(GString *out, const struct report *report, int lines)
     g_autoptr(GArray) groups = group_threads(report->profile->threads);
     if (groups->len == 0)
         return;
-    bool all_fit = report->limit == LIMIT_NONE || groups->len <= (unsigned)lines;
-    unsigned shown = all_fit ? groups->len : (unsigned)lines - 1;
+    bool has_last_calls = false;
+    for (unsigned i = 0; i < groups->len; i++)
+        has_last_calls |= last_calls_shown(g_array_index(groups, struct group, i).first) > 0;
+    bool all_fit = report->limit == LIMIT_NONE || groups->len << has_last_calls <= (unsigned)lines;
+    unsigned shown = all_fit ? groups->len : MAX((unsigned)(lines - 1) >> has_last_calls, 1);
     int label_width = 0;
     for (unsigned i = 0; i < shown; i++) {
         g_autofree char *label = label_of(&g_array_index(groups, struct group, i));
         label_width = MAX(label_width, text_width(label));
     }
     g_string_append_c(out, '\n');
-    ink_line(out, &report->screen, INK_STRONG, "Calls still open in each thread, innermost first");
+    ink_line(out, &report->screen, INK_STRONG, "Calls still open in each thread, innermost first%s",
+             has_last_calls ? "; its last calls, latest first" : "");
     unsigned others = 0;
     for (unsigned i = 0; i < groups->len; i++) {
         const struct group *group = &g_array_index(groups, struct group, i);
-        if (i < shown)
-            write_stack(out, &report->screen, group, label_width);
-        else
+        if (i >= shown) {
             others += group->threads;
+            continue;
+        }
+        write_stack(out, &report->screen, group, label_width);
+        write_last_calls(out, &report->screen, group, label_width + 2);
     }
     if (others)
         ink_line(out, &report->screen, INK_FAINT, "and %s more threads", number_count(others).text);

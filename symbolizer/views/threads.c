@@ -1,4 +1,7 @@
 /* Each thread: all its calls, or with --function or --parent, the chosen ones. */
+#include <json.h>
+
+#include "symbolizer/base/numbers.h"
 #include "symbolizer/views/ink.h"
 #include "symbolizer/views/stacks.h"
 #include "symbolizer/views/table.h"
@@ -40,6 +43,21 @@ static void write_threads(GString *out, const struct report *report, GArray *row
     g_string_append(out, stacks->str);
 }
 
+static void add_last_calls(json_object *object, const struct row *row)
+{
+    json_object *calls = json_object_new_array();
+    for (unsigned i = 0; i < row->thread->last_call_count; i++) {
+        const struct last_call *last = &row->thread->last_calls[i];
+        json_object *call = json_object_new_object();
+        json_object_object_add(call, "function", json_object_new_string(last->function->symbol.name));
+        json_object_object_add(call, "parent",
+                               last->caller ? json_object_new_string(last->caller->symbol.name) : NULL);
+        json_object_object_add(call, "ago_ns", json_object_new_uint64(number_round(last->ago_ns)));
+        json_object_array_add(calls, call);
+    }
+    json_object_object_add(object, "last_calls", calls);
+}
+
 const struct view VIEW_THREADS = {
     .name = "threads",
     .caption = "Threads",
@@ -48,4 +66,5 @@ const struct view VIEW_THREADS = {
     .default_sort = COLUMN_TOTAL,
     .rows = thread_rows,
     .text = write_threads,
+    .add_to_json = add_last_calls,
 };
