@@ -230,7 +230,7 @@ struct dump_thread {
     uint32_t stops;   /* these two: the control's, as the thread last saw them */
     uint32_t clears;
     uint32_t reserved_word;
-    uint64_t own_ticks;     /* the library's own long work since any clear */
+    uint64_t own_ticks;     /* CPU time of the library's own long work, since any clear */
     uint64_t waiting_ticks; /* equals last_ticks if it has begun a wait for events since its last hook */
     uint8_t reserved[24];
 };

@@ -168,13 +168,6 @@ static void finish_own_work(struct recorder *recorder)
     capture_finish(recorder);
     if (perf_is_on)
         perf_resume(recorder);
-    uint64_t since_ticks = pause_since_ticks;
-    if (since_ticks) {
-        uint64_t ticks = clock_ticks() - since_ticks;
-        recorder->thread->paused_ticks += ticks;
-        recorder->thread->own_ticks += ticks;
-    }
-    pause_since_ticks = 0;
 }
 
 /* The gate opens before signals are let in again, so that those which waited need no nested recorder. */

@@ -66,9 +66,12 @@ void capture_finish(struct recorder *recorder)
 {
     if (recorder->thread->last_ticks >= recorder->journal.due_ticks && !recorder->sift.is_undecided)
         journal_close_window(recorder, recorder->top);
-    /* The library's own faults, and its waits for the lock and the disk. */
-    if (pause_since_ticks && clock_ticks() - pause_since_ticks >= slow_least_ticks)
-        usage_discard();
+    if (pause_since_ticks) {
+        struct usage_pause pause = usage_end_pause();
+        recorder->thread->paused_ticks += pause.ticks;
+        recorder->thread->own_ticks += pause.cpu_ticks;
+        pause_since_ticks = 0;
+    }
     recorder->long_gap_ticks = usage_long_gap_ticks();
     recorder->due_ticks =
         needs_every_exit(recorder) ? 0 : least(recorder->chores_ticks, recorder->journal.due_ticks);

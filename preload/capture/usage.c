@@ -11,6 +11,8 @@ enum {
     GREATEST_LONG_GAP_NS = 200000,
     /* How long the scheduler usually keeps a thread waiting, for a gap in which it has also blocked. */
     USUAL_PREEMPTION_NS = 4000000,
+    /* A pause this long may have had faults or switches. */
+    LONG_PAUSE_NS = 20000,
     LEAST_FAULT_NS = 100,
     /* With no switch, this part of a gap may be interrupts and the clocks' disagreement; more is the host's.
      */
@@ -41,13 +43,15 @@ static void set_long_gap(uint64_t ticks)
         least(greatest(ticks, clock_ticks_in(LEAST_LONG_GAP_NS)), clock_ticks_in(GREATEST_LONG_GAP_NS));
 }
 
-/* The CPU clock comes first: the kernel may take that call as its chance to preempt the thread. */
+/* The CPU clock comes last: the kernel may take that call as its chance to preempt the thread, and the next
+ * reading is then to find both the switch and its time. */
 static struct reading read_now(void)
 {
     struct rusage used = {0};
-    uint64_t cpu_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID);
+    long error = SYS(getrusage, RUSAGE_THREAD, &used);
     uint64_t ticks = clock_ticks();
-    if (!cpu_ns || SYS(getrusage, RUSAGE_THREAD, &used)) {
+    uint64_t cpu_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID);
+    if (error || !cpu_ns) {
         __atomic_or_fetch(&store_header.flags, DUMP_HEADER_NO_USAGE, __ATOMIC_RELAXED);
         long_gap_ticks = INT64_MAX;
         return (struct reading){0};
@@ -113,6 +117,27 @@ struct dump_usage usage_take(uint64_t gap_ticks)
     usage.faults = least(excess(latest.faults, before.faults), ticks / clock_ticks_in(LEAST_FAULT_NS));
     adapt(waits, usage.blocked_ticks, all_off_ticks - (gap_ticks ? off_ticks : 0));
     return usage;
+}
+
+/* Being preempted is the program's lot, wherever it happens. That time stays on the thread's clock and in the
+ * difference to the next reading, so the next hook finds it as a long gap. */
+struct usage_pause usage_end_pause(void)
+{
+    uint64_t ticks = clock_ticks() - pause_since_ticks;
+    if ((int64_t)ticks < (int64_t)clock_ticks_in(LONG_PAUSE_NS))
+        return (struct usage_pause){ticks, ticks};
+    struct reading before = latest;
+    usage_discard();
+    if (!before.ticks || !latest.ticks || latest.cpu_ns < before.cpu_ns)
+        return (struct usage_pause){ticks, ticks};
+    ticks = excess(latest.ticks, pause_since_ticks);
+    uint64_t off_ticks =
+        least(excess(latest.ticks - before.ticks, clock_ticks_in(latest.cpu_ns - before.cpu_ns)), ticks);
+    if (latest.waits != before.waits)
+        return (struct usage_pause){ticks, ticks - off_ticks};
+    latest.ticks -= off_ticks;
+    latest.preemptions = before.preemptions;
+    return (struct usage_pause){ticks - off_ticks, ticks - off_ticks};
 }
 
 void usage_add(struct dump_usage *into, const struct dump_usage *from)

@@ -16,6 +16,14 @@ struct dump_usage usage_take(uint64_t gap_ticks);
 /* What it has done until now is not the program's. */
 void usage_discard(void);
 
+struct usage_pause {
+    uint64_t ticks; /* to take off the thread's clock */
+    uint64_t cpu_ticks;
+};
+
+/* For the pause that is just ending, whose faults and waits are not the program's. */
+struct usage_pause usage_end_pause(void);
+
 void usage_add(struct dump_usage *into, const struct dump_usage *from);
 
 #endif
