@@ -61,6 +61,10 @@ static double due_to_count(const struct verdict *verdict, const struct step *cou
 {
     const struct step *culprit = verdict_step(verdict, verdict->culprit);
     double times = (double)counted->seen.calls / counted->usual_calls;
+    /* None of its calls was nearly as long as all of them here, however few of them were counted. */
+    if (counted == culprit && culprit->seen.self_ns > 4 * culprit->path->figures.finished.max_ns)
+        times = fmax(times, culprit->seen.self_ns / figures_percentile(&culprit->path->figures, 900) /
+                                culprit->usual_calls);
     return step_is_usual(counted) && times >= 2 ? culprit->usual_self_ns * (times - 1) : 0;
 }
 

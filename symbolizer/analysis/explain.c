@@ -5,7 +5,7 @@
 #include "symbolizer/analysis/family.h"
 #include "symbolizer/base/numbers.h"
 
-enum { DEEPEST_STEP = 128, USUAL_STEPS = 16 };
+enum { DEEPEST_STEP = 128, MOST_STEPS = 256, USUAL_STEPS = 16 };
 
 static const double USUAL_STEP_SHARE = 0.05; /* of a typical call, for a path to be in the outline anyway */
 
@@ -57,6 +57,19 @@ static bool is_within(const struct path *path, const struct path *top)
     return path == top;
 }
 
+/* What is not itemised of a long call is likely to be more of the same. Left out, its calls would be spread
+ * over the typical ones. */
+static double scale_of_items(const struct kept_call *call)
+{
+    double seen_ns = 0, running_ns = 0;
+    for (const struct kept_item *item = call->items; item < call->items + call->item_count; item++) {
+        seen_ns += item->self_ns;
+        running_ns += item->self_ns - item->preempted_ns;
+    }
+    double unseen_ns = fmax(kept_ns(call) - seen_ns, 0);
+    return unseen_ns < running_ns / 4 ? 1 + unseen_ns / running_ns : 1;
+}
+
 /* The mean over the calls that are left without the outliers and without preemption: one stall of 150 ms
  * among thousands of calls would spoil it. */
 static void find_usual(const struct outliner *outliner, struct step *step)
@@ -75,7 +88,7 @@ static void find_usual(const struct outliner *outliner, struct step *step)
                 own_calls = fmax(own_calls, 1);
             }
             if (item->path == step->path) {
-                own_calls = fmax(own_calls, (double)item->calls);
+                own_calls = fmax(own_calls, floor((double)item->calls * scale_of_items(call)));
                 self_ns -= item->self_ns - item->preempted_ns;
                 blocked_ns -= item->blocked_ns;
             }
@@ -101,6 +114,11 @@ static struct step step_of(const struct outliner *outliner, const struct path *p
             step.seen = *item;
             step.total_ns = item->self_ns;
             step.first_ns = item->first_ns;
+            /* Entries are counted later than time, but it takes so many calls to fill it. */
+            double longest_ns = path->figures.finished.max_ns;
+            if (depth && longest_ns > 0 && item->self_ns > 2 * longest_ns &&
+                !figures_open_calls(&path->figures))
+                step.seen.calls = MAX(item->calls, number_round(item->self_ns / longest_ns - 0.5));
         }
     if (isnan(outliner->verdict->p50_ns))
         step.usual_calls = step.usual_self_ns = step.usual_total_ns = step.usual_blocked_ns = NAN;
@@ -116,7 +134,7 @@ static void find_paths(struct outliner *outliner)
     const struct kept_call *call = outliner->verdict->call;
     for (unsigned i = 0; i < call->item_count; i++) {
         const struct path *path = call->items[i].path;
-        bool within = is_within(path, call->path);
+        bool within = outliner->paths->len < MOST_STEPS && is_within(path, call->path);
         while (path != call->path && !g_hash_table_contains(outliner->parents, path)) {
             const struct path *parent = within ? path->parent : call->path;
             g_hash_table_insert(outliner->parents, (void *)path, (void *)parent);

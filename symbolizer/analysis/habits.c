@@ -23,9 +23,17 @@ struct company {
 
 /* How well a path does as the place where its loop waits for work. */
 struct claim {
-    int strength; /* 0 for no claim */
-    bool is_sure;
+    int strength;  /* 0 for no claim */
+    bool is_sure;  /* whatever other claims there are */
+    bool is_pause; /* it only ever blocks, which only a wait for events in the same loop makes a stall */
     const struct path *loop; /* NULL if that is not instrumented */
+};
+
+/* The recurring claims to be one loop's wait. */
+struct rivals {
+    int strongest;
+    int around; /* the strongest in any loop further out */
+    bool any_event;
 };
 
 /* When the calls that a path makes over and over began and ended. */
@@ -142,8 +150,9 @@ static struct claim claim_in_round(const struct survey *survey, const struct pat
         idle = company.any && (rate >= OFTEN || (is_long && again && leads));
     if (!(idle || brackets) || is_backend)
         return (struct claim){0};
-    return (struct claim){1 + 2 * event + 2 * brackets + leads + !company.inside,
-                          is_long && rate >= OFTEN && !company.inside, round->parent};
+    bool is_pause = rate >= OFTEN && !company.inside;
+    return (struct claim){1 + 2 * event + 2 * brackets + leads + !company.inside, is_pause && is_long,
+                          is_pause && figures->self_off.waits >= LEAST_OWN_WAITS, round->parent};
 }
 
 /* Of a function that is not called over and over, and so may be a loop itself. */
@@ -155,7 +164,7 @@ static struct claim claim_outside_rounds(const struct survey *survey, const stru
     bool loops = calls_others && waits >= LEAST_OWN_WAITS &&
                  (double)waits >= OFTEN_FOR_EVENTS * (double)survey->habits[wait->id].busiest_calls;
     int strength = is_event_wait(wait) ? 5 : is_top || loops ? 3 : 0;
-    return (struct claim){strength, waits >= LEAST_OWN_WAITS && calls_others, wait};
+    return (struct claim){strength, waits >= LEAST_OWN_WAITS && calls_others, false, wait};
 }
 
 static bool recurs(const struct survey *survey, const struct path *wait)
@@ -163,34 +172,41 @@ static bool recurs(const struct survey *survey, const struct path *wait)
     return survey->habits[wait->id].round || wait->figures.self_off.waits > MAX(calls_of(wait), 1);
 }
 
+static void mark_idle(struct habit *habit, const struct path *path)
+{
+    const struct off_cpu *off = &path->figures.self_off;
+    habit->holds_idle = true;
+    habit->holds_event_idle = is_event_wait(path);
+    habit->idle_ns =
+        fmin(is_event_wait(path) ? off->event_ns : off->blocked_ns + off->unseen_ns, path->figures.self_ns);
+}
+
 /* A loop waits for work in one place. Its other waits are part of the work. */
 static void find_idle(const struct survey *survey)
 {
     unsigned count = survey->paths->len;
     g_autofree struct claim *claims = SCRATCH_NEW(struct claim, count);
-    g_autofree int *strongest = SCRATCH_NEW(int, count + 1), *around = SCRATCH_NEW(int, count);
+    g_autofree struct rivals *rivals = SCRATCH_NEW(struct rivals, count + 1);
     for (unsigned i = 0; i < count; i++) {
         const struct path *path = survey->paths->pdata[i];
-        if (!(path->figures.self_off.blocked_ns > 0))
+        if (path->figures.self_off.blocked_ns > 0)
+            claims[i] = (survey->habits[i].round ? claim_in_round : claim_outside_rounds)(survey, path);
+        if (!claims[i].strength || !recurs(survey, path))
             continue;
-        claims[i] =
-            survey->habits[i].round ? claim_in_round(survey, path) : claim_outside_rounds(survey, path);
-        int *best = &strongest[slot_of_loop(survey, claims[i].loop)];
-        *best = recurs(survey, path) ? MAX(*best, claims[i].strength) : *best;
+        struct rivals *loop = &rivals[slot_of_loop(survey, claims[i].loop)];
+        loop->strongest = MAX(loop->strongest, claims[i].strength);
+        loop->any_event |= is_event_wait(path);
     }
     for (unsigned i = 0; i < count; i++) {
         const struct path *path = survey->paths->pdata[i];
-        struct habit *habit = &survey->habits[i];
-        around[i] = path->parent ? MAX(around[path->parent->id], strongest[path->parent->id]) : 0;
-        habit->is_loop = strongest[i] > 0;
-        int rival = habit->round ? strongest[slot_of_loop(survey, claims[i].loop)] : around[i] + 1;
-        if (!claims[i].strength || (rival > claims[i].strength && !claims[i].is_sure))
-            continue;
-        const struct off_cpu *off = &path->figures.self_off;
-        habit->holds_event_idle = is_event_wait(path);
-        habit->idle_ns = fmin(is_event_wait(path) ? off->event_ns : off->blocked_ns + off->unseen_ns,
-                              path->figures.self_ns);
-        habit->holds_idle = true;
+        const struct rivals *loop = &rivals[slot_of_loop(survey, claims[i].loop)];
+        if (path->parent)
+            rivals[i].around = MAX(rivals[path->parent->id].around, rivals[path->parent->id].strongest);
+        survey->habits[i].is_loop = rivals[i].strongest > 0;
+        bool wins = survey->habits[i].round ? claims[i].strength >= loop->strongest
+                                            : claims[i].strength > rivals[i].around;
+        if (claims[i].strength && (wins || claims[i].is_sure || (claims[i].is_pause && !loop->any_event)))
+            mark_idle(&survey->habits[i], path);
     }
     for (unsigned i = count; i-- > 0;) {
         const struct path *parent = ((const struct path *)survey->paths->pdata[i])->parent;

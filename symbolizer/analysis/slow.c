@@ -20,7 +20,7 @@ enum { BATCH_CALLS = 20 };
 /* Only the longest calls are set against those of other threads. */
 enum { ECHOES_SOUGHT = 256 };
 
-enum kind { KIND_NONE, KIND_OUTLIER, KIND_INTERRUPTION, KIND_PHASE };
+enum kind { KIND_NONE, KIND_OUTLIER, KIND_INTERRUPTION, KIND_PHASE, KIND_CHOSEN };
 
 /* A kept call among those around it. */
 struct nest {
@@ -93,9 +93,8 @@ static enum kind kind_of(const struct sorter *sorter, const struct nest *nest)
         /* A turn of the loop is the row only for a stall that is in no call of its own. */
         if (habit->holds_idle && (share >= 0.5 || idle_in(sorter, call) > ns / 10))
             return KIND_NONE;
-        bool is_batch = calls < ROUTINE_CALLS && inner_calls >= BATCH_CALLS * calls && share >= 0.5 &&
-                        !sorter->habits[call->path->id].interrupts &&
-                        inner_calls < calls * ROUTINE_CALLS * ROUTINE_CALLS;
+        bool is_batch =
+            calls < ROUTINE_CALLS && inner_calls >= BATCH_CALLS * calls && share >= 0.5 && !habit->interrupts;
         return is_batch ? KIND_NONE : KIND_OUTLIER;
     }
     if (!habit->interrupts || habit->holds_idle || ns < LEAST_NS)
@@ -199,11 +198,11 @@ static void choose_by_name(const struct sorter *sorter, const struct query *quer
     for (unsigned i = sorter->count; i-- > 0;) {
         struct nest *nest = &sorter->nests[i];
         const struct path *path = nest->call->path;
-        nest->kind = !nest->holds_row && query_chooses(query, path->caller, path->function)
-                         ? nest->kind ? KIND_OUTLIER : KIND_INTERRUPTION
-                         : KIND_NONE;
+        bool is_chosen = !nest->holds_row && query_chooses(query, path->caller, path->function);
+        bool is_incident = is_chosen && nest->kind;
+        nest->kind = is_chosen ? KIND_CHOSEN : KIND_NONE;
         if (nest->outer)
-            nest->outer->holds_row |= nest->holds_row || nest->kind == KIND_OUTLIER;
+            nest->outer->holds_row |= nest->holds_row || is_incident;
     }
     for (struct nest *nest = sorter->nests; nest < sorter->nests + sorter->count; nest++) {
         nest->is_covered = nest->outer && (nest->outer->is_covered || nest->outer->kind);
@@ -269,7 +268,7 @@ static GArray *find_waits(const struct profile *profile, const struct query *que
         const struct path *path = profile->paths->pdata[i];
         if (habits[i].idle_ns < LEAST_NS || !query_chooses(query, path->caller, path->function))
             continue;
-        /* A path that --under has cut loose has lost its caller, and waits only as part of some work. */
+        /* A path that --under has cut loose has no such edge, and waits only as part of some work. */
         struct edge *edge =
             pairs_get(profile->edge_index, (uintptr_t)path->caller, (uintptr_t)path->function);
         if (!edge)

@@ -36,11 +36,11 @@ static void append_count(GString *words, const struct verdict *verdict, int widt
 {
     const struct step *counted = verdict_step(verdict, verdict->counted);
     g_autofree char *name = name_of(verdict, verdict->counted, width);
-    bool is_short = verdict->unitemised_ns > 0.02 * verdict->cause_ns;
-    g_string_append_printf(words, "for %s%s calls of %s (usually %s)", is_short ? "at least " : "",
+    double usual = step_is_usual(counted) ? counted->usual_calls : 0;
+    g_string_append_printf(words, "for at least %s calls of %s (usually %s%s)",
                            number_count(counted->seen.calls).text, name,
-                           step_is_usual(counted) ? number_count(number_round(counted->usual_calls)).text
-                                                  : "none");
+                           fabs(usual - round(usual)) > 0.02 ? "about " : "",
+                           usual > 0 ? number_count(number_round(usual)).text : "none");
 }
 
 static void append_cause(GString *words, const struct verdict *verdict, int width)

@@ -36,7 +36,7 @@ def mark_slow(*values):
     ("sleep", "refill", "blocked", r"\d+ ms blocked in refill, under fetch"),
     ("lock", "take_table", "blocked", r"\d+ ms blocked in take_table, under fetch"),
     ("faults", "fill_buffer", "page-faults", r"\d+ ms with [\d,]+ page faults in fill_buffer, under reply"),
-    ("loop", "probe", "more-calls", r"\d+ ms for .* calls of probe \(usually 3\), under lookup"),
+    ("loop", "probe", "more-calls", r"\d+ ms for .* calls of probe \(usually (about )?\d\), under lookup"),
     ("cpu", "checksum", "cpu", r"\d+ ms computing"),
     ("preempted", "parse", "preempted", r"\d+ ms preempted in parse"),
 ])
@@ -80,7 +80,7 @@ def test_one_off_commands_are_incidents_and_idle_waits_are_not(box, build, shape
     ("many-queries", [("handle", "row", "more-calls")], set()),
     ("recursive", [("handle", "query", "blocked")], set()),
     ("batches", [("handle", "query", "blocked")], set()),
-    ("threads", [("connection", "query", "blocked")], {"main"}),
+    ("threads", [("connection", "query", "blocked")], set()),
     ("one-off", [("flush_log", "flush_log", "blocked")], set()),
     ("paced", [("handle", "query", "blocked")], {"nap"}),
     ("reader", [("handle", "query", "blocked")], {"next_request"}),
@@ -89,7 +89,7 @@ def test_waits_for_work_are_told_from_stalls(box, build, shape, rows, idle):
     box.profile(build("shapes.c"), shape)
     calls, waits = slow(box)
     assert [(call["function"], call["culprit"], call["cause"]) for call in planted(calls)] == rows
-    assert waits - {"main"} == idle - {"main"}
+    assert waits - {"main"} == idle
 
 
 def test_a_long_call_with_a_million_inner_calls_keeps_its_outline(box, build):

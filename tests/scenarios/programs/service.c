@@ -1,6 +1,8 @@
 /* service STALL: thousands of requests, of which one stalls. Start-up, tear-down, the loop and the thread
  * that causes the stall all take longer than that request. */
+#ifndef _GNU_SOURCE
 #define _GNU_SOURCE
+#endif
 #include <sched.h>
 #include <semaphore.h>
 #include <stdatomic.h>
