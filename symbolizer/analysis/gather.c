@@ -127,7 +127,6 @@ GArray *gather_files(const struct catalog *catalog, const GPtrArray *paths, GErr
     for (unsigned share = 1; share < shares; share++)
         children[share] = start_child(&gathering, paths, share, shares);
     read_share(&gathering, paths, 0, shares);
-    g_autoptr(GPtrArray) faults = gathering.bad.faults;
     bool is_whole = true;
     for (unsigned share = 1; share < shares; share++)
         is_whole &= add_result(&gathering, children[share], error);
@@ -135,5 +134,6 @@ GArray *gather_files(const struct catalog *catalog, const GPtrArray *paths, GErr
     /* People delete the inputs after a merge, so it takes all or none. */
     if (gathering.bad.count)
         is_whole = inputs_blame(&gathering.bad, "Nothing was written.", error);
+    g_ptr_array_unref(gathering.bad.faults);
     return is_whole ? g_steal_pointer(&recordings) : NULL;
 }

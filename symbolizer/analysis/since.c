@@ -16,7 +16,7 @@ struct snapshot {
     GArray *recordings;
     GHashTable *by_identity; /* the latest recording of each process that is not in a pool */
     GHashTable *runs;
-    double taken_unix_ns;
+    double begun_unix_ns, taken_unix_ns; /* live dumps are read one after another */
     bool is_related, has_subtracted, has_loose_extremes;
     struct mention cleared, unmatched;
     GError *fault;
@@ -38,6 +38,7 @@ struct snapshot *since_new(const struct catalog *catalog, const char *path, GArr
     struct snapshot snapshot = {.catalog = catalog,
                                 .path = g_strdup(path),
                                 .recordings = recordings,
+                                .begun_unix_ns = INFINITY,
                                 .by_identity = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
                                 .runs = g_hash_table_new(g_int64_hash, g_int64_equal)};
     for (unsigned i = 0; i < recordings->len; i++) {
@@ -47,6 +48,8 @@ struct snapshot *since_new(const struct catalog *catalog, const char *path, GArr
             struct process *process = recording_process(recording, j);
             g_hash_table_add(snapshot.runs, &process->run_id);
             snapshot.taken_unix_ns = fmax(snapshot.taken_unix_ns, end_unix_ns(process));
+            if (process->state == RECORD_RUNNING)
+                snapshot.begun_unix_ns = fmin(snapshot.begun_unix_ns, end_unix_ns(process));
         }
         g_autofree char *identity = process_identity(recording_process(recording, 0));
         const struct recording *known = g_hash_table_lookup(snapshot.by_identity, identity);
@@ -189,7 +192,7 @@ static bool began_later(struct snapshot *snapshot, const char *path, const struc
         const struct process *process = recording_process(recording, i);
         bool is_over = process->state != RECORD_RUNNING && end_unix_ns(process) <= snapshot->taken_unix_ns;
         over += is_over;
-        later += !is_over && process->start_unix_ns >= snapshot->taken_unix_ns;
+        later += !is_over && process->start_unix_ns >= fmin(snapshot->begun_unix_ns, snapshot->taken_unix_ns);
     }
     if (!recording->unlisted && (later == count || over == count))
         return later;

@@ -42,6 +42,15 @@ static bool read_header(const char *path, file_fd fd, size_t file_bytes, struct 
            refuse_damaged(path, error);
 }
 
+static GBytes *make_room(size_t bytes, Bytef **data, GError **error)
+{
+    *data = g_try_malloc(bytes);
+    if (*data)
+        return g_bytes_new_take(*data, bytes);
+    error_set(error, "there is no memory for %zu bytes.", bytes);
+    return NULL;
+}
+
 GBytes *packed_load(const char *path, GError **error)
 {
     struct stat status;
@@ -51,10 +60,11 @@ GBytes *packed_load(const char *path, GError **error)
         return NULL;
     uLong stream_bytes = (size_t)status.st_size - sizeof header, used_bytes = stream_bytes;
     uLongf body_bytes = header.body_bytes;
-    g_autofree Bytef *stream = g_try_malloc(stream_bytes);
-    g_autofree Bytef *body = g_try_malloc(body_bytes);
-    if (!stream || !body) {
-        error_set(error, "%s: there is no memory for its %lu bytes.", path, body_bytes);
+    Bytef *stream, *body;
+    g_autoptr(GBytes) packed = make_room(stream_bytes, &stream, error);
+    g_autoptr(GBytes) unpacked = make_room(body_bytes, &body, error);
+    if (!packed || !unpacked) {
+        g_prefix_error(error, "%s: ", path);
         return NULL;
     }
     if (file_read_at(fd, stream, stream_bytes, sizeof header) != stream_bytes ||
@@ -66,7 +76,7 @@ GBytes *packed_load(const char *path, GError **error)
         error_set(error, "%s has more after its end. To join dumps, use cygprof merge, not cat.", path);
         return NULL;
     }
-    return g_bytes_new_take(g_steal_pointer(&body), body_bytes);
+    return g_steal_pointer(&unpacked);
 }
 
 GBytes *packed_wrap(GBytes *body, GError **error)
@@ -81,11 +91,12 @@ GBytes *packed_wrap(GBytes *body, GError **error)
     struct merged_header header = {.version = MERGED_VERSION, .body_bytes = (uint32_t)body_bytes};
     memcpy(header.magic, MERGED_MAGIC, sizeof header.magic);
     uLongf stream_bytes = compressBound(body_bytes);
-    g_autofree Bytef *file = g_try_malloc(sizeof header + stream_bytes);
-    if (!file || compress2(file + sizeof header, &stream_bytes, data, body_bytes, LEVEL) != Z_OK) {
+    Bytef *file;
+    g_autoptr(GBytes) room = make_room(sizeof header + stream_bytes, &file, error);
+    if (!room || compress2(file + sizeof header, &stream_bytes, data, body_bytes, LEVEL) != Z_OK) {
         error_set(error, "there is no memory to compress the result.");
         return NULL;
     }
     memcpy(file, &header, sizeof header);
-    return g_bytes_new_take(g_steal_pointer(&file), sizeof header + stream_bytes);
+    return g_bytes_new_from_bytes(room, 0, sizeof header + stream_bytes);
 }

@@ -22,11 +22,11 @@ enum field_kind {
 
 struct field {
     const char *name;
-    enum field_kind kind;
     size_t offset;
     size_t count, stride; /* a number may come several times in each row */
-    bool may_be_null;     /* NULL, NAN, or for a table, NULL if it is empty */
-    bool has_lines;       /* interned text in which line breaks stay */
+    enum field_kind kind;
+    bool may_be_null; /* NULL, NAN, or for a table, NULL if it is empty */
+    bool has_lines;   /* interned text in which line breaks stay */
     const struct packed_table *table;
 };
 

@@ -199,6 +199,7 @@ def test_what_is_no_snapshot_of_this_run_is_refused(box, build, start_puppet):
     box.profile(build("simple.c"), env={"CYGPROF_OUTPUT": "other"})
     snapshot(puppet)
     for arguments, message in [(["other", puppet.dump], "another run"), (["before", "other"], "another run"),
-                               ([puppet.dump, puppet.dump], "still being written"), (["before", "before"], "but the snapshot"),
-                               (["missing", puppet.dump], "No such file"), ([build("simple.c"), puppet.dump], "is a program")]:
+                               ([puppet.dump, puppet.dump], "still being written"),
+                               (["before", "before"], "but the snapshot"), (["missing", puppet.dump], "No such file"),
+                               ([build("simple.c"), puppet.dump], "is a program")]:
         assert message in refusal(box.read("--since", *arguments))
