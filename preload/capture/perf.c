@@ -4,6 +4,7 @@
 
 #include "preload/base/complain.h"
 #include "preload/base/text.h"
+#include "preload/capture/own_code.h"
 #include "preload/capture/pmu.h"
 #include "preload/process/process.h"
 #include "preload/process/values.h"
@@ -29,10 +30,9 @@ static uint64_t identity;
 static _Thread_local struct {
     uint32_t in_group; /* a bit for each choice */
     uint32_t openings;
+    bool has_ended, is_closed;
     uint32_t stops; /* of any level: a change shows that a signal handler has run */
 } own;
-
-extern INTERNAL const char __ehdr_start[], __etext[];
 
 /* `name` is in lower case. Returns DUMP_EVENT_KINDS if there is no such event. */
 static enum dump_event event_named(const char *name)
@@ -102,6 +102,7 @@ static void open_group(bool is_first)
 {
     pmu_close();
     own.in_group = 0;
+    own.is_closed = false;
     own.openings++;
     for (uint32_t i = 0; i < chosen.count; i++) {
         struct dump_event_choice *choice = &chosen.choices[i];
@@ -130,8 +131,8 @@ static void start_process(void)
     for (uint32_t i = 0; i < chosen.count; i++)
         perf_is_on |= !chosen.choices[i].error;
     /* A little of the library's code runs outside the two readings, and must not fault there. */
-    for (const volatile char *code = __ehdr_start; code < __etext; code += ARCH_PAGE_BYTES)
-        (void)*code;
+    for (uintptr_t page = own_code().low; page < own_code().high; page += ARCH_PAGE_BYTES)
+        (void)*(const volatile char *)page;
 }
 
 void perf_start_thread(struct recorder *recorder)
@@ -146,6 +147,7 @@ void perf_start_thread(struct recorder *recorder)
 void perf_end_thread(void)
 {
     pmu_close();
+    own.has_ended = own.is_closed = true;
     own.in_group = 0;
 }
 
@@ -219,10 +221,24 @@ void perf_stop(struct recorder *recorder)
     }
 }
 
+/* Nothing tells which of an ending thread's calls is its last, so each opens the counters for itself. */
+static void follow_destructors(bool is_in_call)
+{
+    if (is_in_call != own.is_closed)
+        return;
+    lock_take();
+    if (is_in_call)
+        open_group(false);
+    else
+        perf_end_thread();
+}
+
 /* A signal is often delivered as the reading returns, and its handler's counts go to a nested recorder. */
 void perf_resume(struct recorder *recorder)
 {
     struct dump_node *node = recorder->top->node;
+    if (own.has_ended && !recorder->outer)
+        follow_destructors(recorder_has_calls(recorder));
     if (!recorder_has_calls(recorder) || !tree_ref(&recorder->tree, node))
         return;
     for (int tries = 0; tries < MOST_REREADS; tries++) {

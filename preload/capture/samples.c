@@ -4,6 +4,7 @@
 #include <sys/uio.h>
 
 #include "preload/arch/x86_64_signal.h"
+#include "preload/capture/own_code.h"
 #include "preload/events.h"
 #include "preload/process/settings.h"
 #include "preload/process/threads.h"
@@ -50,8 +51,6 @@ static struct {
     struct dump_sample_stack *pools[DUMP_SAMPLE_POOLS][MOST_STACKS];
     struct long_call long_calls[LONG_CALLS];
 } state;
-
-extern INTERNAL const char __ehdr_start[], __etext[];
 
 uint64_t samples_random(uint64_t end)
 {
@@ -144,7 +143,7 @@ static struct dump_sample_site *place(const struct sample *sample, dump_ref node
     uintptr_t pc = arch_context_pc(sample->context);
     struct module *module = modules_find(pc);
     bool reads_clock = module && events_taken_gates() && (uintptr_t)module->elf == getauxval(AT_SYSINFO_EHDR);
-    if (reads_clock || span_has((struct span){(uintptr_t)__ehdr_start, (uintptr_t)__etext}, pc))
+    if (reads_clock || span_has(own_code(), pc))
         return find_site(DUMP_SAMPLE_HOOKS, node, 0, 0);
     bool is_own = arch_context_sp(sample->context) == sample->recorder->top->call.sp;
     dump_ref ref = module ? modules_record(module) : 0;
@@ -296,16 +295,16 @@ void samples_take(const ucontext_t *context, uint64_t periods)
     struct recorder *recorder = running_recorder();
     if (!recorder || store_header.control.epoch & DUMP_EPOCH_PAUSED)
         return;
-    /* A hook that was interrupted may have read the clock, and not yet its thread's pauses. */
-    bool can_pause = !events_taken_gates();
-    if (can_pause && perf_is_on)
+    bool is_counting = recorder->perf.node;
+    if (perf_is_on)
         perf_stop(recorder);
     lock_take();
     struct sample sample = {.context = context, .periods = periods, .recorder = recorder};
     arch_call_on_stack(record, &sample, work_stack + sizeof work_stack);
-    if (can_pause) {
-        if (perf_is_on)
-            perf_resume(recorder);
+    if (is_counting)
+        perf_resume(recorder);
+    /* A hook that was interrupted may have read the clock, and not yet its thread's pauses. */
+    if (!events_taken_gates()) {
         uint64_t ticks = clock_ticks() - pause_since_ticks;
         recorder->thread->paused_ticks += ticks;
         recorder->thread->own_ticks += ticks;

@@ -36,6 +36,8 @@ const struct code_function *code_export(const struct code *code, const char *nam
 /* What the instruction before `return_address` calls; NULL if it calls through a variable. */
 const char *code_called(const struct code *code, uint64_t return_address);
 
+#define CODE_VDSO_NAME "linux-vdso.so.1"
+
 /* A path by which this process's own vDSO can be opened, or NULL. No file has the kernel's. */
 const char *code_own_vdso(void);
 

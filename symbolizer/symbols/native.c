@@ -24,6 +24,9 @@ struct native_place native_place(const struct unwind_frame *frame)
     if (!frame->module)
         return (struct native_place){0};
     struct symbol symbol = symbols_line(frame->module, frame->address);
+    /* The library takes its name for a relative path. */
+    if (g_str_equal(text_base_name(symbol.module), CODE_VDSO_NAME))
+        memmove(symbol.module, CODE_VDSO_NAME, sizeof CODE_VDSO_NAME);
     return (struct native_place){intern_and_free(symbol.module), intern_and_free(symbol.file), symbol.line};
 }
 

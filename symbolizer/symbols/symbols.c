@@ -92,8 +92,7 @@ static struct symbols_module *find_module(struct symbols *symbols, struct binary
 static void seek_binary(const struct symbols *symbols, struct symbols_module *module, const char *path)
 {
     struct binary_identity identity = module->identity;
-    bool is_vdso =
-        g_str_equal(text_base_name(path), "linux-vdso.so.1") && symbols->folders && code_own_vdso();
+    bool is_vdso = g_str_equal(text_base_name(path), CODE_VDSO_NAME) && symbols->folders && code_own_vdso();
     identity.path = (char *)(is_vdso ? code_own_vdso() : path);
     if (symbols->folders && !module->was_sought)
         module->binary = binary_find(&identity, symbols->folders, &module->other_build);

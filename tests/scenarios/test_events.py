@@ -69,7 +69,7 @@ def test_threads_and_children_leave_no_descriptor(box, program):
     err, report = count(box, program, "cpu-clock,page-faults,iTLB-load-misses", "threads")
     assert err.count("\n") <= 1 and len(report.processes) == 2
     assert 700 <= report.edge("job", "touch")["page_faults"] < 720
-    assert report.edge("job", "touch")["cpu_clock_ns"] > 0 and not report.warns("too low")
+    assert report.edge("tidy_up", "touch")["cpu_clock_ns"] > 0 and not report.warns("too low")
 
 
 @pytest.mark.parametrize("most", [1024, 8192])

@@ -1,7 +1,9 @@
 """CYGPROF_SAMPLE: what it shows, and that the program cannot tell."""
+import random
 import re
 import shutil
 import signal
+import struct
 from pathlib import Path
 
 import pytest
@@ -10,6 +12,7 @@ from harness import FAST_READER, KIB, OPTIMISED, PROGRAMS, needs_root
 
 SAMPLE = {"CYGPROF_SAMPLE": "250"}
 MS = 1e6
+STACK_KIND, REGISTERS_OFFSET, WORDS_OFFSET = 2, 56, 320
 
 
 def line_of(comment):
@@ -80,6 +83,34 @@ def test_a_small_dump_estimates_callers_and_keeps_its_tree(box, build):
     assert cpu_ms(report, "two_ways") == about(400) and cpu_ms(report, "sort_and_copy") == about(200)
     assert cpu_ms(report, "two_ways", ".*spin") > 300 and report.warns("callers between are estimated")
     assert box.dump_bytes() < 80 * KIB and box.report().calls("main", "two_ways") == 1
+
+
+@pytest.mark.slow
+def test_stacks_are_thinned_fairly(box, build):
+    box.profile(build("native.c"), "ways", 700, env={**SAMPLE, "CYGPROF_MAX_SIZE": "2M"})
+    report = samples(box)
+    assert report.warns("estimated") and box.dump_bytes() < 2048 * KIB / 8
+    assert cpu_ms(report, "two_ways", "by_right.*") / cpu_ms(report, "two_ways") == pytest.approx(0.75, abs=0.17)
+
+
+def test_garbage_in_registers_and_stacks(box, build):
+    box.profile(build("native.c"), "sort", 60,
+                env={**SAMPLE, "CYGPROF_OUTPUT": "good", **libc_without_debug_data(box)})
+    dump = (box.folder / "good").read_bytes()
+    head = struct.pack("<I", STACK_KIND) + rb".{4}\x00[\x02\x08]\x00\x00"  # a serial, and room for 512 or 2,048 bytes
+    stacks = [found.start() - 4 for found in re.finditer(head, dump, re.S) if found.start() % 8 == 4]
+    chance = random.Random(1)
+    for number in range(30):
+        damaged = bytearray(dump)
+        for start in stacks:
+            for _ in range(1 + number):
+                damaged[start + chance.choice([chance.randrange(REGISTERS_OFFSET, REGISTERS_OFFSET + 17 * 8),
+                                               WORDS_OFFSET + chance.randrange(512)])] = chance.randrange(256)
+        (box.folder / f"{number}.dump").write_bytes(damaged)
+    report = samples(box, ".")
+    good_ms = cpu_ms(samples(box, "good"), "sort_and_copy")
+    assert cpu_ms(report, "sort_and_copy") == pytest.approx(30 * good_ms, rel=0.01)
+    assert cpu_ms(report, "sort_and_copy", r"\.\.\. > .*") > 0
 
 
 @pytest.mark.slow

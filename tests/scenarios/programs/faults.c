@@ -64,10 +64,18 @@ NOINLINE static void compute(void)
         KEEP(i);
 }
 
-static void *job(void *unused)
+static void tidy_up(void *unused)
+{
+    (void)unused;
+    touch(1);
+}
+
+/* The destructor runs after the library's own. */
+static void *job(void *key)
 {
     touch(7);
-    return unused;
+    pthread_setspecific(*(pthread_key_t *)key, key);
+    return NULL;
 }
 
 UNHOOKED int count_descriptors(int end)
@@ -100,9 +108,11 @@ static void take_descriptors(void)
 static void start_threads(void)
 {
     int descriptors = count_descriptors(FDS);
+    pthread_key_t key;
+    REQUIRE(!pthread_key_create(&key, tidy_up));
     for (int i = 0; i < 100; i++) {
         pthread_t thread;
-        REQUIRE(!pthread_create(&thread, NULL, job, NULL) && !pthread_join(thread, NULL));
+        REQUIRE(!pthread_create(&thread, NULL, job, &key) && !pthread_join(thread, NULL));
     }
     REQUIRE(count_descriptors(FDS) == descriptors);
     pid_t child = fork();

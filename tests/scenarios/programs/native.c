@@ -32,6 +32,7 @@ NOINLINE static void sort_and_copy(void)
     }
     for (long end_ms = cpu_ms() + budget_ms; cpu_ms() < end_ms;) {
         memcpy(target, source, block_bytes); /* copies */
+        KEEP(source);
         KEEP(target);
     }
 }
