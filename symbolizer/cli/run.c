@@ -187,6 +187,12 @@ static void stamp_child(const GPtrArray *paths, pid_t pid)
     }
 }
 
+static bool is_sampled(const GPtrArray *paths)
+{
+    struct dump_header header;
+    return image_peek(paths->pdata[0], &header, NULL, NULL) && header.samples;
+}
+
 static void report_on(const run_t *run, const struct child *child)
 {
     g_autoptr(GPtrArray) paths = dumps_of(run);
@@ -208,8 +214,11 @@ static void report_on(const run_t *run, const struct child *child)
         cli_say("%s", cause);
     } else {
         (void)fputc('\n', stderr);
-        if (!cli_print_summary(stderr, paths, 1 + killed + 2 * left_processes, &error))
+        bool has_samples = is_sampled(paths);
+        if (!cli_print_summary(stderr, paths, 1 + killed + has_samples + 2 * left_processes, &error))
             cli_say("%s", error->message);
+        else if (has_samples)
+            cli_say("see the samples with: cygprof-report --view samples");
     }
     if (killed)
         cli_say("%s was ended by signal %d (%s).", run->command[0], WTERMSIG(child->status),

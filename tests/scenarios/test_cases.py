@@ -117,9 +117,9 @@ def test_case(box, case, variant):
 
 
 @pytest.mark.parametrize("case, variant", each_run(OPTIMISED))
-def test_retiring_changes_no_behaviour(box, case, variant):
+def test_retiring_and_sampling_change_no_behaviour(box, case, variant):
     plain = build_and_run_plainly(box, case, variant)
-    for name, env in RETIRING.items():
+    for name, env in {**RETIRING, "sampled": {"CYGPROF_SAMPLE": "1k"}}.items():
         assert run_into(box, box.folder / name, case, **env) == plain, env
     # Building is most of the time that a case takes, so these variants' counts are checked here.
     if variant not in EXACT_VARIANTS:

@@ -165,6 +165,12 @@ def test_clear_and_stop(start_puppet):
     work_until_sampled()
 
 
+def test_the_options_of_run(box, build):
+    outcome = box.cygprof("run", "--sample", "250", "--events", "page-faults", "--", build("native.c"), "compute", 30)
+    assert "page-faults" in outcome.err and "--view samples" in outcome.err
+    assert cpu_ms(samples(box), "compute") > 0
+
+
 def test_without_samples(box, build):
     outcome = box.run(build("native.c"), "compute", 1, env={"CYGPROF_SAMPLE": "often"})
     assert (outcome.status, outcome.err.count("CYGPROF_SAMPLE=often")) == (0, 1)
