@@ -1,6 +1,7 @@
 /* A timeline for Perfetto and other readers of Chrome's trace format. Each part writes tracks of its own. */
 #include <math.h>
 
+#include "symbolizer/analysis/slow.h"
 #include "symbolizer/analysis/timeline.h"
 #include "symbolizer/base/numbers.h"
 #include "symbolizer/base/pairs.h"
@@ -89,6 +90,91 @@ static void write_traces(struct tracks *tracks, const struct report *report)
             number_count(tracer.calls).text);
 }
 
+static struct slice slice_of_step(const struct verdict *verdict, const struct step *step)
+{
+    struct slice slice = {.function = step->path->function,
+                          .category = step->depth ? "outline" : "slow",
+                          .ns = tracks_ns(step->total_ns),
+                          .depth = step->depth};
+    if (step->depth) {
+        slice.args = with_flag(NULL, "laid_out", true);
+        slice.args = with_number(slice.args, "calls", step->seen.calls ? (double)step->seen.calls : NAN);
+        slice.args = with_number(slice.args, "usual_ns", step->usual_total_ns);
+    } else {
+        g_autofree char *words = verdict_words(verdict, VERDICT_NAME_COLUMNS);
+        slice.args = with(NULL, "verdict", json_object_new_string(words));
+        slice.args = with(slice.args, "cause", json_object_new_string(cause_name(verdict->cause)));
+        slice.args = with_number(slice.args, "p50_ns", verdict->p50_ns);
+    }
+    return slice;
+}
+
+/* One thread's slow calls. Those that lie inside others take further rows. */
+struct slow_row {
+    struct track track;
+    uint64_t free_ns;
+};
+
+static void write_slow_call(struct tracks *tracks, const struct verdict *verdict, GArray *rows)
+{
+    const struct kept_call *call = verdict->call;
+    uint64_t start_ns = tracks_start_ns(tracks, call->process) + tracks_ns(call->start_ns + call->paused_ns);
+    unsigned free = 0;
+    while (free < rows->len && g_array_index(rows, struct slow_row, free).free_ns > start_ns)
+        free++;
+    if (free == rows->len) {
+        g_autofree char *name =
+            g_strdup_printf("%s %u: slow calls, with their insides laid out", call->thread_name, call->tid);
+        struct track track = tracks_add(tracks, (struct track){tracks_pid(tracks, call->process), 0}, name);
+        g_array_append_vals(rows, &(struct slow_row){track, 0}, 1);
+    }
+    g_autoptr(GArray) slices = slices_new();
+    unsigned deepest = 0;
+    for (unsigned i = 0; i < verdict->outline->len; i++) {
+        const struct step *step = verdict_step(verdict, i);
+        if (step->depth > deepest)
+            continue;
+        /* An outline also has what only typical calls did. */
+        bool ran = step->depth == 0 || step->total_ns > 0;
+        deepest = step->depth + ran;
+        if (ran) {
+            struct slice slice = slice_of_step(verdict, step);
+            g_array_append_val(slices, slice);
+        }
+    }
+    struct slow_row *row = &g_array_index(rows, struct slow_row, free);
+    row->free_ns = tracks_lay_out(tracks, row->track, slices, start_ns);
+}
+
+static int earliest_first(const void *a, const void *b)
+{
+    return NUMBER_ORDER((*(struct verdict *const *)a)->call->start_ns,
+                        (*(struct verdict *const *)b)->call->start_ns);
+}
+
+static void write_slow_calls(struct tracks *tracks, const struct report *report)
+{
+    g_autoptr(slow_t) slow = slow_find(report->profile, report->query);
+    g_autoptr(GPtrArray) verdicts = g_ptr_array_new();
+    const GArray *lists[] = {slow->incidents, slow->phases};
+    for (size_t list = 0; list < G_N_ELEMENTS(lists); list++)
+        for (unsigned i = 0; i < lists[list]->len; i++)
+            g_ptr_array_add(verdicts, &g_array_index(lists[list], struct verdict, i));
+    g_ptr_array_sort(verdicts, earliest_first);
+    g_autoptr(GHashTable) threads = pairs_new((GDestroyNotify)g_array_unref);
+    for (unsigned i = 0; i < verdicts->len; i++) {
+        const struct kept_call *call = ((struct verdict *)verdicts->pdata[i])->call;
+        if (trace_of(report, call->process))
+            continue;
+        GArray *rows = pairs_get(threads, (uintptr_t)call->process, call->tid);
+        if (!rows) {
+            rows = g_array_new(FALSE, FALSE, sizeof(struct slow_row));
+            pairs_put(threads, (uintptr_t)call->process, call->tid, rows);
+        }
+        write_slow_call(tracks, verdicts->pdata[i], rows);
+    }
+}
+
 /* A hang is in no slow call, since it never ended. */
 static void write_open_calls(struct tracks *tracks, const struct report *report)
 {
@@ -160,6 +246,7 @@ static void write_totals(struct tracks *tracks, const struct report *report)
 
 static void (*const PARTS[])(struct tracks *tracks, const struct report *report) = {
     write_traces,
+    write_slow_calls,
     write_open_calls,
     write_totals,
 };

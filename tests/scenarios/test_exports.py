@@ -176,7 +176,20 @@ def test_perfetto_nests_the_totals_as_the_tree(box, ran, options):
     slices = [one for one in viewers.perfetto(export(box, "chrome", *options)[0]) if one.category == "total"]
     assert all("not a timeline" in one.group and "laid out" in one.track for one in slices)
     assert {one.stack: int(one.args["calls"]) for one in slices if one.args} == column(rows, "calls")
-    assert {one.stack: one.ns for one in slices} == pytest.approx(widths(rows), abs=64)
+    assert {one.stack: one.ns for one in slices} == pytest.approx(widths(rows), abs=5 * len(slices))
+
+
+@slow
+def test_perfetto_shows_a_slow_call_when_it_happened(box, ran):
+    slices = viewers.perfetto(export(box, "chrome", "--function", "serve")[0])
+    serve = max((one for one in slices if one.category == "slow"), key=lambda one: one.ns)
+    assert (serve.stack, serve.pid) == (("serve",), ran.pid) and "slow calls" in serve.track
+    assert serve.ns == pytest.approx(edges(box)["main", "serve"]["max_ns"], abs=64) and "stall" in serve.args["verdict"]
+    (stall,) = (one for one in slices if one.stack == ("serve", "stall"))
+    assert stall.ns > 19e6 and stall.args["laid_out"] == "true"
+    main, leave = (one for one in viewers.perfetto(export(box, "chrome")[0]) if one.category == "open")
+    assert leave.stack == ("main", "leave") and serve.start_ns + serve.ns < leave.start_ns
+    assert main.ns == pytest.approx(edges(box)["", "main"]["total_ns"], abs=64)
 
 
 def test_calls_past_the_cap_are_set_apart_and_none_is_lost(box, build):
