@@ -159,6 +159,13 @@ bool events_begin(struct event *event, uintptr_t sp, uintptr_t target_sp)
     return true;
 }
 
+bool events_begin_site(struct event *event, const void *site, uintptr_t sp)
+{
+    if (!events_thread.recorder)
+        threads_first_function = (uintptr_t)site;
+    return !(current_epoch() & DUMP_EPOCH_PAUSED) && begin(event, sp, sp, 0);
+}
+
 static void finish_own_work(struct recorder *recorder)
 {
     if (recorder->thread->last_ticks >= recorder->chores_ticks)

@@ -61,6 +61,8 @@ void events_finish_duration(struct dump_node *node, uint64_t ticks);
 /* Begins an event other than a hook, which happens at `sp` and sends control to `target_sp`. Returns false if
  * the thread is not recording. */
 bool events_begin(struct event *event, uintptr_t sp, uintptr_t target_sp);
+/* The same for a macro of cygprof.h, which may be the first that the thread or the process records. */
+bool events_begin_site(struct event *event, const void *site, uintptr_t sp);
 void events_end(struct event event);
 /* Sends this thread's next hook off the usual path. */
 void events_close_gate(void);
