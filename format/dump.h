@@ -28,6 +28,7 @@ enum dump_state {
     DUMP_STATE_OPEN, /* running if the file is locked, else cut short */
     DUMP_STATE_EXITED,
     DUMP_STATE_REPLACED, /* by exec */
+    DUMP_STATE_SNAPSHOT, /* a copy by cygprof_snapshot: the process was running at end_ticks */
 };
 
 enum dump_clock {
@@ -46,12 +47,13 @@ enum dump_doubt {
     DUMP_DOUBT_UNSEEN_END,  /* calls left by a jump that the library did not see, timed to the next hook */
     DUMP_DOUBT_UNSEEN_CALL, /* returns from calls that were not on the stack: parents near them may be wrong
                              */
-    DUMP_DOUBT_INLINED_CLEANUP, /* exceptions in clang's code whose destructors may show under an inlined
-                                   callee */
-    DUMP_DOUBT_PREEMPTED,       /* switches of stacks by a signal handler that had interrupted a hook */
-    DUMP_DOUBT_SIFTED_OUT,      /* calls that CYGPROF_SLOWER_THAN left out, with all that ran under them */
-    DUMP_DOUBT_UNSIFTED,        /* calls that it kept before it could know how long they would take */
-    DUMP_DOUBT_TRACE_DROPPED,   /* calls that the trace has overwritten, or had no room for */
+    DUMP_DOUBT_INLINED_CLEANUP,    /* exceptions in clang's code whose destructors may show under an inlined
+                                      callee */
+    DUMP_DOUBT_PREEMPTED,          /* switches of stacks by a signal handler that had interrupted a hook */
+    DUMP_DOUBT_SIFTED_OUT,         /* calls that CYGPROF_SLOWER_THAN left out, with all that ran under them */
+    DUMP_DOUBT_UNSIFTED,           /* calls that it kept before it could know how long they would take */
+    DUMP_DOUBT_TRACE_DROPPED,      /* calls that the trace has overwritten, or had no room for */
+    DUMP_DOUBT_VALUE_DROPPED = 13, /* values of counters for which the dump had no room */
     DUMP_DOUBT_KINDS = 16,
 };
 
@@ -77,7 +79,8 @@ enum { DUMP_EPOCH_PAUSED = 1, DUMP_EPOCH_STEP = 2, DUMP_HOLD_LIMIT_MS = 10 };
 
 enum dump_header_flag {
     DUMP_HEADER_TRACED = 1,
-    DUMP_HEADER_NO_USAGE = 2, /* the kernel would not say what a thread had used: off-CPU time is unknown */
+    DUMP_HEADER_NO_USAGE = 2,  /* the kernel would not say what a thread had used: off-CPU time is unknown */
+    DUMP_HEADER_UNSTEADY = 16, /* in a snapshot: a thread kept changing while it was copied */
 };
 
 struct dump_header {
@@ -116,7 +119,7 @@ struct dump_header {
     dump_ref traces;     /* the newest dump_trace */
     dump_ref samples;    /* CYGPROF_SAMPLE's records, or 0 */
     dump_ref events;     /* CYGPROF_EVENTS's records, or 0 */
-    dump_ref counters;   /* the newest record of a CYGPROF_COUNTER */
+    dump_ref counters;   /* the newest dump_counter */
     dump_ref switches;   /* the page that zones test, or 0 */
     uint32_t flags;
     uint64_t trace_least_ns;

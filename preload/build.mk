@@ -6,6 +6,10 @@ PRELOAD_FLAGS := -fPIC -fvisibility=hidden -ftls-model=initial-exec -mgeneral-re
 PRELOAD_SOURCES := $(wildcard preload/*.c preload/*/*.c)
 PRELOAD_OBJECTS := $(PRELOAD_SOURCES:%.c=$(BUILD)/%.o) $(BUILD)/preload/arch/x86_64.o
 
+# The program calls this one with a double.
+$(BUILD)/preload/api/counters.o $(BUILD)/lint/preload/api/counters.c.passed: \
+	PRELOAD_FLAGS := $(filter-out -mgeneral-regs-only,$(PRELOAD_FLAGS))
+
 # Only the demangler is taken from it, for CYGPROF_KEEP and CYGPROF_SKIP.
 PRELOAD_LIBS := -l:libiberty.a -Wl,--version-script=preload/link/versions.map
 

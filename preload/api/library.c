@@ -1,6 +1,8 @@
 #include "preload/api/library.h"
 
 #include "preload/api/adoption.h"
+#include "preload/api/commands.h"
+#include "preload/api/counters.h"
 #include "preload/hooks.h"
 
 const struct cygprof_library_ library_table = {
@@ -8,4 +10,9 @@ const struct cygprof_library_ library_table = {
     .enter = (void (*)(const void *, void *))hooks_enter,
     .leave = (void (*)(const void *, void *))hooks_exit,
     .current = adoption_current,
+    .start = commands_start,
+    .stop = commands_stop,
+    .clear = commands_clear,
+    .snapshot = commands_snapshot,
+    .counter = counters_add,
 };

@@ -276,5 +276,6 @@ void tree_release(struct tree *tree)
     table_clear(&tree->callees);
     table_clear(&tree->edges);
     table_clear(&tree->places);
+    table_clear(&tree->counters);
     arena_release(&tree->arena);
 }

@@ -77,6 +77,7 @@ struct tree {
     struct table edges;     /* caller and function -> struct edge */
     struct table children;  /* node and function -> struct place: a child, or the repeat that it folds into */
     struct table places;    /* node -> struct place */
+    struct table counters;  /* a function's number -> struct dump_counter */
     struct arena arena;
     struct place *roots;
     struct place *used;

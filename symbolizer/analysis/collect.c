@@ -5,6 +5,7 @@
 #include "symbolizer/analysis/accumulate.h"
 #include "symbolizer/analysis/adoption.h"
 #include "symbolizer/analysis/cost.h"
+#include "symbolizer/analysis/counters.h"
 #include "symbolizer/analysis/filter.h"
 #include "symbolizer/analysis/inputs.h"
 #include "symbolizer/analysis/keep.h"
@@ -197,6 +198,7 @@ void collect_recording(struct collector *collector, struct recording *recording)
     if (collector->catalog.query->wants_traces && recording_is_traced(recording))
         g_hash_table_insert(collector->catalog.profile->traces, (void *)process,
                             trace_new(recording->records, recording->functions));
+    counters_add(collector->catalog.profile, collector->catalog.query, recording, process);
     add_threads(collector, recording, process);
 }
 

@@ -27,6 +27,8 @@ static const struct {
                              "stacks or of controls, or too many inner calls, came before the verdict."},
     [DUMP_DOUBT_TRACE_DROPPED] = {"call", "fell out of the trace, which keeps the latest. Raise "
                                           "CYGPROF_MAX_SIZE, or the duration in CYGPROF_TRACE."},
+    [DUMP_DOUBT_VALUE_DROPPED] = {"counter value",
+                                  "went unrecorded: the dump could not grow, or memory ran out."},
 };
 
 struct doubts doubts_of(const struct records *records)
@@ -40,7 +42,8 @@ struct doubts doubts_of(const struct records *records)
                 [WITNESS_FULL] = header->full_errno != 0,
                 [WITNESS_CLOCK_FALLBACK] = header->clock == DUMP_CLOCK_MONOTONIC_FALLBACK,
                 [WITNESS_CLOCK_DISTRUSTED] = header->clock == DUMP_CLOCK_TSC_DISTRUSTED,
-                [WITNESS_UNSTEADY] = records->image->unsteady_threads != 0,
+                [WITNESS_UNSTEADY] =
+                    records->image->unsteady_threads || (header->flags & DUMP_HEADER_UNSTEADY),
                 [WITNESS_PAUSED] = is_paused,
                 [WITNESS_RESUMED] =
                     !is_paused && header->control.stop_ticks >= records->start_ticks && header->control.stops,

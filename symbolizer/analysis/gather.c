@@ -28,7 +28,7 @@ struct child {
 static void take(void *context, G_GNUC_UNUSED const char *path, struct recording *recording)
 {
     struct gathering *gathering = context;
-    bool is_live = recording_is_live(recording);
+    bool is_live = recording->records && recording->records->state == RECORD_RUNNING;
     if (recording_is_traced(recording))
         catalog_note(gathering->catalog,
                      "A merged dump has no trace. For single calls, read the process's own dump.");

@@ -1,6 +1,7 @@
 /* The names of the columns are the file's format, and stay for ever. To carry more, add a field. */
 #include "symbolizer/analysis/merged.h"
 
+#include "symbolizer/analysis/counters.h"
 #include "symbolizer/analysis/keep.h"
 #include "symbolizer/analysis/pool.h"
 #include "symbolizer/base/numbers.h"
@@ -366,6 +367,7 @@ static const struct field RECORDING_FIELDS[] = {
     FIELD(recording, "full_errno", doubts.full_errno),
     FIELD(recording, "patch_errno", doubts.patch_errno),
     FIELD_ROWS(recording, "processes", processes, PROCESSES),
+    FIELD_ROWS(recording, "counters", counters, COUNTERS_TABLE),
     FIELD_ROWS(recording, "retirements", retirements, RETIREMENTS),
     FIELD_ROWS(recording, "threads", threads, THREADS),
     FIELD_ROWS(recording, "ranks", ranks, SPREADS),

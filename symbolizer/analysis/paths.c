@@ -15,7 +15,7 @@ struct part {
 static GArray *parts_of(struct profile *profile, const GArray *tree)
 {
     GArray *parts = RECORDING_ROWS(part, NULL);
-    g_autoptr(GHashTable) index = pairs_new(NULL);
+    g_autoptr(GHashTable) index = pairs_new_for_rows();
     g_autofree struct path **paths = SCRATCH_NEW(struct path *, tree->len);
     for (int i = 0; i < calltree_size(tree); i++) {
         const struct call_node *node = calltree_at(tree, i);

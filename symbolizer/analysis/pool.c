@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "symbolizer/analysis/cost.h"
+#include "symbolizer/analysis/counters.h"
 #include "symbolizer/analysis/keep.h"
 #include "symbolizer/analysis/spread.h"
 #include "symbolizer/base/numbers.h"
@@ -217,6 +218,7 @@ static void add_to_program(struct tier *tier, struct recording *recording)
 {
     struct recording *program = program_of(tier, recording);
     add_threads(tier, program, recording);
+    counters_pool(program, tier->index, recording);
     cost_merge(&program->cost, &recording->cost);
     doubts_merge(&program->doubts, &recording->doubts, NULL);
     for (unsigned i = 0; i < recording->retirements->len; i++) {

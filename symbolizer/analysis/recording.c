@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "symbolizer/analysis/cost.h"
+#include "symbolizer/analysis/counters.h"
 #include "symbolizer/analysis/counting.h"
 #include "symbolizer/analysis/sampling.h"
 #include "symbolizer/base/numbers.h"
@@ -68,7 +69,7 @@ void recording_clear(void *recording)
     release_dump(own);
     g_clear_pointer(&own->name, g_free);
     g_clear_pointer(&own->file_name, g_free);
-    GArray **lists[] = {&own->processes, &own->retirements, &own->threads, &own->ranks};
+    GArray **lists[] = {&own->processes, &own->counters, &own->retirements, &own->threads, &own->ranks};
     for (size_t i = 0; i < G_N_ELEMENTS(lists); i++)
         g_clear_pointer(lists[i], g_array_unref);
 }
@@ -199,6 +200,7 @@ void recording_find_threads(struct recording *recording, const struct catalog *c
     cost_add_process(&recording->cost, records);
     recording->doubts = doubts_of(records);
     find_functions(recording, catalog);
+    recording->counters = counters_read(records, recording->functions);
     add_notes(catalog, counting_notes(records), catalog_note);
     if (catalog->query->wants_samples) {
         recording->sample_symbols = catalog->symbols;

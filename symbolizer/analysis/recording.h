@@ -61,6 +61,7 @@ struct recording {
     enum pooling pooling;
     struct cost cost;
     struct doubts doubts;
+    GArray *counters; /* struct series */
     GArray *retirements;
     GArray *threads;
     GArray *ranks; /* of a pool: struct spread */
@@ -97,7 +98,7 @@ void recording_detach(struct recording *recording, const struct catalog *catalog
 
 static inline bool recording_is_live(const struct recording *recording)
 {
-    return recording->records && recording->records->state == RECORD_RUNNING;
+    return recording->records && recording->records->image->running;
 }
 
 static inline bool recording_is_traced(const struct recording *recording)

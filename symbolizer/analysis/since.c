@@ -2,6 +2,7 @@
 
 #include <math.h>
 
+#include "symbolizer/analysis/counters.h"
 #include "symbolizer/analysis/inputs.h"
 #include "symbolizer/analysis/keep.h"
 #include "symbolizer/base/numbers.h"
@@ -173,6 +174,7 @@ static void subtract_process(struct snapshot *snapshot, struct recording *record
     struct process *process = recording_process(recording, 0);
     double before_ns = fmin(recording_process(earlier, 0)->wall_ns * ratio, process->wall_ns);
     subtract_threads(snapshot, recording, earlier, before_ns);
+    counters_subtract(recording->counters, earlier->counters, ratio, before_ns);
     process->start_unix_ns += before_ns;
     process->wall_ns -= before_ns;
     struct cost *cost = &recording->cost;

@@ -1,6 +1,10 @@
 #include "symbolizer/base/numbers.h"
 
+#include <float.h>
 #include <glib.h>
+#include <math.h>
+#include <stdbool.h>
+#include <string.h>
 
 struct unit {
     const char *name;
@@ -33,6 +37,28 @@ struct number_text number_count(uint64_t count)
         return in_three_digits((double)count, units, G_N_ELEMENTS(units));
     struct number_text result;
     g_snprintf(result.text, sizeof result.text, "%u,%03u", (unsigned)count / 1000, (unsigned)count % 1000);
+    return result;
+}
+
+struct number_text number_value(double value)
+{
+    struct number_text result;
+    bool is_whole = fabs(value) >= 999.95 && fabs(value) < 1e15;
+    g_ascii_formatd(result.text, sizeof result.text, is_whole ? "%.0f" : "%.4g", value);
+    for (char *at = strchr(result.text, '\0') - (is_whole ? 3 : 0);
+         is_whole && at > result.text + (value < 0); at -= 3) {
+        memmove(at + 1, at, strlen(at) + 1);
+        *at = ',';
+    }
+    return result;
+}
+
+struct number_text number_exact(double value)
+{
+    struct number_text result;
+    g_ascii_formatd(result.text, sizeof result.text, "%." G_STRINGIFY(DBL_DIG) "g", value);
+    if (g_ascii_strtod(result.text, NULL) != value)
+        g_ascii_dtostr(result.text, sizeof result.text, value);
     return result;
 }
 

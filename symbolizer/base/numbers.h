@@ -42,6 +42,12 @@ struct number_text number_duration(double ns);
 /* Exact below a million, "12,345"; then three digits, "25.1M". */
 struct number_text number_count(uint64_t count);
 
+/* Any finite value, in four digits or its whole part: "0.125", "-12,345", "3.2e+15". */
+struct number_text number_value(double value);
+
+/* Reads back as the same value. */
+struct number_text number_exact(double value);
+
 /* A fraction as "12.5%". */
 struct number_text number_percent(double fraction);
 

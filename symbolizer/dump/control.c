@@ -5,6 +5,7 @@
 #include <string.h>
 #include <sys/mman.h>
 
+#include "format/control.h"
 #include "format/notes.h"
 #include "symbolizer/base/files.h"
 #include "symbolizer/dump/image.h"
@@ -96,24 +97,17 @@ bool control_is_paused(const control_t *header)
 
 void control_start(control_t *header)
 {
-    __atomic_fetch_add(&header->control.epoch, DUMP_EPOCH_STEP, __ATOMIC_SEQ_CST);
-    __atomic_fetch_and(&header->control.epoch, ~(uint32_t)DUMP_EPOCH_PAUSED, __ATOMIC_SEQ_CST);
+    dump_start(header);
 }
 
-/* The count rises last, so that no thread takes the stop for over while the hooks still run. */
 void control_stop(control_t *header)
 {
-    if (__atomic_fetch_or(&header->control.epoch, DUMP_EPOCH_PAUSED, __ATOMIC_SEQ_CST) & DUMP_EPOCH_PAUSED)
-        return;
-    header->control.stop_ticks = live_clock_ticks(header->clock);
-    __atomic_fetch_add(&header->control.stops, 1, __ATOMIC_SEQ_CST);
+    dump_stop(header, live_clock_ticks(header->clock));
 }
 
 void control_clear(control_t *header)
 {
-    header->control.clear_ticks = live_clock_ticks(header->clock);
-    memset(header->doubts, 0, sizeof header->doubts);
-    __atomic_fetch_add(&header->control.clears, 1, __ATOMIC_SEQ_CST);
+    dump_clear(header, live_clock_ticks(header->clock));
 }
 
 /* Waits for another writer of the request, and takes over from one that has died. */

@@ -54,6 +54,13 @@ GPtrArray *find_named(char *const *arguments, GError **error)
     return g_steal_pointer(&paths);
 }
 
+/* A snapshot has the same calls as its process's own dump, so only one that is named is read. */
+static bool is_snapshot(const char *path)
+{
+    struct dump_header header;
+    return image_peek(path, &header, NULL, NULL) && header.state == DUMP_STATE_SNAPSHOT;
+}
+
 GPtrArray *find_newest_run(const char *folder, GError **error)
 {
     g_autoptr(GPtrArray) all = dumps_in(folder, error);
@@ -76,7 +83,7 @@ GPtrArray *find_newest_run(const char *folder, GError **error)
         struct stat status = {0};
         (void)lstat(path, &status);
         uint64_t written_ns = (uint64_t)status.st_mtim.tv_sec * 1000000000 + (uint64_t)status.st_mtim.tv_nsec;
-        if (!packed_is_at(path)) {
+        if (!packed_is_at(path) && !is_snapshot(path)) {
             if (image_peek(path, &header, NULL, NULL) ? header.run_id == run_id
                                                       : (uint64_t)status.st_mtime >= start_ns / 1000000000)
                 g_ptr_array_add(paths, g_strdup(path));
@@ -98,7 +105,8 @@ GPtrArray *find_run(const char *pattern, uint64_t run_id)
         return paths;
     for (size_t i = 0; i < found.gl_pathc; i++) {
         struct dump_header header;
-        if (image_peek(found.gl_pathv[i], &header, NULL, NULL) && header.run_id == run_id)
+        if (image_peek(found.gl_pathv[i], &header, NULL, NULL) && header.run_id == run_id &&
+            header.state != DUMP_STATE_SNAPSHOT)
             g_ptr_array_add(paths, g_strdup(found.gl_pathv[i]));
     }
     globfree(&found);

@@ -6,6 +6,7 @@
 #include "format/capture.h"
 #include "symbolizer/base/numbers.h"
 #include "symbolizer/base/scratch.h"
+#include "symbolizer/dump/counters.h"
 #include "symbolizer/dump/details.h"
 #include "symbolizer/dump/samples.h"
 
@@ -272,7 +273,7 @@ static void thread_free(void *data)
 
 static enum record_state state_of(const struct image *image, const struct dump_header *header)
 {
-    if (image->running)
+    if (image->running || header->state == DUMP_STATE_SNAPSHOT)
         return RECORD_RUNNING;
     bool ended = header->state == DUMP_STATE_EXITED || header->state == DUMP_STATE_REPLACED;
     return ended ? RECORD_EXITED : RECORD_CUT_SHORT;
@@ -304,8 +305,8 @@ struct records *records_parse(const struct image *image, GError **error)
     records->function_refs = PARSER_TAKE_LIST(&parser, function, header->functions);
     bool parsed = records->function_refs && parser_take_text(&parser, header->command, &records->command) &&
                   parser_take_text(&parser, header->host, &records->host) && parse_functions(&parser) &&
-                  parse_threads(&parser) && parse_slow_calls(&parser) && samples_parse(&parser) &&
-                  parse_events(&parser);
+                  counters_parse(&parser) && parse_threads(&parser) && parse_slow_calls(&parser) &&
+                  samples_parse(&parser) && parse_events(&parser);
     return parsed ? g_steal_pointer(&records) : NULL;
 }
 
@@ -338,6 +339,7 @@ void records_free(struct records *records)
     g_clear_pointer(&records->function_refs, g_array_unref);
     g_clear_pointer(&records->sites, g_array_unref);
     g_clear_pointer(&records->stacks, g_array_unref);
+    g_slist_free(records->counters);
     g_array_unref(records->functions);
     g_ptr_array_unref(records->threads);
     g_free(records);

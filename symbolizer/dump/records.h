@@ -80,6 +80,7 @@ typedef struct records {
     GHashTable *modules; /* dump_ref -> struct record_module */
     GArray *functions;   /* struct record_function, oldest first */
     GPtrArray *threads;  /* struct record_thread, oldest first */
+    GSList *counters;    /* struct dump_counter, newest first: whole, named, and since any clear */
     GArray *function_refs;
     GHashTable *node_threads;             /* dump_ref of a node -> struct record_thread */
     const struct dump_events *events;     /* or NULL */

@@ -6,6 +6,7 @@
 #include "symbolizer/base/numbers.h"
 #include "symbolizer/base/pairs.h"
 #include "symbolizer/base/scratch.h"
+#include "symbolizer/export/chrome_counters.h"
 #include "symbolizer/export/flame.h"
 #include "symbolizer/export/tracks.h"
 
@@ -247,6 +248,7 @@ static void write_totals(struct tracks *tracks, const struct report *report)
 static void (*const PARTS[])(struct tracks *tracks, const struct report *report) = {
     write_traces,
     write_slow_calls,
+    chrome_write_counters,
     write_open_calls,
     write_totals,
 };

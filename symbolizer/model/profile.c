@@ -5,6 +5,7 @@
 #include "symbolizer/base/numbers.h"
 #include "symbolizer/base/pairs.h"
 #include "symbolizer/base/text.h"
+#include "symbolizer/model/series.h"
 #include "symbolizer/model/trace.h"
 
 static void function_free(void *data)
@@ -63,6 +64,9 @@ struct profile *profile_new(void)
         .kept_calls = g_ptr_array_new_with_free_func(kept_free),
         .traces = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)trace_free),
         .warnings = g_ptr_array_new_with_free_func(g_free),
+        .counters = series_list_new(),
+        .counter_tracks = series_list_new(),
+        .counter_index = pairs_new_for_rows(),
         .function_index = pairs_new(NULL),
         .edge_index = pairs_new(NULL),
         .path_index = pairs_new(NULL),
@@ -79,6 +83,9 @@ void profile_free(struct profile *profile)
     g_ptr_array_unref(profile->threads);
     g_ptr_array_unref(profile->kept_calls);
     g_ptr_array_unref(profile->warnings);
+    g_array_unref(profile->counters);
+    g_array_unref(profile->counter_tracks);
+    g_hash_table_unref(profile->counter_index);
     g_hash_table_unref(profile->function_index);
     g_hash_table_unref(profile->edge_index);
     g_hash_table_unref(profile->path_index);

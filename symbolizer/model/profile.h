@@ -118,7 +118,10 @@ typedef struct profile {
     GHashTable *traces;    /* struct process -> struct trace, if the query wants them */
     uint64_t ranks;        /* how many of the processes have one */
     GPtrArray *warnings;
-    GHashTable *function_index, *edge_index, *path_index;
+    /* struct series: one for each name; and if the query wants traces, the history of each in each process.
+     */
+    GArray *counters, *counter_tracks;
+    GHashTable *function_index, *edge_index, *path_index, *counter_index;
 } profile_t;
 
 struct profile *profile_new(void);

@@ -6,6 +6,7 @@
 #include "symbolizer/analysis/explain.h"
 #include "symbolizer/base/numbers.h"
 #include "symbolizer/base/text.h"
+#include "symbolizer/model/series.h"
 
 enum { STACK_FRAMES_SHOWN = 64, SUMMARY_NAME_WIDTH = 80 };
 
@@ -74,6 +75,14 @@ static const struct column COLUMNS[COLUMN_LAST + 1] = {
     [COLUMN_SUMMARY] = {"summary", NULL, CELL_TEXT, 0},
     [COLUMN_IDLE] = {"idle_ns", "idle", CELL_DURATION, 0},
     [COLUMN_WAITS] = {"waits", NULL, CELL_COUNT, 0},
+    [COLUMN_COUNTER] = {"counter", NULL, CELL_TEXT, 0},
+    [COLUMN_VALUES] = {"values", NULL, CELL_COUNT, 0},
+    [COLUMN_LAST_VALUE] = {"last", NULL, CELL_REAL, 0},
+    [COLUMN_MIN_VALUE] = {"min", NULL, CELL_REAL, 0},
+    [COLUMN_MAX_VALUE] = {"max", NULL, CELL_REAL, 0},
+    [COLUMN_MEAN_VALUE] = {"mean", NULL, CELL_REAL, 0},
+    [COLUMN_ROLLING_MEAN] = {"rolling_mean", "rolling mean", CELL_REAL, 0},
+    [COLUMN_IGNORED] = {"ignored", NULL, CELL_COUNT, 0},
     [COLUMN_LOW] = {"low_ns", NULL, CELL_DURATION, 0},
     [COLUMN_HIGH] = {"high_ns", NULL, CELL_DURATION, 0},
     [COLUMN_COUNT] = {"calls", NULL, CELL_COUNT, 0},
@@ -263,6 +272,20 @@ static struct cell from_path(const struct row *row, enum column_id id)
     }
 }
 
+static struct cell from_series(const struct series *series, enum column_id id)
+{
+    if (id == COLUMN_COUNTER)
+        return of_text(series->function->symbol.name);
+    if (id == COLUMN_VALUES || id == COLUMN_IGNORED)
+        return of_number(id == COLUMN_VALUES ? series->count : series->ignored);
+    double value = id == COLUMN_LAST_VALUE   ? series_last(series)
+                   : id == COLUMN_MIN_VALUE  ? series->min
+                   : id == COLUMN_MAX_VALUE  ? series->max
+                   : id == COLUMN_MEAN_VALUE ? series_mean(series)
+                                             : series_rolling_mean(series);
+    return (struct cell){.known = series->count && isfinite(value), .real = value};
+}
+
 static struct cell of_stack(const GArray *calls)
 {
     if (calls->len == 0)
@@ -406,6 +429,8 @@ struct cell cell_get(const struct row *row, enum column_id id)
         return row->path ? from_path(row, id) : UNKNOWN;
     case COLUMN_PID ... COLUMN_STACK:
         return row->thread ? from_thread(row->thread, id) : UNKNOWN;
+    case COLUMN_COUNTER ... COLUMN_IGNORED:
+        return row->series ? from_series(row->series, id) : UNKNOWN;
     case COLUMN_LOW:
         return of_real(row->low_ns);
     case COLUMN_HIGH:
@@ -441,7 +466,7 @@ static int by_key(const void *a, const void *b, void *column)
         return other->known - one->known;
     if (one->text)
         return strcmp(one->text, other->text);
-    int order = NUMBER_ORDER(one->number, other->number);
+    int order = NUMBER_ORDER(one->number, other->number) + NUMBER_ORDER(one->real, other->real);
     return ((const struct column *)column)->kind == CELL_LABEL ? order : -order;
 }
 

@@ -14,6 +14,7 @@ struct row {
     const struct path *path;
     const struct thread *thread;
     const struct verdict *verdict;
+    const struct series *series;
     unsigned depth;
     bool about_parent; /* in text, it is named after its parent */
     double share;      /* of the whole that the view describes */
@@ -91,6 +92,14 @@ enum column_id {
     COLUMN_SUMMARY,
     COLUMN_IDLE,
     COLUMN_WAITS,
+    COLUMN_COUNTER,
+    COLUMN_VALUES,
+    COLUMN_LAST_VALUE,
+    COLUMN_MIN_VALUE,
+    COLUMN_MAX_VALUE,
+    COLUMN_MEAN_VALUE,
+    COLUMN_ROLLING_MEAN,
+    COLUMN_IGNORED,
 
     COLUMN_LOW,
     COLUMN_HIGH,
@@ -126,7 +135,16 @@ enum column_id {
     COLUMN_RANKS, COLUMN_RANK_MEAN, COLUMN_RANK_STDDEV, COLUMN_RANK_MAX, COLUMN_SLOWEST_RANK
 #define COLUMNS_OF_EDGE COLUMN_FUNCTION, COLUMN_FUNCTION_ID, COLUMN_PARENT, COLUMN_PARENT_ID
 
-enum cell_kind { CELL_TEXT, CELL_NAME, CELL_LABEL, CELL_COUNT, CELL_DURATION, CELL_FLAG, CELL_SHARE };
+enum cell_kind {
+    CELL_TEXT,
+    CELL_NAME,
+    CELL_LABEL,
+    CELL_COUNT,
+    CELL_DURATION,
+    CELL_FLAG,
+    CELL_SHARE,
+    CELL_REAL
+};
 
 struct column {
     const char *key;   /* in JSON and CSV, and for --sort */
@@ -139,6 +157,7 @@ struct cell {
     bool known;
     const char *text; /* of CELL_TEXT and CELL_NAME; it lasts as long as the cell */
     uint64_t number;  /* of the others; a share is in millionths */
+    double real;      /* of CELL_REAL */
     char *owned;
 };
 

@@ -1,6 +1,7 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "symbolizer/base/numbers.h"
 #include "symbolizer/views/view.h"
 
 /* Spreadsheets run a cell that opens with one of these, also after spaces, and also where they split
@@ -32,6 +33,8 @@ static void append_cell(GString *line, const struct row *row, enum column_id id)
         append_text(line, cell.text);
     else if (cell.known && column_get(id)->kind == CELL_FLAG)
         g_string_append(line, cell.number ? "true" : "false");
+    else if (cell.known && column_get(id)->kind == CELL_REAL)
+        g_string_append(line, number_exact(cell.real).text);
     else if (cell.known)
         g_string_append_printf(line, "%" PRIu64, cell.number);
     cell_clear(&cell);

@@ -53,8 +53,10 @@ static json_object *of_run(const struct profile *profile)
 static json_object *of_cell(const struct row *row, enum column_id id)
 {
     struct cell cell = cell_get(row, id);
-    json_object *value = !cell.known                         ? NULL
-                         : cell.text                         ? json_object_new_string(cell.text)
+    json_object *value = !cell.known ? NULL
+                         : cell.text ? json_object_new_string(cell.text)
+                         : column_get(id)->kind == CELL_REAL
+                             ? json_object_new_double_s(cell.real, number_exact(cell.real).text)
                          : column_get(id)->kind == CELL_FLAG ? json_object_new_boolean(cell.number != 0)
                                                              : json_object_new_uint64(cell.number);
     cell_clear(&cell);

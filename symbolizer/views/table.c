@@ -48,6 +48,8 @@ static char *number_text(const struct cell *cell, enum cell_kind kind)
         return g_strdup(number_count(cell->number).text);
     if (kind == CELL_SHARE)
         return g_strdup(number_percent((double)cell->number / 1e6).text);
+    if (kind == CELL_REAL)
+        return g_strdup(number_value(cell->real).text);
     if (kind == CELL_FLAG)
         return g_strdup(cell->number ? "yes" : "no");
     if (kind == CELL_LABEL)

@@ -78,7 +78,7 @@ struct format {
 };
 
 extern const struct view VIEW_EDGES, VIEW_FUNCTIONS, VIEW_TREE, VIEW_CALLERS, VIEW_THREADS, VIEW_HISTOGRAM;
-extern const struct view VIEW_SLOW, VIEW_SAMPLES;
+extern const struct view VIEW_SLOW, VIEW_SAMPLES, VIEW_COUNTERS;
 
 /* Each ends with NULL, and opens with the default. */
 extern const struct view *const VIEWS[];
