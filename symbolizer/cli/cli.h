@@ -11,6 +11,7 @@ int cli_report(char **argv, GError **error);
 int cli_run(char **argv, GError **error);
 int cli_cc(char **argv, GError **error);
 int cli_ctl(char **argv, GError **error);
+int cli_list(char **argv, GError **error);
 int cli_merge(char **argv, GError **error);
 
 /* The path of a file that is built or installed with this program. */

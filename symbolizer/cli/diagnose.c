@@ -7,12 +7,13 @@
 #include <unistd.h>
 
 #include "symbolizer/base/files.h"
+#include "symbolizer/symbols/sites.h"
 
 #define REBUILD                                                                                              \
     "with -finstrument-functions in the flags of every source file (old object files count: make clean)"
 
 struct traits {
-    bool is_elf, is_foreign, has_interpreter, calls_hooks, defines_hooks;
+    bool is_elf, is_foreign, has_interpreter, calls_hooks, defines_hooks, has_zones;
 };
 
 static void inspect_symbols(Elf *elf, Elf_Scn *section, const GElf_Shdr *header, struct traits *traits)
@@ -35,6 +36,7 @@ static struct traits inspect(file_fd fd)
     struct traits traits = {.is_elf = gelf_getehdr(elf, &file) != NULL};
     if (traits.is_elf) {
         traits.is_foreign = file.e_machine != EM_X86_64 || gelf_getclass(elf) != ELFCLASS64;
+        traits.has_zones = sites_add(NULL, elf, NULL);
         GElf_Phdr segment;
         for (int i = 0; gelf_getphdr(elf, i, &segment); i++)
             traits.has_interpreter |= segment.p_type == PT_INTERP;
@@ -76,9 +78,10 @@ static const char *cause_in_file(const char *program)
     if (traits.defines_hooks)
         return "It defines __cyg_profile_func_enter itself, so cygprof's hooks are not called. Link it "
                "without its own.";
-    return traits.calls_hooks ? NULL
-                              : "It was not built with the flag, and nothing that it loaded or started "
-                                "reached a hook. Rebuild " REBUILD ".";
+    return traits.calls_hooks || traits.has_zones
+               ? NULL
+               : "It was not built with the flag, has no zones, and nothing that it loaded or started "
+                 "reached a hook. Rebuild " REBUILD ".";
 }
 
 char *diagnose_no_dump(const char *program, const char *folder)
@@ -92,7 +95,7 @@ char *diagnose_no_dump(const char *program, const char *folder)
             "--output.",
             program, folder);
     return g_strdup_printf(
-        "%s left no dump in %s, though it has the hooks. Either it reached no instrumented "
-        "function, or the library said above why it could not write.",
+        "%s left no dump in %s, though it has the hooks, or zones. Either it reached no instrumented "
+        "function and no zone, or the library said above why it could not write.",
         program, folder);
 }

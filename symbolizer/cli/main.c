@@ -11,6 +11,7 @@ static const struct command {
     {"cc", "Compile or link with the cheapest instrumentation", cli_cc},
     {"ctl", "Start, stop, clear or change the profiling of a running process", cli_ctl},
     {"merge", "Make one dump of many, or a snapshot of a live one", cli_merge},
+    {"list", "Show the zones and categories of a program, without running it", cli_list},
 };
 
 static void print_help(FILE *out)

@@ -1,0 +1,188 @@
+#include <json.h>
+#include <string.h>
+
+#include "symbolizer/base/text.h"
+#include "symbolizer/cli/cli.h"
+#include "symbolizer/symbols/sites.h"
+
+enum { SCHEMA = 1, WIDEST_COLUMN = 40 };
+
+static const char SUMMARY[] =
+    "Lists the zones, categories, frames and counters of a program and of the libraries that it\n"
+    "needs, without running it. PROGRAM may also be a shared library, such as one for dlopen.";
+
+static const struct {
+    const char *key, *caption;
+} KINDS[] = {
+    [CYGPROF_KIND_ZONE_] = {"zone", "Zones"},
+    [CYGPROF_KIND_FRAME_] = {"frame", "Frames"},
+    [CYGPROF_KIND_COUNTER_] = {"counter", "Counters"},
+    [CYGPROF_KIND_GPU_ZONE_] = {"gpu-zone", "GPU zones"},
+};
+
+struct listing {
+    GArray *sites;
+    GTree *categories; /* name -> how many zones it has */
+    GPtrArray *warnings;
+    char *program; /* clean */
+};
+
+static const struct site *site_at(const struct listing *listing, unsigned index)
+{
+    return &g_array_index(listing->sites, struct site, index);
+}
+
+static bool is_on_by_default(const char *category)
+{
+    return !g_str_has_prefix(category, NOTES_QUIET_PREFIX);
+}
+
+static const char *name_of(const struct site *site)
+{
+    return *site->name ? site->name : "(its function)";
+}
+
+static void print_cell(const char *text, int width)
+{
+    (void)printf("%s%*s  ", text, MAX(MIN(width, WIDEST_COLUMN) - text_width(text), 0), "");
+}
+
+static void print_sites(const struct listing *listing, int category_width)
+{
+    int name_width = 0;
+    for (unsigned i = 0; i < listing->sites->len; i++)
+        name_width = MAX(name_width, text_width(name_of(site_at(listing, i))));
+    for (unsigned i = 0; i < listing->sites->len; i++) {
+        const struct site *site = site_at(listing, i);
+        if (i == 0 || site->kind != site_at(listing, i - 1)->kind)
+            (void)printf("%s%s\n", i || category_width ? "\n" : "", KINDS[site->kind].caption);
+        (void)fputs("  ", stdout);
+        if (*site->category)
+            print_cell(site->category, category_width);
+        print_cell(name_of(site), name_width);
+        bool is_own = strcmp(site->module, listing->program) == 0;
+        (void)printf("%s:%u%s%s\n", site->file, site->line, is_own ? "" : " in ",
+                     is_own ? "" : text_base_name(site->module));
+    }
+}
+
+static void print_text(const struct listing *listing)
+{
+    int width = 0;
+    for (GTreeNode *node = g_tree_node_first(listing->categories); node; node = g_tree_node_next(node))
+        width = MAX(width, text_width(g_tree_node_key(node)));
+    if (width)
+        (void)puts("Categories, as they are unless CYGPROF_CATEGORIES says otherwise");
+    for (GTreeNode *node = g_tree_node_first(listing->categories); node; node = g_tree_node_next(node)) {
+        unsigned zones = GPOINTER_TO_UINT(g_tree_node_value(node));
+        (void)fputs("  ", stdout);
+        print_cell(g_tree_node_key(node), width);
+        (void)printf("%-3s  %u zone%s\n", is_on_by_default(g_tree_node_key(node)) ? "on" : "off", zones,
+                     zones == 1 ? "" : "s");
+    }
+    print_sites(listing, width);
+    if (listing->sites->len == 0)
+        (void)printf(
+            "%s has no zones, frames or counters. They come from cygprof.h, unless it is built with\n"
+            "-DCYGPROF_DISABLE. List a library that it opens with dlopen by its own path.\n",
+            listing->program);
+    for (unsigned i = 0; i < listing->warnings->len; i++)
+        (void)printf("Note: %s\n", (char *)listing->warnings->pdata[i]);
+}
+
+static void put_text(json_object *object, const char *key, const char *text)
+{
+    json_object_object_add(object, key, *text ? json_object_new_string(text) : NULL);
+}
+
+static json_object *add_row(json_object *array)
+{
+    json_object *row = json_object_new_object();
+    json_object_array_add(array, row);
+    return row;
+}
+
+static json_object *add_array(json_object *object, const char *key)
+{
+    json_object *array = json_object_new_array();
+    json_object_object_add(object, key, array);
+    return array;
+}
+
+static void print_json(const struct listing *listing)
+{
+    json_object *all = json_object_new_object();
+    json_object_object_add(all, "schema", json_object_new_int(SCHEMA));
+    json_object *warnings = add_array(all, "warnings"), *categories = add_array(all, "categories");
+    json_object *sites = add_array(all, "sites");
+    for (unsigned i = 0; i < listing->warnings->len; i++)
+        json_object_array_add(warnings, json_object_new_string(listing->warnings->pdata[i]));
+    for (GTreeNode *node = g_tree_node_first(listing->categories); node; node = g_tree_node_next(node)) {
+        json_object *row = add_row(categories);
+        put_text(row, "name", g_tree_node_key(node));
+        json_object_object_add(row, "on_by_default",
+                               json_object_new_boolean(is_on_by_default(g_tree_node_key(node))));
+    }
+    for (unsigned i = 0; i < listing->sites->len; i++) {
+        const struct site *site = site_at(listing, i);
+        json_object *row = add_row(sites);
+        put_text(row, "kind", KINDS[site->kind].key);
+        put_text(row, "name", site->name);
+        put_text(row, "category", site->category);
+        put_text(row, "file", site->file);
+        json_object_object_add(row, "line", json_object_new_uint64(site->line));
+        put_text(row, "module", site->module);
+    }
+    (void)puts(json_object_to_json_string_ext(all, JSON_C_TO_STRING_NOSLASHESCAPE | JSON_C_TO_STRING_PRETTY));
+    json_object_put(all);
+}
+
+static int by_name(const void *a, const void *b)
+{
+    return strcmp(a, b);
+}
+
+static bool list(const char *program, bool is_json, GError **error)
+{
+    g_autofree char *in_path =
+        g_file_test(program, G_FILE_TEST_EXISTS) ? NULL : g_find_program_in_path(program);
+    const char *path = in_path ? in_path : program;
+    g_autoptr(GArray) sites = sites_new();
+    g_autoptr(GPtrArray) warnings = g_ptr_array_new_with_free_func(g_free);
+    if (!sites_find(sites, path, warnings, error))
+        return false;
+    g_autoptr(GTree) categories = g_tree_new(by_name);
+    g_autofree char *clean = text_clean(path);
+    struct listing listing = {sites, categories, warnings, clean};
+    for (unsigned i = 0; i < sites->len; i++) {
+        char *category = site_at(&listing, i)->category;
+        if (*category)
+            g_tree_insert(categories, category,
+                          GUINT_TO_POINTER(GPOINTER_TO_UINT(g_tree_lookup(categories, category)) + 1));
+    }
+    (is_json ? print_json : print_text)(&listing);
+    return (fflush(stdout) == 0 && !ferror(stdout)) || error_set(error, "cannot write the list.");
+}
+
+int cli_list(char **argv, GError **error)
+{
+    g_autofree char *format = NULL;
+    const GOptionEntry entries[] = {
+        {"format", 0, 0, G_OPTION_ARG_STRING, &format, "text (default) or json", "FORMAT"}, {0}};
+    g_autoptr(GOptionContext) context = g_option_context_new("PROGRAM");
+    g_option_context_set_summary(context, SUMMARY);
+    g_option_context_add_main_entries(context, entries, NULL);
+    g_auto(GStrv) arguments = g_strdupv(argv);
+    bool done = false;
+    if (!cli_parse(context, &arguments, &done, error) || done)
+        return done ? STATUS_OK : STATUS_UNUSABLE;
+    char **operands = arguments + 1 + (g_strcmp0(arguments[1], "--") == 0);
+    bool is_json = format && g_ascii_strcasecmp(format, "json") == 0;
+    if (format && !is_json && g_ascii_strcasecmp(format, "text") != 0)
+        error_set(error, "there is no format '%s' for a list. --format takes: text, json.", format);
+    else if (g_strv_length(operands) != 1)
+        error_set(error, "name one program. For example: cygprof list ./app");
+    else if (list(*operands, is_json, error))
+        return STATUS_OK;
+    return STATUS_UNUSABLE;
+}
