@@ -7,6 +7,7 @@ pytest.register_assert_rewrite("harness", "puppet", "exporting", "viewers")
 
 import harness  # noqa: E402 (its assertions explain themselves only if it is imported after the line above)
 from puppet import Puppet  # noqa: E402
+from zoning import made  # noqa: E402, F401 (a fixture)
 
 
 def pytest_sessionstart():
