@@ -9,10 +9,17 @@ enum {
     DUMP_SLOW_LEAST_NS = 20000,
     /* Of a function's calls that were mostly blocked, and as many again of its others. */
     DUMP_SLOW_PER_FUNCTION = 4,
+    DUMP_SLOW_PER_FRAME_NAME = 16,
     DUMP_SLOW_MOST = 2048,
     DUMP_SLOW_STACK = 32,
     DUMP_SLOW_ITEMS = 16,
 };
+
+/* By a dump_slow_call's `number`. */
+static inline unsigned dump_slow_rivals(uint64_t number)
+{
+    return number ? DUMP_SLOW_PER_FRAME_NAME : DUMP_SLOW_PER_FUNCTION;
+}
 
 /* What a thread did besides computing, over some time. Each is a lower bound. */
 struct dump_usage {

@@ -47,13 +47,16 @@ enum dump_doubt {
     DUMP_DOUBT_UNSEEN_END,  /* calls left by a jump that the library did not see, timed to the next hook */
     DUMP_DOUBT_UNSEEN_CALL, /* returns from calls that were not on the stack: parents near them may be wrong
                              */
-    DUMP_DOUBT_INLINED_CLEANUP,    /* exceptions in clang's code whose destructors may show under an inlined
-                                      callee */
-    DUMP_DOUBT_PREEMPTED,          /* switches of stacks by a signal handler that had interrupted a hook */
-    DUMP_DOUBT_SIFTED_OUT,         /* calls that CYGPROF_SLOWER_THAN left out, with all that ran under them */
-    DUMP_DOUBT_UNSIFTED,           /* calls that it kept before it could know how long they would take */
-    DUMP_DOUBT_TRACE_DROPPED,      /* calls that the trace has overwritten, or had no room for */
-    DUMP_DOUBT_VALUE_DROPPED = 13, /* values of counters for which the dump had no room */
+    DUMP_DOUBT_INLINED_CLEANUP, /* exceptions in clang's code whose destructors may show under an inlined
+                                   callee */
+    DUMP_DOUBT_PREEMPTED,       /* switches of stacks by a signal handler that had interrupted a hook */
+    DUMP_DOUBT_SIFTED_OUT,      /* calls that CYGPROF_SLOWER_THAN left out, with all that ran under them */
+    DUMP_DOUBT_UNSIFTED,        /* calls that it kept before it could know how long they would take */
+    DUMP_DOUBT_TRACE_DROPPED,   /* calls that the trace has overwritten, or had no room for */
+    DUMP_DOUBT_MARK_DROPPED,    /* frame marks: of too many names, inside a hook, or with no room */
+    DUMP_DOUBT_GPU_BEHIND,      /* GPU zones dropped: too many were waiting for their results */
+    DUMP_DOUBT_GPU_UNTIMED,     /* GPU zones dropped: there was no context that could time them */
+    DUMP_DOUBT_VALUE_DROPPED, /* values of counters for which the dump had no room */
     DUMP_DOUBT_KINDS = 16,
 };
 
@@ -244,6 +247,7 @@ enum dump_node_flag {
     DUMP_NODE_REPEAT = 4,          /* deeper recursion may be folded into it, so its calls may overlap */
     DUMP_NODE_UNSPLIT = 8,         /* outside the tree: one edge's calls from all paths past the cap */
     DUMP_NODE_CUT = 16,            /* some of its callees are in unsplit nodes, or were dropped */
+    /* Bits 8 to 10 are an enum dump_measure. */
 };
 
 /* The calls of one function along one path. */
@@ -294,6 +298,8 @@ enum dump_annex_kind {
     DUMP_ANNEX_UNTIMED = 2,
     DUMP_ANNEX_OFF_CPU = 3,
     DUMP_ANNEX_EVENTS = 4,
+    DUMP_ANNEX_FRAMES = 5,
+    DUMP_ANNEX_GPU_COUNTS = 6,
 };
 
 /* Opens each record that only some nodes need. A reader skips the kinds that it does not know. */

@@ -91,6 +91,7 @@ struct cygprof_library_ {
     int (*snapshot)(const char *path);
     void (*frame)(const struct cygprof_site_ *site);
     void (*counter)(const struct cygprof_site_ *site, double value);
+    const struct cygprof_gpu_ *gpu; /* see cygprof_gpu.h */
 };
 
 /* Each executable and shared library has one, which the library fills in before any constructor runs. The

@@ -66,6 +66,7 @@ struct recorder {
     struct journal journal;
     struct sift sift;
     struct dump_trace *trace;
+    struct loop *loops[DUMP_FRAME_NAMES]; /* for marks.c */
     struct recorder *outer;  /* whose hook the signal handlers recorded here interrupted */
     struct recorder *nested; /* the other way round */
 

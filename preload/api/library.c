@@ -3,6 +3,8 @@
 #include "preload/api/adoption.h"
 #include "preload/api/commands.h"
 #include "preload/api/counters.h"
+#include "preload/api/gpu.h"
+#include "preload/api/marks.h"
 #include "preload/hooks.h"
 
 const struct cygprof_library_ library_table = {
@@ -15,4 +17,6 @@ const struct cygprof_library_ library_table = {
     .clear = commands_clear,
     .snapshot = commands_snapshot,
     .counter = counters_add,
+    .frame = marks_frame,
+    .gpu = &gpu_table,
 };

@@ -11,7 +11,7 @@
 #include "preload/capture/outline.h"
 #include "preload/stats/tree.h"
 
-enum { JOURNAL_OUTLINES = 16, JOURNAL_MARKS = 4 };
+enum { JOURNAL_OUTLINES = 16, JOURNAL_MARKS = DUMP_FRAME_NAMES };
 
 struct recorder;
 

@@ -104,7 +104,7 @@ static struct kept *find_place(struct function *function, bool is_blocked, uint6
         function->slow_round = pool.round;
         function->slow_bar_ticks[0] = function->slow_bar_ticks[1] = 0;
     }
-    if (rivals >= DUMP_SLOW_PER_FUNCTION) {
+    if (rivals >= dump_slow_rivals(function->kind == DUMP_KIND_FRAME)) {
         function->slow_bar_ticks[is_blocked] = bar_above(shortest_rival->ticks);
         return ticks > function->slow_bar_ticks[is_blocked] ? shortest_rival : NULL;
     }

@@ -31,6 +31,7 @@ struct reading {
 /* Shared by a thread's recorders, so that a handler's wait is not also the interrupted call's. */
 static _Thread_local struct reading latest;
 static _Thread_local uint64_t long_gap_ticks;
+static _Thread_local struct dump_usage taken;
 
 uint64_t usage_long_gap_ticks(void)
 {
@@ -116,6 +117,7 @@ struct dump_usage usage_take(uint64_t gap_ticks)
     usage.system_ticks = least(clock_ticks_in(excess(latest.system_ns, before.system_ns)), ticks - off_ticks);
     usage.faults = least(excess(latest.faults, before.faults), ticks / clock_ticks_in(LEAST_FAULT_NS));
     adapt(waits, usage.blocked_ticks, all_off_ticks - (gap_ticks ? off_ticks : 0));
+    usage_add(&taken, &usage);
     return usage;
 }
 
@@ -138,6 +140,14 @@ struct usage_pause usage_end_pause(void)
     latest.ticks -= off_ticks;
     latest.preemptions = before.preemptions;
     return (struct usage_pause){ticks - off_ticks, ticks - off_ticks};
+}
+
+struct dump_usage usage_since(const struct dump_usage *earlier)
+{
+    return (struct dump_usage){.blocked_ticks = taken.blocked_ticks - earlier->blocked_ticks,
+                               .preempted_ticks = taken.preempted_ticks - earlier->preempted_ticks,
+                               .system_ticks = taken.system_ticks - earlier->system_ticks,
+                               .faults = taken.faults - earlier->faults};
 }
 
 void usage_add(struct dump_usage *into, const struct dump_usage *from)

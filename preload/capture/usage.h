@@ -15,6 +15,8 @@ uint64_t usage_long_gap_ticks(void);
 struct dump_usage usage_take(uint64_t gap_ticks);
 /* What it has done until now is not the program's. */
 void usage_discard(void);
+/* All that usage_take has given this thread, less `earlier`. */
+struct dump_usage usage_since(const struct dump_usage *earlier);
 
 struct usage_pause {
     uint64_t ticks; /* to take off the thread's clock */

@@ -113,7 +113,7 @@ static struct function *publish(struct function *function)
     return function;
 }
 
-static uint64_t hash_in(uint64_t hash, const char *text)
+uint64_t functions_hash(uint64_t hash, const char *text)
 {
     do
         hash = (hash ^ (uint8_t)*text) * UINT64_C(0x100000001b3);
@@ -135,9 +135,9 @@ static struct function *find_site(struct module *module, const struct cygprof_si
 {
     bool is_by_name = site->kind == CYGPROF_KIND_FRAME_ || site->kind == CYGPROF_KIND_COUNTER_;
     const char *name = *site->name || is_by_name ? site->name : site->function;
-    uint64_t hash = hash_in(site->kind, name);
+    uint64_t hash = functions_hash(site->kind, name);
     if (!is_by_name)
-        hash = hash_in(hash_in(hash + site->line, site->category), site->file);
+        hash = functions_hash(functions_hash(hash + site->line, site->category), site->file);
     struct function fields = {
         .module = is_by_name ? NULL : module, .address = hash | UINT64_C(1) << 63, .kind = site->kind};
     struct function *function = table_get(&by_address, key_of(fields.module, fields.address));

@@ -50,6 +50,8 @@ extern INTERNAL struct function *functions_all;
 struct function *functions_find(const struct call *call);
 /* A function whose address in a hook is its own. */
 struct function *functions_add_adoption(struct function *above, struct function *giver);
+/* Adds `text` to a hash. It takes no lock. */
+uint64_t functions_hash(uint64_t hash, const char *text);
 /* Its record in this process's dump, written now if need be; 0 if there is no room. */
 dump_ref functions_record(struct function *function);
 void functions_set_flags(struct function *function, uint32_t flags);

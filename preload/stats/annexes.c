@@ -1,5 +1,6 @@
 #include "preload/stats/annexes.h"
 
+#include "format/frames.h"
 #include "format/perf.h"
 
 static const struct {
@@ -10,6 +11,8 @@ static const struct {
     [DUMP_ANNEX_UNTIMED] = {sizeof(struct dump_untimed), sizeof(struct dump_annex)},
     [DUMP_ANNEX_OFF_CPU] = {sizeof(struct dump_off_cpu), sizeof(struct dump_annex)},
     [DUMP_ANNEX_EVENTS] = {sizeof(struct dump_event_counts), sizeof(struct dump_annex)},
+    [DUMP_ANNEX_FRAMES] = {sizeof(struct dump_frames), sizeof(struct dump_annex)},
+    [DUMP_ANNEX_GPU_COUNTS] = {sizeof(struct dump_gpu_counts), sizeof(struct dump_annex)},
 };
 
 static void *find(struct tree *tree, struct dump_node *node, enum dump_annex_kind kind, unsigned first_slot)

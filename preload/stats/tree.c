@@ -102,8 +102,21 @@ static struct place *add_node(struct tree *tree, struct edge *edge, dump_ref par
     place->sibling = *siblings;
     IN_ORDER();
     tree->thread->nodes = ref;
-    *siblings = place;
+    if (!dump_measure_in(flags))
+        *siblings = place;
     return place;
+}
+
+struct dump_node *tree_measure(struct tree *tree, const struct dump_node *parent, dump_ref function,
+                               enum dump_measure measure)
+{
+    dump_ref above = parent ? tree_ref(tree, parent) : 0;
+    uint64_t key = pair(above + measure, function);
+    struct place *place = table_get(&tree->children, key);
+    struct edge *edge = place ? NULL : tree_edge(tree, parent ? parent->function : 0, function);
+    if (edge && (place = add_node(tree, edge, above, measure << DUMP_MEASURE_SHIFT)))
+        table_set(&tree->children, key, place);
+    return place ? place->node : NULL;
 }
 
 static struct ancestry trace_ancestry(const struct tree *tree, dump_ref parent, const struct edge *edge)

@@ -3,6 +3,7 @@
 #ifndef CYGPROF_STATS_TREE_H
 #define CYGPROF_STATS_TREE_H
 
+#include "format/frames.h"
 #include "preload/base/memory.h"
 #include "preload/base/table.h"
 #include "preload/store/store.h"
@@ -102,6 +103,10 @@ void tree_drop(struct tree *tree, const struct call *call);
 struct function *tree_function(struct tree *tree, const struct call *call);
 /* Returns NULL if there is no room. */
 struct edge *tree_edge(struct tree *tree, dump_ref caller, dump_ref function);
+/* The node for a measure other than calls. It is on no path. `parent` may be NULL; so is the result, if there
+ * is no room. */
+struct dump_node *tree_measure(struct tree *tree, const struct dump_node *parent, dump_ref function,
+                               enum dump_measure measure);
 /* Space in the dump, or 0. There is never any for the tree of a process from which this one was forked. */
 dump_ref tree_add_record(struct tree *tree, size_t bytes);
 /* Frees the private memory. The nodes stay in the dump. */

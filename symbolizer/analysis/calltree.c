@@ -2,6 +2,7 @@
 
 #include "symbolizer/analysis/counting.h"
 #include "symbolizer/analysis/keep.h"
+#include "symbolizer/analysis/measures.h"
 #include "symbolizer/analysis/offcpu.h"
 #include "symbolizer/base/numbers.h"
 #include "symbolizer/base/pairs.h"
@@ -57,7 +58,7 @@ uint64_t calltree_key(const struct call_node *node, int parent)
     unsigned kind = node->flags & (DUMP_NODE_UNSPLIT | DUMP_NODE_FUNCTION_NESTED | DUMP_NODE_EDGE_NESTED);
     uint64_t place = kind & DUMP_NODE_UNSPLIT
                          ? (uint64_t)(node->caller ? node->caller->id + 1 : 0) << 4 | kind
-                         : (uint64_t)(parent + 1) << 4;
+                         : (uint64_t)(parent + 1) << 4 | dump_measure_in(node->flags);
     return (uint64_t)node->function->id << 36 | place;
 }
 
@@ -90,6 +91,7 @@ static void add_tree(struct builder *builder, const struct record_thread *thread
             find_node(builder, record, record->parent == RECORD_NONE ? CALL_NONE : placed[record->parent]);
         struct call_node *node = calltree_at(builder->tree, placed[i]);
         node->flags |= record->raw->flags;
+        measures_read(node, builder->records, record, builder->functions);
         if (record->sites)
             node->sites = g_slist_prepend(node->sites, (void *)record->sites);
         if (builder->places)
@@ -172,6 +174,7 @@ void calltree_clear_node(void *node)
 {
     figures_clear(&((struct call_node *)node)->figures);
     g_clear_pointer(&((struct call_node *)node)->kept, g_array_unref);
+    g_clear_pointer(&((struct call_node *)node)->frame_times, g_array_unref);
     g_clear_pointer(&((struct call_node *)node)->samples, g_array_unref);
     g_clear_pointer(&((struct call_node *)node)->sites, g_slist_free);
 }

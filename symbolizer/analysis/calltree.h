@@ -3,7 +3,7 @@
 #ifndef CYGPROF_ANALYSIS_CALLTREE_H
 #define CYGPROF_ANALYSIS_CALLTREE_H
 
-#include "symbolizer/model/profile.h"
+#include "symbolizer/model/frames.h"
 
 enum { CALL_NONE = -1 };
 
@@ -18,6 +18,8 @@ struct call_node {
     double ended_ns;  /* when a call last ended, from the process's start; or 0 */
     GArray *kept;     /* struct node_call, or NULL */
     GSList *sites;    /* each of its record_nodes' first, until sampling_read() */
+    GArray *frame_times; /* or NULL; these two: see measures.h */
+    struct gpu_counts gpu_counts;
     GArray *samples;  /* struct sample, or NULL */
     bool total_short; /* a repeat whose total lacks its unsplit callees */
     bool dropped;     /* by a filter */

@@ -10,6 +10,7 @@
 #include "symbolizer/analysis/inputs.h"
 #include "symbolizer/analysis/keep.h"
 #include "symbolizer/analysis/paths.h"
+#include "symbolizer/analysis/measures.h"
 #include "symbolizer/analysis/since.h"
 #include "symbolizer/analysis/spread.h"
 #include "symbolizer/base/numbers.h"
@@ -134,6 +135,7 @@ static GArray *add_thread(struct collector *collector, const struct recording *r
 
     recording_build_tree(recording, recorded);
     GArray *tree = recorded->tree;
+    measures_add(profile, tree, recording->processes->len);
     int *hosts = adoption_graft(profile, recorded, is_filtered(query));
     if (query->under)
         filter_under(tree);
@@ -144,6 +146,9 @@ static GArray *add_thread(struct collector *collector, const struct recording *r
     adoption_finish(tree, hosts);
     if (thread->is_pooled)
         place_pooled_calls(profile, recording, tree);
+    measures_drop(tree);
+    if (query->wants_paths)
+        measures_add_as_calls(profile, process, tree);
     accumulate_thread(profile, query, tree, thread);
     if (thread->is_pooled) {
         /* Those of many threads are mixed up. */

@@ -186,6 +186,20 @@ static const struct field EVENT_FIELDS[] = {
 };
 static const struct packed_table EVENTS = {sizeof(struct event_counts), NULL, EVENT_FIELDS, finish_events};
 
+static const struct field FRAME_TIME_FIELDS[] = {
+    FIELD(frame_time, "process", process_index),
+    FIELD(frame_time, "tid", tid),
+    FIELD(frame_time, "number", number),
+    FIELD(frame_time, "start_ns", start_ns),
+    FIELD(frame_time, "ns", ns),
+    FIELD_OR_NULL(frame_time, "cpu_ns", cpu_ns),
+    FIELD_OR_NULL(frame_time, "gpu_ns", gpu_ns),
+    FIELD_OR_NULL(frame_time, "gpu_zone", gpu_zone),
+    FIELD_OR_NULL(frame_time, "gpu_zone_ns", gpu_zone_ns),
+    {0},
+};
+static const struct packed_table FRAME_TIMES = {sizeof(struct frame_time), NULL, FRAME_TIME_FIELDS, NULL};
+
 static bool are_nodes(const GArray *tree, const int *indices, unsigned count, unsigned most)
 {
     for (unsigned i = 0; i < count; i++)
@@ -269,6 +283,11 @@ static const struct field CALL_NODE_FIELDS[] = {
     FIELD_ROWS_OR_NULL(call_node, "kept", kept, KEPT_CALLS),
     FIELD_ROWS_OR_NULL(call_node, "samples", samples, SAMPLES),
     FIELD_ROWS_OR_NULL(call_node, "events", figures.events, EVENTS),
+    FIELD_ROWS_OR_NULL(call_node, "frames", frame_times, FRAME_TIMES),
+    FIELD(call_node, "gpu_counted", gpu_counts.calls),
+    FIELD(call_node, "gpu_vertices", gpu_counts.counts[DUMP_GPU_VERTICES]),
+    FIELD(call_node, "gpu_primitives", gpu_counts.counts[DUMP_GPU_PRIMITIVES]),
+    FIELD(call_node, "gpu_fragments", gpu_counts.counts[DUMP_GPU_FRAGMENTS]),
     {0},
 };
 static const struct packed_table NODES = {sizeof(struct call_node), calltree_clear_node, CALL_NODE_FIELDS,

@@ -5,6 +5,7 @@
 #include "symbolizer/analysis/cost.h"
 #include "symbolizer/analysis/counters.h"
 #include "symbolizer/analysis/keep.h"
+#include "symbolizer/analysis/measures.h"
 #include "symbolizer/analysis/spread.h"
 #include "symbolizer/base/numbers.h"
 #include "symbolizer/base/pairs.h"
@@ -58,8 +59,8 @@ static unsigned trim_tree(const GArray *tree)
                           slowest = g_ptr_array_new());
             g_ptr_array_add(slowest, call);
             g_ptr_array_sort(slowest, slowest_first);
-            if (slowest->len > DUMP_SLOW_PER_FUNCTION)
-                ((struct node_call *)g_ptr_array_steal_index(slowest, DUMP_SLOW_PER_FUNCTION))->process =
+            if (slowest->len > dump_slow_rivals(call->facts.number))
+                ((struct node_call *)g_ptr_array_steal_index(slowest, slowest->len - 1))->process =
                     UINT_MAX;
         }
     }
@@ -188,6 +189,7 @@ static void add_tree(struct tier *tier, GArray *into, const GArray *from, unsign
         sum->ended_ns = MAX(sum->ended_ns, node->ended_ns);
         figures_merge(&sum->figures, &node->figures, false);
         samples_merge(&sum->samples, node->samples);
+        measures_pool(sum, node, first_process, POOL_MOST_LISTED);
     }
     for (int i = 0; i < calltree_size(from); i++)
         move_kept(tier, calltree_at(into, placed[i]), calltree_at(from, i)->kept, placed, first_process);

@@ -5,6 +5,7 @@
 #include "symbolizer/analysis/counters.h"
 #include "symbolizer/analysis/inputs.h"
 #include "symbolizer/analysis/keep.h"
+#include "symbolizer/analysis/measures.h"
 #include "symbolizer/base/numbers.h"
 #include "symbolizer/base/pairs.h"
 #include "symbolizer/base/scratch.h"
@@ -98,6 +99,7 @@ static void move_start(GArray *tree, double before_ns)
         struct call_node *node = calltree_at(tree, i);
         bool has_ended = node->figures.finished.count || node->figures.untimed;
         node->ended_ns = has_ended ? fmax(node->ended_ns - before_ns, 0) : 0;
+        measures_move_start(node, before_ns);
         for (unsigned j = node->kept ? node->kept->len : 0; j-- > 0;) {
             struct kept_call *call = &g_array_index(node->kept, struct node_call, j).facts;
             call->start_ns -= before_ns;
@@ -137,6 +139,7 @@ static void subtract_tree(struct snapshot *snapshot, GArray *tree, double tick_n
         subtract_retime(&figures, earlier_tick_ns, tick_ns);
         subtract_figures(&node->figures, &figures);
         samples_subtract(node->samples, old->samples);
+        measures_subtract(node, old);
         snapshot->has_loose_extremes |= node->figures.unbucketed && figures.finished.count;
         figures_clear(&figures);
     }

@@ -47,7 +47,7 @@ GArray *spreads_of_thread(const struct recorded_thread *thread, bool is_filtered
     g_autoptr(GArray) all = RECORDING_ROWS(spread, NULL);
     for (int i = 0; i < calltree_size(thread->tree); i++) {
         const struct call_node *node = calltree_at(thread->tree, i);
-        if (node->dropped || node->is_scaffold)
+        if (node->dropped || node->is_scaffold || dump_measure_in(node->flags))
             continue;
         struct spread *sum = spread_of(all, index, node->caller, node->function);
         sum->calls = number_add(sum->calls, node->figures.calls);

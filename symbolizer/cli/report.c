@@ -19,6 +19,7 @@ static const char DETAILS[] =
     "  callers    Each function, with its callers side by side\n"
     "  threads    Each thread\n"
     "  histogram  How long the calls took, under each parent\n"
+    "  frames     Frame times, CPU beside GPU time, and the worst frames\n"
     "  slow       The worst single calls, each with its culprit and its cause\n"
     "  samples    Where each function's CPU time went, in code without hooks too\n\n"
     "Formats:\n"

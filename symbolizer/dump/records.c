@@ -113,6 +113,14 @@ static bool parse_buckets(struct parser *parser, struct record_node *record, str
             record->events = parser_take(parser, "annex", ref, sizeof *record->events);
             if (!record->events)
                 return false;
+        } else if (annex->kind == DUMP_ANNEX_FRAMES) {
+            record->frames = parser_take(parser, "annex", ref, sizeof *record->frames);
+            if (!record->frames)
+                return false;
+        } else if (annex->kind == DUMP_ANNEX_GPU_COUNTS) {
+            record->gpu_counts = parser_take(parser, "annex", ref, sizeof *record->gpu_counts);
+            if (!record->gpu_counts)
+                return false;
         }
         ref = annex->older;
     }

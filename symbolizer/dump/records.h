@@ -6,6 +6,7 @@
 #ifndef CYGPROF_DUMP_RECORDS_H
 #define CYGPROF_DUMP_RECORDS_H
 
+#include "format/frames.h"
 #include "format/perf.h"
 #include "symbolizer/dump/image.h"
 
@@ -46,6 +47,8 @@ struct record_node {
     const struct dump_off_cpu *off_cpu;     /* or NULL */
     const struct dump_event_counts *events; /* or NULL */
     const struct record_site *sites;        /* the first, or NULL */
+    const struct dump_frames *frames; /* these two: or NULL */
+    const struct dump_gpu_counts *gpu_counts;
 };
 
 struct record_spread {

@@ -60,6 +60,9 @@ const char *frame_bound_name(enum frame_bound bound);
 /* The GPU zone with the most self time, or NULL. `share` gets its part of all zones' time. */
 const struct function *frames_costliest_zone(const struct frame_set *set, double *share);
 
+/* The longest in `times`; NULL if it is empty, or a longer frame has been thinned out. */
+const struct frame_time *frames_longest(const struct frame_set *set);
+
 /* The entry in `times` for one of the worst frames, or NULL. */
 const struct frame_time *frames_time_of(const struct frame_set *set, const struct kept_call *frame);
 
@@ -68,6 +71,11 @@ const struct frame_time *frames_time_of(const struct frame_set *set, const struc
 void frame_times_tidy(GArray *times);
 
 void gpu_counts_merge(struct gpu_counts *into, const struct gpu_counts *from);
+
+static inline GArray *frame_times_new(void)
+{
+    return g_array_new(FALSE, TRUE, sizeof(struct frame_time));
+}
 
 static inline struct frame_time *frame_times_at(const GArray *times, unsigned index)
 {

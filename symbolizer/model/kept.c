@@ -36,7 +36,7 @@ void kept_trim(GPtrArray *calls)
         uintptr_t function = (uintptr_t)call->path->function, is_wait = kept_is_wait(call);
         unsigned count = GPOINTER_TO_UINT(pairs_get(counts, function, is_wait));
         pairs_put(counts, function, is_wait, GUINT_TO_POINTER(count + 1));
-        if (count < DUMP_SLOW_PER_FUNCTION)
+        if (count < dump_slow_rivals(call->number))
             calls->pdata[left++] = call;
         else
             kept_free(call);

@@ -6,6 +6,7 @@
 #include "symbolizer/base/pairs.h"
 #include "symbolizer/base/text.h"
 #include "symbolizer/model/series.h"
+#include "symbolizer/model/frames.h"
 #include "symbolizer/model/trace.h"
 
 static void function_free(void *data)
@@ -63,6 +64,9 @@ struct profile *profile_new(void)
         .threads = g_ptr_array_new_with_free_func(thread_free),
         .kept_calls = g_ptr_array_new_with_free_func(kept_free),
         .traces = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)trace_free),
+        .frame_sets = g_ptr_array_new_with_free_func(frame_set_free),
+        .gpu_zones = g_ptr_array_new_with_free_func(gpu_zone_free),
+        .frames_index = pairs_new(NULL),
         .warnings = g_ptr_array_new_with_free_func(g_free),
         .counters = series_list_new(),
         .counter_tracks = series_list_new(),
@@ -82,6 +86,9 @@ void profile_free(struct profile *profile)
     g_ptr_array_unref(profile->processes);
     g_ptr_array_unref(profile->threads);
     g_ptr_array_unref(profile->kept_calls);
+    g_ptr_array_unref(profile->frame_sets);
+    g_ptr_array_unref(profile->gpu_zones);
+    g_hash_table_unref(profile->frames_index);
     g_ptr_array_unref(profile->warnings);
     g_array_unref(profile->counters);
     g_array_unref(profile->counter_tracks);

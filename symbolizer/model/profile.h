@@ -117,6 +117,8 @@ typedef struct profile {
     GPtrArray *kept_calls; /* slowest first */
     GHashTable *traces;    /* struct process -> struct trace, if the query wants them */
     uint64_t ranks;        /* how many of the processes have one */
+    GPtrArray *frame_sets, *gpu_zones; /* see frames.h */
+    GHashTable *frames_index;
     GPtrArray *warnings;
     /* struct series: one for each name; and if the query wants traces, the history of each in each process.
      */

@@ -7,6 +7,7 @@
 #include "symbolizer/base/numbers.h"
 #include "symbolizer/base/text.h"
 #include "symbolizer/model/series.h"
+#include "symbolizer/model/frames.h"
 
 enum { STACK_FRAMES_SHOWN = 64, SUMMARY_NAME_WIDTH = 80 };
 
@@ -83,6 +84,18 @@ static const struct column COLUMNS[COLUMN_LAST + 1] = {
     [COLUMN_MEAN_VALUE] = {"mean", NULL, CELL_REAL, 0},
     [COLUMN_ROLLING_MEAN] = {"rolling_mean", "rolling mean", CELL_REAL, 0},
     [COLUMN_IGNORED] = {"ignored", NULL, CELL_COUNT, 0},
+    [COLUMN_FRAMES] = {"frames", NULL, CELL_COUNT, 0},
+    [COLUMN_WORST_FRAME] = {"worst_frame", NULL, CELL_LABEL, 0},
+    [COLUMN_CPU_P50] = {"cpu_p50_ns", "CPU p50", CELL_DURATION, 500},
+    [COLUMN_CPU_P99] = {"cpu_p99_ns", "CPU p99", CELL_DURATION, 990},
+    [COLUMN_GPU_P50] = {"gpu_p50_ns", "GPU p50", CELL_DURATION, 500},
+    [COLUMN_GPU_P99] = {"gpu_p99_ns", "GPU p99", CELL_DURATION, 990},
+    [COLUMN_BLOCKED_P50] = {"blocked_p50_ns", "blocked p50", CELL_DURATION, 500},
+    [COLUMN_BOUND] = {"bound", NULL, CELL_TEXT, 0},
+    [COLUMN_GPU_ZONE] = {"gpu_zone", NULL, CELL_NAME, 0},
+    [COLUMN_VERTICES] = {"mean_vertices", "vertices", CELL_COUNT, 0},
+    [COLUMN_PRIMITIVES] = {"mean_primitives", "primitives", CELL_COUNT, 0},
+    [COLUMN_FRAGMENTS] = {"mean_fragments", "fragments", CELL_COUNT, 0},
     [COLUMN_LOW] = {"low_ns", NULL, CELL_DURATION, 0},
     [COLUMN_HIGH] = {"high_ns", NULL, CELL_DURATION, 0},
     [COLUMN_COUNT] = {"calls", NULL, CELL_COUNT, 0},
@@ -401,6 +414,32 @@ static struct cell from_events(const struct event_counts *counts, enum column_id
     return of_real((column_is_self_event(id) ? counts->self : counts->total)[column_event(id)]);
 }
 
+static struct cell from_frame_set(const struct frame_set *set, enum column_id id)
+{
+    double share;
+    switch (id) {
+    case COLUMN_FRAMES:
+        return of_number(set->frames.calls);
+    case COLUMN_WORST_FRAME:
+        return frames_longest(set) ? of_number(frames_longest(set)->number) : UNKNOWN;
+    case COLUMN_CPU_P50 ... COLUMN_CPU_P99:
+        return from_distribution(&set->cpu, id);
+    case COLUMN_GPU_P50 ... COLUMN_GPU_P99:
+        return from_distribution(&set->gpu, id);
+    case COLUMN_BLOCKED_P50:
+        return from_distribution(&set->blocked, id);
+    case COLUMN_BOUND:
+        return of_text(frame_bound_name(frames_bound(set)));
+    default:
+        return from_function(frames_costliest_zone(set, &share), COLUMN_NAME);
+    }
+}
+
+static struct cell from_gpu_counts(const struct gpu_counts *counts, enum column_id id)
+{
+    return counts->calls ? of_real((double)counts->counts[id - COLUMN_VERTICES] / (double)counts->calls) : UNKNOWN;
+}
+
 struct cell cell_get(const struct row *row, enum column_id id)
 {
     if (row->verdict && id > COLUMN_PARENT_ID && id != COLUMN_SOURCE)
@@ -431,6 +470,10 @@ struct cell cell_get(const struct row *row, enum column_id id)
         return row->thread ? from_thread(row->thread, id) : UNKNOWN;
     case COLUMN_COUNTER ... COLUMN_IGNORED:
         return row->series ? from_series(row->series, id) : UNKNOWN;
+    case COLUMN_FRAMES ... COLUMN_GPU_ZONE:
+        return row->frame_set ? from_frame_set(row->frame_set, id) : UNKNOWN;
+    case COLUMN_VERTICES ... COLUMN_FRAGMENTS:
+        return row->gpu_zone ? from_gpu_counts(&row->gpu_zone->counts, id) : UNKNOWN;
     case COLUMN_LOW:
         return of_real(row->low_ns);
     case COLUMN_HIGH:

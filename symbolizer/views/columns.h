@@ -15,6 +15,8 @@ struct row {
     const struct thread *thread;
     const struct verdict *verdict;
     const struct series *series;
+    const struct frame_set *frame_set;
+    const struct gpu_zone *gpu_zone;
     unsigned depth;
     bool about_parent; /* in text, it is named after its parent */
     double share;      /* of the whole that the view describes */
@@ -100,6 +102,19 @@ enum column_id {
     COLUMN_MEAN_VALUE,
     COLUMN_ROLLING_MEAN,
     COLUMN_IGNORED,
+
+    COLUMN_FRAMES,
+    COLUMN_WORST_FRAME,
+    COLUMN_CPU_P50,
+    COLUMN_CPU_P99,
+    COLUMN_GPU_P50,
+    COLUMN_GPU_P99,
+    COLUMN_BLOCKED_P50,
+    COLUMN_BOUND,
+    COLUMN_GPU_ZONE,
+    COLUMN_VERTICES,
+    COLUMN_PRIMITIVES,
+    COLUMN_FRAGMENTS,
 
     COLUMN_LOW,
     COLUMN_HIGH,

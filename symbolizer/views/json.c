@@ -63,18 +63,23 @@ static json_object *of_cell(const struct row *row, enum column_id id)
     return value;
 }
 
+json_object *view_json_row(const struct view *view, const enum column_id *fields, const struct row *row)
+{
+    json_object *object = json_object_new_object();
+    for (const enum column_id *id = fields; *id; id++)
+        put(object, column_get(*id)->key, of_cell(row, *id));
+    if (view->add_to_json)
+        view->add_to_json(object, row);
+    return object;
+}
+
 static void write_rows(FILE *out, const struct profile *profile, const struct view *view, const GArray *rows)
 {
     g_autofree enum column_id *fields = view_fields(view, profile);
     (void)fprintf(out, ",\n \"%s\":[", view->key ? view->key : view->name);
     for (unsigned i = 0; i < rows->len; i++) {
-        json_object *object = json_object_new_object();
-        for (const enum column_id *id = fields; *id; id++)
-            put(object, column_get(*id)->key, of_cell(rows_at(rows, i), *id));
-        if (view->add_to_json)
-            view->add_to_json(object, rows_at(rows, i));
         (void)fputs(i ? ",\n  " : "\n  ", out);
-        write_and_free(out, object);
+        write_and_free(out, view_json_row(view, fields, rows_at(rows, i)));
     }
     (void)fputs("]", out);
 }

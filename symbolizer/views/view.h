@@ -78,7 +78,7 @@ struct format {
 };
 
 extern const struct view VIEW_EDGES, VIEW_FUNCTIONS, VIEW_TREE, VIEW_CALLERS, VIEW_THREADS, VIEW_HISTOGRAM;
-extern const struct view VIEW_SLOW, VIEW_SAMPLES, VIEW_COUNTERS;
+extern const struct view VIEW_SLOW, VIEW_SAMPLES, VIEW_FRAMES, VIEW_COUNTERS;
 
 /* Each ends with NULL, and opens with the default. */
 extern const struct view *const VIEWS[];
@@ -106,6 +106,9 @@ enum column_id *view_fields(const struct view *view, const struct profile *profi
 
 /* The rows of JSON and CSV. */
 GArray *view_data_rows(const struct report *report);
+
+/* One of them, as JSON has it. The result is the caller's. */
+struct json_object *view_json_row(const struct view *view, const enum column_id *fields, const struct row *row);
 
 /* The chosen edges, sorted, with their shares of all self time. */
 GArray *view_edge_rows(const struct report *report);

@@ -1,0 +1,64 @@
+#include "symbolizer/analysis/worst.h"
+
+#include <inttypes.h>
+#include <math.h>
+
+#include "symbolizer/base/numbers.h"
+#include "symbolizer/symbols/names.h"
+
+/* Of a typical frame. Missing one refresh of the screen doubles it. */
+static const double LITTLE_LONGER = 1.1, MUCH_LONGER = 1.5;
+
+GArray *worst_frames(const struct frame_set *set)
+{
+    GArray *verdicts = g_array_new(FALSE, FALSE, sizeof(struct verdict));
+    g_array_set_clear_func(verdicts, verdict_clear);
+    g_autoptr(explainer_t) explainer = explainer_new(set->as_calls);
+    const GPtrArray *kept = set->as_calls->kept_calls;
+    for (unsigned i = 0; i < MIN(kept->len, DUMP_SLOW_PER_FRAME_NAME); i++) {
+        const struct kept_call *frame = kept->pdata[i];
+        if (i && kept_ns(frame) < LITTLE_LONGER * explain_p50_ns(frame->path))
+            break;
+        struct verdict verdict = explain_call(explainer, frame);
+        g_array_append_val(verdicts, verdict);
+    }
+    return verdicts;
+}
+
+bool worst_stands_out(const struct verdict *verdict)
+{
+    return kept_ns(verdict->call) >= MUCH_LONGER * verdict->p50_ns;
+}
+
+static void append_usual(GString *words, double ns)
+{
+    if (!isnan(ns))
+        g_string_append_printf(words, " (usually %s)", number_duration(ns).text);
+}
+
+/* A thread that never waited was not held up by the GPU, whose zones then only span the thread's delay. */
+static void append_gpu(GString *words, const struct frame_set *set, const struct verdict *verdict, int width)
+{
+    const struct frame_time *time = frames_time_of(set, verdict->call);
+    double usual_ns = figures_percentile(&set->gpu, 500);
+    double least_ns = fmax(kept_ns(verdict->call) - verdict->p50_ns, (LITTLE_LONGER - 1) * usual_ns) / 2;
+    if (!time || !time->gpu_zone || !(time->gpu_ns - usual_ns >= least_ns) ||
+        verdict->call->blocked_ns < least_ns)
+        return;
+    g_autofree char *zone = name_shorten(time->gpu_zone->symbol.name, width);
+    g_string_append_printf(words, "; the GPU took %s", number_duration(time->gpu_ns).text);
+    append_usual(words, usual_ns);
+    g_string_append_printf(words, ", %s of it in %s", number_duration(time->gpu_zone_ns).text, zone);
+}
+
+char *worst_words(const struct frame_set *set, const struct verdict *verdict, int name_width)
+{
+    GString *words = g_string_new(NULL);
+    g_string_printf(words, "Frame %" PRIu64 " took %s", verdict->call->number,
+                    number_duration(kept_ns(verdict->call)).text);
+    append_usual(words, verdict->p50_ns);
+    g_autofree char *reason = verdict_reason(verdict, name_width);
+    g_string_append_printf(words, ": %s", reason);
+    append_gpu(words, set, verdict, name_width);
+    return g_string_free(words, FALSE);
+}

@@ -1,0 +1,162 @@
+#include "symbolizer/model/frames.h"
+
+#include <math.h>
+
+#include "symbolizer/base/numbers.h"
+#include "symbolizer/base/pairs.h"
+
+enum { MOST_TIMES = 2 * (DUMP_FRAMES_RECENT + DUMP_FRAMES_OLD + DUMP_FRAMES_KEPT) };
+
+/* Of a frame. The busier side bounds it if it works nearly all the time; or most of the time, where the two
+ * take turns and leave no time idle. */
+static const double NEARLY_ALL = 0.85, MOST = 2.0 / 3;
+
+/* Under --since, a maximum may come from the histogram. */
+static const double AS_LONG = 0.98;
+
+struct frame_set *frames_set(struct profile *profile, struct function *function)
+{
+    struct frame_set *set = pairs_get(profile->frames_index, (uintptr_t)profile, (uintptr_t)function);
+    if (!set) {
+        set = g_new(struct frame_set, 1);
+        *set = (struct frame_set){.function = function,
+                                  .times = frame_times_new(),
+                                  .as_calls = profile_new(),
+                                  .gpu_self_ns = g_hash_table_new_full(NULL, NULL, NULL, g_free)};
+        g_ptr_array_add(profile->frame_sets, set);
+        pairs_put(profile->frames_index, (uintptr_t)profile, (uintptr_t)function, set);
+    }
+    return set;
+}
+
+struct gpu_zone *frames_gpu_zone(struct profile *profile, struct function *parent, struct function *function)
+{
+    struct gpu_zone *zone = pairs_get(profile->frames_index, (uintptr_t)function, (uintptr_t)parent);
+    if (!zone) {
+        zone = g_memdup2(&(struct gpu_zone){.parent = parent, .function = function}, sizeof *zone);
+        g_ptr_array_add(profile->gpu_zones, zone);
+        pairs_put(profile->frames_index, (uintptr_t)function, (uintptr_t)parent, zone);
+    }
+    return zone;
+}
+
+void frame_set_free(void *set)
+{
+    struct frame_set *own = set;
+    figures_clear(&own->frames);
+    figures_clear(&own->cpu);
+    figures_clear(&own->blocked);
+    figures_clear(&own->gpu);
+    g_array_unref(own->times);
+    profile_free(own->as_calls);
+    g_hash_table_unref(own->gpu_self_ns);
+    g_free(own);
+}
+
+void gpu_zone_free(void *zone)
+{
+    figures_clear(&((struct gpu_zone *)zone)->figures);
+    g_free(zone);
+}
+
+/* Time lost to other programs is held against neither side. */
+enum frame_bound frames_bound(const struct frame_set *set)
+{
+    double cpu_ns = figures_percentile(&set->cpu, 500), gpu_ns = figures_percentile(&set->gpu, 500);
+    double frame_ns = cpu_ns + figures_percentile(&set->blocked, 500), busier_ns = fmax(cpu_ns, gpu_ns);
+    bool bounds = busier_ns >= NEARLY_ALL * frame_ns ||
+                  (busier_ns >= MOST * frame_ns && cpu_ns + gpu_ns >= NEARLY_ALL * frame_ns);
+    if (!bounds)
+        return isnan(frame_ns + gpu_ns) ? BOUND_UNKNOWN : BOUND_NEITHER;
+    /* A GPU zone's time includes the GPU's waits for a thread that is always busy. */
+    return cpu_ns >= NEARLY_ALL * frame_ns || cpu_ns >= gpu_ns ? BOUND_CPU : BOUND_GPU;
+}
+
+const char *frame_bound_name(enum frame_bound bound)
+{
+    static const char *const names[] = {[BOUND_CPU] = "cpu", [BOUND_GPU] = "gpu", [BOUND_NEITHER] = "neither"};
+    return names[bound];
+}
+
+const struct function *frames_costliest_zone(const struct frame_set *set, double *share)
+{
+    const struct function *costliest = NULL;
+    double most_ns = 0, all_ns = 0;
+    GHashTableIter each;
+    g_hash_table_iter_init(&each, set->gpu_self_ns);
+    for (void *key, *value; g_hash_table_iter_next(&each, &key, &value);) {
+        const struct function *function = key;
+        double ns = *(const double *)value;
+        all_ns += ns;
+        if (!costliest || ns > most_ns || (ns == most_ns && function->id < costliest->id)) {
+            costliest = function;
+            most_ns = ns;
+        }
+    }
+    *share = most_ns / fmax(all_ns, 1);
+    return costliest;
+}
+
+const struct frame_time *frames_longest(const struct frame_set *set)
+{
+    const struct frame_time *longest = NULL;
+    for (unsigned i = 0; i < set->times->len; i++)
+        if (!longest || frame_times_at(set->times, i)->ns > longest->ns)
+            longest = frame_times_at(set->times, i);
+    return longest && longest->ns >= AS_LONG * set->frames.finished.max_ns ? longest : NULL;
+}
+
+const struct frame_time *frames_time_of(const struct frame_set *set, const struct kept_call *frame)
+{
+    for (unsigned i = 0; i < set->times->len; i++) {
+        const struct frame_time *time = frame_times_at(set->times, i);
+        if (time->process == frame->process && time->tid == frame->tid && time->number == frame->number)
+            return time;
+    }
+    return NULL;
+}
+
+static int order_of_processes(const struct frame_time *one, const struct frame_time *other)
+{
+    if (!one->process || !other->process)
+        return NUMBER_ORDER(one->process_index, other->process_index);
+    int order = NUMBER_ORDER(one->process->start_unix_ns, other->process->start_unix_ns);
+    return order ? order : NUMBER_ORDER(one->process->pid, other->process->pid);
+}
+
+/* Of two copies, one with its GPU time comes first. */
+static int in_order(const void *a, const void *b)
+{
+    const struct frame_time *one = a, *other = b;
+    int order = order_of_processes(one, other);
+    order = order ? order : NUMBER_ORDER(one->start_ns, other->start_ns);
+    order = order ? order : NUMBER_ORDER(one->tid, other->tid);
+    return order ? order : NUMBER_ORDER(!one->gpu_zone, !other->gpu_zone);
+}
+
+static bool is_same_frame(const struct frame_time *one, const struct frame_time *other)
+{
+    return !order_of_processes(one, other) && one->tid == other->tid && one->number == other->number;
+}
+
+void frame_times_tidy(GArray *times)
+{
+    g_array_sort(times, in_order);
+    unsigned left = 0, all = times->len;
+    for (unsigned i = 0; i < all; i++) {
+        const struct frame_time *time = frame_times_at(times, i);
+        struct frame_time *last = left ? frame_times_at(times, left - 1) : NULL;
+        if (!last || ((uint64_t)i * MOST_TIMES / all >= left && !is_same_frame(time, last)))
+            *frame_times_at(times, left++) = *time;
+        else if (time->ns > last->ns)
+            *last = *time;
+    }
+    g_array_set_size(times, left);
+}
+
+void gpu_counts_merge(struct gpu_counts *into, const struct gpu_counts *from)
+{
+    into->calls = number_add(into->calls, from->calls);
+    for (int i = 0; i < DUMP_GPU_COUNTS; i++)
+        into->counts[i] = number_add(into->counts[i], from->counts[i]);
+}

@@ -1,0 +1,10 @@
+/* The parts of the frames view. */
+#ifndef CYGPROF_VIEWS_FRAMES_H
+#define CYGPROF_VIEWS_FRAMES_H
+
+#include "symbolizer/views/view.h"
+
+/* As a view's `text`. */
+void frames_write_text(GString *out, const struct report *report, GArray *rows, int lines);
+
+#endif

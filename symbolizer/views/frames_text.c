@@ -1,0 +1,177 @@
+/* The frames view as text. */
+#include <inttypes.h>
+#include <math.h>
+
+#include "symbolizer/analysis/worst.h"
+#include "symbolizer/base/numbers.h"
+#include "symbolizer/base/text.h"
+#include "symbolizer/symbols/names.h"
+#include "symbolizer/views/frames.h"
+#include "symbolizer/views/incidents.h"
+#include "symbolizer/views/ink.h"
+#include "symbolizer/views/table.h"
+
+enum { NAME_WIDTH = 40, SET_LINES = 14, ZONES_SHOWN = 8, LEAST_BARS = 8, NUMBER_WIDTH = 9, LABEL_WIDTH = 8 };
+
+static void write_wrapped(GString *out, const struct screen *screen, enum ink ink, const char *label,
+                          const char *words)
+{
+    int indent = text_width(label);
+    g_auto(GStrv) lines = text_wrap(words, screen->width - indent);
+    for (char **line = lines; *line; line++)
+        ink_line(out, screen, ink, "%*s%s", indent, line == lines ? label : "", *line);
+}
+
+/* With no figures, the titles. Columns that do not fit are left out whole. */
+static void write_measure(GString *out, const struct screen *screen, const char *label,
+                          const struct figures *figures)
+{
+    static const enum column_id ids[] = {COLUMN_P50, COLUMN_P90, COLUMN_P99, COLUMN_MAX, COLUMN_MEAN, COLUMN_MIN};
+    if (figures && !figures->calls)
+        return;
+    g_autoptr(GString) line = g_string_new(NULL);
+    g_string_printf(line, "%-*s", LABEL_WIDTH, label);
+    for (int i = 0; i < MIN((int)G_N_ELEMENTS(ids), (screen->width - LABEL_WIDTH) / NUMBER_WIDTH); i++) {
+        const struct column *column = column_get(ids[i]);
+        struct cell cell = cell_get(&(struct row){.figures = figures}, ids[i]);
+        struct number_text number = number_duration((double)cell.number);
+        bool is_known = figures && cell.known && (!column->per_mille || figures_support(figures, column->per_mille));
+        const char *text = !figures ? column->title : is_known ? number.text : "-";
+        ink_repeat(line, " ", NUMBER_WIDTH - text_width(text));
+        g_string_append(line, text);
+    }
+    ink_line(out, screen, figures ? INK_PLAIN : INK_FAINT, "%s", line->str);
+}
+
+static bool is_one_thread(const GArray *times)
+{
+    const struct frame_time *first = frame_times_at(times, 0);
+    for (unsigned i = 1; i < times->len; i++) {
+        const struct frame_time *time = frame_times_at(times, i);
+        if (time->process != first->process || time->tid != first->tid || time->number <= time[-1].number)
+            return false;
+    }
+    return true;
+}
+
+/* Each bar is the longest of its frames. */
+static void write_bars(GString *out, const struct screen *screen, const struct frame_set *set)
+{
+    static const char *const heights[] = {" ", "▁", "▂", "▃", "▄", "▅", "▆", "▇", "█"};
+    const GArray *times = set->times;
+    if (times->len < LEAST_BARS || !is_one_thread(times))
+        return;
+    uint64_t first = frame_times_at(times, 0)->number, last = frame_times_at(times, times->len - 1)->number;
+    g_autofree char *before = g_strdup_printf("%" PRIu64 " ", first), *after = g_strdup_printf(" %" PRIu64, last);
+    int room = screen->width - text_width(before) - text_width(after);
+    double frames = (double)(last - first) + 1, bars = fmin(frames, room);
+    if (room < LEAST_BARS)
+        return;
+    g_autoptr(GString) line = g_string_new(NULL);
+    for (unsigned bar = 1, i = 0; bar <= bars; bar++) {
+        double ns = 0;
+        for (; i < times->len && (double)(frame_times_at(times, i)->number - first) * bars < bar * frames; i++)
+            ns = fmax(ns, frame_times_at(times, i)->ns);
+        g_string_append(line, heights[(int)fmin(ceil(ns / fmax(set->frames.finished.max_ns, 1) * 8), 8)]);
+    }
+    ink_append(out, screen, INK_FAINT, before);
+    ink_append(out, screen, INK_BAR, line->str);
+    ink_append(out, screen, INK_FAINT, after);
+    g_string_append_c(out, '\n');
+}
+
+static void write_verdict(GString *out, const struct screen *screen, const struct frame_set *set)
+{
+    static const char *const verdicts[] = {
+        [BOUND_UNKNOWN] = "The thread waits for much of a typical frame. GPU zones would tell if it is for the GPU.",
+        [BOUND_CPU] = "Bound by the CPU.",
+        [BOUND_GPU] = "Bound by the GPU.",
+        [BOUND_NEITHER] = "Bound by neither CPU nor GPU: frames wait for something else, such as vsync, or the two take turns.",
+    };
+    g_autoptr(GString) words = g_string_new(set->cpu.calls ? verdicts[frames_bound(set)] : "The CPU time is unknown.");
+    double share;
+    const struct function *zone = frames_costliest_zone(set, &share);
+    g_autofree char *name = zone ? name_shorten(zone->symbol.name, NAME_WIDTH) : NULL;
+    if (zone)
+        g_string_append_printf(words, " The costliest GPU zone is %s, with %s of the GPU's time.", name,
+                               number_percent(share).text);
+    if (zone && set->gpu.calls < set->frames.calls - set->frames.calls / 10)
+        g_string_append_printf(words, " Only %s of the frames have a GPU time.", number_count(set->gpu.calls).text);
+    write_wrapped(out, screen, INK_NOTICE, "", words->str);
+}
+
+/* In full while there is room, and then in a sentence each. */
+static void write_worst(GString *out, const struct report *report, const struct frame_set *set, int last_line)
+{
+    g_autoptr(GArray) verdicts = worst_frames(set);
+    bool is_fitted = report->limit == LIMIT_DEFAULT, in_full = true;
+    if (verdicts->len)
+        g_string_append_c(out, '\n');
+    for (unsigned i = 0; i < verdicts->len; i++) {
+        const struct verdict *verdict = &g_array_index(verdicts, struct verdict, i);
+        if (i && is_fitted && (!worst_stands_out(verdict) || ink_count_lines(out) + 2 > last_line)) {
+            ink_line(out, &report->screen, INK_FAINT, "and %u more: --limit 0 shows them", verdicts->len - i);
+            return;
+        }
+        g_autofree char *label = g_strdup_printf("%u. ", i + 1);
+        g_autofree char *words = worst_words(set, verdict, MIN(NAME_WIDTH, report->screen.width / 2));
+        write_wrapped(out, &report->screen, INK_PLAIN, label, words);
+        size_t length = out->len;
+        incidents_write_details(out, report, text_width(label), verdict);
+        in_full = !i || !is_fitted || (in_full && ink_count_lines(out) + 2 <= last_line);
+        if (!in_full)
+            g_string_truncate(out, length);
+    }
+}
+
+static void write_set(GString *out, const struct report *report, const struct frame_set *set, int lines)
+{
+    const struct screen *screen = &report->screen;
+    int last_line = ink_count_lines(out) + lines;
+    g_autofree char *name = name_shorten(set->function->symbol.name, screen->width / 2);
+    double rate = 1e9 / fmax(moments_mean(&set->frames.finished), 1);
+    g_string_append_c(out, '\n');
+    ink_line(out, screen, INK_STRONG, "%s: %s frame%s, %.*f a second", name, number_count(set->frames.calls).text,
+             number_plural(set->frames.calls), rate < 1 ? 3 : rate < 100, rate);
+    write_measure(out, screen, "", NULL);
+    write_measure(out, screen, "frame", &set->frames);
+    write_measure(out, screen, "CPU", &set->cpu);
+    write_measure(out, screen, "blocked", &set->blocked);
+    write_measure(out, screen, "GPU", &set->gpu);
+    write_bars(out, screen, set);
+    write_verdict(out, screen, set);
+    write_worst(out, report, set, last_line);
+}
+
+static void write_zones(GString *out, const struct report *report)
+{
+    static const struct shown_column shown[] = {
+        {COLUMN_SELF, 0},     {COLUMN_FUNCTION, 0},   {COLUMN_PARENT, 0},    {COLUMN_CALLS, 1},  {COLUMN_TOTAL, 4},
+        {COLUMN_P50, 1},      {COLUMN_P99, 4},        {COLUMN_MAX, 2},       {COLUMN_VERTICES, 3}, {COLUMN_PRIMITIVES, 5},
+        {COLUMN_FRAGMENTS, 3}, {COLUMN_SOURCE, 5},    {COLUMN_END, 0}};
+    g_autoptr(GArray) rows = VIEW_FRAMES.annex->rows(report);
+    if (rows->len == 0)
+        return;
+    unsigned most = report->limit == LIMIT_DEFAULT ? ZONES_SHOWN : (unsigned)report->limit;
+    most = report->limit == LIMIT_NONE ? rows->len : MIN(rows->len, most);
+    g_autofree char *caption = most < rows->len
+                                   ? g_strdup_printf("GPU zones, by self time (%u of %u)", most, rows->len)
+                                   : g_strdup("GPU zones, by self time");
+    struct report by_self = *report;
+    by_self.sort = COLUMN_SELF;
+    table_write(out, &by_self, &(struct table_section){caption, shown, rows_at(rows, 0), most, false}, 1);
+}
+
+void frames_write_text(GString *out, const struct report *report, GArray *rows, int lines)
+{
+    g_autoptr(GString) zones = g_string_new(NULL);
+    write_zones(zones, report);
+    lines -= ink_count_lines(zones);
+    view_cut(report, rows, MAX(lines / SET_LINES, 1));
+    for (unsigned i = 0; i < rows->len; i++)
+        write_set(out, report, rows_at(rows, i)->frame_set, lines / (int)rows->len);
+    if (rows->len == 0)
+        write_wrapped(out, &report->screen, INK_PLAIN, "",
+                      "No frames to show. A frame runs from one CYGPROF_FRAME(\"name\") of cygprof.h to the next.");
+    g_string_append(out, zones->str);
+}
