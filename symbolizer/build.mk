@@ -1,6 +1,6 @@
 # The command-line program, its build under the sanitizers, its unit tests and its fuzzer.
 
-READER_PACKAGES := glib-2.0 json-c libdw libelf libunwind-generic libprotobuf-c zlib
+READER_PACKAGES := glib-2.0 json-c ncursesw libdw libelf libunwind-generic libprotobuf-c zlib
 READER_FLAGS := $(BASE_FLAGS) -DCYGPROF_VERSION='"$(VERSION)"' \
 	$(patsubst -I%,-isystem %,$(shell pkg-config --cflags $(READER_PACKAGES) 2>/dev/null))
 READER_LIBS := $(shell pkg-config --libs $(READER_PACKAGES) 2>/dev/null) -liberty -lm
@@ -10,7 +10,7 @@ READER_SANITIZERS := -fsanitize=address,undefined,float-cast-overflow -fno-sanit
 READER_SOURCES := $(wildcard symbolizer/*/*.c)
 READER_CORE := $(filter-out symbolizer/cli/%,$(READER_SOURCES))
 READER_TESTS := $(wildcard tests/unit/reader/*.c)
-READER_EXERCISE := tests/fuzz/exercise.c tests/fuzz/merging.c
+READER_EXERCISE := tests/fuzz/commands.c tests/fuzz/exercise.c tests/fuzz/merging.c
 READER_FUZZER := tests/fuzz/reader.c $(READER_EXERCISE)
 
 READER_OBJECTS := $(READER_SOURCES:%.c=$(BUILD)/%.o)

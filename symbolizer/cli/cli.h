@@ -5,7 +5,13 @@
 
 #include "symbolizer/views/view.h"
 
-enum { STATUS_OK = 0, STATUS_UNUSABLE = 2, STATUS_CANNOT_EXECUTE = 126, STATUS_NOT_FOUND = 127 };
+enum {
+    STATUS_OK = 0,
+    STATUS_REGRESSION = 1,
+    STATUS_UNUSABLE = 2,
+    STATUS_CANNOT_EXECUTE = 126,
+    STATUS_NOT_FOUND = 127
+};
 
 int cli_report(char **argv, GError **error);
 int cli_run(char **argv, GError **error);
@@ -13,6 +19,8 @@ int cli_cc(char **argv, GError **error);
 int cli_ctl(char **argv, GError **error);
 int cli_list(char **argv, GError **error);
 int cli_merge(char **argv, GError **error);
+int cli_top(char **argv, GError **error);
+int cli_diff(char **argv, GError **error);
 
 /* The path of a file that is built or installed with this program. */
 char *cli_find_companion(const char *name, GError **error);

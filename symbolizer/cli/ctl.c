@@ -3,9 +3,9 @@
 
 #include "format/duration.h"
 #include "format/percent.h"
-#include "symbolizer/base/files.h"
 #include "symbolizer/cli/cli.h"
 #include "symbolizer/dump/control.h"
+#include "symbolizer/dump/find.h"
 #include "symbolizer/dump/image.h"
 
 #define PREFIX "CYGPROF_"
@@ -153,27 +153,13 @@ static bool act_on_all(const GPtrArray *paths, char **words, GError **error)
     return true;
 }
 
-/* The dumps in `folder` whose processes are running; those of one run, unless `run_id` is 0. */
-static GPtrArray *running_in(const char *folder, uint64_t run_id)
-{
-    GPtrArray *paths = file_list(folder, ".dump", NULL);
-    for (unsigned i = paths ? paths->len : 0; i-- > 0;) {
-        struct dump_header header;
-        bool running = false;
-        if (!image_peek(paths->pdata[i], &header, &running, NULL) || !running ||
-            (run_id && header.run_id != run_id))
-            g_ptr_array_remove_index(paths, i);
-    }
-    return paths ? paths : g_ptr_array_new();
-}
-
 /* A server's work is often in the children of the process that its user knows. */
 static void tell_of_others(const char *path)
 {
     struct dump_header header;
     g_autofree char *folder = g_path_get_dirname(path);
     g_autoptr(GPtrArray) paths =
-        image_peek(path, &header, NULL, NULL) ? running_in(folder, header.run_id) : NULL;
+        image_peek(path, &header, NULL, NULL) ? find_running(folder, header.run_id) : NULL;
     if (paths && paths->len > 1)
         (void)printf(
             "Its run has %u processes running. To control them all, name the folder of their dumps.\n",
@@ -183,13 +169,11 @@ static void tell_of_others(const char *path)
 static bool control(const char *target, char **words, GError **error)
 {
     if (g_file_test(target, G_FILE_TEST_IS_DIR)) {
-        g_autoptr(GPtrArray) paths = running_in(target, 0);
+        g_autoptr(GPtrArray) paths = find_running(target, 0);
         return paths->len ? act_on_all(paths, words, error)
                           : error_set(error, "no running process has its dump in %s.", target);
     }
-    bool is_pid = g_ascii_string_to_unsigned(target, 10, 1, G_MAXINT32, NULL, NULL) &&
-                  !g_file_test(target, G_FILE_TEST_EXISTS);
-    g_autofree char *path = is_pid ? control_find_dump(target, error) : g_strdup(target);
+    g_autofree char *path = control_is_pid(target) ? control_find_dump(target, error) : g_strdup(target);
     g_autoptr(GPtrArray) paths = g_ptr_array_new();
     g_ptr_array_add(paths, path);
     if (!path || !act_on_all(paths, words, error))

@@ -12,6 +12,8 @@ static const struct command {
     {"ctl", "Start, stop, clear or change the profiling of a running process", cli_ctl},
     {"merge", "Make one dump of many, or a snapshot of a live one", cli_merge},
     {"list", "Show the zones and categories of a program, without running it", cli_list},
+    {"top", "Watch a running program", cli_top},
+    {"diff", "Compare two sets of runs, and fail on a regression", cli_diff},
 };
 
 static void print_help(FILE *out)

@@ -57,6 +57,12 @@ void control_close(control_t *header)
     munmap(header, sizeof(struct mapping));
 }
 
+bool control_is_pid(const char *target)
+{
+    return g_ascii_string_to_unsigned(target, 10, 1, G_MAXINT32, NULL, NULL) &&
+           !g_file_test(target, G_FILE_TEST_EXISTS);
+}
+
 /* A forked child that has reached no hook yet still has its parent's dump mapped, but not the page that holds
  * the lock, which is the only one with no access. */
 char *control_find_dump(const char *pid, GError **error)

@@ -13,6 +13,9 @@ control_t *control_open(const char *path, GError **error);
 void control_close(control_t *header);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(control_t, control_close)
 
+/* Whether what the user typed is a number, and no file's name. */
+bool control_is_pid(const char *target);
+
 /* The dump that process `pid` writes. */
 char *control_find_dump(const char *pid, GError **error);
 

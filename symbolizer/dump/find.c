@@ -97,6 +97,19 @@ GPtrArray *find_newest_run(const char *folder, GError **error)
     return paths;
 }
 
+GPtrArray *find_running(const char *folder, uint64_t run_id)
+{
+    GPtrArray *paths = file_list(folder, ".dump", NULL);
+    for (unsigned i = paths ? paths->len : 0; i-- > 0;) {
+        struct dump_header header;
+        bool running = false;
+        if (!image_peek(paths->pdata[i], &header, &running, NULL) || !running ||
+            (run_id && header.run_id != run_id))
+            g_ptr_array_remove_index(paths, i);
+    }
+    return paths ? paths : g_ptr_array_new_with_free_func(g_free);
+}
+
 GPtrArray *find_run(const char *pattern, uint64_t run_id)
 {
     GPtrArray *paths = g_ptr_array_new_with_free_func(g_free);

@@ -6,6 +6,9 @@
 
 #include "symbolizer/base/error.h"
 
+/* The dumps in `folder` whose processes are running; those of one run, unless `run_id` is 0. */
+GPtrArray *find_running(const char *folder, uint64_t run_id);
+
 /* Files stand for themselves and folders for their *.dump files. A file named twice comes once. */
 GPtrArray *find_named(char *const *arguments, GError **error);
 

@@ -102,13 +102,11 @@ static bool copy_finished(struct image *image, file_fd fd, const GArray *chunks,
     return true;
 }
 
-struct image *image_load(const char *path, GError **error)
+static struct image *load(const char *path, file_fd fd, bool is_glance, GError **error)
 {
-    struct stat status;
-    g_auto(file_fd) fd = file_open(path, O_RDONLY, &status, error);
-    if (fd < 0)
-        return NULL;
+    struct stat status = {0};
     g_autoptr(image_t) image = image_from_memory(path, NULL, 0);
+    image->is_glance = is_glance;
     image->running = is_locked(fd);
     struct dump_header header;
     if (!read_header(path, fd, &header, error))
@@ -120,6 +118,18 @@ struct image *image_load(const char *path, GError **error)
                                  : copy_finished(image, fd, chunks,
                                                  MIN(header.used_bytes, (size_t)status.st_size), error);
     return copied ? g_steal_pointer(&image) : NULL;
+}
+
+struct image *image_load(const char *path, GError **error)
+{
+    struct stat status;
+    g_auto(file_fd) fd = file_open(path, O_RDONLY, &status, error);
+    return fd < 0 ? NULL : load(path, fd, false, error);
+}
+
+struct image *image_glance(const char *path, file_fd fd, GError **error)
+{
+    return load(path, fd, true, error);
 }
 
 struct image *image_from_memory(const char *path, const void *bytes, size_t size)

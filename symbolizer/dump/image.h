@@ -4,7 +4,7 @@
 #define CYGPROF_DUMP_IMAGE_H
 
 #include "format/dump.h"
-#include "symbolizer/base/error.h"
+#include "symbolizer/base/files.h"
 
 struct image {
     char *path;
@@ -15,9 +15,12 @@ struct image {
     uint64_t now_ticks;        /* if running: the process's clock after the copy */
     GHashTable *copied_ticks;  /* if running: dump_ref of a thread -> that clock as the thread was copied */
     unsigned unsteady_threads; /* copied while they changed */
+    bool is_glance;
 };
 
 struct image *image_load(const char *path, GError **error);
+/* Holds no thread and copies each once, so a busy one's figures may be as far apart as the copy takes. */
+struct image *image_glance(const char *path, file_fd fd, GError **error);
 struct image *image_from_memory(const char *path, const void *bytes, size_t size);
 /* For the image of a file. The new bytes are zeros, which take no memory until they are written. */
 bool image_grow(struct image *image, size_t bytes, GError **error);

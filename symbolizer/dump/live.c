@@ -147,8 +147,9 @@ static bool copy_thread(struct copy *copy, struct copied_thread *thread)
     /* The clock is read before the hold, so that the wait is not taken for the open calls' time. */
     uint64_t now = live_clock_ticks(copy->clock);
     bool steady = false;
-    if (!try_thread(copy, thread, FREE_TRIES, &steady))
+    if (!try_thread(copy, thread, copy->image->is_glance ? 1 : FREE_TRIES, &steady))
         return false;
+    steady |= copy->image->is_glance;
     for (int i = 0; i < HOLDS && !steady && can_hold(copy); i++) {
         now = live_clock_ticks(copy->clock);
         if (!try_thread_held(copy, thread, &steady))

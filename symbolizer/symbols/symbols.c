@@ -189,6 +189,12 @@ struct symbol symbols_recall(struct symbols_module *module, uint64_t address, st
     return symbol;
 }
 
+struct symbol symbol_copy(const struct symbol *symbol)
+{
+    return (struct symbol){g_strdup(symbol->name), g_strdup(symbol->signature), g_strdup(symbol->module),
+                           g_strdup(symbol->file), symbol->line};
+}
+
 void symbol_clear(struct symbol *symbol)
 {
     g_free(symbol->name);

@@ -33,6 +33,7 @@ struct symbols_module *symbols_module(struct symbols *symbols, const struct reco
 struct symbol symbols_describe(struct symbols_module *module, uint64_t address, const char *recorded);
 /* For a site of cygprof.h, which the dump describes in full. */
 struct symbol symbols_describe_site(const struct symbols_module *module, const struct record_function *site);
+struct symbol symbol_copy(const struct symbol *symbol);
 void symbol_clear(struct symbol *symbol);
 
 /* What a merged dump keeps of a module. Its texts are clean, and the holder's. */

@@ -8,6 +8,7 @@
 #include "format/merged.h"
 #include "symbolizer/base/files.h"
 #include "symbolizer/base/text.h"
+#include "tests/fuzz/commands.h"
 #include "tests/fuzz/merging.h"
 
 char *exercise_render(const struct format *format, const struct report *report)
@@ -98,6 +99,11 @@ static bool exercise(const struct records *records, GBytes *merged, unsigned var
         collect_add(collector, records);
     g_autoptr(profile_t) profile = collect_end(collector);
     check_formats((struct report){.profile = profile, .query = &query, .view = view}, variant);
+    if (variant % 7 == 0) {
+        g_autoptr(profile_t) empty = profile_new();
+        commands_diff(profile, variant % 2 ? profile : empty, variant / 2);
+        commands_top(profile, variant);
+    }
     query_clear(&query);
     return accepted;
 }

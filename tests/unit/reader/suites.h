@@ -9,6 +9,7 @@
 #define ADD_TABLE_TEST(tests, test, table) tcase_add_loop_test(tests, test, 0, G_N_ELEMENTS(table))
 
 TCase *damage_tests(void);
+TCase *diff_tests(void);
 TCase *figures_tests(void);
 TCase *filter_tests(void);
 TCase *live_tests(void);

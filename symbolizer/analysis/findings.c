@@ -1,0 +1,365 @@
+#include "symbolizer/analysis/findings.h"
+
+#include <math.h>
+#include <string.h>
+
+#include "symbolizer/analysis/noise.h"
+#include "symbolizer/base/numbers.h"
+
+enum { ENOUGH_RUNS = 5, SURE_WEIGHT = 4 };
+
+static const double LEAST_SHOWN = 0.1;
+static const double LEAST_SHARE = 0.01;
+/* Of the time, that a change adds. Interrupts and cold caches alone add less. */
+static const double LEAST_ADDED = 0.0015;
+/* For each measure, over all the functions together. */
+static const double FALSE_ALARMS = 0.05;
+/* The estimate of the hooks' cost can be low by half. */
+static const double HOOKS_DOUBT = 2;
+
+/* A busy neighbour can make any call twice as long, so it moves a tail that far by itself. */
+static const double LEAST_TAIL_RISE = 2;
+
+/* What is beyond noise even between single runs: a ratio, and the share of the time that it adds. */
+static const struct {
+    double ratio, added;
+} GROSS[MEASURES] = {[MEASURE_P50] = {2.5, 0.02}, [MEASURE_P1] = {1.7, 0.02},     [MEASURE_P99] = {5, 0.02},
+                     [MEASURE_MEAN] = {1.8, 0.1}, [MEASURE_SELF] = {INFINITY, 1}, [MEASURE_CALLS] = {1.5, 0}};
+
+struct court {
+    struct comparison *comparison;
+    struct noise *noise;
+    double least_shown; /* a logarithm, as is the next */
+    double more_work;   /* in calls all round: a run of fixed length makes more as it gets faster */
+    double hooks_ns;
+    double self_ns; /* of all the subjects */
+    unsigned mattering;
+};
+
+/* One subject, and the side on which it is suspected of taking longer. */
+struct charge {
+    const struct court *court;
+    const struct subject *subject;
+    enum side higher;
+};
+
+#define HIGH(charge, field) LEAST((charge)->court->comparison, (charge)->subject, (charge)->higher, field)
+#define LOW(charge, field) LEAST((charge)->court->comparison, (charge)->subject, !(charge)->higher, field)
+#define GROWTH(charge, field) (HIGH(charge, field) - LOW(charge, field))
+
+/* What is left of a rise once the hooks of any added calls are paid for. */
+static double less_hooks(const struct charge *charge, enum measure measure, double rise)
+{
+    double added_ns = HOOKS_DOUBT * charge->court->hooks_ns * GROWTH(charge, hooked_calls);
+    if (measure == MEASURE_CALLS || !(added_ns > 0))
+        return rise;
+    double part = added_ns / HIGH(charge, of[measure == MEASURE_SELF ? MEASURE_SELF : MEASURE_MEAN]);
+    return part < 1 ? rise + log1p(-part) : 0;
+}
+
+static double added_share(const struct charge *charge, enum measure measure, double rise)
+{
+    double calls = measure == MEASURE_P99 ? 0.01 : 1;
+    double whole = HIGH(charge, of[measure == MEASURE_CALLS ? MEASURE_CALLS : MEASURE_MEAN]);
+    return HIGH(charge, share) * calls * LOW(charge, of[measure]) * expm1(rise) / whole;
+}
+
+#define RISE(charge, measure)                                                                                \
+    noise_plain_rise((charge)->court->noise, (charge)->subject, measure, (charge)->higher)
+
+/* Whether the other figures bear a rise out. Time also just moves between functions, when the compiler
+ * inlines differently or a callee is retired. */
+static bool is_substantial(const struct charge *charge, enum measure measure, double rise)
+{
+    const struct subject *subject = charge->subject;
+    double hooks_ns = charge->court->hooks_ns;
+    double added = LOW(charge, of[measure]) * expm1(rise);
+    /* The clock's steps, and the hooks' own jitter, are this large. */
+    if (measure != MEASURE_CALLS && added < hooks_ns)
+        return false;
+    switch (measure) {
+    case MEASURE_CALLS:
+        return subject->namesakes[SIDE_OLD] == subject->namesakes[SIDE_NEW] &&
+               !(HIGH(charge, of[MEASURE_MEAN]) < HOOKS_DOUBT * hooks_ns) &&
+               !(-GROWTH(charge, callers_self_ns) > GROWTH(charge, self_ns) / 2);
+    case MEASURE_SELF:
+        return GROWTH(charge, of[MEASURE_MEAN]) > added / 2 && less_hooks(charge, MEASURE_MEAN, rise) > 0;
+    case MEASURE_P1: /* Noise spares the fastest calls; but they are few. */
+        return RISE(charge, MEASURE_P50) > fmax(charge->court->least_shown, rise / 2);
+    case MEASURE_P50: /* Between two kinds of call, a median jumps at a touch. */
+        return RISE(charge, MEASURE_MEAN) > rise / 3 || RISE(charge, MEASURE_P1) > rise / 2;
+    case MEASURE_P99:
+        return rise > log(LEAST_TAIL_RISE) && added_share(charge, measure, rise) >= LEAST_ADDED;
+    default:
+        return true;
+    }
+}
+
+static bool matters(const struct charge *charge, enum measure measure, double rise)
+{
+    double part = measure == MEASURE_SELF ? HIGH(charge, self_ns) / HIGH(charge, total_ns) : 1;
+    return HIGH(charge, share) * part >= LEAST_SHARE && added_share(charge, measure, rise) >= LEAST_ADDED;
+}
+
+/* Each function gets a part of the false alarms that are allowed, and one with more of the time gets more. */
+static double allowed_chance(const struct charge *charge, bool is_mattering)
+{
+    const struct court *court = charge->court;
+    double peers = is_mattering ? court->mattering : court->comparison->subjects->len;
+    return FALSE_ALARMS * (fmin(HIGH(charge, self_ns) / court->self_ns, 1) + 1 / fmax(peers, 1)) / 2;
+}
+
+static struct finding try_measure(const struct charge *charge, enum measure measure)
+{
+    const struct court *court = charge->court;
+    struct rise rise = noise_rise(court->noise, charge->subject, measure, charge->higher);
+    double size = less_hooks(charge, measure, rise.size);
+    if (!(size > court->least_shown) || !is_substantial(charge, measure, size))
+        return (struct finding){.change = CHANGE_NONE};
+    bool is_slower = charge->higher == SIDE_NEW;
+    struct finding finding = {.change = is_slower ? CHANGE_SLOWER : CHANGE_FASTER,
+                              .measure = measure,
+                              .ratio = exp(is_slower ? size : -size),
+                              .matters = matters(charge, measure, size)};
+    bool is_gross = less_hooks(charge, measure, rise.gap) > log(GROSS[measure].ratio) &&
+                    added_share(charge, measure, size) >= GROSS[measure].added && finding.matters;
+    finding.is_sure = is_gross || rise.chance < allowed_chance(charge, finding.matters);
+    double excused = measure == MEASURE_CALLS ? court->more_work : 0;
+    finding.fails = is_slower && finding.is_sure && finding.matters &&
+                    size - excused > log1p(court->comparison->fail_over);
+    /* Among hundreds of small functions, dozens always differ by chance. */
+    if (!finding.is_sure && !finding.matters)
+        finding.change = CHANGE_NONE;
+    return finding;
+}
+
+static int strength(const struct finding *finding)
+{
+    return finding->change > CHANGE_FASTER ? 0 : 1 + finding->matters + 2 * finding->is_sure + finding->fails;
+}
+
+static bool is_called(const struct comparison *comparison, const struct subject *subject, enum side side)
+{
+    for (unsigned run = 0; run < comparison->run_count; run++)
+        if (comparison->runs[run].side == side && subject->readings[run].total_ns != 0)
+            return true;
+    return false;
+}
+
+static struct finding try_subject(const struct court *court, const struct subject *subject)
+{
+    const struct comparison *comparison = court->comparison;
+    struct charge slower = {court, subject, SIDE_NEW}, faster = {court, subject, SIDE_OLD};
+    bool was = is_called(comparison, subject, SIDE_OLD), is = is_called(comparison, subject, SIDE_NEW);
+    double share = fmax(HIGH(&slower, share), LOW(&slower, share));
+    struct finding best = {.change = CHANGE_NONE};
+    if (isnan(GROWTH(&slower, total_ns)))
+        best.change = CHANGE_RETIRED;
+    else if (was != is)
+        best =
+            (struct finding){is ? CHANGE_NEW : CHANGE_GONE, .is_sure = true, .matters = share >= LEAST_SHARE};
+    else
+        for (int i = 0; i < SIDES * MEASURES; i++) {
+            struct finding finding = try_measure(i < MEASURES ? &slower : &faster, i % MEASURES);
+            best = strength(&finding) > strength(&best) ? finding : best;
+        }
+    best.share = share;
+    best.growth_ns = GROWTH(&slower, self_ns);
+    return best;
+}
+
+static enum side higher_side(const struct subject *subject)
+{
+    return subject->finding.change == CHANGE_SLOWER || subject->finding.change == CHANGE_NEW ? SIDE_NEW
+                                                                                             : SIDE_OLD;
+}
+
+/* Whether its own code, rather than a callee, accounts for much of its change. */
+static bool changed_itself(const struct court *court, const struct subject *subject)
+{
+    struct charge charge = {court, subject, higher_side(subject)};
+    double rise = subject->finding.measure == MEASURE_CALLS
+                      ? INFINITY
+                      : noise_rise(court->noise, subject, MEASURE_SELF, charge.higher).size;
+    return rise > court->least_shown && GROWTH(&charge, self_ns) > fabs(GROWTH(&charge, total_ns)) / 2;
+}
+
+static bool explains(const struct court *court, const struct subject *cause, const struct subject *above)
+{
+    const struct finding *finding = &above->finding;
+    if (finding->change > CHANGE_FASTER || finding->cause || higher_side(above) != higher_side(cause))
+        return false;
+    struct charge inner = {court, cause, higher_side(cause)}, outer = {court, above, higher_side(cause)};
+    return (cause->finding.is_sure || GROWTH(&inner, total_ns) > GROWTH(&outer, total_ns) / 2) &&
+           !changed_itself(court, above);
+}
+
+static void blame(const struct court *court, struct subject *cause)
+{
+    g_autoptr(GHashTable) reached = g_hash_table_new(NULL, NULL);
+    g_autoptr(GPtrArray) waiting = g_ptr_array_new();
+    g_hash_table_add(reached, cause);
+    g_ptr_array_add(waiting, cause);
+    while (waiting->len) {
+        const struct subject *callee = g_ptr_array_steal_index(waiting, waiting->len - 1);
+        for (unsigned i = 0; i < callee->callers->len; i++) {
+            const struct caller *caller = callee->callers->pdata[i];
+            if (caller->calls[higher_side(cause)] == 0 || !g_hash_table_add(reached, caller->subject))
+                continue;
+            g_ptr_array_add(waiting, caller->subject);
+            if (explains(court, cause, caller->subject))
+                caller->subject->finding.cause = cause;
+        }
+    }
+}
+
+/* The nearest caller that makes a different number of calls without being called so itself. */
+static const struct subject *source_of_calls(const struct subject *subject)
+{
+    enum side side = higher_side(subject);
+    g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL);
+    while (subject && subject->finding.change <= CHANGE_FASTER && subject->finding.measure == MEASURE_CALLS &&
+           g_hash_table_add(seen, (void *)subject)) {
+        const GPtrArray *callers = subject->callers;
+        double most = 0;
+        subject = NULL;
+        for (unsigned i = 0; i < callers->len; i++) {
+            const struct caller *caller = callers->pdata[i];
+            if (caller->calls[side] - caller->calls[!side] > most) {
+                most = caller->calls[side] - caller->calls[!side];
+                subject = caller->subject;
+            }
+        }
+    }
+    return subject;
+}
+
+static double weight_of(const struct finding *finding)
+{
+    return fmax(fabs(finding->growth_ns), 0) * (finding->is_sure ? SURE_WEIGHT : 1);
+}
+
+static int weightiest_first(const void *a, const void *b)
+{
+    return NUMBER_ORDER(weight_of(&(*(struct subject *const *)b)->finding),
+                        weight_of(&(*(struct subject *const *)a)->finding));
+}
+
+/* One that has a cause blames nobody, so chains of causes do not loop. */
+static void find_causes(const struct court *court)
+{
+    GPtrArray *subjects = court->comparison->subjects;
+    g_ptr_array_sort(subjects, weightiest_first);
+    for (unsigned i = 0; i < subjects->len; i++) {
+        struct subject *subject = subjects->pdata[i];
+        if (subject->finding.matters && !subject->finding.cause)
+            blame(court, subject);
+    }
+    for (unsigned i = 0; i < subjects->len; i++) {
+        struct subject *subject = subjects->pdata[i];
+        struct finding *finding = &subject->finding;
+        while (finding->cause && finding->cause->finding.cause)
+            finding->cause = finding->cause->finding.cause;
+        if (finding->cause)
+            finding->cause->finding.fails |= finding->fails;
+        if (finding->change <= CHANGE_FASTER && finding->measure == MEASURE_CALLS)
+            finding->calls_from = source_of_calls(subject);
+        court->comparison->fails |= finding->fails;
+    }
+}
+
+static int as_shown(const void *a, const void *b)
+{
+    const struct finding *one = &(*(struct subject *const *)a)->finding;
+    const struct finding *other = &(*(struct subject *const *)b)->finding;
+    const int orders[] = {other->fails - one->fails,
+                          one->fails ? !other->cause - !one->cause : 0,
+                          (int)one->change - (int)other->change,
+                          other->is_sure - one->is_sure,
+                          other->matters - one->matters,
+                          !other->cause - !one->cause,
+                          one->cause && other->cause ? NUMBER_ORDER(one->share, other->share) : 0};
+    for (size_t i = 0; i < G_N_ELEMENTS(orders); i++)
+        if (orders[i])
+            return orders[i];
+    return 0;
+}
+
+static int by_start(const void *a, const void *b)
+{
+    return NUMBER_ORDER(((const struct compared_run *)a)->start_unix_ns,
+                        ((const struct compared_run *)b)->start_unix_ns);
+}
+
+static bool is_alternated(const struct comparison *comparison)
+{
+    g_autoptr(GArray) runs = g_array_new(FALSE, FALSE, sizeof(struct compared_run));
+    g_array_sort(g_array_append_vals(runs, comparison->runs, comparison->run_count), by_start);
+    unsigned turns = 0;
+    for (unsigned i = 1; i < runs->len; i++)
+        turns += g_array_index(runs, struct compared_run, i).side !=
+                 g_array_index(runs, struct compared_run, i - 1).side;
+    return turns >= MAX(MIN(comparison->side_runs[SIDE_OLD], comparison->side_runs[SIDE_NEW]), 2);
+}
+
+static void survey(struct court *court)
+{
+    const struct comparison *comparison = court->comparison;
+    for (unsigned run = 0; run < comparison->run_count; run++)
+        court->hooks_ns = fmin(court->hooks_ns, comparison->runs[run].hooks_ns);
+    for (unsigned i = 0; i < comparison->subjects->len; i++) {
+        struct charge charge = {court, comparison->subjects->pdata[i], SIDE_NEW};
+        court->self_ns += fmax(HIGH(&charge, self_ns), 0);
+        court->mattering += fmax(HIGH(&charge, share), LOW(&charge, share)) >= LEAST_SHARE;
+    }
+}
+
+static void warn_of_limits(const struct court *court)
+{
+    struct comparison *comparison = court->comparison;
+    unsigned fewest = MIN(comparison->side_runs[SIDE_OLD], comparison->side_runs[SIDE_NEW]);
+    if (comparison->run_count == SIDES)
+        comparison_warn(comparison,
+                        "Single runs cannot show their noise, so only a gross change is certain: about twice "
+                        "the time, or %g times in the tail. For less, give each side a folder of %d runs.",
+                        GROSS[MEASURE_P99].ratio, ENOUGH_RUNS);
+    else if (fewest < ENOUGH_RUNS)
+        comparison_warn(comparison,
+                        "With only %u run%s on a side, a change may be missed. Give each side %d.", fewest,
+                        number_plural(fewest), ENOUGH_RUNS);
+    for (int side = 0; side < SIDES; side++) {
+        double machine = noise_machine(court->noise, side);
+        if (machine > court->least_shown)
+            comparison_warn(
+                comparison,
+                "The machine seems to have been about %.0f%% slower for %s. That much is not laid "
+                "to the code, and a real change may hide in it. %s",
+                100 * expm1(machine), side == SIDE_OLD ? "OLD" : "NEW",
+                comparison->is_alternated ? "Add runs." : "Run the two builds by turns.");
+    }
+    for (unsigned i = 0; i < comparison->subjects->len; i++)
+        if (strstr(((struct subject *)comparison->subjects->pdata[i])->symbol.name, "+0x"))
+            comparison_warn(comparison, "Some functions have no name, and go by an address that a rebuild "
+                                        "changes. Profile programs that are not stripped.");
+}
+
+void findings_make(struct comparison *comparison, double fail_over)
+{
+    comparison->fail_over = fail_over;
+    comparison->is_alternated = is_alternated(comparison);
+    g_autoptr(noise_t) noise = noise_new(comparison);
+    struct court court = {.comparison = comparison,
+                          .noise = noise,
+                          .least_shown = log1p(fmin(LEAST_SHOWN, fail_over)),
+                          .more_work = noise_more_calls(noise),
+                          .hooks_ns = NAN,
+                          .self_ns = 1};
+    survey(&court);
+    for (unsigned i = 0; i < comparison->subjects->len; i++) {
+        struct subject *subject = comparison->subjects->pdata[i];
+        subject->finding = try_subject(&court, subject);
+    }
+    find_causes(&court);
+    g_ptr_array_sort(comparison->subjects, as_shown);
+    warn_of_limits(&court);
+}

@@ -1,0 +1,264 @@
+#include "symbolizer/analysis/noise.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "symbolizer/base/numbers.h"
+#include "symbolizer/base/scratch.h"
+
+enum { MOST_WITNESSES = 32, WITNESS_LEAST_CALLS = 10, WITNESS_LEAST_HOOKS = 2, SENSITIVITY_STEPS = 8 };
+
+/* The machine is granted the slowdown that a quarter of the witnesses reach: it may spare the others. */
+static const double GRANTED_QUANTILE = 0.75;
+/* A busy neighbour that slows the hooks by some factor slows the most sensitive code by its square. */
+static const double MOST_SENSITIVITY = 2;
+/* A run that is this much slower than the fastest counts half as much. */
+static const double HALF_WEIGHT_PACE = 0.15;
+/* Runs that agree more closely than half a histogram's slot do so by luck. */
+static const double LEAST_DEVIATION = 0.015;
+/* Runs in a row share the machine's mood, so they differ less than two batches do: by this factor, and by a
+ * drift that no run shows. */
+static const double BATCH_DEVIATION = 1.5, BATCH_DRIFT = 0.05;
+
+struct noise {
+    const struct comparison *comparison;
+    GPtrArray *witnesses;
+    double *hooks; /* by run: the logarithm of their cost */
+};
+
+static int rising(const void *a, const void *b)
+{
+    return NUMBER_ORDER(*(const double *)a, *(const double *)b);
+}
+
+/* Of those that are not NAN; 0 if there are none. Reorders the values. */
+static double quantile(double *values, unsigned count, double fraction)
+{
+    unsigned known = 0;
+    for (unsigned i = 0; i < count; i++)
+        if (!isnan(values[i]))
+            values[known++] = values[i];
+    if (known == 0)
+        return 0;
+    qsort(values, known, sizeof *values, rising);
+    double place = fraction * (known - 1), low = values[(unsigned)place];
+    return low + (values[(unsigned)ceil(place)] - low) * (place - floor(place));
+}
+
+/* `pick` is fmin or fmax. */
+static double extreme(const struct noise *noise, const double *by_run, enum side side,
+                      double (*pick)(double, double))
+{
+    double found = NAN;
+    for (unsigned run = 0; run < noise->comparison->run_count; run++)
+        if (noise->comparison->runs[run].side == side)
+            found = pick(found, by_run[run]);
+    return found;
+}
+
+static double best_rise(const struct noise *noise, const double *by_run, enum side higher)
+{
+    return extreme(noise, by_run, higher, fmin) - extreme(noise, by_run, !higher, fmin);
+}
+
+static double median_of(const struct noise *noise, const double *by_run, enum side side)
+{
+    const unsigned *counts = noise->comparison->side_runs;
+    g_autofree double *values =
+        g_memdup2(by_run + (side == SIDE_OLD ? 0 : counts[SIDE_OLD]), counts[side] * sizeof *values);
+    return quantile(values, counts[side], 0.5);
+}
+
+/* One lucky run can hide a rise between the best. Sides that took turns can be held to their medians too. */
+static double plain_rise(const struct noise *noise, const double *by_run, enum side higher)
+{
+    double best = best_rise(noise, by_run, higher);
+    if (isnan(best) || !noise->comparison->is_alternated)
+        return best;
+    return fmax(best, median_of(noise, by_run, higher) - median_of(noise, by_run, !higher));
+}
+
+static void take_logarithms(const struct noise *noise, const struct subject *subject, enum measure measure,
+                            double *by_run)
+{
+    for (unsigned run = 0; run < noise->comparison->run_count; run++) {
+        double value = subject->readings[run].of[measure];
+        by_run[run] = isfinite(value) ? log(fmax(value, 1)) : NAN;
+    }
+}
+
+/* A function that mostly calls others would only repeat what they say. */
+static bool can_witness(const struct comparison *comparison, const struct subject *subject)
+{
+    for (unsigned run = 0; run < comparison->run_count; run++) {
+        const struct reading *reading = &subject->readings[run];
+        if (!(reading->of[MEASURE_CALLS] >= WITNESS_LEAST_CALLS) ||
+            reading->self_ns < reading->total_ns / 2 ||
+            reading->of[MEASURE_P50] < WITNESS_LEAST_HOOKS * comparison->runs[run].hooks_ns)
+            return false;
+    }
+    return true;
+}
+
+static int busiest_first(const void *a, const void *b)
+{
+    const struct subject *one = *(struct subject *const *)a, *other = *(struct subject *const *)b;
+    return NUMBER_ORDER(other->readings->self_ns, one->readings->self_ns);
+}
+
+struct noise *noise_new(const struct comparison *comparison)
+{
+    struct noise noise = {comparison, g_ptr_array_new(), g_new(double, comparison->run_count)};
+    for (unsigned run = 0; run < comparison->run_count; run++)
+        noise.hooks[run] = log(comparison->runs[run].hooks_ns);
+    for (unsigned i = 0; i < comparison->subjects->len; i++)
+        if (can_witness(comparison, comparison->subjects->pdata[i]))
+            g_ptr_array_add(noise.witnesses, comparison->subjects->pdata[i]);
+    g_ptr_array_sort(noise.witnesses, busiest_first);
+    g_ptr_array_set_size(noise.witnesses, (int)MIN(noise.witnesses->len, MOST_WITNESSES));
+    return g_memdup2(&noise, sizeof noise);
+}
+
+void noise_free(struct noise *noise)
+{
+    g_ptr_array_unref(noise->witnesses);
+    g_free(noise->hooks);
+    g_free(noise);
+}
+
+/* The witnesses are code under test too, and may all have got slower. The hooks are the same code in every
+ * run, though timed only as it starts, so they bound what the machine can have done. */
+static double most_machine(const struct noise *noise, enum side higher)
+{
+    double least = extreme(noise, noise->hooks, !higher, fmin);
+    if (isnan(least - extreme(noise, noise->hooks, higher, fmin)))
+        return INFINITY;
+    return MOST_SENSITIVITY * fmax(median_of(noise, noise->hooks, higher) - least, 0);
+}
+
+/* Sets each run's pace, 0 at the fastest, and returns the machine's part of a rise. Nobody is a witness in
+ * their own case. */
+static double hear_witnesses(const struct noise *noise, const struct subject *subject, enum measure measure,
+                             enum side higher, double *paces)
+{
+    unsigned runs = noise->comparison->run_count, heard = 0;
+    g_autofree double *said = SCRATCH_NEW(double, (size_t)runs *(MOST_WITNESSES + 1));
+    double rises[MOST_WITNESSES + 1], bests[MOST_WITNESSES + 1], lags[MOST_WITNESSES + 1];
+    for (unsigned i = 0; i <= noise->witnesses->len; i++) {
+        double *by_run = said + (size_t)heard * runs;
+        if (i < noise->witnesses->len && noise->witnesses->pdata[i] != subject)
+            take_logarithms(noise, noise->witnesses->pdata[i], measure, by_run);
+        else if (i == noise->witnesses->len && heard < 2)
+            memcpy(by_run, noise->hooks, runs * sizeof *by_run);
+        else
+            continue;
+        bests[heard] = fmin(extreme(noise, by_run, SIDE_OLD, fmin), extreme(noise, by_run, SIDE_NEW, fmin));
+        rises[heard] = best_rise(noise, by_run, higher);
+        heard += !isnan(rises[heard]);
+    }
+    double claimed = fmax(quantile(rises, heard, GRANTED_QUANTILE), 0);
+    double granted = fmin(claimed, most_machine(noise, higher));
+    for (unsigned run = 0; run < runs; run++) {
+        for (unsigned i = 0; i < heard; i++)
+            lags[i] = said[(size_t)i * runs + run] - bests[i];
+        double refused = noise->comparison->runs[run].side == higher ? claimed - granted : 0;
+        paces[run] = fmax(quantile(lags, heard, 0.5) - refused, 0);
+    }
+    return granted;
+}
+
+double noise_machine(const struct noise *noise, enum side higher)
+{
+    g_autofree double *paces = SCRATCH_NEW(double, noise->comparison->run_count);
+    return hear_witnesses(noise, NULL, MEASURE_P50, higher, paces);
+}
+
+double noise_more_calls(const struct noise *noise)
+{
+    g_autofree double *calls = SCRATCH_NEW(double, noise->comparison->run_count);
+    double rises[MOST_WITNESSES];
+    for (unsigned i = 0; i < noise->witnesses->len; i++) {
+        take_logarithms(noise, noise->witnesses->pdata[i], MEASURE_CALLS, calls);
+        rises[i] = best_rise(noise, calls, SIDE_NEW);
+    }
+    return fmax(quantile(rises, noise->witnesses->len, 0.25), 0);
+}
+
+/* The finite series that the distribution has for whole degrees of freedom. */
+double noise_t_tail(double t, unsigned degrees)
+{
+    double angle = atan(t / sqrt(degrees)), cosine = cos(angle), sum = 0;
+    bool is_odd = degrees % 2;
+    double term = is_odd ? cosine : 1;
+    for (unsigned power = is_odd; power + 2 <= degrees; power += 2) {
+        sum += term;
+        term *= cosine * cosine * (power + 1) / (power + 2);
+    }
+    sum *= sin(angle);
+    return (1 - (is_odd ? (angle + sum) * M_2_PI : sum)) / 2;
+}
+
+struct fit {
+    double variance, rise, chance;
+};
+
+/* A weighted t-test, for a function that follows the pace with this sensitivity. */
+static struct fit fit_to(const struct comparison *comparison, const double *values, const double *paces,
+                         double sensitivity, enum side higher)
+{
+    double weights[SIDES] = {0}, means[SIDES] = {0}, squares = 0;
+    unsigned count = 0;
+    for (unsigned run = 0; run < comparison->run_count; run++) {
+        if (isnan(values[run]))
+            continue;
+        enum side side = comparison->runs[run].side;
+        double weight = 1 / (1 + pow(paces[run] / HALF_WEIGHT_PACE, 2));
+        double value = values[run] - sensitivity * paces[run], before = value - means[side];
+        weights[side] += weight;
+        means[side] += before * weight / weights[side];
+        squares += weight * before * (value - means[side]);
+        count++;
+    }
+    if (count <= SIDES)
+        return (struct fit){0, 0, 1};
+    double variance = squares / (count - SIDES) * pow(comparison->is_alternated ? 1 : BATCH_DEVIATION, 2) +
+                      pow(LEAST_DEVIATION, 2);
+    double error = sqrt(variance * (1 / weights[SIDE_OLD] + 1 / weights[SIDE_NEW]));
+    double rise = means[higher] - means[!higher], drift = comparison->is_alternated ? 0 : BATCH_DRIFT;
+    return (struct fit){variance, rise, noise_t_tail((rise - drift) / error, count - SIDES)};
+}
+
+double noise_plain_rise(const struct noise *noise, const struct subject *subject, enum measure measure,
+                        enum side higher)
+{
+    g_autofree double *values = SCRATCH_NEW(double, noise->comparison->run_count);
+    take_logarithms(noise, subject, measure, values);
+    return plain_rise(noise, values, higher);
+}
+
+struct rise noise_rise(const struct noise *noise, const struct subject *subject, enum measure measure,
+                       enum side higher)
+{
+    g_autofree double *values = SCRATCH_NEW(double, noise->comparison->run_count);
+    g_autofree double *paces = SCRATCH_NEW(double, noise->comparison->run_count);
+    take_logarithms(noise, subject, measure, values);
+    double plain = plain_rise(noise, values, higher);
+    if (!(plain > 0))
+        return (struct rise){plain, plain, 1};
+    double machine = measure == MEASURE_CALLS ? 0 : hear_witnesses(noise, subject, measure, higher, paces);
+
+    /* Waits and chains of dependent instructions ignore a busy neighbour. Other code feels it more than most.
+     */
+    struct fit best = {INFINITY, 0, 1};
+    for (int step = 0; step <= SENSITIVITY_STEPS; step++) {
+        struct fit fit =
+            fit_to(noise->comparison, values, paces, MOST_SENSITIVITY * step / SENSITIVITY_STEPS, higher);
+        best = fit.variance < best.variance ? fit : best;
+    }
+    double gap = extreme(noise, values, higher, fmin) - extreme(noise, values, !higher, fmax);
+    double size = best_rise(noise, values, higher) - machine;
+    if (noise->comparison->is_alternated)
+        size = fmax(size, fmin(plain, best.rise));
+    return (struct rise){size, gap - machine, best.chance};
+}

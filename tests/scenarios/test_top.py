@@ -1,0 +1,173 @@
+"""cygprof top, in tmux."""
+import re
+import signal
+import subprocess
+import tempfile
+import time
+
+import pytest
+
+from harness import CHECKED_READER, ENVIRONMENT, TIME_LIMIT_S, read_line, wait
+
+EPOCH = slice(64, 68)
+
+
+class Terminal:
+    def __init__(self, box, socket):
+        self.box, self.socket = box, socket
+        # The checked build goes by its name.
+        (box.folder / "cygprof").symlink_to(CHECKED_READER)
+
+    def tmux(self, *words, check=True):
+        return subprocess.run(["tmux", "-S", self.socket, "-f", "/dev/null", "-u", *map(str, words)], text=True,
+                              cwd=self.box.folder, env={**ENVIRONMENT, "SHELL": "/bin/sh"}, check=check,
+                              capture_output=True, timeout=TIME_LIMIT_S).stdout
+
+    def open(self, target="", env=""):
+        """Afterwards the shell tells the status, and whether the terminal's modes are back."""
+        self.tmux("new-session", "-d", "-x", 80, "-y", 24,
+                  f'trap : INT; modes=$(stty -g); {env} ./cygprof top {target}; echo "status $?"; '
+                  '[ "$modes" = "$(stty -g)" ] && echo restored; cat')
+
+    def press(self, *keys):
+        self.tmux("send-keys", *keys)
+
+    def shows(self, pattern, meanwhile=lambda: None):
+        deadline = time.monotonic() + TIME_LIMIT_S
+        while not re.search(pattern, screen := self.tmux("capture-pane", "-p"), re.M | re.S):
+            assert time.monotonic() < deadline, f"no {pattern} in\n{screen}"
+            meanwhile()
+            time.sleep(0.02)
+        return screen
+
+    def hurry(self):
+        self.shows("q quit")
+        self.press("-", "-")
+
+
+@pytest.fixture
+def terminal(box):
+    # A socket's path must be short.
+    with tempfile.TemporaryDirectory() as folder:
+        opened = Terminal(box, f"{folder}/tmux")
+        yield opened
+        opened.tmux("kill-server", check=False)
+
+
+def functions(screen):
+    return [line.rstrip(" *").split()[-1] for line in screen.splitlines()[3:-1] if line]
+
+
+def test_sorting_search_steps_and_sizes(box, start_puppet, terminal):
+    puppet = start_puppet()
+    puppet.tell("serve 5", "work 7")
+    puppet.end()
+    terminal.open()
+    terminal.shows(rf"puppet \(pid {puppet.pid}\): exited, .* over all.*q quit")
+    terminal.press("s", "s")
+    assert functions(terminal.shows("▾calls/s")) == ["tiny", "query", "work", "handle_request", "main"]
+    terminal.press("/", "Q", "u", "é")
+    terminal.shows(r"Search: Qué_  \(0 found\).*No calls to show")
+    terminal.press("BSpace", "Enter")
+    assert functions(terminal.shows(r"Search: Qu  \(2 found\)")) == ["query", "handle_request"]
+    terminal.press("Down", "Enter")
+    assert functions(terminal.shows("← main.*→ query")) == ["main", "handle_request", "tiny", "query"]
+    terminal.press("End", "Enter")
+    assert functions(terminal.shows("← handle_request")) == ["handle_request", "query"]
+    terminal.press("Left", "Left")
+    terminal.shows("Search: Qu")
+    for width, height, pattern in [(130, 10, r"query +puppet\.c:\d+"), (40, 6, r"^▾calls/s +p99  function\n.*query"),
+                                   (5, 2, r"\Apupp…\nSear…"), (80, 24, "p50 +p99 +max.*Space freeze")]:
+        terminal.tmux("resize-window", "-x", width, "-y", height)
+        terminal.shows(pattern)
+    terminal.press("q")
+    terminal.shows("status 0\nrestored")
+
+
+def test_the_figures_are_those_of_the_interval(box, build, terminal):
+    program = box.start(build("phases.c"))
+    read_line(program)
+    terminal.open(program.pid)
+    terminal.hurry()
+    terminal.shows(r"over the last.* 0 +step")
+
+    def short_calls():
+        program.stdin.write(b"\n")
+        read_line(program)
+
+    # The first calls took 2 ms each, and these take 10 µs.
+    row = re.search(r"(\S+) +(\S+)µs +\S+ +\S+  step", terminal.shows(r"µs +\S+s +\S+s  step", short_calls))
+    assert 9.5 < float(row[2]) < 20 and row[1] != "0"
+    terminal.shows(r" 0 +step")
+    terminal.press("a")
+    terminal.shows(r"over all.*ms  step")
+    terminal.press("C-c")
+    terminal.shows("status 0\nrestored")
+
+
+def test_a_busy_program_is_never_held(start_puppet, terminal):
+    puppet = start_puppet()
+    puppet.tell("threads 1", "rounds 1")
+    epoch = puppet.dump.read_bytes()[EPOCH]
+    terminal.open(puppet.dump)
+    terminal.hurry()
+    terminal.shows(r"running, [1-9].* over the last.*inner")
+    assert puppet.dump.read_bytes()[EPOCH] == epoch
+
+
+@pytest.mark.slow
+def test_a_process_is_paused_cleared_killed_and_restarted(box, build, start_puppet, terminal):
+    puppet = start_puppet(OUTPUT="one.dump")
+    puppet.tell("serve 1")
+    terminal.open("one.dump")
+    terminal.shows("running")
+    puppet.ctl("stop")
+    terminal.shows("paused.*\nRecording is off")
+    puppet.ctl("start")
+    terminal.shows("has been cleared", lambda: puppet.ctl("clear"))
+    puppet.tell("work 3")
+    puppet.process.send_signal(signal.SIGKILL)
+    wait(puppet.process)
+    terminal.shows(r"cut-short, .* over all.*[1-9]\S* +\S+s +\S+s  work")
+    again = box.start(build("puppet.c"), env={"CYGPROF_OUTPUT": "one.dump"})
+    terminal.shows(rf"pid {again.pid}\): running")
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("target", ["pid", "dump", "folder"])
+def test_an_exec_is_followed(box, build, terminal, target):
+    program = box.start(build("phases.c"), build("puppet.c"))
+    read_line(program)
+    terminal.open({"pid": program.pid, "dump": box.dumps()[0], "folder": "."}[target])
+    terminal.hurry()
+    program.stdin.write(b"exec\n")
+    terminal.shows(rf"puppet \(pid {program.pid}\): running")
+    program.stdin.close()
+    terminal.shows(rf"puppet \(pid {program.pid}\): exited")
+    time.sleep(1)
+    terminal.shows(r"\Apuppet")
+
+
+@pytest.mark.slow
+def test_a_folder_adds_up_its_processes_and_outlasts_their_dumps(box, start_puppet, terminal):
+    puppet = start_puppet()
+    terminal.open()
+    terminal.hurry()
+    puppet.tell("fork", "work 1")
+    terminal.shows(r"\(2 processes\): running")
+    for dump in box.dumps():
+        dump.unlink()
+    puppet.tell("return", "serve 1")
+    terminal.shows(rf"pid {puppet.pid}\): running.*handle_request")
+
+
+def test_what_it_cannot_do_is_said(box, build, terminal):
+    for arguments, phrase in [([], "no dump"), (["none"], "No such file"), (["a", "b"], "one dump or pid"),
+                              (["2147483647"], "no process"), ([build("simple.c")], "is a program")]:
+        outcome = box.cygprof("top", *arguments)
+        assert outcome.status == 2 and phrase in outcome.err
+    box.profile(build("simple.c"))
+    outcome = box.cygprof("top")
+    assert (outcome.status, outcome.out) == (2, "") and "needs a terminal" in outcome.err
+    terminal.open(env="TERM=dumb")
+    terminal.shows("type 'dumb'.*status 2\nrestored")
