@@ -73,7 +73,7 @@ function caveats({ run, left_out }) {
     const filters = Object.entries(run.filters).map(([option, globs]) =>
         html("code", {}, `--${option} ${globs}`),
     );
-    const lost = Object.entries(left_out).map(([list, rows]) => `${count(rows)} ${list.replace("_", " ")}`);
+    const lost = Object.entries(left_out).map(([list, rows]) => `${count(rows)} ${list}`);
     return [
         filters.length > 0 && html("p", { class: "filters" }, "Filtered with", filters),
         lost.length > 0 &&
@@ -112,6 +112,7 @@ function press(event) {
     } else if (isTyping) return;
     else if (key === "j" || (key === "ArrowDown" && target.closest("tbody"))) tableStep(1);
     else if (key === "k" || (key === "ArrowUp" && target.closest("tbody"))) tableStep(-1);
+    else if (key === "n" || key === "p") part(key === "n" ? "[rel=next]" : "[rel=prev]")?.click();
     else if (key === "t") switchTheme();
     else if (key === "/") {
         if (!part("input")) location.hash = placeLink({ view: "functions" });

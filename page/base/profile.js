@@ -22,6 +22,7 @@ import { part } from "./dom.js";
  * @property {number | null} overhead_ns
  * @property {number | null} off_cpu_ns
  * @property {number[]} histogram see binsOf
+ * @property {number} idle_ns the part of its self time that is a habitual wait for work
  * @property {number} unbucketed finished calls that the histogram lacks
  *
  * @typedef {Figures & Shape} Distribution
@@ -80,7 +81,7 @@ import { part } from "./dom.js";
  * @property {boolean} folded
  * @property {boolean} cut
  * @property {boolean} unsplit
- * @property {number} idle_ns the part of its self time that is a habitual wait for work
+ * @property {number} idle_ns
  *
  * @typedef {Figures & Link & Position} Path
  *
@@ -96,6 +97,7 @@ import { part } from "./dom.js";
  * @property {Link | null} busiest
  * @property {(Link & {open_ns: number})[]} stack the innermost open calls, outermost first
  * @property {number} outer_calls the open calls above those
+ * @property {Link[]} last_calls to end before its process was cut short, the latest first
  *
  * @typedef {object} Process
  * @property {number} pid
@@ -117,13 +119,15 @@ import { part } from "./dom.js";
  * @property {number | null} first_ns
  * @property {number | null} usual_calls
  * @property {number | null} usual_self_ns
+ * @property {number | null} usual_blocked_ns
  * @property {number | null} usual_total_ns
  *
  * @typedef {Link & StepFigures} Step
  *
  * @typedef {object} Verdict
  * @property {number} id
- * @property {"incident" | "phase"} kind
+ * @property {"incident" | "phase" | "other"} kind the last is no row of its own
+ * @property {boolean} notable more than the noise of a busy machine
  * @property {number} pid
  * @property {number} tid
  * @property {string} thread
@@ -133,7 +137,7 @@ import { part } from "./dom.js";
  * @property {string} cause
  * @property {string} reason
  * @property {Step[]} outline
- * @property {number} culprit a step
+ * @property {number | null} culprit a step
  * @property {number} unitemised_ns
  * @property {Link[]} stack the nearest calls above it, outermost first
  * @property {number} outer_calls
@@ -147,6 +151,7 @@ import { part } from "./dom.js";
  * @property {string} version
  * @property {number} wall_ns
  * @property {number} self_ns
+ * @property {number} work_ns less the idle waits
  * @property {number} calls
  * @property {number} threads
  * @property {number | null} cost_share
@@ -201,7 +206,7 @@ async function unpack() {
         const keys = list.shift() ?? [];
         // A copy of one blank row has its fast layout, where an object that grows this large would lose it.
         const blank = JSON.parse(
-            JSON.stringify(Object.fromEntries([...keys, "func", "parent"].map((key) => [key, null]))),
+            JSON.stringify(Object.fromEntries([...keys, "func", "parent", "idle_ns"].map((key) => [key, 0]))),
         );
         data[name] = list.map((values) => {
             const row = { ...blank };
@@ -220,14 +225,21 @@ export async function profileLoad() {
         row.func = /** @type {Func} */ (byId.get(row.function_id));
         row.parent = byId.get(row.parent_id ?? -1) ?? null;
     };
-    for (const func of profile.functions) Object.assign(func, { func, callers: [], callees: [] });
+    for (const func of profile.functions)
+        Object.assign(func, { func, parent: null, callers: [], callees: [] });
     for (const rows of [profile.edges, profile.paths, profile.tails, profile.slow_calls, profile.waits])
         rows.forEach(link);
     for (const edge of profile.edges) {
         edge.func.callers.push(edge);
         edge.parent?.callees.push(edge);
     }
-    for (const { stack, busiest } of profile.threads) [...stack, ...(busiest ? [busiest] : [])].forEach(link);
+    for (const { func, parent, idle_ns } of profile.waits) {
+        func.idle_ns += idle_ns;
+        for (const edge of func.callers) if (edge.parent === parent) edge.idle_ns = idle_ns;
+    }
+    for (const { stack, last_calls, busiest } of profile.threads)
+        [...stack, ...last_calls, ...(busiest ? [busiest] : [])].forEach(link);
     for (const { stack, outline } of profile.slow_calls) [...stack, ...outline].forEach(link);
+    profile.slow_calls.forEach((call, id) => (call.id = id));
     return profile;
 }

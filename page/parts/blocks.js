@@ -91,3 +91,28 @@ export function choice(key, labels, apply) {
     choose(Math.max(values.indexOf(placeGet(key) ?? ""), 0));
     return html("div", { class: "choice", role: "group" }, buttons);
 }
+
+/**
+ * The buttons are shown only if they make a difference.
+ * @param {boolean} hasIdle
+ * @param {(withIdle: boolean) => void} apply is called now, and at each change
+ */
+export function idleChoice(hasIdle, apply) {
+    const labels = { without: "Without idle waits", with: "With them" };
+    const buttons = choice("idle", labels, (value) => apply(value === "with"));
+    return hasIdle && buttons;
+}
+
+/**
+ * Links to the neighbours of the thing shown, which the keys p and n follow.
+ * @param {string | undefined} previous
+ * @param {string | undefined} next
+ */
+export function stepper(previous, next) {
+    return html(
+        "span",
+        { class: "stepper" },
+        html("a", { rel: "prev", href: previous }, "‹ Previous"),
+        html("a", { rel: "next", href: next }, "Next ›"),
+    );
+}

@@ -1,15 +1,17 @@
 // The columns that several tables share. A style of "spareN" lets a narrow table drop one, the highest N first.
 import { html } from "../base/dom.js";
-import { count, counted, duration, percent, ratio, times } from "../base/numbers.js";
+import { count, counted, duration, percent, ratio, sum, times } from "../base/numbers.js";
 import { metered } from "./blocks.js";
 import { nameLink, sourceOf } from "./names.js";
+import { sparkColumn } from "./spark.js";
 
-/** @import {Distribution, Figures, Link} from "../base/profile.js" */
+/** @import {Distribution, Figures, Link, Run} from "../base/profile.js" */
 /** @import {Marked} from "./names.js" */
 /** @import {Column} from "./table.js" */
 
 /** From here on, a p99 is a tail: the same as in the text report. */
 export const TAIL_OVER_MEDIAN = 3;
+const LONG_NAME = 28;
 
 /**
  * @template Row
@@ -83,8 +85,20 @@ export const PARENT = {
     cell: (row) => nameLink(row.parent),
 };
 
+/**
+ * Long names share one column, the parent's beneath the function's, so that each gets twice the room.
+ * @param {Link[]} rows
+ * @returns {Column<Link & Marked>[]}
+ */
+export function edgeColumns(rows) {
+    const length = sum(rows, ({ func }) => func.scope.length + func.base.length) / rows.length;
+    /** @param {Link & Marked} row */
+    const cell = (row) => [FUNCTION.cell(row), html("span", { class: "parent" }, PARENT.cell(row))].flat();
+    return length > LONG_NAME ? [{ ...FUNCTION, style: "text rest stacked", cell }] : [FUNCTION, PARENT];
+}
+
 /** @type {Column<Link>} */
-export const SOURCE = {
+const SOURCE = {
     title: "Source",
     style: "text source spare4",
     value: (row) => sourceOf(row.func),
@@ -144,8 +158,34 @@ export const PERCENTILES = [
     },
 ];
 
-/** @param {number} whole_ns */
-export function selfColumn(whole_ns) {
+/**
+ * @param {Run} run
+ * @param {boolean} withIdle
+ * @returns {Column<{self_ns: number, idle_ns: number}>}
+ */
+export function selfColumn({ self_ns, work_ns }, withIdle = false) {
     const hint = "Less the time in instrumented callees, and as a share of all time";
-    return shareColumn("Self", (/** @type {Figures} */ row) => row.self_ns, whole_ns, hint);
+    if (withIdle || work_ns === self_ns) return shareColumn("Self", (row) => row.self_ns, self_ns, hint);
+    return shareColumn(
+        "Self",
+        (row) => Math.max(row.self_ns - row.idle_ns, 0),
+        work_ns,
+        `${hint}. Idle waits are left out.`,
+    );
+}
+
+/**
+ * The figures of a table that spans the page.
+ * @param {Distribution[]} all the rows that its histograms' axis must fit
+ * @returns {Column<Distribution & Link>[]}
+ */
+export function wideColumns(all) {
+    const offCpu = timeColumn(
+        "Off CPU",
+        (/** @type {Distribution} */ row) => row.off_cpu_ns,
+        "spare3",
+        "The part of the total in which the thread was not running",
+    );
+    const percentiles = PERCENTILES.map((one) => (one.title === "p90" ? { ...one, style: "spare4" } : one));
+    return [TOTAL, offCpu, CALLS, ...percentiles, sparkColumn(all), SOURCE];
 }

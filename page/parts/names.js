@@ -3,11 +3,12 @@ import { html } from "../base/dom.js";
 import { placeLink } from "../base/place.js";
 
 /** @import {Func, Link} from "../base/profile.js" */
-/** @typedef {{partial?: boolean, mostly_hooks?: boolean}} Marked */
+/** @typedef {{partial?: boolean, mostly_hooks?: boolean, idle_ns?: number}} Marked */
 
 const MARKS = {
     partial: ["~", "Partial: a filter, or the dump, leaves these figures in doubt"],
     retired: ["†", "Retired: no longer timed, so its later time is its caller's"],
+    idle: ["idle", "It waits for work: part of its time is idle"],
     hooks: ["*", "Mostly hooks: over half of this time is the profiler's own"],
 };
 
@@ -18,13 +19,18 @@ const MARKS = {
  */
 export function marksOf(func, figures) {
     const cost = func.retired ? [MARKS.retired] : figures.mostly_hooks ? [MARKS.hooks] : [];
-    return figures.partial ? [MARKS.partial, ...cost] : cost;
+    return [...(figures.partial ? [MARKS.partial] : []), ...cost, ...(figures.idle_ns ? [MARKS.idle] : [])];
 }
 
 /** @param {(Link & Marked)[]} rows */
 export function marksLegend(rows) {
     const marks = [...new Set(rows.flatMap((row) => marksOf(row.func, row)))];
-    return marks.map(([sign, meaning]) => html("span", {}, html("b", { class: "mark" }, sign), meaning));
+    return marks.map(([sign, meaning]) => html("span", {}, markSign([sign, meaning]), meaning));
+}
+
+/** @param {string[]} mark */
+export function markSign([sign, title]) {
+    return html("b", { class: sign === "idle" ? "mark idle" : "mark", title }, sign);
 }
 
 /**
@@ -50,7 +56,7 @@ export function nameLink(func, figures = {}, caller = undefined) {
         "a",
         { class: "name", href, title: func.signature },
         nameParts(func),
-        marksOf(func, figures).map(([sign, title]) => html("b", { class: "mark", title }, sign)),
+        marksOf(func, figures).map(markSign),
     );
 }
 

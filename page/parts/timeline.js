@@ -77,7 +77,10 @@ function typicalColumns({ outline, duration_ns }) {
             title: factor > 1 ? `A typical call, magnified ${times(factor)}` : "A typical call",
             style: "text rest lane apart",
             cell: (step) =>
-                track(spans.get(step), Math.min(usual_ns, duration_ns), { running: step.usual_self_ns ?? 0 }),
+                track(spans.get(step), Math.min(usual_ns, duration_ns), {
+                    running: (step.usual_self_ns ?? 0) - (step.usual_blocked_ns ?? 0),
+                    blocked: step.usual_blocked_ns ?? 0,
+                }),
         },
         {
             title: "Time",
@@ -137,9 +140,13 @@ export function timeline(call) {
             "span",
             {},
             "A bar starts about where its function first ran, and is as long as all its calls together.",
+            " One that is missing was too brief to keep, or did not run.",
             unitemised_ns > duration_ns / 100 && ` ${duration(unitemised_ns)} is not itemised.`,
             !outline[0].usual_total_ns && " There is no typical call to compare with.",
         ),
     ];
-    return table(columns, outline, { legend: keys, isCurrent: (step) => step === outline[call.culprit] });
+    return table(columns, outline, {
+        legend: keys,
+        isCurrent: (step) => step === outline[call.culprit ?? -1],
+    });
 }

@@ -3,7 +3,7 @@ import { fill, html, onWidth } from "../base/dom.js";
 import { count, counted, duration, percent, sum } from "../base/numbers.js";
 import { placeGet, placeSet } from "../base/place.js";
 import { tipFacts, tipHide, tipHideOnLeaving, tipShow, tipShowAt } from "../base/tip.js";
-import { choice, empty, legend, searchBox, section } from "../parts/blocks.js";
+import { empty, idleChoice, legend, searchBox, section } from "../parts/blocks.js";
 import {
     CALLS,
     FUNCTION,
@@ -16,14 +16,14 @@ import {
     selfColumn,
     tailFactor,
 } from "../parts/columns.js";
-import { marksLegend, marksOf, matcher, nameLink, nameParts } from "../parts/names.js";
+import { markSign, marksLegend, marksOf, matcher, nameLink, nameParts } from "../parts/names.js";
 import { table } from "../parts/table.js";
 import { treeBuild, treeSearch } from "../parts/tree.js";
 
 /** @import {Path, Profile} from "../base/profile.js" */
 /** @import {Branch} from "../parts/tree.js" */
 
-const [LEAST_BOX_PX, LEAST_LABEL_PX, MOST_BOXES] = [2, 24, 8000];
+const [LEAST_BOX_PX, LEAST_LABEL_PX, MOST_BOXES] = [2, 34, 8000];
 /** The least p99/p50 of each colour. */
 const HEATS = [0, TAIL_OVER_MEDIAN, 10, 100];
 
@@ -64,9 +64,7 @@ function describe({ path, ns }, root) {
 function box({ path, matches, leads }, { left, width, row }) {
     const factor = path && tailFactor(path);
     const heat = factor === null ? "" : `heat${HEATS.findLastIndex((least) => factor >= least)}`;
-    const label = path
-        ? [...nameParts(path.func), ...signsOf(path).map(([sign]) => html("b", { class: "mark" }, sign))]
-        : "all";
+    const label = path ? [...nameParts(path.func), ...signsOf(path).map(markSign)] : "all";
     return html(
         "div",
         {
@@ -207,7 +205,7 @@ class Flame {
 /** @param {Profile} profile */
 function unsplit({ paths, run }) {
     const rows = paths.filter((path) => path.unsplit);
-    const columns = [FUNCTION, PARENT, selfColumn(run.self_ns), TOTAL, CALLS, P50, P99, MAX];
+    const columns = [FUNCTION, PARENT, selfColumn(run), TOTAL, CALLS, P50, P99, MAX];
     const hint = "These calls came past the tree's cap. Their time is inside the boxes marked +.";
     return (
         rows.length > 0 &&
@@ -229,7 +227,13 @@ export function flameView(profile) {
     function find() {
         if (!flame.branches.length) return;
         const matches = matcher(search);
-        const found = new Set(search ? profile.functions.filter((func) => matches(func.name)) : []);
+        // A function's page links to that function alone, whatever else has its name in it.
+        const linked = profile.functions.filter(
+            ({ id, name }) => name === search && `${id}` === placeGet("id"),
+        );
+        const found = new Set(
+            linked.length || !search ? linked : profile.functions.filter((func) => matches(func.name)),
+        );
         const ns = treeSearch(flame.branches, (path) => found.has(path.func));
         const paths = flame.branches.filter((branch) => branch.matches).length;
         tally.textContent =
@@ -242,10 +246,13 @@ export function flameView(profile) {
         search = value;
         find();
     });
-    const idle = choice("idle", { without: "Without idle waits", with: "With them" }, (value) => {
-        flame.branches = treeBuild(profile.paths, value === "with");
-        find();
-    });
+    const idle = idleChoice(
+        profile.paths.some((path) => path.idle_ns),
+        (withIdle) => {
+            flame.branches = treeBuild(profile.paths, withIdle);
+            find();
+        },
+    );
     const heats = legend([
         ["heat0", `p99 under ${HEATS[1]}× p50`],
         ...HEATS.slice(1).map(
@@ -254,7 +261,7 @@ export function flameView(profile) {
         ["unheated", "too few calls"],
     ]);
     return [
-        html("div", { class: "tools" }, input, profile.paths.some((path) => path.idle_ns) && idle, tally),
+        html("div", { class: "tools" }, input, idle, tally),
         html("div", { class: "between" }, flame.status, html("div", { class: "foot" }, heats)),
         flame.element,
         unsplit(profile),

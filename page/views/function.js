@@ -16,7 +16,7 @@ import {
     timeColumn,
 } from "../parts/columns.js";
 import { curvesChart } from "../parts/curves.js";
-import { marksLegend, marksOf, nameLink, sourceOf } from "../parts/names.js";
+import { markSign, marksLegend, marksOf, nameLink, sourceOf } from "../parts/names.js";
 import { sparkColumn } from "../parts/spark.js";
 import { table } from "../parts/table.js";
 import { slowLink, slowTable } from "./slow.js";
@@ -43,7 +43,7 @@ function totalColumn(func) {
  * @param {Func} func
  */
 function heading(profile, func) {
-    const flame = placeLink({ view: "flame", search: func.name });
+    const flame = placeLink({ view: "flame", search: func.name, id: func.id });
     const isThinned = profile.left_out.edges > 0;
     const isFiltered = "function" in profile.run.filters || "parent" in profile.run.filters;
     return [
@@ -54,7 +54,13 @@ function heading(profile, func) {
             html("p", {}, html("span", {}, sourceOf(func)), html("a", { href: flame }, "In the flame graph")),
             func.signature !== func.scope + func.base && html("code", { tabindex: 0 }, func.signature),
         ),
-        ...marksOf(func, func).map(([sign, meaning]) => notice(`${sign} ${meaning}.`)),
+        ...marksOf(func, func).map(([sign, meaning]) =>
+            notice(
+                sign === "idle"
+                    ? `It waits for work: ${duration(func.idle_ns)} of its time is idle.`
+                    : `${sign} ${meaning}.`,
+            ),
+        ),
         func.unbucketed > 0 &&
             notice(`The dump was full, so the curves lack ${counted(func.unbucketed, "call")}.`),
         (isThinned || isFiltered) &&
@@ -134,7 +140,7 @@ function distribution(func, slowCalls) {
                 { class: "keyed" },
                 keys.get(edge),
                 nameLink(edge.parent),
-                marksOf(func, edge).map(([sign, title]) => html("b", { class: "mark", title }, sign)),
+                marksOf(func, edge).map(markSign),
             ),
     };
     const columns = [caller, CALLS, totalColumn(func), ...PERCENTILES, sparkColumn(func.callers)];
@@ -198,7 +204,8 @@ export function functionView(profile) {
     const func = profile.byId.get(Number(placeGet("id") ?? NaN));
     if (!func) return [empty("This profile has no such function.")];
     const involved = profile.slow_calls.filter(
-        (call) => call.func === func || call.outline[call.culprit].func === func,
+        (call) =>
+            call.func === func || (call.kind !== "other" && call.outline[call.culprit ?? 0].func === func),
     );
     return [
         ...heading(profile, func),

@@ -2,13 +2,14 @@
 import { html } from "../base/dom.js";
 import { count, duration, ratio, times } from "../base/numbers.js";
 import { placeGet, placeLink } from "../base/place.js";
-import { empty, section } from "../parts/blocks.js";
+import { empty, section, stepper } from "../parts/blocks.js";
 import { FUNCTION, PARENT, numberColumn, shareColumn, textColumn, timeColumn } from "../parts/columns.js";
 import { nameChain, nameLink, nameParts } from "../parts/names.js";
 import { table } from "../parts/table.js";
 import { timeline } from "../parts/timeline.js";
 import { threadName } from "./threads.js";
 
+/** @import {Child} from "../base/dom.js" */
 /** @import {Profile, SlowCall, Wait} from "../base/profile.js" */
 /** @import {Column, Options} from "../parts/table.js" */
 
@@ -50,67 +51,59 @@ export function slowTable(calls, options) {
     return table(columns, calls, { sort: "Took", ...options });
 }
 
-/** @param {SlowCall} call */
-export function slowCallCard(call) {
-    const { func, duration_ns, p50_ns, stack, native_stack } = call;
-    const usually =
-        p50_ns !== null &&
-        html(
-            "span",
-            { class: "faint" },
-            `${times(ratio(duration_ns, p50_ns))} its usual ${duration(p50_ns)}`,
-        );
-    return html(
-        "section",
-        { class: "card", "aria-label": "The chosen call" },
-        html(
-            "h1",
-            {},
-            nameLink(func, {}, call.parent),
-            html("span", {}, `took ${duration(duration_ns)}`),
-            usually,
-        ),
+/**
+ * The verdict on a call or a frame, its timeline, and where it ran.
+ * @param {SlowCall} call
+ */
+export function explanation(call) {
+    const native = call.native_stack.map((name) => html("li", {}, html("code", {}, name)));
+    /** @type {[string, Child][]} */
+    const facts = [
+        ["When", `${duration(call.start_ns)} into process ${call.pid}, on thread ${threadName(call)}`],
+        ["Under", call.stack.length > 0 && nameChain(call.stack, call.outer_calls)],
+        ["Native stack", native.length > 0 && html("ol", { class: "chain" }, native)],
+    ];
+    const rows = facts.flatMap(([label, fact]) =>
+        fact ? [html("dt", {}, label), html("dd", {}, fact)] : [],
+    );
+    return [
         html("p", { class: "verdict" }, causeBadge(call), html("span", {}, call.reason)),
         timeline(call),
-        html(
-            "dl",
-            { class: "facts" },
-            html("dt", {}, "When"),
-            html(
-                "dd",
-                {},
-                `${duration(call.start_ns)} into process ${call.pid}, on thread ${threadName(call)}`,
-            ),
-            stack.length > 0 && [html("dt", {}, "Under"), html("dd", {}, nameChain(stack, call.outer_calls))],
-            native_stack.length > 0 && [
-                html("dt", {}, "Native stack"),
-                html(
-                    "dd",
-                    {},
-                    html(
-                        "ol",
-                        { class: "chain" },
-                        native_stack.toReversed().map((name) => html("li", {}, html("code", {}, name))),
-                    ),
-                ),
-            ],
-        ),
+        html("dl", { class: "facts" }, rows),
+    ];
+}
+
+/**
+ * @param {Child} subject
+ * @param {{duration_ns: number, p50_ns: number | null}} figures
+ * @param {Child} steps
+ * @param {Child[]} content
+ */
+export function card(subject, { duration_ns, p50_ns }, steps, content) {
+    const usually = p50_ns !== null && `${times(ratio(duration_ns, p50_ns))} the usual ${duration(p50_ns)}`;
+    const title = html("h1", {}, subject, html("span", {}, `took ${duration(duration_ns)}`));
+    return html(
+        "section",
+        { class: "card" },
+        html("div", { class: "head" }, title, html("p", {}, usually), steps),
+        content,
     );
 }
 
-/** @param {Profile} profile */
-function idleWaits({ waits, run }) {
+/**
+ * @param {Profile} profile
+ * @param {number} first
+ */
+export function idleWaits({ waits, run }, first) {
     /** @type {Column<Wait>[]} */
     const columns = [
-        FUNCTION,
+        { ...FUNCTION, cell: ({ func, parent }) => nameLink(func, {}, parent) },
         PARENT,
         shareColumn("Idle", (wait) => wait.idle_ns, run.self_ns),
         numberColumn("Waits", (wait) => wait.waits, count),
     ];
     const hint = "Where threads habitually wait for work. These are not incidents.";
-    return (
-        waits.length > 0 && section("Idle waits", hint, table(columns, waits, { sort: "Idle", first: 10 }))
-    );
+    return waits.length > 0 && section("Idle waits", hint, table(columns, waits, { sort: "Idle", first }));
 }
 
 /** @param {Profile} profile */
@@ -120,6 +113,12 @@ export function slowView(profile) {
     );
     const chosen =
         profile.slow_calls.find((call) => String(call.id) === placeGet("call")) ?? incidents[0] ?? phases[0];
+    const peers = profile.slow_calls
+        .filter(({ kind, func }) => (chosen?.kind === "other" ? func === chosen.func : kind === chosen?.kind))
+        .sort((a, b) => b.duration_ns - a.duration_ns);
+    const [previous, next] = [-1, 1]
+        .map((step) => peers[peers.indexOf(chosen) + step])
+        .map((call) => call && slowLink(call));
     /** @param {SlowCall[]} calls */
     const list = (calls) =>
         slowTable(calls, {
@@ -127,14 +126,19 @@ export function slowView(profile) {
             isCurrent: (call) => call === chosen,
         });
     return [
-        chosen && slowCallCard(chosen),
+        chosen &&
+            card(
+                nameLink(chosen.func, {}, chosen.parent),
+                chosen,
+                stepper(previous, next),
+                explanation(chosen),
+            ),
         section(
             "Slow calls",
             "One for each stall.",
             incidents.length ? list(incidents) : empty("No call stood out."),
         ),
-        phases.length > 0 &&
-            section("Long, but made once", "Such as start-up. They interrupt nothing.", list(phases)),
-        idleWaits(profile),
+        phases.length > 0 && section("Long, but interrupting nothing", "Such as start-up.", list(phases)),
+        idleWaits(profile, 10),
     ];
 }

@@ -2,12 +2,11 @@
 import { html } from "../base/dom.js";
 import { count, counted, duration, percent } from "../base/numbers.js";
 import { empty, notice, section, tiles } from "../parts/blocks.js";
-import { CALLS, FUNCTION, PARENT, PERCENTILES, SOURCE, TOTAL, shareColumn } from "../parts/columns.js";
+import { edgeColumns, shareColumn, wideColumns } from "../parts/columns.js";
 import { marksLegend } from "../parts/names.js";
-import { sparkColumn } from "../parts/spark.js";
 import { table } from "../parts/table.js";
 import { rowsTable } from "./rows.js";
-import { slowTable } from "./slow.js";
+import { idleWaits, slowTable } from "./slow.js";
 import { openCalls } from "./threads.js";
 
 /** @import {Profile} from "../base/profile.js" */
@@ -17,15 +16,18 @@ const NOTABLE_COST = 0.05;
 const FIRST_ROWS = 5;
 
 /** @param {Profile} profile */
-function worstTails({ tails, edges, run }) {
+function worstTails({ tails: all, waits, edges, run }) {
+    const tails = all.filter(
+        ({ func, parent }) => !waits.some((wait) => wait.func === func && wait.parent === parent),
+    );
     const hint = "The time that slow calls took beyond the p50, and its share of all time";
     const excess = shareColumn(
         "Tail",
         (/** @type {Profile["tails"][0]} */ row) => row.excess_ns,
-        run.self_ns,
+        run.work_ns,
         hint,
     );
-    const columns = [FUNCTION, PARENT, excess, TOTAL, CALLS, ...PERCENTILES, sparkColumn(edges), SOURCE];
+    const columns = [...edgeColumns(edges), excess, ...wideColumns(edges)];
     return section(
         "Worst tails",
         "By the time that slow calls took beyond the p50.",
@@ -39,7 +41,7 @@ function worstTails({ tails, edges, run }) {
 export function summaryView(profile) {
     const { run, edges, functions, left_out } = profile;
     const isCostly = (run.cost_share ?? 0) >= NOTABLE_COST;
-    const incidents = profile.slow_calls.filter((call) => call.kind === "incident");
+    const incidents = profile.slow_calls.filter((call) => call.kind === "incident" && call.notable);
     const listed = functions.filter((func) => func.listed).length + (left_out.functions ?? 0);
     return [
         tiles([
@@ -69,9 +71,10 @@ export function summaryView(profile) {
         edges.length > 0 &&
             section(
                 "Most time",
-                "Each function under each parent, by self time.",
+                `Each function under each parent, by self time${profile.waits.length ? " without the idle waits" : ""}.`,
                 rowsTable(profile, edges, { first: 10 }),
             ),
+        idleWaits(profile, FIRST_ROWS),
         openCalls(profile, FIRST_ROWS),
     ];
 }

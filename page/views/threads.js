@@ -1,4 +1,5 @@
 // The threads, the calls that were open in them, and the processes.
+import { html } from "../base/dom.js";
 import { count, duration, sum } from "../base/numbers.js";
 import { section } from "../parts/blocks.js";
 import { CALLS, numberColumn, shareColumn, textColumn, timeColumn } from "../parts/columns.js";
@@ -24,20 +25,29 @@ export function commandOf(process) {
  * @param {number} [first]
  */
 export function openCalls({ threads }, first) {
-    const rows = threads.filter(({ stack }) => stack.length);
+    const rows = threads.filter(({ stack, last_calls }) => stack.length + last_calls.length);
     /** @type {Column<Thread>[]} */
     const columns = [
         textColumn("Thread", threadName, "label"),
         timeColumn(
             "For",
-            ({ stack }) => stack[stack.length - 1].open_ns,
+            ({ stack }) => stack.at(-1)?.open_ns ?? null,
             "",
             "The innermost call's time so far",
         ),
         {
             title: "Stack",
             style: "text rest wraps",
-            cell: (thread) => nameChain(thread.stack, thread.outer_calls),
+            cell: ({ stack, outer_calls, last_calls }) => [
+                nameChain(stack, outer_calls),
+                last_calls.length > 0 &&
+                    html(
+                        "div",
+                        { class: "last" },
+                        "Last to end, latest first:",
+                        last_calls.map((call) => nameLink(call.func)),
+                    ),
+            ],
         },
     ];
     const hint = "Where each thread was when the dump was read, or its process ended.";

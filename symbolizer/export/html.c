@@ -33,9 +33,8 @@ static void write_html(FILE *out, const struct report *report)
         struct html_writer writer;
         html_begin(&writer, report, most);
         html_write_rows(&writer);
+        html_write_slow(&writer);
         html_write_functions(&writer);
-        html_list_begin(&writer, "slow_calls"), html_list_end(&writer);
-        html_list_begin(&writer, "waits"), html_list_end(&writer);
         html_end(&writer, html_run(&writer));
         g_autoptr(GString) json = writer.json;
         packed = pack(json);

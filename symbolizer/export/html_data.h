@@ -7,6 +7,10 @@
 /* The edges, tails, paths and threads. */
 void html_write_rows(struct html_writer *writer);
 
+/* The slow calls and the idle waits. */
+void html_write_slow(struct html_writer *writer);
+json_object *html_verdict(struct html_writer *writer, const struct verdict *verdict, const char *kind);
+
 /* After all other lists, as it adds the functions that they refer to. */
 void html_write_functions(struct html_writer *writer);
 

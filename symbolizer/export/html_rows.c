@@ -2,10 +2,11 @@
 
 #include "symbolizer/analysis/tails.h"
 #include "symbolizer/base/numbers.h"
+#include "symbolizer/base/text.h"
 #include "symbolizer/export/html_data.h"
 #include "symbolizer/symbols/names.h"
 
-enum { BINS_PER_OCTAVE = 8, LABEL_WIDTH = 64, MOST_OPEN_CALLS = 64 };
+enum { BINS_PER_OCTAVE = 8, WHOLE_NAME_WIDTH = 36, LABEL_WIDTH = 100, MOST_OPEN_CALLS = 64 };
 
 #define COLUMNS_OF_SHAPE                                                                                     \
     COLUMNS_OF_CALLS, COLUMN_OVERHEAD, COLUMN_OFF_CPU, COLUMN_MEAN, COLUMN_MIN, COLUMN_P50, COLUMN_P90,      \
@@ -46,21 +47,20 @@ static json_object *of_shape(struct html_writer *writer, const struct row *row, 
 
 static json_object *of_edge(struct html_writer *writer, const struct row *row)
 {
-    static const enum column_id fields[] = {COLUMN_FUNCTION_ID, COLUMN_PARENT_ID,   COLUMNS_OF_SHAPE,
-                                            COLUMN_THREADS,     COLUMN_THREAD_MEAN, COLUMN_THREAD_STDDEV,
-                                            COLUMN_THREAD_MAX,  COLUMNS_OF_RANKS,   COLUMN_END};
+    static const enum column_id fields[] = {
+        COLUMNS_OF_LINK,      COLUMNS_OF_SHAPE,  COLUMN_THREADS,   COLUMN_THREAD_MEAN,
+        COLUMN_THREAD_STDDEV, COLUMN_THREAD_MAX, COLUMNS_OF_RANKS, COLUMN_END};
     return of_shape(writer, row, fields);
 }
 
 static json_object *of_path(struct html_writer *writer, const struct row *row)
 {
     static const enum column_id fields[] = {
-        COLUMN_NODE, COLUMN_PARENT_NODE, COLUMN_FUNCTION_ID, COLUMN_PARENT_ID, COLUMNS_OF_CALLS,
-        COLUMN_P50,  COLUMN_P99,         COLUMN_MAX,         COLUMN_PARTIAL,   COLUMN_FOLDED,
-        COLUMN_CUT,  COLUMN_UNSPLIT,     COLUMN_END};
+        COLUMN_NODE, COLUMN_PARENT_NODE, COLUMNS_OF_LINK, COLUMNS_OF_CALLS, COLUMN_P50,     COLUMN_P99,
+        COLUMN_MAX,  COLUMN_PARTIAL,     COLUMN_FOLDED,   COLUMN_CUT,       COLUMN_UNSPLIT, COLUMN_END};
     json_object *object = html_cells(writer, row, fields);
     html_put_flag(object, "mostly_hooks", figures_are_mostly_hooks(row->figures));
-    html_put_ns(object, "idle_ns", 0);
+    html_put_ns(object, "idle_ns", writer->habits[row->path->id].idle_ns);
     return object;
 }
 
@@ -78,7 +78,12 @@ static json_object *of_thread(struct html_writer *writer, const struct row *row)
         html_put_ns(link, "open_ns", call->open_ns);
         json_object_array_add(stack, link);
     }
+    json_object *last = json_object_new_array();
+    bool has_crashed = row->thread->process->state == RECORD_CUT_SHORT;
+    for (unsigned i = 0; has_crashed && i < row->thread->last_call_count; i++)
+        json_object_array_add(last, html_link(writer, row->thread->last_calls[i].function));
     json_object *object = html_cells(writer, row, fields);
+    html_put(object, "last_calls", last);
     html_put(object, "stack", stack);
     html_put_count(object, "outer_calls", outer);
     html_put(object, "busiest", html_link(writer, row->thread->busiest));
@@ -114,7 +119,9 @@ static json_object *of_function(struct html_writer *writer, const struct functio
         of_shape(writer, &(struct row){.function = function, .figures = &function->figures}, fields);
     html_put_flag(object, "listed", listed);
 
-    g_autofree char *label = name_shorten(function->symbol.name, LABEL_WIDTH);
+    const char *name = function->symbol.name;
+    g_autofree char *brief = text_width(name) > WHOLE_NAME_WIDTH ? name_without_templates(name, "<…>") : NULL;
+    g_autofree char *label = name_shorten(brief ? brief : name, LABEL_WIDTH);
     const char *base = label;
     for (const char *next; (next = name_after_scope(base));)
         base = next;

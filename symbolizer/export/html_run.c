@@ -1,5 +1,3 @@
-#include <math.h>
-
 #include "symbolizer/analysis/cost.h"
 #include "symbolizer/base/numbers.h"
 #include "symbolizer/base/text.h"
@@ -72,15 +70,15 @@ json_object *html_run(struct html_writer *writer)
     unwrapped.screen = (struct screen){.width = HTML_TEXT_LENGTH};
     g_autoptr(GString) cost = g_string_new(NULL);
     marks_explain(cost, &unwrapped);
-    double share = cost_share(&profile->cost);
 
     json_object *run = json_object_new_object();
     html_put_text(run, "version", CYGPROF_VERSION);
     html_put_ns(run, "wall_ns", profile_wall_ns(profile));
     html_put_ns(run, "self_ns", profile_self_ns(profile));
+    html_put_ns(run, "work_ns", writer->work_ns);
     html_put_count(run, "calls", profile_calls(profile));
     html_put_count(run, "threads", threads);
-    html_put(run, "cost_share", isnan(share) ? NULL : json_object_new_double(share));
+    html_put_real(run, "cost_share", cost_share(&profile->cost));
     html_put_text(run, "cost", g_strchomp(cost->str));
     html_put(run, "filters", of_filters(writer->report->query));
     html_put(run, "warnings", of_warnings(writer));

@@ -21,6 +21,13 @@ void html_put_ns(json_object *object, const char *key, double ns)
     html_put(object, key, isnan(ns) ? NULL : json_object_new_uint64(number_round(ns)));
 }
 
+void html_put_real(json_object *object, const char *key, double value)
+{
+    char text[G_ASCII_DTOSTR_BUF_SIZE];
+    g_ascii_formatd(text, sizeof text, "%.4g", value);
+    html_put(object, key, isfinite(value) ? json_object_new_double_s(value, text) : NULL);
+}
+
 void html_put_flag(json_object *object, const char *key, bool flag)
 {
     html_put(object, key, json_object_new_boolean(flag));
@@ -80,7 +87,10 @@ unsigned html_keep(struct html_writer *writer, const char *list, unsigned all)
     unsigned kept = MIN(all, writer->most);
     writer->longest = MAX(writer->longest, kept);
     if (kept < all)
-        html_put_count(writer->left_out, list, all - kept);
+        json_object_object_add(
+            writer->left_out, list,
+            json_object_new_uint64(json_object_get_uint64(json_object_object_get(writer->left_out, list)) +
+                                   all - kept));
     return kept;
 }
 
@@ -116,10 +126,15 @@ void html_list_end(struct html_writer *writer)
 void html_begin(struct html_writer *writer, const struct report *report, unsigned most)
 {
     *writer = (struct html_writer){.report = report,
+                                   .slow = slow_find(report->profile, report->query),
+                                   .habits = habits_find(report->profile),
+                                   .work_ns = profile_self_ns(report->profile),
                                    .most = most,
                                    .json = g_string_new("{"),
                                    .left_out = json_object_new_object(),
                                    .named = SCRATCH_NEW(bool, report->profile->functions->len)};
+    for (unsigned i = 0; i < writer->slow->waits->len; i++)
+        writer->work_ns -= g_array_index(writer->slow->waits, struct wait, i).idle_ns;
 }
 
 void html_end(struct html_writer *writer, json_object *run)
@@ -128,4 +143,6 @@ void html_end(struct html_writer *writer, json_object *run)
     append(writer, ",\"left_out\":", g_steal_pointer(&writer->left_out));
     g_string_append_c(writer->json, '}');
     g_clear_pointer(&writer->named, g_free);
+    g_clear_pointer(&writer->habits, g_free);
+    g_clear_pointer(&writer->slow, slow_free);
 }

@@ -5,12 +5,20 @@
 
 #include <json.h>
 
+#include "symbolizer/analysis/habits.h"
+#include "symbolizer/analysis/slow.h"
 #include "symbolizer/views/view.h"
 
 enum { HTML_TEXT_LENGTH = 2000 };
 
+#define COLUMNS_OF_LINK COLUMN_FUNCTION_ID, COLUMN_PARENT_ID
+
 struct html_writer {
     const struct report *report;
+    struct slow *slow;
+    struct habit *habits;
+    double work_ns; /* all the time, less the idle waits */
+
     unsigned most;    /* the rows that a list may keep */
     unsigned longest; /* and the most that any has kept */
     GString *json;
@@ -38,6 +46,7 @@ json_object *html_cells(struct html_writer *writer, const struct row *row, const
 void html_put(json_object *object, const char *key, json_object *value);
 void html_put_count(json_object *object, const char *key, uint64_t count);
 void html_put_ns(json_object *object, const char *key, double ns);
+void html_put_real(json_object *object, const char *key, double value);
 void html_put_text(json_object *object, const char *key, const char *text);
 void html_put_flag(json_object *object, const char *key, bool flag);
 json_object *html_text(const char *text);

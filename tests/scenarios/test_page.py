@@ -41,6 +41,16 @@ def test_the_figures_are_those_of_the_json(box, shop, filters):
     assert data["left_out"] == {}
 
 
+def test_slow_calls_and_waits_are_those_of_the_json(box, shop):
+    data, report = data_of(make_page(box)), box.report("--view", "slow").json
+    keys = ("function_id", "tid", "start_ns", "duration_ns", "p50_ns", "cause")
+    assert [[call[key] for key in keys] for call in data["slow_calls"] if call["kind"] == "incident"] == \
+        [[call[key] for key in keys] for call in report["slow_calls"]] != []
+    assert [wait["idle_ns"] for wait in data["waits"]] == [wait["idle_ns"] for wait in report["waits"]] != []
+    assert sum(path["idle_ns"] for path in data["paths"]) == \
+        pytest.approx(data["run"]["self_ns"] - data["run"]["work_ns"], abs=1e6)
+
+
 def test_histograms_and_threads_hold_every_call(box, shop):
     data = data_of(make_page(box))
     bins = collections.defaultdict(list)

@@ -28,6 +28,10 @@ class Tab:
         self.browser.load(self.driver, f"{self.url}#{fragment}")
         self.settle()
 
+    def go(self, fragment):
+        self.driver.execute_script("location.hash = arguments[0]", fragment)
+        self.settle()
+
     def settle(self):
         self.driver.execute_async_script(self.browser.ONCE_DRAWN)
         assert self.driver.get_log("browser") == []
@@ -85,7 +89,7 @@ def tab():
 @pytest.fixture
 def shop(box, build):
     box.profile(build("shop.c"))
-    return make_page(box)
+    return make_page(box, reader=FAST_READER)
 
 
 def test_names_are_text_in_every_view(box, build, tab):
@@ -98,7 +102,7 @@ def test_names_are_text_in_every_view(box, build, tab):
     assert tab.driver.title == "renamed </title><b> · cygprof"
     seen = {}
     for place in VIEWS + [f"function&id={number}" for number in functions]:
-        tab.open(page, f"view={place}")
+        tab.go(f"view={place}")
         seen[place] = set(tab.all(".base, h1"))
         assert tab.all("img, main script, b:not([class], [title]), i:not([class])") == []
     assert set(names.values()) <= seen["functions"] and names["buy"] in seen["flame"]
@@ -180,6 +184,41 @@ def test_the_flame_graph_is_to_scale_zooms_and_searches(box, shop, tab):
     assert "node" not in tab.place()
 
 
+def test_a_slow_call_is_drawn_beside_a_typical_one(box, shop, tab):
+    tab.open(shop)
+    assert tab.rows(within("Slowest calls"))[0]["Cause"] == "blocked"
+    tab.click(f"{within('Slowest calls')} td a", "buy")
+    stall = box.report("--view", "slow").json["slow_calls"][0]
+    assert stall["summary"].endswith(tab.all(".verdict span")[1]) and "unlucky" in tab.all(".facts")[0]
+    assert tab.all(".card [aria-current] .base") == ["charge"]
+    lanes = dict(tab.all(".card tbody tr", """[e.querySelector(".base").textContent,
+        [...e.querySelectorAll(".track")].map(t => (t.firstChild?.offsetWidth ?? 0) / t.offsetWidth)]"""))
+    assert lanes["charge"][0] > 0.5 > lanes["charge"][1] and lanes["lookup"][0] < 0.5 < lanes["lookup"][1]
+    assert tab.all(".card [aria-current] i.blocked", "e.offsetWidth / e.parentNode.offsetWidth")[0] > 0.5
+
+    tab.click(".card td a", "lookup")
+    assert len(tab.all(".pin")) == len(tab.rows(within("Slow calls"))) > 1
+    tab.click(f"{within('Slow calls')} td a", "lookup")
+    first = tab.place()
+    tab.press("n")
+    assert tab.place() != first and tab.all(".card h1 .base") == ["lookup"]
+
+
+def test_idle_waits_are_set_apart(box, shop, tab):
+    def self_times():
+        return {row["Function"]: float(row["Self"].split("%")[0]) for row in tab.rows()}
+    tab.open(shop, "view=slow")
+    assert [row["Function"] for row in tab.rows(within("Idle waits"))] == ["await_order"]
+    tab.go("view=functions")
+    without = self_times()
+    tab.click(".choice button", "With them")
+    assert self_times()["await_orderidle"] > without["await_orderidle"]
+    tab.go("view=flame")
+    without = tab.all(".zoomed")
+    tab.click(".choice button", "With them")
+    assert tab.all(".zoomed") != without and "await_orderidle" in tab.all(".box")
+
+
 def test_doubts_are_shown(box, build, tab):
     box.profile(build("paths.c"), "100000", env={"CYGPROF_SKIP": "a0"})
     (box.folder / "bad.dump").write_text("no dump")
@@ -204,8 +243,9 @@ def test_it_fits_a_phone_in_light_and_dark(shop, tab):
     emulate("Emulation.setDeviceMetricsOverride", dict(width=390, height=800, deviceScaleFactor=1, mobile=False))
     emulate("Emulation.setEmulatedMedia", dict(features=[dict(name="prefers-color-scheme", value="dark")]))
     try:
+        tab.open(shop)
         for view in VIEWS + ["function&id=1"]:
-            tab.open(shop, f"view={view}")
+            tab.go(f"view={view}")
             assert tab.all("html", "e.scrollWidth <= e.clientWidth") == [True], view
         assert background() < 100
         tab.press("t")
@@ -218,8 +258,9 @@ def test_it_fits_a_phone_in_light_and_dark(shop, tab):
 def test_an_empty_or_damaged_page_says_so(box, shop, tab):
     text = shop.read_text()
     page = make_page(box, "--function", "none")
+    tab.open(page)
     for view in VIEWS + ["function&id=77"]:
-        tab.open(page, f"view={view}")
+        tab.go(f"view={view}")
         assert tab.all(".empty") or view == "threads"
     page.write_text(text[:-500])
     tab.open(page)
