@@ -1,5 +1,5 @@
-/* A render loop with one slow frame, and two scenes: `render cpu` has many particles to move, and `render gpu`
- * a costly shader. It draws off screen, so it needs no display.
+/* A render loop with one slow frame, and two scenes: `render cpu` has many particles to move, and `render
+ * gpu` a costly shader. It draws off screen, so it needs no display.
  *
  *   cc -O2 -g -finstrument-functions -Iinclude examples/render.c -o render -lEGL -lOpenGL -lm
  *   cygprof run -o render.dump -- ./render gpu

@@ -56,7 +56,7 @@ enum dump_doubt {
     DUMP_DOUBT_MARK_DROPPED,    /* frame marks: of too many names, inside a hook, or with no room */
     DUMP_DOUBT_GPU_BEHIND,      /* GPU zones dropped: too many were waiting for their results */
     DUMP_DOUBT_GPU_UNTIMED,     /* GPU zones dropped: there was no context that could time them */
-    DUMP_DOUBT_VALUE_DROPPED, /* values of counters for which the dump had no room */
+    DUMP_DOUBT_VALUE_DROPPED,   /* values of counters for which the dump had no room */
     DUMP_DOUBT_KINDS = 16,
 };
 

@@ -106,7 +106,8 @@ CYGPROF_GL_HELPER_ int cygprof_gl_about_(const struct cygprof_gl_ *gl, unsigned 
     return value;
 }
 
-CYGPROF_GL_HELPER_ __UINT64_TYPE__ cygprof_gl_read_(const struct cygprof_gl_ *gl, unsigned query, unsigned name)
+CYGPROF_GL_HELPER_ __UINT64_TYPE__ cygprof_gl_read_(const struct cygprof_gl_ *gl, unsigned query,
+                                                    unsigned name)
 {
     __UINT64_TYPE__ value = 0;
     gl->GetQueryObjectui64v(query, name, &value);
@@ -269,7 +270,8 @@ CYGPROF_GL_HELPER_ void cygprof_gl_end_(struct cygprof_gpu_zone_ *zone)
     cygprof_gl_next_stretch_(gl, zone->own + CYGPROF_GL_BEFORE_END_, zone->parent && gl->is_counting);
 }
 
-CYGPROF_GL_HELPER_ __attribute__((always_inline)) void cygprof_gl_leave_(struct cygprof_gpu_zone_ *const *zone)
+CYGPROF_GL_HELPER_ __attribute__((always_inline)) void
+cygprof_gl_leave_(struct cygprof_gpu_zone_ *const *zone)
 {
     if (*zone)
         cygprof_gl_end_(*zone);
@@ -307,8 +309,9 @@ CYGPROF_GL_HELPER_ void cygprof_gl_finish(void)
 #define CYGPROF_GL_ZONE_IN(category, name)                                                                   \
     struct cygprof_gpu_zone_ *const CYGPROF_JOIN_(cygprof_gl_zone_, __COUNTER__)                             \
         __attribute__((cleanup(cygprof_gl_leave_), unused)) =                                                \
-            CYGPROF_IS_ON_(category) ? cygprof_gl_begin_(CYGPROF_SITE_(CYGPROF_KIND_GPU_ZONE_, category, name)) \
-                                     : CYGPROF_NULL_
+            CYGPROF_IS_ON_(category)                                                                         \
+                ? cygprof_gl_begin_(CYGPROF_SITE_(CYGPROF_KIND_GPU_ZONE_, category, name))                   \
+                : CYGPROF_NULL_
 #define CYGPROF_GL_ZONE(name) CYGPROF_GL_ZONE_IN("gpu", name)
 
 #endif

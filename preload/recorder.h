@@ -67,8 +67,8 @@ struct recorder {
     struct sift sift;
     struct dump_trace *trace;
     struct loop *loops[DUMP_FRAME_NAMES]; /* for marks.c */
-    struct recorder *outer;  /* whose hook the signal handlers recorded here interrupted */
-    struct recorder *nested; /* the other way round */
+    struct recorder *outer;               /* whose hook the signal handlers recorded here interrupted */
+    struct recorder *nested;              /* the other way round */
 
     /* For threads.c, which passes recorders from thread to thread. */
     struct recorder *next;

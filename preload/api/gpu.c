@@ -174,7 +174,8 @@ static uint64_t tally_up(const struct zone *zone, uint64_t self_ticks)
 {
     struct table *tallies = &zone->context->tallies;
     struct tally *tally = table_get(tallies, zone->function->number);
-    if (!tally && (!(tally = memory_get(sizeof *tally)) || !table_set(tallies, zone->function->number, tally)))
+    if (!tally &&
+        (!(tally = memory_get(sizeof *tally)) || !table_set(tallies, zone->function->number, tally)))
         return self_ticks;
     *tally = (struct tally){zone->marks, self_ticks + (tally->marks == zone->marks ? tally->ticks : 0)};
     return tally->ticks;
@@ -207,7 +208,8 @@ static void report(struct cygprof_gpu_zone_ *shared)
     struct context *context = zone->context;
     shared->is_lost |= shared->ns > LONGEST_NS;
     struct event event;
-    if (zone->identity == process_identity() && events_begin_site(&event, NULL, (uintptr_t)__builtin_dwarf_cfa())) {
+    if (zone->identity == process_identity() &&
+        events_begin_site(&event, NULL, (uintptr_t)__builtin_dwarf_cfa())) {
         if (zone->clears == event.recorder->thread->clears)
             record(event.recorder, zone);
         events_end(event);

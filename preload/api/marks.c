@@ -76,7 +76,8 @@ static struct loop *loop_of(struct recorder *recorder, const struct cygprof_site
     struct loop *loop = recorder->loops[place];
     if (loop && loop->function == function)
         return loop;
-    if (!function || !functions_record(function) || (!loop && !(loop = arena_get(&tree->arena, sizeof *loop))))
+    if (!function || !functions_record(function) ||
+        (!loop && !(loop = arena_get(&tree->arena, sizeof *loop))))
         return NULL;
     recorder->loops[place] = loop;
     *loop = (struct loop){0};

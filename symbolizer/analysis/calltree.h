@@ -15,9 +15,9 @@ struct call_node {
     struct figures figures;
     bool open;
     double open_ns;
-    double ended_ns;  /* when a call last ended, from the process's start; or 0 */
-    GArray *kept;     /* struct node_call, or NULL */
-    GSList *sites;    /* each of its record_nodes' first, until sampling_read() */
+    double ended_ns;     /* when a call last ended, from the process's start; or 0 */
+    GArray *kept;        /* struct node_call, or NULL */
+    GSList *sites;       /* each of its record_nodes' first, until sampling_read() */
     GArray *frame_times; /* or NULL; these two: see measures.h */
     struct gpu_counts gpu_counts;
     GArray *samples;  /* struct sample, or NULL */

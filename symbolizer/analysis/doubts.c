@@ -29,12 +29,15 @@ static const struct {
                                           "CYGPROF_MAX_SIZE, or the duration in CYGPROF_TRACE."},
     [DUMP_DOUBT_VALUE_DROPPED] = {"counter value",
                                   "went unrecorded: the dump could not grow, or memory ran out."},
-    [DUMP_DOUBT_MARK_DROPPED] = {"frame mark", "went unrecorded: a thread had over 16 names of frames, a signal "
-                                               "handler made the mark, or the dump could not grow."},
-    [DUMP_DOUBT_GPU_BEHIND] = {"GPU zone", "went untimed rather than wait for the GPU, which was 16,384 zones "
-                                           "behind. Their frames have no GPU time."},
-    [DUMP_DOUBT_GPU_UNTIMED] = {"GPU zone", "went untimed: the thread had not named its context, as with "
-                                            "cygprof_gl_context(), or that had no timestamps, or was left too soon."},
+    [DUMP_DOUBT_MARK_DROPPED] = {"frame mark",
+                                 "went unrecorded: a thread had over 16 names of frames, a signal "
+                                 "handler made the mark, or the dump could not grow."},
+    [DUMP_DOUBT_GPU_BEHIND] = {"GPU zone",
+                               "went untimed rather than wait for the GPU, which was 16,384 zones "
+                               "behind. Their frames have no GPU time."},
+    [DUMP_DOUBT_GPU_UNTIMED] = {"GPU zone",
+                                "went untimed: the thread had not named its context, as with "
+                                "cygprof_gl_context(), or that had no timestamps, or was left too soon."},
 };
 
 struct doubts doubts_of(const struct records *records)

@@ -60,8 +60,7 @@ static unsigned trim_tree(const GArray *tree)
             g_ptr_array_add(slowest, call);
             g_ptr_array_sort(slowest, slowest_first);
             if (slowest->len > dump_slow_rivals(call->facts.number))
-                ((struct node_call *)g_ptr_array_steal_index(slowest, slowest->len - 1))->process =
-                    UINT_MAX;
+                ((struct node_call *)g_ptr_array_steal_index(slowest, slowest->len - 1))->process = UINT_MAX;
         }
     }
     unsigned left = 0;

@@ -47,7 +47,7 @@ struct record_node {
     const struct dump_off_cpu *off_cpu;     /* or NULL */
     const struct dump_event_counts *events; /* or NULL */
     const struct record_site *sites;        /* the first, or NULL */
-    const struct dump_frames *frames; /* these two: or NULL */
+    const struct dump_frames *frames;       /* these two: or NULL */
     const struct dump_gpu_counts *gpu_counts;
 };
 

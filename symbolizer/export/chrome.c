@@ -246,11 +246,7 @@ static void write_totals(struct tracks *tracks, const struct report *report)
 }
 
 static void (*const PARTS[])(struct tracks *tracks, const struct report *report) = {
-    write_traces,
-    write_slow_calls,
-    chrome_write_counters,
-    write_open_calls,
-    write_totals,
+    write_traces, write_slow_calls, chrome_write_counters, write_open_calls, write_totals,
 };
 
 static void write_chrome(FILE *out, const struct report *report)

@@ -74,7 +74,8 @@ enum frame_bound frames_bound(const struct frame_set *set)
 
 const char *frame_bound_name(enum frame_bound bound)
 {
-    static const char *const names[] = {[BOUND_CPU] = "cpu", [BOUND_GPU] = "gpu", [BOUND_NEITHER] = "neither"};
+    static const char *const names[] = {
+        [BOUND_CPU] = "cpu", [BOUND_GPU] = "gpu", [BOUND_NEITHER] = "neither"};
     return names[bound];
 }
 

@@ -5,8 +5,8 @@
 #include "symbolizer/base/numbers.h"
 #include "symbolizer/base/pairs.h"
 #include "symbolizer/base/text.h"
-#include "symbolizer/model/series.h"
 #include "symbolizer/model/frames.h"
+#include "symbolizer/model/series.h"
 #include "symbolizer/model/trace.h"
 
 static void function_free(void *data)

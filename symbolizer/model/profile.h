@@ -114,9 +114,9 @@ struct cost {
 typedef struct profile {
     struct cost cost;
     GPtrArray *functions, *edges, *paths, *processes, *threads;
-    GPtrArray *kept_calls; /* slowest first */
-    GHashTable *traces;    /* struct process -> struct trace, if the query wants them */
-    uint64_t ranks;        /* how many of the processes have one */
+    GPtrArray *kept_calls;             /* slowest first */
+    GHashTable *traces;                /* struct process -> struct trace, if the query wants them */
+    uint64_t ranks;                    /* how many of the processes have one */
     GPtrArray *frame_sets, *gpu_zones; /* see frames.h */
     GHashTable *frames_index;
     GPtrArray *warnings;

@@ -6,8 +6,8 @@
 #include "symbolizer/analysis/explain.h"
 #include "symbolizer/base/numbers.h"
 #include "symbolizer/base/text.h"
-#include "symbolizer/model/series.h"
 #include "symbolizer/model/frames.h"
+#include "symbolizer/model/series.h"
 
 enum { STACK_FRAMES_SHOWN = 64, SUMMARY_NAME_WIDTH = 80 };
 
@@ -437,7 +437,8 @@ static struct cell from_frame_set(const struct frame_set *set, enum column_id id
 
 static struct cell from_gpu_counts(const struct gpu_counts *counts, enum column_id id)
 {
-    return counts->calls ? of_real((double)counts->counts[id - COLUMN_VERTICES] / (double)counts->calls) : UNKNOWN;
+    return counts->calls ? of_real((double)counts->counts[id - COLUMN_VERTICES] / (double)counts->calls)
+                         : UNKNOWN;
 }
 
 struct cell cell_get(const struct row *row, enum column_id id)

@@ -1,4 +1,5 @@
-/* A row for each name of frames, with its worst frames and single times; and apart from them the GPU zones. */
+/* A row for each name of frames, with its worst frames and single times; and apart from them the GPU zones.
+ */
 #include "symbolizer/views/frames.h"
 
 #include <json.h>
@@ -10,12 +11,13 @@
 enum { SUMMARY_NAME_WIDTH = 80 };
 
 static const enum column_id FIELDS[] = {
-    COLUMN_NAME,    COLUMN_FRAMES,  COLUMN_TOTAL,   COLUMNS_OF_DISTRIBUTION, COLUMN_WORST_FRAME,
-    COLUMN_CPU_P50, COLUMN_CPU_P99, COLUMN_GPU_P50, COLUMN_GPU_P99,          COLUMN_BLOCKED_P50,
+    COLUMN_NAME,    COLUMN_FRAMES,   COLUMN_TOTAL,   COLUMNS_OF_DISTRIBUTION, COLUMN_WORST_FRAME,
+    COLUMN_CPU_P50, COLUMN_CPU_P99,  COLUMN_GPU_P50, COLUMN_GPU_P99,          COLUMN_BLOCKED_P50,
     COLUMN_BOUND,   COLUMN_GPU_ZONE, COLUMN_END};
 
-static const enum column_id WORST_FIELDS[] = {COLUMN_PID, COLUMN_TID, COLUMN_THREAD, COLUMN_START, COLUMN_DURATION,
-    COLUMN_P50, COLUMN_CULPRIT, COLUMN_CAUSE, COLUMN_BLOCKED, COLUMN_PREEMPTED, COLUMN_FAULTS, COLUMN_END};
+static const enum column_id WORST_FIELDS[] = {COLUMN_PID,      COLUMN_TID,       COLUMN_THREAD,  COLUMN_START,
+                                              COLUMN_DURATION, COLUMN_P50,       COLUMN_CULPRIT, COLUMN_CAUSE,
+                                              COLUMN_BLOCKED,  COLUMN_PREEMPTED, COLUMN_FAULTS,  COLUMN_END};
 
 static const enum column_id ZONE_FIELDS[] = {
     COLUMNS_OF_EDGE, COLUMN_CALLS,      COLUMN_TOTAL,     COLUMN_SELF, COLUMNS_OF_DISTRIBUTION,
@@ -59,7 +61,8 @@ static void add_sides(json_object *object, const struct frame_time *time)
     add_ns(object, "cpu_ns", time ? time->cpu_ns : NAN);
     add_ns(object, "gpu_ns", time ? time->gpu_ns : NAN);
     json_object_object_add(object, "gpu_zone",
-                           time && time->gpu_zone ? json_object_new_string(time->gpu_zone->symbol.name) : NULL);
+                           time && time->gpu_zone ? json_object_new_string(time->gpu_zone->symbol.name)
+                                                  : NULL);
 }
 
 static json_object *of_time(const struct frame_time *time)
@@ -76,7 +79,8 @@ static json_object *of_time(const struct frame_time *time)
 
 static json_object *of_worst(const struct frame_set *set, const struct verdict *verdict)
 {
-    json_object *object = view_json_row(&VIEW_SLOW, WORST_FIELDS, &(struct row){.function = set->function, .verdict = verdict});
+    json_object *object =
+        view_json_row(&VIEW_SLOW, WORST_FIELDS, &(struct row){.function = set->function, .verdict = verdict});
     g_autofree char *words = worst_words(set, verdict, SUMMARY_NAME_WIDTH);
     json_object_object_del(object, "stack");
     json_object_object_add(object, "summary", json_object_new_string(words));

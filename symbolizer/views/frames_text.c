@@ -26,7 +26,8 @@ static void write_wrapped(GString *out, const struct screen *screen, enum ink in
 static void write_measure(GString *out, const struct screen *screen, const char *label,
                           const struct figures *figures)
 {
-    static const enum column_id ids[] = {COLUMN_P50, COLUMN_P90, COLUMN_P99, COLUMN_MAX, COLUMN_MEAN, COLUMN_MIN};
+    static const enum column_id ids[] = {COLUMN_P50, COLUMN_P90,  COLUMN_P99,
+                                         COLUMN_MAX, COLUMN_MEAN, COLUMN_MIN};
     if (figures && !figures->calls)
         return;
     g_autoptr(GString) line = g_string_new(NULL);
@@ -35,7 +36,8 @@ static void write_measure(GString *out, const struct screen *screen, const char 
         const struct column *column = column_get(ids[i]);
         struct cell cell = cell_get(&(struct row){.figures = figures}, ids[i]);
         struct number_text number = number_duration((double)cell.number);
-        bool is_known = figures && cell.known && (!column->per_mille || figures_support(figures, column->per_mille));
+        bool is_known =
+            figures && cell.known && (!column->per_mille || figures_support(figures, column->per_mille));
         const char *text = !figures ? column->title : is_known ? number.text : "-";
         ink_repeat(line, " ", NUMBER_WIDTH - text_width(text));
         g_string_append(line, text);
@@ -62,7 +64,8 @@ static void write_bars(GString *out, const struct screen *screen, const struct f
     if (times->len < LEAST_BARS || !is_one_thread(times))
         return;
     uint64_t first = frame_times_at(times, 0)->number, last = frame_times_at(times, times->len - 1)->number;
-    g_autofree char *before = g_strdup_printf("%" PRIu64 " ", first), *after = g_strdup_printf(" %" PRIu64, last);
+    g_autofree char *before = g_strdup_printf("%" PRIu64 " ", first),
+                    *after = g_strdup_printf(" %" PRIu64, last);
     int room = screen->width - text_width(before) - text_width(after);
     double frames = (double)(last - first) + 1, bars = fmin(frames, room);
     if (room < LEAST_BARS)
@@ -70,7 +73,8 @@ static void write_bars(GString *out, const struct screen *screen, const struct f
     g_autoptr(GString) line = g_string_new(NULL);
     for (unsigned bar = 1, i = 0; bar <= bars; bar++) {
         double ns = 0;
-        for (; i < times->len && (double)(frame_times_at(times, i)->number - first) * bars < bar * frames; i++)
+        for (; i < times->len && (double)(frame_times_at(times, i)->number - first) * bars < bar * frames;
+             i++)
             ns = fmax(ns, frame_times_at(times, i)->ns);
         g_string_append(line, heights[(int)fmin(ceil(ns / fmax(set->frames.finished.max_ns, 1) * 8), 8)]);
     }
@@ -83,12 +87,15 @@ static void write_bars(GString *out, const struct screen *screen, const struct f
 static void write_verdict(GString *out, const struct screen *screen, const struct frame_set *set)
 {
     static const char *const verdicts[] = {
-        [BOUND_UNKNOWN] = "The thread waits for much of a typical frame. GPU zones would tell if it is for the GPU.",
+        [BOUND_UNKNOWN] =
+            "The thread waits for much of a typical frame. GPU zones would tell if it is for the GPU.",
         [BOUND_CPU] = "Bound by the CPU.",
         [BOUND_GPU] = "Bound by the GPU.",
-        [BOUND_NEITHER] = "Bound by neither CPU nor GPU: frames wait for something else, such as vsync, or the two take turns.",
+        [BOUND_NEITHER] = "Bound by neither CPU nor GPU: frames wait for something else, such as vsync, or "
+                          "the two take turns.",
     };
-    g_autoptr(GString) words = g_string_new(set->cpu.calls ? verdicts[frames_bound(set)] : "The CPU time is unknown.");
+    g_autoptr(GString) words =
+        g_string_new(set->cpu.calls ? verdicts[frames_bound(set)] : "The CPU time is unknown.");
     double share;
     const struct function *zone = frames_costliest_zone(set, &share);
     g_autofree char *name = zone ? name_shorten(zone->symbol.name, NAME_WIDTH) : NULL;
@@ -96,7 +103,8 @@ static void write_verdict(GString *out, const struct screen *screen, const struc
         g_string_append_printf(words, " The costliest GPU zone is %s, with %s of the GPU's time.", name,
                                number_percent(share).text);
     if (zone && set->gpu.calls < set->frames.calls - set->frames.calls / 10)
-        g_string_append_printf(words, " Only %s of the frames have a GPU time.", number_count(set->gpu.calls).text);
+        g_string_append_printf(words, " Only %s of the frames have a GPU time.",
+                               number_count(set->gpu.calls).text);
     write_wrapped(out, screen, INK_NOTICE, "", words->str);
 }
 
@@ -131,8 +139,9 @@ static void write_set(GString *out, const struct report *report, const struct fr
     g_autofree char *name = name_shorten(set->function->symbol.name, screen->width / 2);
     double rate = 1e9 / fmax(moments_mean(&set->frames.finished), 1);
     g_string_append_c(out, '\n');
-    ink_line(out, screen, INK_STRONG, "%s: %s frame%s, %.*f a second", name, number_count(set->frames.calls).text,
-             number_plural(set->frames.calls), rate < 1 ? 3 : rate < 100, rate);
+    ink_line(out, screen, INK_STRONG, "%s: %s frame%s, %.*f a second", name,
+             number_count(set->frames.calls).text, number_plural(set->frames.calls),
+             rate < 1 ? 3 : rate < 100, rate);
     write_measure(out, screen, "", NULL);
     write_measure(out, screen, "frame", &set->frames);
     write_measure(out, screen, "CPU", &set->cpu);
@@ -146,9 +155,10 @@ static void write_set(GString *out, const struct report *report, const struct fr
 static void write_zones(GString *out, const struct report *report)
 {
     static const struct shown_column shown[] = {
-        {COLUMN_SELF, 0},     {COLUMN_FUNCTION, 0},   {COLUMN_PARENT, 0},    {COLUMN_CALLS, 1},  {COLUMN_TOTAL, 4},
-        {COLUMN_P50, 1},      {COLUMN_P99, 4},        {COLUMN_MAX, 2},       {COLUMN_VERTICES, 3}, {COLUMN_PRIMITIVES, 5},
-        {COLUMN_FRAGMENTS, 3}, {COLUMN_SOURCE, 5},    {COLUMN_END, 0}};
+        {COLUMN_SELF, 0},     {COLUMN_FUNCTION, 0},   {COLUMN_PARENT, 0},    {COLUMN_CALLS, 1},
+        {COLUMN_TOTAL, 4},    {COLUMN_P50, 1},        {COLUMN_P99, 4},       {COLUMN_MAX, 2},
+        {COLUMN_VERTICES, 3}, {COLUMN_PRIMITIVES, 5}, {COLUMN_FRAGMENTS, 3}, {COLUMN_SOURCE, 5},
+        {COLUMN_END, 0}};
     g_autoptr(GArray) rows = VIEW_FRAMES.annex->rows(report);
     if (rows->len == 0)
         return;
@@ -171,7 +181,8 @@ void frames_write_text(GString *out, const struct report *report, GArray *rows, 
     for (unsigned i = 0; i < rows->len; i++)
         write_set(out, report, rows_at(rows, i)->frame_set, lines / (int)rows->len);
     if (rows->len == 0)
-        write_wrapped(out, &report->screen, INK_PLAIN, "",
-                      "No frames to show. A frame runs from one CYGPROF_FRAME(\"name\") of cygprof.h to the next.");
+        write_wrapped(
+            out, &report->screen, INK_PLAIN, "",
+            "No frames to show. A frame runs from one CYGPROF_FRAME(\"name\") of cygprof.h to the next.");
     g_string_append(out, zones->str);
 }

@@ -2,9 +2,9 @@
 
 #include "symbolizer/base/text.h"
 
-const struct view *const VIEWS[] = {&VIEW_EDGES,   &VIEW_FUNCTIONS, &VIEW_TREE,
-                                    &VIEW_CALLERS, &VIEW_THREADS,   &VIEW_HISTOGRAM,
-&VIEW_SLOW, &VIEW_SAMPLES, &VIEW_FRAMES, &VIEW_COUNTERS, NULL};
+const struct view *const VIEWS[] = {&VIEW_EDGES,   &VIEW_FUNCTIONS, &VIEW_TREE, &VIEW_CALLERS,
+                                    &VIEW_THREADS, &VIEW_HISTOGRAM, &VIEW_SLOW, &VIEW_SAMPLES,
+                                    &VIEW_FRAMES,  &VIEW_COUNTERS,  NULL};
 
 const struct format *const FORMATS[] = {
     &FORMAT_TEXT,  &FORMAT_CSV,       &FORMAT_JSON,   &FORMAT_HTML, &FORMAT_CHROME,

@@ -108,7 +108,8 @@ enum column_id *view_fields(const struct view *view, const struct profile *profi
 GArray *view_data_rows(const struct report *report);
 
 /* One of them, as JSON has it. The result is the caller's. */
-struct json_object *view_json_row(const struct view *view, const enum column_id *fields, const struct row *row);
+struct json_object *view_json_row(const struct view *view, const enum column_id *fields,
+                                  const struct row *row);
 
 /* The chosen edges, sorted, with their shares of all self time. */
 GArray *view_edge_rows(const struct report *report);

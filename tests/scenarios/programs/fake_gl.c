@@ -85,9 +85,12 @@ static function find(const char *name)
     static const struct {
         const char *name;
         function code;
-    } all[] = {{"glGetString", (function)get_string},    {"glGetIntegerv", (function)get_integer},
-               {"glGenQueries", (function)make_queries}, {"glIsQuery", (function)is_query},
-               {"glQueryCounter", (function)stamp},      {"glGetQueryiv", (function)get_query},
+    } all[] = {{"glGetString", (function)get_string},
+               {"glGetIntegerv", (function)get_integer},
+               {"glGenQueries", (function)make_queries},
+               {"glIsQuery", (function)is_query},
+               {"glQueryCounter", (function)stamp},
+               {"glGetQueryiv", (function)get_query},
                {"glGetQueryObjectui64v", (function)get_result}};
     calls++;
     for (size_t i = 0; i < sizeof all / sizeof *all; i++)
