@@ -191,8 +191,9 @@ struct symbol symbols_recall(struct symbols_module *module, uint64_t address, st
 
 struct symbol symbol_copy(const struct symbol *symbol)
 {
-    return (struct symbol){g_strdup(symbol->name), g_strdup(symbol->signature), g_strdup(symbol->module),
-                           g_strdup(symbol->file), symbol->line};
+    return (struct symbol){
+        g_strdup(symbol->name), g_strdup(symbol->signature), g_strdup(symbol->module), g_strdup(symbol->file),
+        symbol->line,           g_strdup(symbol->category)};
 }
 
 void symbol_clear(struct symbol *symbol)
