@@ -57,7 +57,7 @@ enum dump_doubt {
     DUMP_DOUBT_GPU_BEHIND,      /* GPU zones dropped: too many were waiting for their results */
     DUMP_DOUBT_GPU_UNTIMED,     /* GPU zones dropped: there was no context that could time them */
     DUMP_DOUBT_VALUE_DROPPED,   /* values of counters for which the dump had no room */
-    DUMP_DOUBT_KINDS = 16,
+    DUMP_DOUBT_KINDS = 32,
 };
 
 /* What other processes ask of this one. They change a field, then add DUMP_EPOCH_STEP to `epoch`
@@ -82,8 +82,8 @@ enum { DUMP_EPOCH_PAUSED = 1, DUMP_EPOCH_STEP = 2, DUMP_HOLD_LIMIT_MS = 10 };
 
 enum dump_header_flag {
     DUMP_HEADER_TRACED = 1,
-    DUMP_HEADER_NO_USAGE = 2,  /* the kernel would not say what a thread had used: off-CPU time is unknown */
-    DUMP_HEADER_UNSTEADY = 16, /* in a snapshot: a thread kept changing while it was copied */
+    DUMP_HEADER_NO_USAGE = 2, /* the kernel would not say what a thread had used: off-CPU time is unknown */
+    DUMP_HEADER_UNSTEADY = 4, /* in a snapshot: a thread kept changing while it was copied */
 };
 
 struct dump_header {
@@ -126,7 +126,7 @@ struct dump_header {
     dump_ref switches;   /* the page that zones test, or 0 */
     uint32_t flags;
     uint64_t trace_least_ns;
-    uint8_t reserved[DUMP_HEADER_BYTES - DUMP_REQUEST_BYTES - 368];
+    uint8_t reserved[DUMP_HEADER_BYTES - DUMP_REQUEST_BYTES - 496];
 
     /* All the settings that other processes have changed: NAME=VALUE, each ended by NUL. */
     char request[DUMP_REQUEST_BYTES];

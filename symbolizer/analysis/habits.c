@@ -81,6 +81,7 @@ static void find_rounds(const struct survey *survey)
         bool is_better = !above || (calls_of(above) < MANY_CALLS && calls_of(path) >= MANY_CALLS);
         habit->round = is_better && is_repeated(survey, path) ? path : above;
         habit->top = path->parent ? survey->habits[path->parent->id].top : path;
+        habit->is_in_job = path->adopted || (path->parent && survey->habits[path->parent->id].is_in_job);
     }
     for (unsigned i = survey->paths->len; i-- > 0;) {
         const struct path *path = survey->paths->pdata[i];
@@ -189,7 +190,7 @@ static void find_idle(const struct survey *survey)
     g_autofree struct rivals *rivals = SCRATCH_NEW(struct rivals, count + 1);
     for (unsigned i = 0; i < count; i++) {
         const struct path *path = survey->paths->pdata[i];
-        if (path->figures.self_off.blocked_ns > 0)
+        if (path->figures.self_off.blocked_ns > 0 && !survey->habits[i].is_in_job)
             claims[i] = (survey->habits[i].round ? claim_in_round : claim_outside_rounds)(survey, path);
         if (!claims[i].strength || !recurs(survey, path))
             continue;

@@ -17,6 +17,7 @@ struct habit {
     bool holds_event_idle;  /* and in a wait for events */
     bool is_loop;           /* it waits for work again and again, by itself or through a callee */
     bool interrupts;        /* it is seldom called, and a routine or a loop goes on around it */
+    bool is_in_job;         /* it or a path above it was handed over, so its waits are part of the work */
     uint64_t busiest_calls; /* the most of any path at or below it */
     const struct path *top;
 };

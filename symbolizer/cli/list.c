@@ -7,9 +7,12 @@
 
 enum { SCHEMA = 1, WIDEST_COLUMN = 40 };
 
-static const char SUMMARY[] =
-    "Lists the zones, categories, frames and counters of a program and of the libraries that it\n"
-    "needs, without running it. PROGRAM may also be a shared library, such as one for dlopen.";
+static const char SUMMARY[] = "Lists the zones, categories, frames and counters of a program and of the\n"
+                              "libraries that it needs, without running it. PROGRAM may be a shared library.";
+
+static const char DETAILS[] = "Examples:\n"
+                              "  cygprof list ./app\n"
+                              "  cygprof list --format json plugin.so";
 
 static const struct {
     const char *key, *caption;
@@ -171,6 +174,7 @@ int cli_list(char **argv, GError **error)
         {"format", 0, 0, G_OPTION_ARG_STRING, &format, "text (default) or json", "FORMAT"}, {0}};
     g_autoptr(GOptionContext) context = g_option_context_new("PROGRAM");
     g_option_context_set_summary(context, SUMMARY);
+    g_option_context_set_description(context, DETAILS);
     g_option_context_add_main_entries(context, entries, NULL);
     g_auto(GStrv) arguments = g_strdupv(argv);
     bool done = false;

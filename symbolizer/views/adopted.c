@@ -32,8 +32,9 @@ void adopted_write(GString *out, const struct report *report, const GArray *rows
     g_autoptr(GArray) adopted = adopted_rows(rows);
     if (adopted->len == 0)
         return;
-    ink_line(out, &report->screen, INK_FAINT,
-             "∥ was handed over: it is in its giver's total%%, but in its worker's total");
+    ink_line(
+        out, &report->screen, INK_FAINT,
+        "∥ was handed over to a worker: its parent's total%% includes it, and its parent's total does not");
     rows_sort(adopted, COLUMN_TOTAL);
     unsigned count = report->limit == LIMIT_DEFAULT ? MIN(adopted->len, ROWS_SHOWN) : adopted->len;
     g_autofree char *part = g_strdup_printf(" (the longest %u of %u)", count, adopted->len);

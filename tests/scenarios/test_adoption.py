@@ -45,6 +45,11 @@ def test_figures_of_giver_worker_and_work(box, made):
                 pytest.approx([3, statistics.mean(totals), statistics.pstdev(totals), max(totals)], abs=2)
 
 
+def test_a_jobs_waits_are_work(box, made):
+    box.profile(made("handover"))
+    assert not [wait for wait in box.report("--view", "slow").json["waits"] if wait["parent"] in ("give", "work")]
+
+
 def test_filters_follow_the_givers_path(box, made):
     box.profile(made("handover"))
     under = box.report("--under", "give")

@@ -5,7 +5,8 @@ import signal
 
 import pytest
 
-from harness import CYGPROF, KIB, read_line, wait
+from harness import CYGPROF, KIB, ROOT, read_line, wait
+from merging import choices
 
 LEAF_ROW = r"leaf( [*†])? +twice +20 .*simple\.c:\d+"
 
@@ -77,10 +78,18 @@ def test_a_program_that_cannot_start(box, program, status):
     assert outcome.status == status and f"cannot start {program}" in outcome.err
 
 
-@pytest.mark.parametrize("command", [[], ["run"], ["report"]], ids=str)
+@pytest.mark.parametrize("command", ["", "run", "report", "cc", "ctl", "merge", "list", "top", "diff"])
 def test_help_has_examples(box, command):
-    outcome = box.cygprof(*command, "--help")
-    assert outcome.status == 0 and re.search(r"Examples:\n +(cc|cygprof)", outcome.out)
+    outcome = box.cygprof(*command.split(), "--help")
+    assert outcome.status == 0 and re.search(rf"(?s)Examples?:\n.*cygprof.{command}", outcome.out)
+
+
+@pytest.mark.parametrize("option", ["--view", "--format"])
+def test_help_and_manual_have_every_choice(box, option):
+    manual = "".join(page.read_text() for page in (ROOT / "docs").glob("*.md"))
+    for choice in choices(box, option):
+        assert re.search(rf"(?m)^  (\w+, )*{choice}\b", box.cygprof("report", "--help").out)
+        assert re.search(rf"`(--format )?{choice}`|--format (\S*\|)?{choice}", manual)
 
 
 @pytest.mark.parametrize("arguments, phrase", [

@@ -1,0 +1,27 @@
+"""What the zones of cygprof.h cost."""
+from pathlib import Path
+
+from figures import Figure, Figures, detail
+from measure import Contender, least, preloaded
+from programs import HOOKS, workload
+from promises import all_timed
+
+OFF_MILLIONS, ON_MILLIONS = 300, 20
+
+
+def zones(build: Path) -> Figures:
+    """A zone that is off against no zone, and one that is on against an instrumented call."""
+    env = preloaded(build)
+    for compiler in ("gcc", "clang"):
+        bare, hooked, zoned = (workload(build, "zone", flags, compiler) for flags in ((), HOOKS, ['-DCATEGORY="debug.mix"']))
+
+        t = least(build, bare=Contender([bare, str(OFF_MILLIONS)], env),
+                  off=Contender([zoned, str(OFF_MILLIONS)], env, all_timed(1)))
+        yield Figure(f"{compiler}, off", (t["off"] - t["bare"]) * 1e3 / OFF_MILLIONS, " ns more than no zone", 1)
+
+        timed = all_timed(ON_MILLIONS * 1000000 + 1)
+        t = least(build, call=Contender([hooked, str(ON_MILLIONS)], env, timed),
+                  on=Contender([zoned, str(ON_MILLIONS)], {**env, "CYGPROF_CATEGORIES": "debug.*"}, timed))
+        detail(f"{compiler}: a zone {t['on'] * 1e3 / ON_MILLIONS:.1f} ns, a call {t['call'] * 1e3 / ON_MILLIONS:.1f} ns")
+        # Both run the same hooks. The target is 1, plus the noise of two measurements.
+        yield Figure(f"{compiler}, on", t["on"] / t["call"], "x an instrumented call", 1.03)
