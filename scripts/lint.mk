@@ -1,6 +1,6 @@
 # The linters. Each C or C++ file leaves a stamp when it passes, so a second run checks only what has changed.
 
-LINT_FOLDERS := $(wildcard .ci bench examples format include preload scripts symbolizer tests)
+LINT_FOLDERS := $(wildcard .ci bench examples format include packaging preload scripts symbolizer tests)
 lint_find = $(sort $(shell find $(LINT_FOLDERS) -type f $(1)))
 lint_scripts = $(shell for file in $(call lint_find,-perm -u+x); do \
 	head -n 1 $$file | grep -qE '^.!.*$(1)' && echo $$file; done)

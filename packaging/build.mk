@@ -1,0 +1,61 @@
+# The manual pages and the notices, and the targets that install: install, uninstall and deb.
+
+MANUAL := cygprof.1 $(filter-out none,$(shell packaging/man/parts | cut -d ' ' -f 1))
+
+.PHONY: install uninstall deb needs-deb lint-completion
+all: $(MANUAL:%=$(BUILD)/man/%) $(BUILD)/NOTICES
+
+$(BUILD)/man/%: $(BUILD)/cygprof $(wildcard docs/*.md packaging/man/*)
+	@mkdir -p $(@D)
+	packaging/man/page $< $* >$@
+
+# The page's copy of the licences is HTML.
+$(BUILD)/NOTICES: packaging/notices.txt $(PAGE)
+	sed 's/&lt;/</g; s/&amp;/\&/g' $< $(dir $(PAGE))licences.txt >$@
+
+ROOT := $(DESTDIR)$(PREFIX)
+DOC := share/doc/cygprof
+COMPLETIONS := share/bash-completion/completions
+PC := lib/pkgconfig/cygprof.pc
+
+# Each is SOURCE:DESTINATION. Both install and uninstall go by these lists.
+into = $(foreach file,$(2),$(file):$(1)/$(notdir $(file)))
+INSTALLED_PROGRAMS := $(call into,bin,$(BUILD)/cygprof)
+INSTALLED_LINKS := cygprof:bin/cygprof-report cygprof:$(COMPLETIONS)/cygprof-report
+INSTALLED_DATA := $(call into,lib,$(BUILD)/libcygprof.so $(BUILD)/cygprof-hooks.o) \
+	$(call into,include,$(wildcard include/*.h)) \
+	packaging/completion.bash:$(COMPLETIONS)/cygprof \
+	$(foreach page,$(MANUAL),$(call into,share/man/man$(subst .,,$(suffix $(page))),$(BUILD)/man/$(page))) \
+	$(call into,$(DOC),README.md LICENSE $(BUILD)/NOTICES) \
+	$(call into,$(DOC)/docs,$(wildcard docs/*.md docs/*.png)) \
+	$(call into,$(DOC)/examples,$(wildcard examples/*.c examples/*.cpp))
+
+# Runs a command on each pair of a list, with $from and $to set.
+for_pairs = for pair in $(1); do from=$${pair%:*} to="$(ROOT)/$${pair\#\#*:}"; $(2) || exit; done
+
+install: all
+	@$(call for_pairs,$(INSTALLED_PROGRAMS),install -D -m 755 "$$from" "$$to")
+	@$(call for_pairs,$(INSTALLED_DATA),install -D -m 644 "$$from" "$$to")
+	@$(call for_pairs,$(INSTALLED_LINKS),ln -sf "$$from" "$$to")
+	@echo "prefix=$(PREFIX)" | sed 's/ /\\ /g' | cat - packaging/cygprof.pc.in | sed 's/@VERSION@/$(VERSION)/' | \
+		install -D -m 644 /dev/stdin "$(ROOT)/$(PC)"
+	$(if $(DESTDIR),,@scripts/register-library "$(PREFIX)/lib/libcygprof.so")
+
+uninstall:
+	@$(call for_pairs,$(INSTALLED_PROGRAMS) $(INSTALLED_DATA) $(INSTALLED_LINKS) :$(PC),rm -f "$$to")
+	@[ ! -d "$(ROOT)/$(DOC)" ] || find "$(ROOT)/$(DOC)" -type d -empty -delete
+	$(if $(DESTDIR),,@scripts/register-library "$(PREFIX)/lib/libcygprof.so")
+
+needs-deb:
+	@scripts/packages check deb
+
+DEB_FOLDER := $(BUILD)
+
+deb: needs-deb all
+	rm -rf $(DEB_FOLDER)/deb
+	$(MAKE) --no-print-directory --old-file=all install PREFIX=/usr DESTDIR=$(DEB_FOLDER)/deb/debian/cygprof
+	packaging/debian/pack $(DEB_FOLDER)/deb $(VERSION) $(DEB_FOLDER)
+
+lint-shell: lint-completion
+lint-completion: needs-lint
+	shellcheck packaging/completion.bash
