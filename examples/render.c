@@ -16,7 +16,7 @@
 
 #include "cygprof_gl.h"
 
-enum { FRAMES = 100, DOOR_OPENS = 60, DISK_US = 200000, MOST_PARTICLES = 200000 };
+enum { FRAMES = 100, DOOR_OPENS = 60, DISK_US = 200000, MOST_PARTICLES = 600000 };
 
 struct scene {
     int particles, side, lights;
@@ -114,16 +114,22 @@ static void draw(const struct scene *scene)
     }
 }
 
-/* A window's swap would wait for the GPU here. */
+/* As a window's swap does, this lets the GPU fall one frame behind and no more. */
 static void present(void)
 {
-    glFinish();
+    static GLsync previous;
+    GLsync drawn = glFenceSync(GL_SYNC_GPU_COMMANDS_COMPLETE, 0);
+    glFlush();
+    if (previous)
+        glClientWaitSync(previous, 0, GL_TIMEOUT_IGNORED);
+    glDeleteSync(previous);
+    previous = drawn;
     CYGPROF_FRAME("render");
 }
 
 int main(int argc, char **argv)
 {
-    static const struct scene crowded = {MOST_PARTICLES, 64, 8}, well_lit = {2000, 256, 100};
+    static const struct scene crowded = {MOST_PARTICLES, 64, 8}, well_lit = {2000, 256, 30};
     if (argc != 2 || (strcmp(argv[1], "cpu") != 0 && strcmp(argv[1], "gpu") != 0)) {
         (void)fputs("usage: render cpu|gpu\n", stderr);
         return 2;
@@ -131,6 +137,7 @@ int main(int argc, char **argv)
     const struct scene *scene = strcmp(argv[1], "cpu") == 0 ? &crowded : &well_lit;
     set_up(scene);
     fill(1); /* the driver compiles the shaders at their first use */
+    glFinish();
     present();
     for (int frame = 1; frame <= FRAMES; frame++) {
         update(scene, frame);

@@ -27,11 +27,12 @@ struct zone {
     struct zone *next;
     uint32_t generation; /* the context's, when `own` was last zeroed */
     bool is_left;        /* it ended while another context was chosen */
+    uint32_t abandoned;  /* zones that were still open inside it at its end */
     uint64_t inner_ns;
 
     /* As it began. */
     struct function *function;
-    uint64_t identity;
+    uint64_t identity; /* the process's; 0 once it is abandoned */
     uint32_t tid, clears;
     uint64_t issued_ticks;
     uint64_t marks;
@@ -51,7 +52,8 @@ struct context {
     struct zone *spare;
     uint32_t waiting, made;
     uint32_t generation;
-    struct table tallies; /* by function */
+    uint64_t full_ticks, full_marks; /* when it last had no zone to spare */
+    struct table tallies;            /* by function */
 };
 
 static struct table contexts;
@@ -94,7 +96,11 @@ static void *end(struct cygprof_gpu_zone_ *shared)
     while (open && open != zone)
         open = zone_of(open->shared.parent);
     if (open) {
-        shared->is_counted &= context->innermost == zone;
+        for (open = context->innermost; open != zone; open = zone_of(open->shared.parent)) {
+            open->identity = 0;
+            zone->abandoned++;
+        }
+        shared->is_counted &= !zone->abandoned;
         context->innermost = zone_of(shared->parent);
     } else {
         shared->is_lost = true;
@@ -107,13 +113,24 @@ static void *end(struct cygprof_gpu_zone_ *shared)
     return shared->is_lost ? NULL : context;
 }
 
+static bool is_recent(uint64_t ticks, uint64_t marks)
+{
+    return marks == marks_passed() && clock_ticks() - ticks <= clock_ticks_in(PATIENCE_NS);
+}
+
+/* After one refusal the rest of the frame is refused too, or the zones inside it would seem to have no
+ * parent. */
 static struct zone *take_spare(struct context *context)
 {
+    if (context->full_ticks && is_recent(context->full_ticks, context->full_marks))
+        return NULL;
     struct zone *zone = context->spare;
     if (zone)
         context->spare = zone->next;
     else if (context->made < MOST_ZONES && (zone = memory_get(sizeof *zone)))
         context->made++;
+    context->full_ticks = zone ? 0 : clock_ticks();
+    context->full_marks = marks_passed();
     return zone;
 }
 
@@ -184,6 +201,7 @@ static uint64_t tally_up(const struct zone *zone, uint64_t self_ticks)
 static void record(struct recorder *recorder, const struct zone *zone)
 {
     const struct cygprof_gpu_zone_ *result = &zone->shared;
+    store_doubt(DUMP_DOUBT_GPU_UNTIMED, zone->abandoned);
     struct dump_node *node = result->is_lost ? NULL : node_of(&recorder->tree, zone);
     if (!node)
         return store_doubt(result->is_lost ? DUMP_DOUBT_GPU_UNTIMED : DUMP_DOUBT_NO_ROOM, 1);
@@ -230,8 +248,8 @@ static struct cygprof_gpu_zone_ *oldest(int at_once)
     while (context && context->oldest && context->oldest->shared.is_lost)
         report(&context->oldest->shared);
     struct zone *zone = context ? context->oldest : NULL;
-    bool is_due = zone && (at_once || zone->marks != marks_passed() || context->waiting > MOST_ZONES / 2 ||
-                           clock_ticks() - zone->issued_ticks > clock_ticks_in(PATIENCE_NS));
+    bool is_due =
+        zone && (at_once || context->waiting > MOST_ZONES / 2 || !is_recent(zone->issued_ticks, zone->marks));
     return is_due ? &zone->shared : NULL;
 }
 

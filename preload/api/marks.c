@@ -212,6 +212,9 @@ void marks_add_gpu(struct recorder *recorder, const struct gpu_result *result)
         if (!frame || frame->tid != recorder->thread->tid || !frame->gpu_lacking)
             continue;
         frame->gpu_ticks += result->self_ticks;
+        /* The tally knows one context, and starts again at a mark of any name. */
+        if (frame->gpu_zone == result->function)
+            frame->gpu_zone_ticks += result->self_ticks;
         if (result->function_ticks >= frame->gpu_zone_ticks) {
             frame->gpu_zone = result->function;
             frame->gpu_zone_ticks = result->function_ticks;

@@ -69,16 +69,22 @@ void measures_subtract(struct call_node *later, const struct call_node *earlier)
     counts->calls = number_less(counts->calls, earlier->gpu_counts.calls);
     for (int i = 0; i < DUMP_GPU_COUNTS; i++)
         counts->counts[i] = number_less(counts->counts[i], earlier->gpu_counts.counts[i]);
+    if (!later->frame_times || !earlier->frame_times || !earlier->frame_times->len)
+        return;
+    /* A frame's end cannot be set against the snapshot's time, since its duration leaves the library's pauses
+     * out. */
+    const struct frame_time *last = frame_times_at(earlier->frame_times, earlier->frame_times->len - 1);
+    for (unsigned i = later->frame_times->len; i-- > 0;) {
+        const struct frame_time *time = frame_times_at(later->frame_times, i);
+        if (time->tid == last->tid ? time->number <= last->number : time->start_ns < last->start_ns)
+            g_array_remove_index(later->frame_times, i);
+    }
 }
 
 void measures_move_start(struct call_node *node, double before_ns)
 {
-    for (unsigned i = node->frame_times ? node->frame_times->len : 0; i-- > 0;) {
-        struct frame_time *time = frame_times_at(node->frame_times, i);
-        time->start_ns -= before_ns;
-        if (!node->figures.finished.count || time->start_ns + time->ns < 1)
-            g_array_remove_index(node->frame_times, i);
-    }
+    for (unsigned i = 0; node->frame_times && i < node->frame_times->len; i++)
+        frame_times_at(node->frame_times, i)->start_ns -= before_ns;
 }
 
 static bool is_used(const struct call_node *node, enum dump_measure measure)

@@ -8,6 +8,10 @@
 
 /* Of a typical frame. Missing one refresh of the screen doubles it. */
 static const double LITTLE_LONGER = 1.1, MUCH_LONGER = 1.5;
+static const double LEAST_NOTICED_NS = 1e6;
+
+/* A swap chain lets the GPU lag by this many frames before the thread has to wait. */
+enum { MOST_FRAMES_BEHIND = 3 };
 
 GArray *worst_frames(const struct frame_set *set)
 {
@@ -27,7 +31,7 @@ GArray *worst_frames(const struct frame_set *set)
 
 bool worst_stands_out(const struct verdict *verdict)
 {
-    return kept_ns(verdict->call) >= MUCH_LONGER * verdict->p50_ns;
+    return kept_ns(verdict->call) >= fmax(MUCH_LONGER * verdict->p50_ns, verdict->p50_ns + LEAST_NOTICED_NS);
 }
 
 static void append_usual(GString *words, double ns)
@@ -36,17 +40,32 @@ static void append_usual(GString *words, double ns)
         g_string_append_printf(words, " (usually %s)", number_duration(ns).text);
 }
 
+/* Of the frames that this one may have waited for, the one with the most GPU time; or NULL. */
+static const struct frame_time *heaviest_on_gpu(const struct frame_set *set, const struct kept_call *frame)
+{
+    const struct frame_time *heaviest = NULL;
+    for (unsigned i = 0; i < set->times->len; i++) {
+        const struct frame_time *time = frame_times_at(set->times, i);
+        if (time->process == frame->process && time->tid == frame->tid && time->number <= frame->number &&
+            frame->number - time->number <= MOST_FRAMES_BEHIND && time->gpu_zone &&
+            (!heaviest || time->gpu_ns >= heaviest->gpu_ns))
+            heaviest = time;
+    }
+    return heaviest;
+}
+
 /* A thread that never waited was not held up by the GPU, whose zones then only span the thread's delay. */
 static void append_gpu(GString *words, const struct frame_set *set, const struct verdict *verdict, int width)
 {
-    const struct frame_time *time = frames_time_of(set, verdict->call);
+    const struct frame_time *time = heaviest_on_gpu(set, verdict->call);
     double usual_ns = figures_percentile(&set->gpu, 500);
     double least_ns = fmax(kept_ns(verdict->call) - verdict->p50_ns, (LITTLE_LONGER - 1) * usual_ns) / 2;
-    if (!time || !time->gpu_zone || !(time->gpu_ns - usual_ns >= least_ns) ||
-        verdict->call->blocked_ns < least_ns)
+    if (!time || !(time->gpu_ns - usual_ns >= least_ns) || verdict->call->blocked_ns < least_ns)
         return;
     g_autofree char *zone = name_shorten(time->gpu_zone->symbol.name, width);
     g_string_append_printf(words, "; the GPU took %s", number_duration(time->gpu_ns).text);
+    if (time->number != verdict->call->number)
+        g_string_append_printf(words, " for frame %" PRIu64, time->number);
     append_usual(words, usual_ns);
     g_string_append_printf(words, ", %s of it in %s", number_duration(time->gpu_zone_ns).text, zone);
 }

@@ -68,8 +68,16 @@ enum frame_bound frames_bound(const struct frame_set *set)
                   (busier_ns >= MOST * frame_ns && cpu_ns + gpu_ns >= NEARLY_ALL * frame_ns);
     if (!bounds)
         return isnan(frame_ns + gpu_ns) ? BOUND_UNKNOWN : BOUND_NEITHER;
+    if (NEARLY_ALL * gpu_ns > figures_percentile(&set->frames, 500))
+        return BOUND_GPU; /* it is falling behind */
     /* A GPU zone's time includes the GPU's waits for a thread that is always busy. */
     return cpu_ns >= NEARLY_ALL * frame_ns || cpu_ns >= gpu_ns ? BOUND_CPU : BOUND_GPU;
+}
+
+bool frames_fill_both(const struct frame_set *set)
+{
+    return frames_bound(set) == BOUND_CPU &&
+           figures_percentile(&set->gpu, 500) >= NEARLY_ALL * figures_percentile(&set->frames, 500);
 }
 
 const char *frame_bound_name(enum frame_bound bound)

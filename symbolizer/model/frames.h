@@ -54,6 +54,9 @@ void gpu_zone_free(void *zone);
 
 /* What holds a typical frame back. */
 enum frame_bound frames_bound(const struct frame_set *set);
+/* Whether it is the CPU although GPU zones fill the frame too, as they also do if the driver spins in its
+ * waits. */
+bool frames_fill_both(const struct frame_set *set);
 /* As in JSON: "gpu". NULL if it is unknown. */
 const char *frame_bound_name(enum frame_bound bound);
 

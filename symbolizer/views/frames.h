@@ -7,4 +7,7 @@
 /* As a view's `text`. */
 void frames_write_text(GString *out, const struct report *report, GArray *rows, int lines);
 
+/* For the summary of a run: a few lines that point to this view, or nothing if it would be empty. */
+void frames_write_summary(GString *out, const struct report *report);
+
 #endif

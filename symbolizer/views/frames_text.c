@@ -12,6 +12,9 @@
 #include "symbolizer/views/table.h"
 
 enum { NAME_WIDTH = 40, SET_LINES = 14, ZONES_SHOWN = 8, LEAST_BARS = 8, NUMBER_WIDTH = 9, LABEL_WIDTH = 8 };
+enum { SETS_IN_SUMMARY = 2 };
+
+static const double NOTABLE_PREEMPTION = 0.2;
 
 static void write_wrapped(GString *out, const struct screen *screen, enum ink ink, const char *label,
                           const char *words)
@@ -96,15 +99,25 @@ static void write_verdict(GString *out, const struct screen *screen, const struc
     };
     g_autoptr(GString) words =
         g_string_new(set->cpu.calls ? verdicts[frames_bound(set)] : "The CPU time is unknown.");
+    if (frames_fill_both(set))
+        g_string_append(words,
+                        " But GPU zones fill the frame too: if the CPU's time is in the swap, the driver "
+                        "spins while it waits for the GPU.");
     double share;
     const struct function *zone = frames_costliest_zone(set, &share);
     g_autofree char *name = zone ? name_shorten(zone->symbol.name, NAME_WIDTH) : NULL;
     if (zone)
         g_string_append_printf(words, " The costliest GPU zone is %s, with %s of the GPU's time.", name,
                                number_percent(share).text);
-    if (zone && set->gpu.calls < set->frames.calls - set->frames.calls / 10)
-        g_string_append_printf(words, " Only %s of the frames have a GPU time.",
-                               number_count(set->gpu.calls).text);
+    uint64_t lacking = number_less(set->frames.calls, set->gpu.calls);
+    if (zone && lacking)
+        g_string_append_printf(words, " %s frame%s no GPU time.", number_count(lacking).text,
+                               lacking == 1 ? " has" : "s have");
+    double preempted = 1 - (moments_mean(&set->cpu.finished) + moments_mean(&set->blocked.finished)) /
+                               fmax(moments_mean(&set->frames.finished), 1);
+    if (set->cpu.calls && preempted >= NOTABLE_PREEMPTION)
+        g_string_append_printf(words, " The thread was preempted for %s of the time.",
+                               number_percent(preempted).text);
     write_wrapped(out, screen, INK_NOTICE, "", words->str);
 }
 
@@ -117,7 +130,8 @@ static void write_worst(GString *out, const struct report *report, const struct 
         g_string_append_c(out, '\n');
     for (unsigned i = 0; i < verdicts->len; i++) {
         const struct verdict *verdict = &g_array_index(verdicts, struct verdict, i);
-        if (i && is_fitted && (!worst_stands_out(verdict) || ink_count_lines(out) + 2 > last_line)) {
+        if (i && (is_fitted ? !worst_stands_out(verdict) || ink_count_lines(out) + 2 > last_line
+                            : (int)i == report->limit)) {
             ink_line(out, &report->screen, INK_FAINT, "and %u more: --limit 0 shows them", verdicts->len - i);
             return;
         }
@@ -132,16 +146,24 @@ static void write_worst(GString *out, const struct report *report, const struct 
     }
 }
 
+/* "render: 100 frames, 59.9 a second". The result is the caller's. */
+static char *title_of(const struct frame_set *set, const struct screen *screen)
+{
+    g_autofree char *name = name_shorten(set->function->symbol.name, screen->width / 2);
+    double rate = 1e9 / fmax(moments_mean(&set->frames.finished), 1);
+    g_autofree char *pace = rate < 100 ? g_strdup_printf("%.*f", rate < 1 ? 3 : 1, rate)
+                                       : g_strdup(number_count(number_round(rate)).text);
+    return g_strdup_printf("%s: %s frame%s, %s a second", name, number_count(set->frames.calls).text,
+                           number_plural(set->frames.calls), pace);
+}
+
 static void write_set(GString *out, const struct report *report, const struct frame_set *set, int lines)
 {
     const struct screen *screen = &report->screen;
     int last_line = ink_count_lines(out) + lines;
-    g_autofree char *name = name_shorten(set->function->symbol.name, screen->width / 2);
-    double rate = 1e9 / fmax(moments_mean(&set->frames.finished), 1);
+    g_autofree char *title = title_of(set, screen);
     g_string_append_c(out, '\n');
-    ink_line(out, screen, INK_STRONG, "%s: %s frame%s, %.*f a second", name,
-             number_count(set->frames.calls).text, number_plural(set->frames.calls),
-             rate < 1 ? 3 : rate < 100, rate);
+    ink_line(out, screen, INK_STRONG, "%s", title);
     write_measure(out, screen, "", NULL);
     write_measure(out, screen, "frame", &set->frames);
     write_measure(out, screen, "CPU", &set->cpu);
@@ -176,13 +198,62 @@ void frames_write_text(GString *out, const struct report *report, GArray *rows, 
 {
     g_autoptr(GString) zones = g_string_new(NULL);
     write_zones(zones, report);
+    if (report->query->under || report->query->hide)
+        write_wrapped(out, &report->screen, INK_NOTICE, "",
+                      "--under and --hide change only how the worst frames are explained.");
     lines -= ink_count_lines(zones);
     view_cut(report, rows, MAX(lines / SET_LINES, 1));
     for (unsigned i = 0; i < rows->len; i++)
         write_set(out, report, rows_at(rows, i)->frame_set, lines / (int)rows->len);
-    if (rows->len == 0)
+    if (rows->len == 0 && report->profile->frame_sets->len)
+        write_wrapped(out, &report->screen, INK_PLAIN, "",
+                      "No frames match: --function goes by their name, and they have no parent.");
+    else if (rows->len == 0)
         write_wrapped(
             out, &report->screen, INK_PLAIN, "",
             "No frames to show. A frame runs from one CYGPROF_FRAME(\"name\") of cygprof.h to the next.");
     g_string_append(out, zones->str);
+}
+
+static void summarise_set(GString *out, const struct screen *screen, const struct frame_set *set)
+{
+    static const char *const bounds[] = {[BOUND_UNKNOWN] = "",
+                                         [BOUND_CPU] = ", bound by the CPU",
+                                         [BOUND_GPU] = ", bound by the GPU",
+                                         [BOUND_NEITHER] = ", bound by neither CPU nor GPU"};
+    g_autofree char *title = title_of(set, screen);
+    g_autoptr(GString) words = g_string_new(title);
+    g_string_append_printf(words, "%s. The longest", bounds[frames_bound(set)]);
+    const struct frame_time *longest = frames_longest(set);
+    if (longest)
+        g_string_append_printf(words, ", frame %" PRIu64 ",", longest->number);
+    g_string_append_printf(words, " took %s", number_duration(set->frames.finished.max_ns).text);
+    if (figures_support(&set->frames, 500))
+        g_string_append_printf(words, " (usually %s)",
+                               number_duration(figures_percentile(&set->frames, 500)).text);
+    write_wrapped(out, screen, INK_PLAIN, "", g_string_append_c(words, '.')->str);
+}
+
+static void summarise_zone(GString *out, const struct screen *screen, const struct row *row)
+{
+    g_autofree char *name = name_shorten(row->function->symbol.name, NAME_WIDTH);
+    g_autofree char *words =
+        g_strdup_printf("The costliest is %s: %s of self time in %s call%s.", name,
+                        number_duration(row->figures->self_ns).text, number_count(row->figures->calls).text,
+                        number_plural(row->figures->calls));
+    write_wrapped(out, screen, INK_PLAIN, "", words);
+}
+
+void frames_write_summary(GString *out, const struct report *report)
+{
+    struct report by_total = *report;
+    by_total.sort = VIEW_FRAMES.default_sort;
+    g_autoptr(GArray) sets = VIEW_FRAMES.rows(&by_total), zones = VIEW_FRAMES.annex->rows(&by_total);
+    if (sets->len || zones->len)
+        ink_line(out, &report->screen, INK_STRONG, "%s: --view frames has more",
+                 sets->len ? "Frames" : "GPU zones");
+    for (unsigned i = 0; i < MIN(sets->len, SETS_IN_SUMMARY); i++)
+        summarise_set(out, &report->screen, rows_at(sets, i)->frame_set);
+    if (zones->len && !sets->len)
+        summarise_zone(out, &report->screen, rows_at(zones, 0));
 }

@@ -1,10 +1,14 @@
 /* GPU zones on a made-up driver, whose times are exact and whose results come late. It ends the program at
- * any call that a real one would refuse, or would wait in. It prints how often it was called. */
+ * any call that a real one would refuse, or would wait in. It prints how often it was called. It is C and
+ * C++. */
 #include <setjmp.h>
+#include <signal.h>
 #include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/wait.h>
+#include <time.h>
 #include <unistd.h>
 
 #include "cygprof_gl.h"
@@ -142,8 +146,56 @@ static void draw_in_trouble(void)
         jump_from_zone();
 }
 
+static uint64_t now_ns(clockid_t clock)
+{
+    struct timespec now;
+    clock_gettime(clock, &now);
+    return (uint64_t)now.tv_sec * 1000 * MS + (uint64_t)now.tv_nsec;
+}
+
+/* The GPU is busy for `share` of the real time that the thread takes to compute or to sleep. */
+static void draw_in_step(int computes, double share)
+{
+    CYGPROF_GL_ZONE("scene");
+    uint64_t start_ns = now_ns(CLOCK_MONOTONIC), end_ns = now_ns(CLOCK_THREAD_CPUTIME_ID) + (uint64_t)2 * MS;
+    while (computes && now_ns(CLOCK_THREAD_CPUTIME_ID) < end_ns)
+        ;
+    if (!computes)
+        usleep(3000);
+    driver->clock_ns += (uint64_t)(share * (double)(now_ns(CLOCK_MONOTONIC) - start_ns));
+}
+
+static void steer(const char *mode)
+{
+    if (strcmp(mode, "stop") == 0 && frame == 10)
+        cygprof_stop();
+    if (frame != 20)
+        return;
+    if (strcmp(mode, "stop") == 0)
+        cygprof_start();
+    if (strcmp(mode, "clear") == 0)
+        cygprof_clear();
+    if (strcmp(mode, "snapshot") == 0)
+        require(cygprof_snapshot("then") == 0);
+    if (strcmp(mode, "kill") == 0)
+        (void)raise(SIGKILL);
+    if (strcmp(mode, "fork") == 0 && fork())
+        wait(NULL);
+}
+
 static void play_frame(const char *mode)
 {
+    const char *share = strchr(mode, '=');
+    if (share) {
+        draw_in_step(*mode == 'c', strtod(share + 1, NULL));
+        return;
+    }
+    steer(mode);
+    if (strcmp(mode, "ticks") == 0)
+        for (int i = 0; i < 2; i++) {
+            CYGPROF_FRAME("tick");
+            draw();
+        }
     if (strcmp(mode, "flood") == 0 && frame == 5)
         for (int i = 0; i < 20000; i++) {
             CYGPROF_GL_ZONE("sprite");
@@ -167,8 +219,8 @@ static void play_frame(const char *mode)
         draw();
         make_current(0);
     }
-    if (frame == SLOW_FRAME)
-        usleep(200000);
+    if (frame == (strcmp(mode, "late") == 0 ? SLOW_FRAME + 2 : SLOW_FRAME))
+        usleep(100000);
 }
 
 int main(int argc, char **argv)
@@ -181,7 +233,8 @@ int main(int argc, char **argv)
     if (strcmp(mode, "unnamed") != 0)
         make_current(0);
     for (frame = 1; frame <= FRAMES; frame++) {
-        CYGPROF_FRAME("render");
+        if (strcmp(mode, "unmarked") != 0)
+            CYGPROF_FRAME("render");
         play_frame(mode);
     }
     CYGPROF_FRAME("render");

@@ -155,6 +155,16 @@ int main(int argc, char **argv)
         play(11, 20, "");
         give_turn();
         play(21, FRAMES + 1, "blocked");
+    } else if (strcmp(mode, "stop") == 0) {
+        play(1, 10, "");
+        cygprof_stop();
+        play(11, 20, "");
+        cygprof_start();
+        play(21, FRAMES + 1, "blocked");
+    } else if (strcmp(mode, "clear") == 0) {
+        play(1, 30, "blocked");
+        cygprof_clear();
+        play(31, FRAMES + 1, "");
     } else if (strcmp(mode, "fork") == 0) {
         play(1, 10, "");
         pid_t child = fork();

@@ -129,7 +129,8 @@ int main(int argc, char **argv)
     pthread_t thread;
     mode = argc > 1 ? argv[1] : "";
     display = eglGetPlatformDisplay(EGL_PLATFORM_SURFACELESS_MESA, NULL, NULL);
-    require(eglInitialize(display, NULL, NULL) && !pthread_create(&thread, NULL, play, NULL), "no display");
+    require(eglInitialize(display, NULL, NULL) == EGL_TRUE, "no display");
+    require(!pthread_create(&thread, NULL, play, NULL), "no thread");
     play(NULL);
     return pthread_join(thread, NULL);
 }
