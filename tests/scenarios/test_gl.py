@@ -139,7 +139,8 @@ def test_a_frame_with_an_untimed_zone_has_no_gpu_time(box, program, arguments, u
     assert warning.startswith(f"{untimed} GPU zones went untimed")
 
 
-@pytest.mark.parametrize("mode, status, last, timed", [("unfinished", 0, FRAMES, 27), ("kill", -signal.SIGKILL, 19, 16)])
+@pytest.mark.parametrize("mode, status, last, timed",
+                         [("unfinished", 0, FRAMES, 27), ("kill", -signal.SIGKILL, 19, 16)])
 def test_an_early_end_loses_only_the_results_still_to_come(box, program, mode, status, last, timed):
     box.profile(program(), mode, status=status)
     assert numbers(frames_of(box)["render"]) == span(1, last)
