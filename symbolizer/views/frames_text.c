@@ -94,8 +94,7 @@ static void write_verdict(GString *out, const struct screen *screen, const struc
             "The thread waits for much of a typical frame. GPU zones would tell if it is for the GPU.",
         [BOUND_CPU] = "Bound by the CPU.",
         [BOUND_GPU] = "Bound by the GPU.",
-        [BOUND_NEITHER] = "Bound by neither CPU nor GPU: they take turns, or frames wait for something else, "
-                          "such as vsync.",
+        [BOUND_NEITHER] = "Bound by neither CPU nor GPU: they take turns, or wait for something like vsync.",
     };
     g_autoptr(GString) words =
         g_string_new(set->cpu.calls ? verdicts[frames_bound(set)] : "The CPU time is unknown.");
