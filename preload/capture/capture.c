@@ -62,16 +62,24 @@ static bool needs_every_exit(const struct recorder *recorder)
     return recorder->sift.is_undecided || trace_least_ticks < DURATIONS_LISTED_TICKS;
 }
 
+/* A signal handler may give the pause up at any point. */
+static void end_pause(struct dump_thread *thread)
+{
+    uint64_t since_ticks = __atomic_load_n(&pause_since_ticks, __ATOMIC_RELAXED);
+    if (!since_ticks)
+        return;
+    struct usage_pause pause = usage_end_pause(since_ticks);
+    if (arch_replace(&pause_since_ticks, since_ticks, 0)) {
+        thread->paused_ticks += pause.ticks;
+        thread->own_ticks += pause.cpu_ticks;
+    }
+}
+
 void capture_finish(struct recorder *recorder)
 {
     if (recorder->thread->last_ticks >= recorder->journal.due_ticks && !recorder->sift.is_undecided)
         journal_close_window(recorder, recorder->top);
-    if (pause_since_ticks) {
-        struct usage_pause pause = usage_end_pause();
-        recorder->thread->paused_ticks += pause.ticks;
-        recorder->thread->own_ticks += pause.cpu_ticks;
-        pause_since_ticks = 0;
-    }
+    end_pause(recorder->thread);
     recorder->long_gap_ticks = usage_long_gap_ticks();
     recorder->due_ticks =
         needs_every_exit(recorder) ? 0 : least(recorder->chores_ticks, recorder->journal.due_ticks);

@@ -123,16 +123,16 @@ struct dump_usage usage_take(uint64_t gap_ticks)
 
 /* Being preempted is the program's lot, wherever it happens. That time stays on the thread's clock and in the
  * difference to the next reading, so the next hook finds it as a long gap. */
-struct usage_pause usage_end_pause(void)
+struct usage_pause usage_end_pause(uint64_t since_ticks)
 {
-    uint64_t ticks = clock_ticks() - pause_since_ticks;
+    uint64_t ticks = clock_ticks() - since_ticks;
     if ((int64_t)ticks < (int64_t)clock_ticks_in(LONG_PAUSE_NS))
         return (struct usage_pause){ticks, ticks};
     struct reading before = latest;
     usage_discard();
     if (!before.ticks || !latest.ticks || latest.cpu_ns < before.cpu_ns)
         return (struct usage_pause){ticks, ticks};
-    ticks = excess(latest.ticks, pause_since_ticks);
+    ticks = excess(latest.ticks, since_ticks);
     uint64_t off_ticks =
         least(excess(latest.ticks - before.ticks, clock_ticks_in(latest.cpu_ns - before.cpu_ns)), ticks);
     if (latest.waits != before.waits)

@@ -24,7 +24,7 @@ struct usage_pause {
 };
 
 /* For the pause that is just ending, whose faults and waits are not the program's. */
-struct usage_pause usage_end_pause(void);
+struct usage_pause usage_end_pause(uint64_t since_ticks);
 
 void usage_add(struct dump_usage *into, const struct dump_usage *from);
 
