@@ -25,6 +25,16 @@ bool machine_is_called_by_top(const struct recorder *recorder, const struct call
            span_has(code_function_at(recorder->top->call.site), call->call_site);
 }
 
+/* A signal may have interrupted `frame` in an exit hook that it reached by a jump, and whose variables lie
+ * where its callee's return address would. */
+static bool holds_return_of(const struct frame *frame, const struct call *call)
+{
+    if (hooks_site_at(frame->call.sp) != call->call_site)
+        return false;
+    struct span code = code_function_at(frame->call.site);
+    return !code.high || span_has(code, call->call_site);
+}
+
 uintptr_t machine_frame_end(const struct recorder *recorder, const struct call *call)
 {
     uintptr_t limit = span_has(recorder->native, call->sp) ? recorder->native.high : UINTPTR_MAX;
@@ -35,7 +45,7 @@ uintptr_t machine_frame_end(const struct recorder *recorder, const struct call *
         return end;
     for (int tried = 0; frame > recorder_floor(recorder) && tried < MOST_FRAMES_TRIED; frame--, tried++)
         if (span_has(recorder->running, frame->call.sp) && frame->call.sp > end &&
-            machine_find_word(call->call_site, frame->call.sp - ARCH_WORD_BYTES, frame->call.sp))
+            holds_return_of(frame, call))
             return !tried || !machine_is_called_by_top(recorder, call) ? frame->call.sp : end;
     return end;
 }

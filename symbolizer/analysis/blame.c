@@ -78,6 +78,14 @@ static bool is_mainly_count(const struct verdict *verdict, double own_ns)
     return calls >= LEAST_NEW_CALLS && (verdict->counted == verdict->culprit || own_ns <= calls * TURN_NS);
 }
 
+/* Many more of the usual waits, even if each is somewhat longer too; as long as none of them is the stall. */
+static bool is_more_waits(const struct verdict *verdict, double own_ns)
+{
+    const struct step *counted = verdict_step(verdict, verdict->counted);
+    return verdict->counted == verdict->culprit && step_is_usual(counted) &&
+           counted->path->figures.finished.max_ns < own_ns / 2 && is_mainly_count(verdict, own_ns);
+}
+
 /* The culprit, or if it is a loop, the callee that it has called so much more often. */
 static unsigned find_counted(const struct verdict *verdict)
 {
@@ -127,7 +135,9 @@ static void blame_culprit(struct verdict *verdict)
     bool counts = is_compared(verdict), is_busy = seen->preempted_ns < PREEMPTED_OVER_OTHERS * growth_ns;
     verdict->counted = counts ? find_counted(verdict) : verdict->culprit;
 
-    if (is_busy && counts && due_to_count(verdict, verdict_step(verdict, verdict->counted)) >= own_ns / 2) {
+    if (is_busy && counts &&
+        (due_to_count(verdict, verdict_step(verdict, verdict->counted)) >= own_ns / 2 ||
+         (blocked_ns >= own_ns / 2 && is_more_waits(verdict, own_ns)))) {
         blame_count(verdict);
         return;
     }

@@ -50,7 +50,7 @@ void filter_under(GArray *tree)
         struct call_node *node = calltree_at(tree, i);
         if (node->flags & DUMP_NODE_UNSPLIT)
             continue;
-        node->dropped =
+        node->dropped |=
             !matches(node) && (node->parent == CALL_NONE || calltree_at(tree, node->parent)->dropped);
         struct whereabouts *own = callgraph_facts(graph, node->function);
         own->in_tree_outside |= node->dropped;

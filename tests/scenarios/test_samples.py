@@ -129,8 +129,8 @@ def test_a_rebuilt_library_loses_names_and_gives_no_wrong_ones(box, build):
     report = samples(box)
     assert report.warns("libc.so.6 is gone", "no names") and report.warns("native has been rebuilt")
     names = {name for row in report.rows for name in (row["native"] or "...").split(" > ")}
-    assert {"...", "native", "libc.so.6"} <= names <= {"...", "native", "libc.so.6", "clock_gettime"} | {
-        name for name in names if "vdso" in name}
+    names -= {name for name in names if "vdso" in name} | {"clock_gettime", "(cygprof's hooks)"}
+    assert names == {"...", "native", "libc.so.6"}
     assert cpu_ms(report, "two_ways") == about(160) and not any(row["line"] for row in report.rows)
 
 

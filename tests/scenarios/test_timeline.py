@@ -11,7 +11,7 @@ from harness import FAST_READER
 
 slow = pytest.mark.slow
 TRACED = {"CYGPROF_TRACE": "all"}
-TRACES_OFFSET = 336  # in struct dump_header
+TRACES_OFFSET = 464  # in struct dump_header
 Call = collections.namedtuple("Call", "stack start_ns ns measured_ns tid open")
 
 

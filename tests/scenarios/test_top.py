@@ -85,7 +85,7 @@ def test_sorting_search_steps_and_sizes(box, start_puppet, terminal):
 
 
 def test_the_figures_are_those_of_the_interval(box, build, terminal):
-    program = box.start(build("phases.c"))
+    program = box.start(build("watched.c"))
     read_line(program)
     terminal.open(program.pid)
     terminal.hurry()
@@ -136,7 +136,7 @@ def test_a_process_is_paused_cleared_killed_and_restarted(box, build, start_pupp
 @pytest.mark.slow
 @pytest.mark.parametrize("target", ["pid", "dump", "folder"])
 def test_an_exec_is_followed(box, build, terminal, target):
-    program = box.start(build("phases.c"), build("puppet.c"))
+    program = box.start(build("watched.c"), build("puppet.c"))
     read_line(program)
     terminal.open({"pid": program.pid, "dump": box.dumps()[0], "folder": "."}[target])
     terminal.hurry()

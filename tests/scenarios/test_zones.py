@@ -41,7 +41,7 @@ def test_zones_in_c(box, made, way):
     report = box.report()
     assert_is_sound(report)
     if "hooks" in way:
-        assert report.calls("early", "early") == 8 and report.calls("round", "anonymous") == 8
+        assert report.calls("return_early", "early") == 8 and report.calls("round", "anonymous") == 8
 
 
 @ways("clang-plain-O2")

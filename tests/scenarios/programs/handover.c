@@ -75,25 +75,36 @@ static void split(int depth)
     split(depth - 1);
 }
 
-/* Its zones make more paths than a tree takes. */
-static void wander(int depth, struct job *job)
-{
-    if (depth == 0) {
-        worker(job);
-        return;
+#define FORK(name, next)                                                                                     \
+    static void name(struct job *job)                                                                        \
+    {                                                                                                        \
+        {                                                                                                    \
+            CYGPROF_ZONE("left " #name);                                                                     \
+            next(job);                                                                                       \
+        }                                                                                                    \
+        CYGPROF_ZONE("right " #name);                                                                        \
+        next(job);                                                                                           \
     }
-    {
-        CYGPROF_ZONE("left");
-        wander(depth - 1, job);
-    }
-    CYGPROF_ZONE("right");
-    wander(depth - 1, job);
-}
+
+/* These make more paths than a tree takes. */
+FORK(fork1, worker)
+FORK(fork2, fork1)
+FORK(fork3, fork2)
+FORK(fork4, fork3)
+FORK(fork5, fork4)
+FORK(fork6, fork5)
+FORK(fork7, fork6)
+FORK(fork8, fork7)
+FORK(fork9, fork8)
+FORK(fork10, fork9)
+FORK(fork11, fork10)
+FORK(fork12, fork11)
+FORK(fork13, fork12)
 
 static void *wanderer(void *job)
 {
     CYGPROF_ZONE("wanderer");
-    wander(13, job);
+    fork13(job);
     return NULL;
 }
 

@@ -1,21 +1,28 @@
-/* Usage: phases [PROGRAM]
- * Makes 150 long calls of step. Then it answers each empty line of input with 100 short ones, and any other
- * by becoming PROGRAM. */
+/* For each line "CALLS NS", calls task so often and for so long. Answers with two lines: each call's time as
+ * measured inside it, and around it. */
 #include "stopwatch.h"
 
-NOINLINE void step(long duration_ns)
+enum { MOST_CALLS = 1000 };
+
+NOINLINE long task(long duration_ns)
 {
-    spin_ns(duration_ns);
+    return spin_ns(duration_ns);
 }
 
-int main(int argc, char **argv)
+int main(void)
 {
-    for (int i = 0; i < 150; i++)
-        step(2000000);
-    for (char line[16]; puts("ok") && !fflush(stdout) && fgets(line, sizeof line, stdin);) {
-        REQUIRE(*line == '\n' || execv(argv[argc - 1], argv + 1) == 0);
-        for (int i = 0; i < 100; i++)
-            step(10000);
+    static long times[2][MOST_CALLS];
+    for (char line[64], *rest; fgets(line, sizeof line, stdin);) {
+        long calls = strtol(line, &rest, 10), duration_ns = strtol(rest, NULL, 10);
+        REQUIRE(calls <= MOST_CALLS);
+        for (long i = 0; i < calls; i++) {
+            long start = now_ns();
+            times[0][i] = task(duration_ns);
+            times[1][i] = now_ns() - start;
+        }
+        for (long i = 0; i < 2 * calls; i++)
+            printf("%ld%c", times[i / calls][i % calls], (i + 1) % calls ? ' ' : '\n');
+        (void)fflush(stdout);
     }
     return 0;
 }

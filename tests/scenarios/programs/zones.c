@@ -21,7 +21,7 @@ static void nap(long ms)
     nanosleep(&time, NULL);
 }
 
-static int early(int round)
+static int return_early(int round)
 {
     CYGPROF_ZONE("early");
     if (round % 2)
@@ -45,25 +45,25 @@ static void categories(void)
     CYGPROF_ZONE_IN("net.tls", "seal");
 }
 
-static void descend(int depth)
+static void recurse(int depth)
 {
     CYGPROF_ZONE("descend");
     if (depth)
-        descend(depth - 1);
+        recurse(depth - 1);
     sink++;
 }
 
-static __attribute__((noinline)) void jump(void)
+static __attribute__((noinline)) void leap(void)
 {
     CYGPROF_ZONE("jump");
     longjmp(landing, 1);
 }
 
-static __attribute__((noinline)) void land(void)
+static __attribute__((noinline)) void await_leap(void)
 {
     CYGPROF_ZONE("land");
     if (!setjmp(landing))
-        jump();
+        leap();
     CYGPROF_ZONE("landed");
 }
 
@@ -75,15 +75,15 @@ static void basics(void)
             continue;
         if (round == 9)
             break;
-        sink += early(round);
+        sink += return_early(round);
         anonymous();
         in_header();
     }
     in_library();
     categories();
-    descend(99);
+    recurse(99);
     for (int i = 0; i < 3; i++)
-        land();
+        await_leap();
 }
 
 /* The second takes the first's addresses. */
