@@ -94,6 +94,8 @@ static const struct {
     {{.calls = 1, .self_ticks = STALL, .faults = 200}, .reason = "100 ms computing in probe, under fetch"},
     {{.calls = 10000, .self_ticks = STALL},
      .reason = "100 ms for at least 10,000 calls of probe (usually 2), under fetch"},
+    {{.calls = 1000, .self_ticks = STALL, .blocked_ticks = STALL},
+     .reason = "100 ms for at least 1,000 calls of probe (usually 2), under fetch; 100 ms of it blocked"},
     {{.calls = 1, .self_ticks = STALL / 10}, .reason = "cause unknown"},
     {{.calls = 1, .self_ticks = STALL},
      .flags = DUMP_HEADER_NO_USAGE,
