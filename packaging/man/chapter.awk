@@ -10,7 +10,10 @@ function anchor(heading) {
     return heading
 }
 
+# A link to a source file has its name as its text.
 function reference(target,    name) {
+    if (target ~ /^\.\.\//)
+        return ""
     if (target ~ /^#/)
         target = file target
     if (!(target in page_of))
