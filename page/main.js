@@ -7,6 +7,7 @@ import { tipHide } from "./base/tip.js";
 import { notice } from "./parts/blocks.js";
 import { tableStep } from "./parts/table.js";
 import { flameView } from "./views/flame.js";
+import { framesView } from "./views/frames.js";
 import { functionView } from "./views/function.js";
 import { rowsView } from "./views/rows.js";
 import { slowView } from "./views/slow.js";
@@ -23,6 +24,7 @@ const VIEWS = [
     { name: "flame", tab: "Flame graph", draw: flameView },
     { name: "slow", tab: "Slow calls", draw: slowView },
     { name: "threads", tab: "Threads", draw: threadsView },
+    { name: "frames", tab: "Frames", draw: framesView },
     { name: "function", draw: functionView },
 ];
 
@@ -36,20 +38,22 @@ function switchTheme() {
 }
 
 /** @param {Profile} profile */
-function drawHeader({ run }) {
+function drawHeader({ run, frame_sets, gpu_zones }) {
     const command = run.processes.length ? commandOf(run.processes[0]) : "no process";
     const states = [...new Set(run.processes.map(({ state }) => state.replace("-", " ")))];
     const theme = html("button", { class: "theme", "aria-label": "Light or dark", title: "Light or dark" });
     theme.addEventListener("click", switchTheme);
-    const tabs = VIEWS.filter(({ tab }) => tab).map(({ name, tab }) =>
-        html(
-            "a",
-            { href: placeLink({ view: name }), "data-view": name },
-            tab,
-            name === "summary" &&
-                run.warnings.length > 0 &&
-                html("b", { title: "Warnings" }, count(run.warnings.length)),
-        ),
+    const hasFrames = frame_sets.length + gpu_zones.length > 0;
+    const tabs = VIEWS.filter(({ name, tab }) => tab && (name !== "frames" || hasFrames)).map(
+        ({ name, tab }) =>
+            html(
+                "a",
+                { href: placeLink({ view: name }), "data-view": name },
+                tab,
+                name === "summary" &&
+                    run.warnings.length > 0 &&
+                    html("b", { title: "Warnings" }, count(run.warnings.length)),
+            ),
     );
     document.title = `${command} · cygprof`;
     fill(part("header"), [
@@ -73,7 +77,9 @@ function caveats({ run, left_out }) {
     const filters = Object.entries(run.filters).map(([option, globs]) =>
         html("code", {}, `--${option} ${globs}`),
     );
-    const lost = Object.entries(left_out).map(([list, rows]) => `${count(rows)} ${list}`);
+    const lost = Object.entries(left_out).map(
+        ([list, rows]) => `${count(rows)} ${list.replace("gpu_", "GPU ")}`,
+    );
     return [
         filters.length > 0 && html("p", { class: "filters" }, "Filtered with", filters),
         lost.length > 0 &&

@@ -53,6 +53,17 @@ export function counted(value, noun) {
     return `${count(value)} ${noun}${value === 1 ? "" : noun.endsWith("s") ? "es" : "s"}`;
 }
 
+/** @param {number | null} value of a counter */
+export function real(value) {
+    if (value === null) return "";
+    const size = Math.abs(value);
+    if (size >= 1e15 || (size > 0 && size < 1e-4)) return value.toExponential(3).replace(/\.?0*e/, "e");
+    return value.toLocaleString(
+        "en-US",
+        size >= 999.95 ? { maximumFractionDigits: 0 } : { maximumSignificantDigits: 4 },
+    );
+}
+
 /** @param {number} fraction */
 export function percent(fraction) {
     const value = Math.min(Math.max(fraction, 0), 1) * 100;

@@ -1,4 +1,4 @@
-// Unpacks what symbolizer/export/html_data.c wrote, and links it up. Fields that the JSON report has too mean
+// Unpacks what symbolizer/export/html*.c wrote, and links it up. Fields that the JSON report has too mean
 // the same here, except that a percentile with too few calls behind it is null.
 import { part } from "./dom.js";
 
@@ -126,7 +126,7 @@ import { part } from "./dom.js";
  *
  * @typedef {object} Verdict
  * @property {number} id
- * @property {"incident" | "phase" | "other"} kind the last is no row of its own
+ * @property {"incident" | "phase" | "frame" | "other"} kind the last is no row of its own
  * @property {boolean} notable more than the noise of a busy machine
  * @property {number} pid
  * @property {number} tid
@@ -146,6 +146,45 @@ import { part } from "./dom.js";
  * @typedef {Link & Verdict} SlowCall
  *
  * @typedef {Link & {idle_ns: number, waits: number}} Wait
+ *
+ * @typedef {object} FrameTime
+ * @property {number} process_start_ns with the pid, it tells processes apart
+ * @property {number} pid
+ * @property {number} tid
+ * @property {number} number from 1 in each thread
+ * @property {number} start_ns
+ * @property {number} duration_ns
+ * @property {number | null} cpu_ns
+ * @property {number | null} gpu_ns
+ * @property {Link | null} gpu_zone with the most self time in it
+ * @property {number | null} gpu_zone_ns
+ *
+ * @typedef {SlowCall & {process_start_ns: number, number: number, summary: string, stands_out: boolean}} WorstFrame
+ *
+ * @typedef {object} FrameFigures all the frames of one name: see `struct frame_set`
+ * @property {Distribution} whole
+ * @property {Distribution} cpu
+ * @property {Distribution} blocked
+ * @property {Distribution} gpu
+ * @property {"cpu" | "gpu" | "neither" | null} bound
+ * @property {string | null} gpu_zone the costliest
+ * @property {number} gpu_zone_share
+ * @property {FrameTime[]} times
+ * @property {WorstFrame[]} worst
+ *
+ * @typedef {Link & FrameFigures} FrameSet
+ *
+ * @typedef {Link & Distribution & Record<"vertices" | "primitives" | "fragments", number | null>} GpuZone
+ *
+ * @typedef {object} Counter
+ * @property {string} counter
+ * @property {number} values
+ * @property {number} ignored
+ * @property {number | null} last
+ * @property {number | null} min
+ * @property {number | null} max
+ * @property {number | null} mean
+ * @property {number | null} rolling_mean
  *
  * @typedef {object} Run
  * @property {string} version
@@ -169,6 +208,9 @@ import { part } from "./dom.js";
  * @property {(Edge & {excess_ns: number})[]} tails
  * @property {SlowCall[]} slow_calls slowest first, within each kind
  * @property {Wait[]} waits
+ * @property {FrameSet[]} frame_sets
+ * @property {GpuZone[]} gpu_zones
+ * @property {Counter[]} counters
  * @property {Record<string, number>} left_out the rows that each list lost to the page's size
  * @property {Map<number, Func>} byId
  *
@@ -239,7 +281,12 @@ export async function profileLoad() {
     }
     for (const { stack, last_calls, busiest } of profile.threads)
         [...stack, ...last_calls, ...(busiest ? [busiest] : [])].forEach(link);
-    for (const { stack, outline } of profile.slow_calls) [...stack, ...outline].forEach(link);
+    const worst = profile.frame_sets.flatMap((set) => set.worst);
+    for (const rows of [profile.frame_sets, profile.gpu_zones, worst]) rows.forEach(link);
+    for (const { gpu_zone } of profile.frame_sets.flatMap((set) => set.times)) if (gpu_zone) link(gpu_zone);
+    // A frame's sentence goes on past the reason, to the GPU's part.
+    for (const frame of worst) frame.reason = frame.summary.replace(/^.*?: /, "");
+    for (const { stack, outline } of [...profile.slow_calls, ...worst]) [...stack, ...outline].forEach(link);
     profile.slow_calls.forEach((call, id) => (call.id = id));
     return profile;
 }

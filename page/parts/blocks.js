@@ -43,7 +43,7 @@ export function metered(text, share) {
     return html("span", { class: "meter", "--share": Math.min(share, 1) }, text);
 }
 
-/** @param {[style: string, meaning: string][]} keys */
+/** @param {[style: string, meaning: string, ...unknown[]][]} keys */
 export function legend(keys) {
     return keys.map(([style, meaning]) => html("span", {}, html("i", { class: `key ${style}` }), meaning));
 }

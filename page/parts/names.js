@@ -44,6 +44,11 @@ export function nameParts(func) {
     ];
 }
 
+/** @param {Func} func a frame's name or a GPU zone, which has no page */
+export function nameText(func) {
+    return html("span", { class: "name", title: func.name }, nameParts(func));
+}
+
 /**
  * @param {Func | null} func
  * @param {Marked} [figures]

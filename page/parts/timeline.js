@@ -3,12 +3,14 @@
 import { html } from "../base/dom.js";
 import { count, counted, duration, ratio, times } from "../base/numbers.js";
 import { legend } from "./blocks.js";
-import { nameLink } from "./names.js";
+import { nameLink, nameText } from "./names.js";
 import { table } from "./table.js";
 
 /** @import {SlowCall, Step} from "../base/profile.js" */
 /** @import {Column} from "./table.js" */
 /** @typedef {{start: number, length: number}} Span */
+
+const nounOf = (/** @type {SlowCall} */ call) => (call.kind === "frame" ? "frame" : "call");
 
 /**
  * Keeps each bar inside its caller's. One with no start follows the bar before it.
@@ -60,7 +62,8 @@ function details({ self_ns, blocked_ns, preempted_ns, faults }) {
  * @param {SlowCall} call
  * @returns {Column<Step>[]}
  */
-function typicalColumns({ outline, duration_ns }) {
+function typicalColumns(call) {
+    const { outline, duration_ns } = call;
     const usual_ns = outline[0].usual_total_ns;
     if (!usual_ns) return [];
     const spans = layOut(
@@ -74,7 +77,7 @@ function typicalColumns({ outline, duration_ns }) {
         !calls || calls >= 10 ? count(calls) : String(Number(calls.toPrecision(2)));
     return [
         {
-            title: factor > 1 ? `A typical call, magnified ${times(factor)}` : "A typical call",
+            title: `A typical ${nounOf(call)}${factor >= 1.05 ? `, magnified ${times(factor)}` : ""}`,
             style: "text rest lane apart",
             cell: (step) =>
                 track(spans.get(step), Math.min(usual_ns, duration_ns), {
@@ -104,10 +107,15 @@ export function timeline(call) {
         {
             title: "Function",
             style: "text rest",
-            cell: (step) => html("span", { class: "indented", "--depth": step.depth }, nameLink(step.func)),
+            cell: (step) =>
+                html(
+                    "span",
+                    { class: "indented", "--depth": step.depth },
+                    call.kind === "frame" && !step.depth ? nameText(step.func) : nameLink(step.func),
+                ),
         },
         {
-            title: "This call",
+            title: `This ${nounOf(call)}`,
             style: "text rest lane",
             cell: (step) => {
                 const { self_ns, blocked_ns: blocked, preempted_ns: preempted } = step;
@@ -142,7 +150,7 @@ export function timeline(call) {
             "A bar starts about where its function first ran, and is as long as all its calls together.",
             " One that is missing was too brief to keep, or did not run.",
             unitemised_ns > duration_ns / 100 && ` ${duration(unitemised_ns)} is not itemised.`,
-            !outline[0].usual_total_ns && " There is no typical call to compare with.",
+            !outline[0].usual_total_ns && ` There is no typical ${nounOf(call)} to compare with.`,
         ),
     ];
     return table(columns, outline, {

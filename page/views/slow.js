@@ -23,6 +23,9 @@ function causeBadge({ cause }) {
     return html("span", { class: `badge ${cause}` }, cause.replace("-", " ").replace("cpu", "CPU"));
 }
 
+/** @type {Column<SlowCall>} */
+export const CAUSE = { title: "Cause", style: "text cause", value: (call) => call.cause, cell: causeBadge };
+
 /**
  * @param {SlowCall[]} calls
  * @param {Options<SlowCall>} options
@@ -43,7 +46,7 @@ export function slowTable(calls, options) {
         },
         timeColumn("Took", (call) => call.duration_ns, "strong"),
         timeColumn("Usually", (call) => call.p50_ns, "spare1", "The p50 along the same path"),
-        { title: "Cause", style: "text cause", value: (call) => call.cause, cell: causeBadge },
+        CAUSE,
         textColumn("Verdict", (call) => call.reason, "rest double spare1"),
         textColumn("Thread", threadName, "label spare3"),
         timeColumn("At", (call) => call.start_ns, "spare2", "From the start of its process"),
@@ -51,25 +54,29 @@ export function slowTable(calls, options) {
     return table(columns, calls, { sort: "Took", ...options });
 }
 
+/** @param {[label: string, fact: Child][]} all those with no fact are left out */
+export function facts(all) {
+    const rows = all.flatMap(([label, fact]) => (fact ? [html("dt", {}, label), html("dd", {}, fact)] : []));
+    return html("dl", { class: "facts" }, rows);
+}
+
 /**
  * The verdict on a call or a frame, its timeline, and where it ran.
  * @param {SlowCall} call
+ * @param {[string, Child][]} first facts
  */
-export function explanation(call) {
+export function explanation(call, first = []) {
     const native = call.native_stack.map((name) => html("li", {}, html("code", {}, name)));
     /** @type {[string, Child][]} */
-    const facts = [
+    const where = [
         ["When", `${duration(call.start_ns)} into process ${call.pid}, on thread ${threadName(call)}`],
         ["Under", call.stack.length > 0 && nameChain(call.stack, call.outer_calls)],
         ["Native stack", native.length > 0 && html("ol", { class: "chain" }, native)],
     ];
-    const rows = facts.flatMap(([label, fact]) =>
-        fact ? [html("dt", {}, label), html("dd", {}, fact)] : [],
-    );
     return [
         html("p", { class: "verdict" }, causeBadge(call), html("span", {}, call.reason)),
         timeline(call),
-        html("dl", { class: "facts" }, rows),
+        facts([...first, ...where]),
     ];
 }
 

@@ -1,15 +1,17 @@
 // What ran, what to doubt, and where to look first.
 import { html } from "../base/dom.js";
-import { count, counted, duration, percent } from "../base/numbers.js";
+import { count, counted, duration, percent, real, sum } from "../base/numbers.js";
 import { empty, notice, section, tiles } from "../parts/blocks.js";
-import { edgeColumns, shareColumn, wideColumns } from "../parts/columns.js";
+import { edgeColumns, numberColumn, shareColumn, textColumn, wideColumns } from "../parts/columns.js";
 import { marksLegend } from "../parts/names.js";
 import { table } from "../parts/table.js";
+import { framesTable } from "./frames.js";
 import { rowsTable } from "./rows.js";
 import { idleWaits, slowTable } from "./slow.js";
 import { openCalls } from "./threads.js";
 
-/** @import {Profile} from "../base/profile.js" */
+/** @import {Counter, Profile} from "../base/profile.js" */
+/** @import {Column} from "../parts/table.js" */
 
 /** From this share of the CPU time, the hooks are worth acting on: the same as in the text report. */
 const NOTABLE_COST = 0.05;
@@ -35,6 +37,36 @@ function worstTails({ tails: all, waits, edges, run }) {
             ? table(columns, tails, { sort: "Tail", first: FIRST_ROWS, legend: marksLegend })
             : empty("None: no function with 100 calls loses much time to a p99 of 3 times its p50."),
     );
+}
+
+/** @param {Profile} profile */
+function counters({ counters: rows, run }) {
+    /**
+     * @param {string} title
+     * @param {"last" | "min" | "max" | "mean" | "rolling_mean"} key
+     * @returns {Column<Counter>}
+     */
+    const value = (title, key, style = "") => ({
+        ...numberColumn(title, (row) => row[key], real),
+        style: `value ${style}`,
+    });
+    /** @type {Column<Counter>[]} */
+    const columns = [
+        textColumn("Counter", (row) => row.counter, "rest"),
+        { ...numberColumn("Values", (row) => row.values, count), style: "spare1" },
+        value("Last", "last"),
+        value("Min", "min", "spare1"),
+        value("Max", "max"),
+        value("Mean", "mean", "spare1"),
+        { ...value("Rolling mean", "rolling_mean", "spare2"), hint: "Of the latest values" },
+    ];
+    const ignored = sum(rows, (row) => row.ignored);
+    const notes = [
+        ["thread", "under", "parent"].some((filter) => filter in run.filters) &&
+            "They are of whole processes.",
+        ignored > 0 && `Left out as NaN, infinite or past ±1e77: ${counted(ignored, "value")}.`,
+    ];
+    return section("Counters", notes.filter(Boolean).join(" "), table(columns, rows, { first: 10 }));
 }
 
 /** @param {Profile} profile */
@@ -65,6 +97,7 @@ export function summaryView(profile) {
                 html("summary", {}, counted(run.warnings.length - FIRST_ROWS, "more note")),
                 run.warnings.slice(FIRST_ROWS).map((warning) => notice(warning)),
             ),
+        profile.frame_sets.length > 0 && section("Frames", null, framesTable(profile)),
         edges.length ? worstTails(profile) : empty("No calls to show."),
         incidents.length > 0 &&
             section("Slowest calls", "One for each stall.", slowTable(incidents, { first: FIRST_ROWS })),
@@ -74,6 +107,7 @@ export function summaryView(profile) {
                 `Each function under each parent, by self time${profile.waits.length ? " without the idle waits" : ""}.`,
                 rowsTable(profile, edges, { first: 10 }),
             ),
+        profile.counters.length > 0 && counters(profile),
         idleWaits(profile, FIRST_ROWS),
         openCalls(profile, FIRST_ROWS),
     ];

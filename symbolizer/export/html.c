@@ -34,6 +34,7 @@ static void write_html(FILE *out, const struct report *report)
         html_begin(&writer, report, most);
         html_write_rows(&writer);
         html_write_slow(&writer);
+        html_write_frames(&writer);
         html_write_functions(&writer);
         html_end(&writer, html_run(&writer));
         g_autoptr(GString) json = writer.json;

@@ -4,12 +4,19 @@
 
 #include "symbolizer/export/html_writer.h"
 
-/* The edges, tails, paths and threads. */
+/* The edges, tails, paths, threads and counters. */
 void html_write_rows(struct html_writer *writer);
+void html_write_view(struct html_writer *writer, const char *list, const struct view *view,
+                     json_object *(*of_row)(struct html_writer *, const struct row *));
+/* The row's cells, and its histogram. */
+json_object *html_shape(struct html_writer *writer, const struct row *row, const enum column_id *fields);
 
 /* The slow calls and the idle waits. */
 void html_write_slow(struct html_writer *writer);
 json_object *html_verdict(struct html_writer *writer, const struct verdict *verdict, const char *kind);
+
+/* Each name's frames, and the GPU zones. */
+void html_write_frames(struct html_writer *writer);
 
 /* After all other lists, as it adds the functions that they refer to. */
 void html_write_functions(struct html_writer *writer);

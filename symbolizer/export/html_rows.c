@@ -36,7 +36,7 @@ static json_object *of_histogram(const struct figures *figures)
     return bins;
 }
 
-static json_object *of_shape(struct html_writer *writer, const struct row *row, const enum column_id *fields)
+json_object *html_shape(struct html_writer *writer, const struct row *row, const enum column_id *fields)
 {
     json_object *object = html_cells(writer, row, fields);
     html_put_flag(object, "mostly_hooks", figures_are_mostly_hooks(row->figures));
@@ -50,7 +50,7 @@ static json_object *of_edge(struct html_writer *writer, const struct row *row)
     static const enum column_id fields[] = {
         COLUMNS_OF_LINK,      COLUMNS_OF_SHAPE,  COLUMN_THREADS,   COLUMN_THREAD_MEAN,
         COLUMN_THREAD_STDDEV, COLUMN_THREAD_MAX, COLUMNS_OF_RANKS, COLUMN_END};
-    return of_shape(writer, row, fields);
+    return html_shape(writer, row, fields);
 }
 
 static json_object *of_path(struct html_writer *writer, const struct row *row)
@@ -116,7 +116,7 @@ static json_object *of_function(struct html_writer *writer, const struct functio
                                             COLUMN_FILE,    COLUMN_LINE,      COLUMN_MODULE,
                                             COLUMN_RETIRED, COLUMNS_OF_SHAPE, COLUMN_END};
     json_object *object =
-        of_shape(writer, &(struct row){.function = function, .figures = &function->figures}, fields);
+        html_shape(writer, &(struct row){.function = function, .figures = &function->figures}, fields);
     html_put_flag(object, "listed", listed);
 
     const char *name = function->symbol.name;
@@ -145,8 +145,8 @@ static GArray *kept_rows(struct html_writer *writer, const char *list, const str
     return rows;
 }
 
-static void write_view(struct html_writer *writer, const char *list, const struct view *view,
-                       json_object *(*of_row)(struct html_writer *, const struct row *))
+void html_write_view(struct html_writer *writer, const char *list, const struct view *view,
+                     json_object *(*of_row)(struct html_writer *, const struct row *))
 {
     g_autoptr(GArray) rows = kept_rows(writer, list, view);
     html_list_begin(writer, list);
@@ -170,12 +170,24 @@ static void write_tails(struct html_writer *writer)
     html_list_end(writer);
 }
 
+static void write_counters(struct html_writer *writer)
+{
+    struct report report = *writer->report;
+    report.sort = VIEW_COUNTERS.default_sort;
+    g_autoptr(GArray) rows = VIEW_COUNTERS.rows(&report);
+    html_list_begin(writer, "counters");
+    for (unsigned i = 0, kept = html_keep(writer, "counters", rows->len); i < kept; i++)
+        html_list_add(writer, html_cells(writer, rows_at(rows, i), VIEW_COUNTERS.fields));
+    html_list_end(writer);
+}
+
 void html_write_rows(struct html_writer *writer)
 {
-    write_view(writer, "edges", &VIEW_EDGES, of_edge);
-    write_view(writer, "paths", &VIEW_TREE, of_path);
-    write_view(writer, "threads", &VIEW_THREADS, of_thread);
+    html_write_view(writer, "edges", &VIEW_EDGES, of_edge);
+    html_write_view(writer, "paths", &VIEW_TREE, of_path);
+    html_write_view(writer, "threads", &VIEW_THREADS, of_thread);
     write_tails(writer);
+    write_counters(writer);
 }
 
 void html_write_functions(struct html_writer *writer)

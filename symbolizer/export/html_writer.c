@@ -58,6 +58,8 @@ json_object *html_cells(struct html_writer *writer, const struct row *row, const
             html_put(object, column->key, NULL);
         else if (cell.text)
             html_put_text(object, column->key, cell.text);
+        else if (column->kind == CELL_REAL)
+            html_put(object, column->key, json_object_new_double(cell.real));
         else if (column->kind == CELL_FLAG)
             html_put_flag(object, column->key, cell.number != 0);
         else
@@ -84,7 +86,13 @@ static void append(struct html_writer *writer, const char *before, json_object *
 
 unsigned html_keep(struct html_writer *writer, const char *list, unsigned all)
 {
-    unsigned kept = MIN(all, writer->most);
+    return html_keep_few(writer, list, all, all);
+}
+
+unsigned html_keep_few(struct html_writer *writer, const char *list, unsigned all, unsigned most)
+{
+    most = MIN(most, writer->most);
+    unsigned kept = MIN(all, most);
     writer->longest = MAX(writer->longest, kept);
     if (kept < all)
         json_object_object_add(

@@ -33,6 +33,7 @@ void html_end(struct html_writer *writer, json_object *run);
 
 /* How many of a list's `all` rows to keep. The page is told of the rest. */
 unsigned html_keep(struct html_writer *writer, const char *list, unsigned all);
+unsigned html_keep_few(struct html_writer *writer, const char *list, unsigned all, unsigned most);
 
 void html_list_begin(struct html_writer *writer, const char *list);
 /* Takes `row`, which must have the same keys as the list's others, in the same order. */

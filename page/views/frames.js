@@ -1,0 +1,288 @@
+// One name's frames: what bounds them, their times as bars, and one of them drawn and explained.
+import { fill, html } from "../base/dom.js";
+import { framesOf } from "../base/frames.js";
+import { count, counted, duration, percent, sum } from "../base/numbers.js";
+import { placeGet, placeLink, placeSet } from "../base/place.js";
+import { barsChart } from "../parts/bars.js";
+import { empty, legend, section, stepper, tiles } from "../parts/blocks.js";
+import {
+    CALLS,
+    PERCENTILES,
+    TOTAL,
+    numberColumn,
+    shareColumn,
+    textColumn,
+    timeColumn,
+} from "../parts/columns.js";
+import { nameText } from "../parts/names.js";
+import { sparkColumn } from "../parts/spark.js";
+import { table } from "../parts/table.js";
+import { CAUSE, card, explanation, facts } from "./slow.js";
+
+/** @import {Frame} from "../base/frames.js" */
+/** @import {Distribution, FrameSet, GpuZone, Profile, WorstFrame} from "../base/profile.js" */
+/** @import {Column} from "../parts/table.js" */
+
+const BOUNDS = { cpu: "CPU", gpu: "GPU", neither: "neither" };
+
+/** @param {FrameSet} set */
+function boundWords({ whole, cpu, gpu, bound, gpu_zone, gpu_zone_share }) {
+    const words = {
+        cpu: "Bound by the CPU.",
+        gpu: "Bound by the GPU.",
+        neither:
+            "Bound by neither CPU nor GPU: frames wait for something else, such as vsync, or the two take turns.",
+        unknown: "The thread waits for much of a typical frame. GPU zones would tell if it is for the GPU.",
+    };
+    return [
+        cpu.calls ? words[bound ?? "unknown"] : "The CPU time is unknown.",
+        gpu_zone &&
+            ` The costliest GPU zone is ${gpu_zone}, with ${percent(gpu_zone_share)} of the GPU's time.`,
+        gpu_zone &&
+            gpu.calls < whole.calls * 0.9 &&
+            ` Only ${count(gpu.calls)} of the frames have a GPU time.`,
+    ];
+}
+
+/**
+ * A row for each name.
+ * @param {Profile} profile
+ * @param {FrameSet} [current]
+ */
+export function framesTable({ frame_sets }, current) {
+    const rows = frame_sets.map((set) => ({ ...set.whole, set }));
+    /** @type {Column<(typeof rows)[0]>[]} */
+    const columns = [
+        {
+            title: "Name",
+            style: "text rest",
+            value: ({ set }) => set.func.name,
+            cell: ({ set }) =>
+                html(
+                    "a",
+                    { class: "name", href: placeLink({ view: "frames", id: set.func.id }) },
+                    html("span", { class: "base" }, set.func.name),
+                ),
+        },
+        { ...CALLS, title: "Frames" },
+        ...PERCENTILES,
+        textColumn("Bound by", ({ set }) => (set.bound ? BOUNDS[set.bound] : ""), "cause"),
+        sparkColumn(rows),
+    ];
+    const first = Math.max(current ? frame_sets.indexOf(current) + 1 : 0, 5);
+    return table(columns, rows, { first, isCurrent: ({ set }) => set === current });
+}
+
+/**
+ * @param {FrameSet} set
+ * @param {Frame} frame
+ */
+function placeOf(set, frame) {
+    return { view: "frames", id: set.func.id, lane: frame.lane || null, frame: frame.number };
+}
+
+/**
+ * @param {FrameSet} set
+ * @param {Frame} frame
+ * @param {Frame[]} worst those with a verdict, slowest first
+ */
+function frameCard(set, frame, worst) {
+    const { verdict, gpu_zone } = frame;
+    /** @param {"cpu" | "gpu"} side */
+    const took = (side) =>
+        frame[`${side}_ns`] !== null &&
+        duration(frame[`${side}_ns`]) +
+            (set[side].p50_ns === null ? "" : ` (usually ${duration(set[side].p50_ns)})`);
+    const zone = gpu_zone ? `, ${duration(frame.gpu_zone_ns)} of it in ${gpu_zone.func.name}` : "";
+    /** @type {[string, string | false][]} */
+    const sides = [
+        ["CPU", took("cpu")],
+        ["GPU", took("gpu") ? took("gpu") + zone : set.gpu.calls > 0 && "Not known"],
+    ];
+    const rank = worst.indexOf(frame);
+    const [previous, next] = [worst[rank - 1], worst[rank + 1]].map(
+        (other) => other && placeLink(placeOf(set, other)),
+    );
+    const when = `${duration(frame.start_ns)} into process ${frame.pid}, on thread ${frame.thread}`;
+    return card(
+        `Frame ${frame.number}`,
+        { duration_ns: frame.duration_ns, p50_ns: verdict ? verdict.p50_ns : set.whole.p50_ns },
+        worst.length > 0 && stepper(previous, next),
+        verdict
+            ? explanation(verdict, sides)
+            : [
+                  html(
+                      "p",
+                      { class: "faint" },
+                      "What ran in it was not kept: only the longest frames have that.",
+                  ),
+                  facts([...sides, ["When", when]]),
+              ],
+    );
+}
+
+/**
+ * @param {FrameSet} set
+ * @param {Frame[]} worst
+ * @param {Frame} chosen
+ */
+function worstTable(set, worst, chosen) {
+    const rows = worst.map((frame) => ({ .../** @type {WorstFrame} */ (frame.verdict), frame }));
+    /** @type {Column<(typeof rows)[0]>[]} */
+    const columns = [
+        {
+            title: "Frame",
+            style: "text",
+            value: (row) => row.number,
+            cell: ({ frame }) => html("a", { href: placeLink(placeOf(set, frame)) }, String(frame.number)),
+        },
+        timeColumn("Took", (row) => row.duration_ns, "strong"),
+        timeColumn("CPU", ({ frame }) => frame.cpu_ns, "spare1"),
+        ...(set.gpu.calls
+            ? [timeColumn("GPU", (/** @type {(typeof rows)[0]} */ row) => row.frame.gpu_ns, "spare1")]
+            : []),
+        CAUSE,
+        textColumn("Verdict", (row) => row.reason, "rest"),
+        textColumn("Thread", ({ frame }) => frame.thread, "label spare3"),
+    ];
+    const first = Math.max(worst.indexOf(chosen) + 1, 5);
+    return table(columns, rows, { sort: "Took", first, isCurrent: ({ frame }) => frame === chosen });
+}
+
+/**
+ * @param {FrameSet} set
+ * @param {Frame[]} frames not empty
+ */
+function singleFrames(set, frames) {
+    const longest = [...frames].sort((a, b) => b.duration_ns - a.duration_ns);
+    const worst = longest.filter((frame) => frame.verdict);
+    const [opened, listed] = [html("div"), html("div")];
+    /** @param {Frame} frame */
+    function show(frame) {
+        fill(opened, [frameCard(set, frame, worst)]);
+        fill(listed, [worst.length > 0 && section("Worst frames", null, worstTable(set, worst, frame))]);
+    }
+    const asked = frames.find(
+        ({ lane, number }) => String(number) === placeGet("frame") && lane === Number(placeGet("lane")),
+    );
+    const first = asked ?? worst[0] ?? longest[0];
+    show(first);
+    const chart = barsChart(frames, first, (frame) => {
+        placeSet(placeOf(set, frame), "pushState");
+        show(frame);
+    });
+    /** @type {[style: string, meaning: string, isUsed: boolean][]} */
+    const keys = [
+        ["frame", "frame", true],
+        ["worst", "much longer than usual", worst.some((frame) => frame.verdict?.stands_out)],
+        ["on-cpu stroke", "CPU", set.cpu.calls > 0],
+        ["on-gpu stroke", "GPU", set.gpu.calls > 0],
+        ["worst triangle", "explained", worst.length > 0],
+        ["thinned", "thinned: frames are left out between these", frames.some((frame) => frame.skipped > 0)],
+    ];
+    const hint =
+        frames.length < set.whole.calls
+            ? `${count(frames.length)} of ${counted(set.whole.calls, "frame")}: the latest, and the longest of each stretch of earlier ones. Click a bar to open it.`
+            : "Click a bar to open it.";
+    const used = keys.filter(([, , isUsed]) => isUsed);
+    return [
+        section("Frame times", hint, chart, html("div", { class: "foot" }, legend(used))),
+        opened,
+        listed,
+    ];
+}
+
+/** @param {FrameSet} set */
+function measures({ whole, cpu, blocked, gpu }) {
+    const rows = [
+        { ...whole, label: "Whole frame" },
+        { ...cpu, label: "CPU" },
+        { ...blocked, label: "Blocked" },
+        { ...gpu, label: "GPU" },
+    ].filter(({ calls }) => calls > 0);
+    /** @type {Column<Distribution & {label: string}>[]} */
+    const columns = [
+        textColumn("Time", (row) => row.label, "rest"),
+        { ...CALLS, title: "Frames" },
+        timeColumn("Mean", (row) => row.mean_ns, "spare1"),
+        ...PERCENTILES,
+        sparkColumn(rows),
+    ];
+    const hint = "Over every frame. The CPU and the GPU may work at once, so the parts need not add up.";
+    return section("CPU and GPU", hint, table(columns, rows));
+}
+
+/** @param {GpuZone[]} zones */
+function gpuZones(zones) {
+    const counts = /** @type {const} */ (["vertices", "primitives", "fragments"])
+        .filter((key) => zones.some((zone) => zone[key] !== null))
+        .map((key) => ({
+            ...numberColumn(
+                key[0].toUpperCase() + key.slice(1),
+                (/** @type {GpuZone} */ zone) => zone[key],
+                count,
+            ),
+            style: "roomy spare2",
+        }));
+    /** @type {Column<GpuZone>[]} */
+    const columns = [
+        {
+            title: "Zone",
+            style: "text rest",
+            value: (zone) => zone.func.name,
+            cell: (zone) => nameText(zone.func),
+        },
+        {
+            title: "Inside",
+            style: "text rest parent spare1",
+            cell: ({ parent }) => parent && nameText(parent),
+        },
+        shareColumn(
+            "Self",
+            (zone) => zone.self_ns,
+            sum(zones, (zone) => zone.self_ns),
+            "Less the zones inside it",
+        ),
+        { ...TOTAL, hint: "With the zones inside it", style: "spare3" },
+        CALLS,
+        ...PERCENTILES.filter(({ style }) => style === "" || style === "spare1"),
+        ...counts,
+        sparkColumn(zones),
+    ];
+    return section(
+        "GPU zones",
+        "Over the whole profile.",
+        table(columns, zones, { sort: "Self", first: 10 }),
+    );
+}
+
+/** @param {Profile} profile */
+export function framesView(profile) {
+    const { frame_sets: sets, gpu_zones: zones } = profile;
+    const set = sets.find(({ func }) => String(func.id) === placeGet("id")) ?? sets.at(0);
+    if (!set) return [empty("No frames to show."), zones.length > 0 && gpuZones(zones)];
+    const { whole, cpu, gpu } = set;
+    const frames = framesOf(profile, set);
+    const rate = 1e9 / Math.max(whole.mean_ns ?? 0, 1);
+    return [
+        sets.length > 1 && framesTable(profile, set),
+        html(
+            "div",
+            { class: "title" },
+            html("h1", {}, set.func.name),
+            html("p", { class: "bound" }, html("span", {}, boundWords(set))),
+        ),
+        tiles([
+            ["Frames", count(whole.calls)],
+            ["A second", rate < 100 ? rate.toPrecision(3) : count(rate)],
+            ["p50", duration(whole.p50_ns)],
+            ["p99", duration(whole.p99_ns)],
+            ["Max", duration(whole.max_ns)],
+            ["CPU p50", duration(cpu.p50_ns), set.bound === "cpu" && "hot"],
+            ["GPU p50", duration(gpu.p50_ns), set.bound === "gpu" && "hot"],
+        ]),
+        ...(frames.length ? singleFrames(set, frames) : [empty("No single frame was kept.")]),
+        measures(set),
+        zones.length > 0 && gpuZones(zones),
+    ];
+}
