@@ -38,9 +38,11 @@ function switchTheme() {
 }
 
 /** @param {Profile} profile */
-function drawHeader({ run, frame_sets, gpu_zones }) {
+function drawHeader({ run, frame_sets, gpu_zones, left_out }) {
     const command = run.processes.length ? commandOf(run.processes[0]) : "no process";
     const states = [...new Set(run.processes.map(({ state }) => state.replace("-", " ")))];
+    const more = run.processes.length + (left_out.processes ?? 0) - 1;
+    const others = more > 0 ? [`and ${count(more)} more`] : [];
     const theme = html("button", { class: "theme", "aria-label": "Light or dark", title: "Light or dark" });
     theme.addEventListener("click", switchTheme);
     const hasFrames = frame_sets.length + gpu_zones.length > 0;
@@ -62,7 +64,7 @@ function drawHeader({ run, frame_sets, gpu_zones }) {
             { class: "run" },
             html("b", { class: "brand", title: `cygprof ${run.version}` }, "cygprof"),
             html("code", { title: command }, command),
-            html("span", { class: "faint" }, [...states, duration(run.wall_ns)].join(", ")),
+            html("span", { class: "faint" }, [...others, ...states, duration(run.wall_ns)].join(", ")),
         ),
         html("nav", {}, tabs),
         theme,

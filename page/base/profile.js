@@ -42,6 +42,7 @@ import { part } from "./dom.js";
  * @property {string | null} file
  * @property {number | null} line
  * @property {string | null} module
+ * @property {string | null} category of a zone
  * @property {boolean} retired
  * @property {boolean} listed false if it is here only because other rows name it
  * @property {Edge[]} callers
@@ -81,6 +82,8 @@ import { part } from "./dom.js";
  * @property {boolean} folded
  * @property {boolean} cut
  * @property {boolean} unsplit
+ * @property {boolean} adopted
+ * @property {number} weight_ns its total, with the work that it handed over and without what it took over
  * @property {number} idle_ns
  *
  * @typedef {Figures & Link & Position} Path
@@ -174,7 +177,7 @@ import { part } from "./dom.js";
  *
  * @typedef {Link & FrameFigures} FrameSet
  *
- * @typedef {Link & Distribution & Record<"vertices" | "primitives" | "fragments", number | null>} GpuZone
+ * @typedef {Link & Distribution & Record<`mean_${"vertices" | "primitives" | "fragments"}`, number | null>} GpuZone
  *
  * @typedef {object} Counter
  * @property {string} counter

@@ -18,7 +18,7 @@ const LETTER_PX = 6.6;
 const HEADROOM = 2;
 
 /** @param {Frame[]} frames */
-function ceilingOf(frames) {
+export function ceilingOf(frames) {
     const tops = frames.map((frame) => Math.max(frame.duration_ns, frame.gpu_ns ?? 0)).sort((a, b) => a - b);
     const p90 = tops[Math.ceil(0.9 * tops.length) - 1];
     return Math.max(Math.min(tops[tops.length - 1], HEADROOM * p90), 5);
@@ -65,7 +65,9 @@ function stretches(frames, keyOf) {
 function axes(frames, x, y) {
     const threads = stretches(frames, (frame) => frame.lane);
     const room = (String(most(frames, (frame) => frame.number)).length + 8) * LETTER_PX;
-    const numbered = threads.flatMap(({ first, from, to }) => {
+    const isWide = (/** @type {(typeof threads)[0]} */ { from, to }) =>
+        threads.length === 1 || x(to) - x(from) > room / 2;
+    const numbered = threads.filter(isWide).flatMap(({ first, from, to }) => {
         const rounds = scaleLinear()
             .domain([first.number, first.number + to - from - 1])
             .ticks((x(to) - x(from)) / room);
@@ -79,16 +81,23 @@ function axes(frames, x, y) {
                 svg("path", { class: "grid", d: `M${LEFT},${y(ns)}H${x.range()[1]}` }),
                 svg("text", { class: "end", x: LEFT - 6, y: y(ns) + 4 }, roundDuration(ns)),
             ]),
-        svg("text", { class: "end", x: LEFT - 22, y: BOTTOM + 27 }, "frame"),
+        svg("text", { class: "end", x: LEFT - 14, y: BOTTOM + 27 }, numbered.length ? "frame" : "threads"),
         ...labels(
             numbered.map(({ index, number }) => ({
                 at: x(index + 0.5),
-                text: number.toLocaleString("en-US"),
+                text: String(number),
             })),
             x,
             BOTTOM + 27,
         ),
-        ...threads.slice(1).map(({ from }) => svg("path", { class: "rule", d: `M${x(from)},0V${BOTTOM}` })),
+        ...threads
+            .slice(1)
+            .map((thread, i) =>
+                svg("path", {
+                    class: "rule",
+                    d: `M${x(thread.from)},${isWide(thread) || isWide(threads[i]) ? 0 : BOTTOM}V${BOTTOM + 12}`,
+                }),
+            ),
         ...(threads.length > 1 ? named : []).map(({ first, from }) =>
             svg("text", { x: x(from) + 5, y: 10 }, first.thread),
         ),

@@ -24,8 +24,14 @@ export function marksOf(func, figures) {
 
 /** @param {(Link & Marked)[]} rows */
 export function marksLegend(rows) {
-    const marks = [...new Set(rows.flatMap((row) => marksOf(row.func, row)))];
-    return marks.map(([sign, meaning]) => html("span", {}, markSign([sign, meaning]), meaning));
+    return signsLegend(rows.flatMap((row) => marksOf(row.func, row)));
+}
+
+/** @param {string[][]} marks the sign and the meaning of each; they may repeat */
+export function signsLegend(marks) {
+    return [...new Map(marks.map((mark) => [mark[0], mark])).values()].map((mark) =>
+        html("span", {}, markSign(mark), mark[1]),
+    );
 }
 
 /** @param {string[]} mark */

@@ -59,11 +59,32 @@ function details({ self_ns, blocked_ns, preempted_ns, faults }) {
 }
 
 /**
+ * The call that holds a frame's mark runs at both ends of the frame, and so comes first in its outline. If the
+ * next call starts before it is half over, most of it lay at the end: it is then drawn there.
  * @param {SlowCall} call
+ * @returns {{outline: Step[], last?: Step}}
+ */
+function inDrawnOrder({ kind, outline }) {
+    const first = outline.at(1);
+    const at = outline.findIndex((step, i) => i > 1 && step.depth === 1 && step.first_ns !== null);
+    if (kind !== "frame" || !first || at < 0 || first.calls > 1 || first.first_ns === null)
+        return { outline };
+    if (
+        first.first_ns > first.total_ns / 2 ||
+        (outline[at].first_ns ?? 0) - first.first_ns >= first.total_ns / 2
+    )
+        return { outline };
+    const end = outline.findIndex((step, i) => i > 1 && step.depth === 1);
+    return { outline: [outline[0], ...outline.slice(end), ...outline.slice(1, end)], last: first };
+}
+
+/**
+ * @param {SlowCall} call
+ * @param {Step[]} outline
  * @returns {Column<Step>[]}
  */
-function typicalColumns(call) {
-    const { outline, duration_ns } = call;
+function typicalColumns(call, outline) {
+    const { duration_ns } = call;
     const usual_ns = outline[0].usual_total_ns;
     if (!usual_ns) return [];
     const spans = layOut(
@@ -77,10 +98,10 @@ function typicalColumns(call) {
         !calls || calls >= 10 ? count(calls) : String(Number(calls.toPrecision(2)));
     return [
         {
-            title: `A typical ${nounOf(call)}${factor >= 1.05 ? `, magnified ${times(factor)}` : ""}`,
+            title: `A typical ${nounOf(call)}${factor >= 1.05 ? `, magnified ${times(factor)}` : factor < 0.95 ? `, reduced ${times(1 / factor)}` : ""}`,
             style: "text rest lane apart",
             cell: (step) =>
-                track(spans.get(step), Math.min(usual_ns, duration_ns), {
+                track(spans.get(step), usual_ns, {
                     running: (step.usual_self_ns ?? 0) - (step.usual_blocked_ns ?? 0),
                     blocked: step.usual_blocked_ns ?? 0,
                 }),
@@ -96,11 +117,15 @@ function typicalColumns(call) {
 
 /** @param {SlowCall} call */
 export function timeline(call) {
-    const { outline, duration_ns, unitemised_ns } = call;
+    const { duration_ns, unitemised_ns } = call;
+    const { outline, last } = inDrawnOrder(call);
+    const lacksSome = unitemised_ns > duration_ns / 100;
+    /** @param {Step} step */
+    const sign = (step) => (lacksSome && step.depth ? "≥ " : "");
     const spans = layOut(
         outline,
         (step) => step.total_ns,
-        (step) => step.first_ns,
+        (step) => (step === last ? duration_ns : step.first_ns),
     );
     /** @type {Column<Step>[]} */
     const columns = [
@@ -131,11 +156,16 @@ export function timeline(call) {
         {
             title: "Time",
             hint: "At least",
-            style: "",
-            cell: (step) => (step.total_ns ? duration(step.total_ns) : ""),
+            style: "bounded",
+            cell: (step) => (step.total_ns ? sign(step) + duration(step.total_ns) : ""),
         },
-        { title: "Calls", hint: "At least", style: "spare1", cell: (step) => count(step.calls || null) },
-        ...typicalColumns(call),
+        {
+            title: "Calls",
+            hint: "At least",
+            style: "spare1",
+            cell: (step) => (!step.depth ? "1" : step.calls ? sign(step) + count(step.calls) : ""),
+        },
+        ...typicalColumns(call, outline),
     ];
     const keys = () => [
         ...legend([
@@ -149,12 +179,12 @@ export function timeline(call) {
             {},
             "A bar starts about where its function first ran, and is as long as all its calls together.",
             " One that is missing was too brief to keep, or did not run.",
-            unitemised_ns > duration_ns / 100 && ` ${duration(unitemised_ns)} is not itemised.`,
+            lacksSome && ` ${duration(unitemised_ns)} is not itemised, so any row may have more.`,
             !outline[0].usual_total_ns && ` There is no typical ${nounOf(call)} to compare with.`,
         ),
     ];
     return table(columns, outline, {
         legend: keys,
-        isCurrent: (step) => step === outline[call.culprit ?? -1],
+        isCurrent: (step) => step === call.outline[call.culprit ?? -1],
     });
 }

@@ -36,7 +36,9 @@ export function treeBuild(paths, withIdle) {
     for (const branch of all.toReversed()) {
         const { path, below } = branch;
         idle.set(branch, withIdle ? 0 : (path?.idle_ns ?? 0) + sum(below, (one) => idle.get(one) ?? 0));
-        branch.ns = path ? Math.max(path.total_ns - (idle.get(branch) ?? 0), 0) : sum(below, (one) => one.ns);
+        branch.ns = path
+            ? Math.max(path.weight_ns - (idle.get(branch) ?? 0), 0)
+            : sum(below, (one) => one.ns);
         below.sort((a, b) => b.ns - a.ns);
     }
     return all;

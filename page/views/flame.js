@@ -16,7 +16,7 @@ import {
     selfColumn,
     tailFactor,
 } from "../parts/columns.js";
-import { markSign, marksLegend, marksOf, matcher, nameLink, nameParts } from "../parts/names.js";
+import { markSign, marksLegend, marksOf, matcher, nameLink, nameParts, signsLegend } from "../parts/names.js";
 import { table } from "../parts/table.js";
 import { treeBuild, treeSearch } from "../parts/tree.js";
 
@@ -32,6 +32,7 @@ function signsOf(path) {
     return [
         ...marksOf(path.func, path),
         ...(path.folded ? [["↻", "Holds deeper recursion too"]] : []),
+        ...(path.adopted ? [["∥", "Handed over: drawn under its giver, and not under its worker"]] : []),
         ...(path.cut ? [["+", "Has callees that are not split by path"]] : []),
     ];
 }
@@ -46,8 +47,12 @@ function describe({ path, ns }, root) {
         html("code", {}, path.func.name),
         tipFacts([
             ["Total", `${duration(ns)} · ${percent(ns / root.ns)}`],
-            ["Idle, left out", ns < path.total_ns ? duration(path.total_ns - ns) : ""],
-            ["Self", duration(ns < path.total_ns ? Math.max(path.self_ns - path.idle_ns, 0) : path.self_ns)],
+            ["Idle, left out", ns < path.weight_ns ? duration(path.weight_ns - ns) : ""],
+            [
+                "Its calls lasted",
+                duration(path.total_ns) === duration(path.weight_ns) ? "" : duration(path.total_ns),
+            ],
+            ["Self", duration(ns < path.weight_ns ? Math.max(path.self_ns - path.idle_ns, 0) : path.self_ns)],
             ["Calls", count(path.calls)],
             ["p50", duration(path.p50_ns)],
             ["p99", duration(path.p99_ns)],
@@ -125,6 +130,7 @@ class Flame {
         "aria-label": "Flame graph. The arrows move, Enter zooms in, Escape zooms out.",
     });
     status = html("p", { class: "zoomed" });
+    signs = html("div", { class: "foot" });
     /** @type {Branch[]} */
     branches = [];
     /** @type {Map<Branch, HTMLElement>} */
@@ -189,6 +195,10 @@ class Flame {
             this.boxes.get(above)?.classList.add("above");
         element.style.setProperty("--rows", String(placed[placed.length - 1].row + 1));
         fill(element, [...this.boxes.values()]);
+        const labelled = placed.flatMap(({ branch, width }) =>
+            branch.path && width >= LEAST_LABEL_PX ? branch.path : [],
+        );
+        fill(this.signs, signsLegend(labelled.flatMap(signsOf)));
         const { path, ns } = zoomed;
         fill(
             this.status,
@@ -264,6 +274,7 @@ export function flameView(profile) {
         html("div", { class: "tools" }, input, idle, tally),
         html("div", { class: "between" }, flame.status, html("div", { class: "foot" }, heats)),
         flame.element,
+        flame.signs,
         unsplit(profile),
     ];
 }

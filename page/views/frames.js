@@ -3,8 +3,8 @@ import { fill, html } from "../base/dom.js";
 import { framesOf } from "../base/frames.js";
 import { count, counted, duration, percent, sum } from "../base/numbers.js";
 import { placeGet, placeLink, placeSet } from "../base/place.js";
-import { barsChart } from "../parts/bars.js";
-import { empty, legend, section, stepper, tiles } from "../parts/blocks.js";
+import { barsChart, ceilingOf } from "../parts/bars.js";
+import { empty, legend, notice, section, stepper, tiles } from "../parts/blocks.js";
 import {
     CALLS,
     PERCENTILES,
@@ -14,7 +14,7 @@ import {
     textColumn,
     timeColumn,
 } from "../parts/columns.js";
-import { nameText } from "../parts/names.js";
+import { marksOf, nameText } from "../parts/names.js";
 import { sparkColumn } from "../parts/spark.js";
 import { table } from "../parts/table.js";
 import { CAUSE, card, explanation, facts } from "./slow.js";
@@ -114,7 +114,8 @@ function frameCard(set, frame, worst) {
                   html(
                       "p",
                       { class: "faint" },
-                      "What ran in it was not kept: only the longest frames have that.",
+                      "What ran in it was not kept.",
+                      worst.length > 0 && " For the frames with a triangle, it was.",
                   ),
                   facts([...sides, ["When", when]]),
               ],
@@ -174,10 +175,11 @@ function singleFrames(set, frames) {
     /** @type {[style: string, meaning: string, isUsed: boolean][]} */
     const keys = [
         ["frame", "frame", true],
-        ["worst", "much longer than usual", worst.some((frame) => frame.verdict?.stands_out)],
         ["on-cpu stroke", "CPU", set.cpu.calls > 0],
         ["on-gpu stroke", "GPU", set.gpu.calls > 0],
         ["worst triangle", "explained", worst.length > 0],
+        ["worst", "explained, and much longer than usual", worst.some((frame) => frame.verdict?.stands_out)],
+        ["frame pointed", "taller than the axis", longest[0].duration_ns > ceilingOf(frames)],
         ["thinned", "thinned: frames are left out between these", frames.some((frame) => frame.skipped > 0)],
     ];
     const hint =
@@ -215,14 +217,15 @@ function measures({ whole, cpu, blocked, gpu }) {
 /** @param {GpuZone[]} zones */
 function gpuZones(zones) {
     const counts = /** @type {const} */ (["vertices", "primitives", "fragments"])
-        .filter((key) => zones.some((zone) => zone[key] !== null))
+        .filter((key) => zones.some((zone) => zone[`mean_${key}`] !== null))
         .map((key) => ({
             ...numberColumn(
                 key[0].toUpperCase() + key.slice(1),
-                (/** @type {GpuZone} */ zone) => zone[key],
+                (/** @type {GpuZone} */ zone) => zone[`mean_${key}`],
                 count,
             ),
             style: "roomy spare2",
+            hint: "The mean of one call, with the zones inside it",
         }));
     /** @type {Column<GpuZone>[]} */
     const columns = [
@@ -272,9 +275,12 @@ export function framesView(profile) {
             html("h1", {}, set.func.name),
             html("p", { class: "bound" }, html("span", {}, boundWords(set))),
         ),
+        ...marksOf(set.func, { partial: whole.partial }).map(([sign, meaning]) =>
+            notice(`${sign} ${meaning}.`),
+        ),
         tiles([
             ["Frames", count(whole.calls)],
-            ["A second", rate < 100 ? rate.toPrecision(3) : count(rate)],
+            ["Per second", rate < 100 ? rate.toPrecision(3) : count(rate)],
             ["p50", duration(whole.p50_ns)],
             ["p99", duration(whole.p99_ns)],
             ["Max", duration(whole.max_ns)],

@@ -51,7 +51,13 @@ function heading(profile, func) {
             "div",
             { class: "title" },
             html("h1", {}, func.scope && html("span", { class: "faint" }, func.scope), func.base),
-            html("p", {}, html("span", {}, sourceOf(func)), html("a", { href: flame }, "In the flame graph")),
+            html(
+                "p",
+                {},
+                func.category && html("span", {}, `Category: ${func.category}`),
+                html("span", {}, sourceOf(func)),
+                html("a", { href: flame }, "In the flame graph"),
+            ),
             func.signature !== func.scope + func.base && html("code", { tabindex: 0 }, func.signature),
         ),
         ...marksOf(func, func).map(([sign, meaning]) =>
@@ -177,9 +183,9 @@ function spreads(func, over) {
         { title: "Caller", style: "text rest", value: callerName, cell: (edge) => nameLink(edge.parent) },
         numberColumn(over === "rank" ? "Ranks" : "Threads", (edge) => edge[`${over}s`], count),
         timeColumn("Mean", (edge) => edge[`${over}_mean_ns`], "", hint),
-        timeColumn("Deviation", (edge) => edge[`${over}_stddev_ns`], "spare1", hint),
+        timeColumn("Deviation", (edge) => edge[`${over}_stddev_ns`], "roomy spare1", hint),
         timeColumn("Most", (edge) => edge[`${over}_max_ns`], "", hint),
-        { ...numberColumn("Imbalance", imbalance, times), hint: "The most over the mean" },
+        { ...numberColumn("Imbalance", imbalance, times), hint: "The most over the mean", style: "roomy" },
     ];
     if (over === "rank") columns.push(numberColumn("Slowest", (edge) => edge.slowest_rank, count));
     const isSpread = most(func.callers, (edge) => edge[`${over}s`]) > 1;

@@ -34,7 +34,7 @@ export function rowsView(profile) {
         const matches = matcher(search);
         /** @param {Edge | Func} row */
         const isFound = ({ func, parent }) =>
-            matches(func.name, parent?.name, sourceOf(func).replace(/.*\//, ""));
+            matches(func.name, parent?.name, func.category, sourceOf(func).replace(/.*\//, ""));
         const rows = search ? all.filter(isFound) : all;
         tally.textContent = counted(rows.length, kind);
         fill(found, [

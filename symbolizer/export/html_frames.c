@@ -12,7 +12,7 @@ static void put_name(json_object *object, const char *key, const struct function
     html_put_text(object, key, function ? function->symbol.name : NULL);
 }
 
-/* Processes that were merged may share a pid. */
+/* Processes that were merged may share a pid, but not their start too. */
 static void put_place(json_object *object, const struct process *process, uint64_t number)
 {
     html_put_ns(object, "process_start_ns", process->start_unix_ns);

@@ -56,10 +56,12 @@ static json_object *of_edge(struct html_writer *writer, const struct row *row)
 static json_object *of_path(struct html_writer *writer, const struct row *row)
 {
     static const enum column_id fields[] = {
-        COLUMN_NODE, COLUMN_PARENT_NODE, COLUMNS_OF_LINK, COLUMNS_OF_CALLS, COLUMN_P50,     COLUMN_P99,
-        COLUMN_MAX,  COLUMN_PARTIAL,     COLUMN_FOLDED,   COLUMN_CUT,       COLUMN_UNSPLIT, COLUMN_END};
+        COLUMN_NODE,    COLUMN_PARENT_NODE, COLUMNS_OF_LINK, COLUMNS_OF_CALLS, COLUMN_P50,
+        COLUMN_P99,     COLUMN_MAX,         COLUMN_PARTIAL,  COLUMN_FOLDED,    COLUMN_CUT,
+        COLUMN_UNSPLIT, COLUMN_ADOPTED,     COLUMN_END};
     json_object *object = html_cells(writer, row, fields);
     html_put_flag(object, "mostly_hooks", figures_are_mostly_hooks(row->figures));
+    html_put_ns(object, "weight_ns", row->share * writer->self_ns);
     html_put_ns(object, "idle_ns", writer->habits[row->path->id].idle_ns);
     return object;
 }
@@ -112,9 +114,9 @@ static json_object *of_shares(struct html_writer *writer, const GArray *shares)
 
 static json_object *of_function(struct html_writer *writer, const struct function *function, bool listed)
 {
-    static const enum column_id fields[] = {COLUMN_ID,      COLUMN_NAME,      COLUMN_SIGNATURE,
-                                            COLUMN_FILE,    COLUMN_LINE,      COLUMN_MODULE,
-                                            COLUMN_RETIRED, COLUMNS_OF_SHAPE, COLUMN_END};
+    static const enum column_id fields[] = {
+        COLUMN_ID,     COLUMN_NAME,    COLUMN_SIGNATURE, COLUMN_FILE,      COLUMN_LINE,
+        COLUMN_MODULE, COLUMN_RETIRED, COLUMN_CATEGORY,  COLUMNS_OF_SHAPE, COLUMN_END};
     json_object *object =
         html_shape(writer, &(struct row){.function = function, .figures = &function->figures}, fields);
     html_put_flag(object, "listed", listed);

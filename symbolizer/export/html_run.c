@@ -74,7 +74,7 @@ json_object *html_run(struct html_writer *writer)
     json_object *run = json_object_new_object();
     html_put_text(run, "version", CYGPROF_VERSION);
     html_put_ns(run, "wall_ns", profile_wall_ns(profile));
-    html_put_ns(run, "self_ns", profile_self_ns(profile));
+    html_put_ns(run, "self_ns", writer->self_ns);
     html_put_ns(run, "work_ns", writer->work_ns);
     html_put_count(run, "calls", profile_calls(profile));
     html_put_count(run, "threads", threads);

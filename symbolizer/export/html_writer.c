@@ -136,11 +136,12 @@ void html_begin(struct html_writer *writer, const struct report *report, unsigne
     *writer = (struct html_writer){.report = report,
                                    .slow = slow_find(report->profile, report->query),
                                    .habits = habits_find(report->profile),
-                                   .work_ns = profile_self_ns(report->profile),
+                                   .self_ns = profile_self_ns(report->profile),
                                    .most = most,
                                    .json = g_string_new("{"),
                                    .left_out = json_object_new_object(),
                                    .named = SCRATCH_NEW(bool, report->profile->functions->len)};
+    writer->work_ns = writer->self_ns;
     for (unsigned i = 0; i < writer->slow->waits->len; i++)
         writer->work_ns -= g_array_index(writer->slow->waits, struct wait, i).idle_ns;
 }

@@ -17,7 +17,7 @@ struct html_writer {
     const struct report *report;
     struct slow *slow;
     struct habit *habits;
-    double work_ns; /* all the time, less the idle waits */
+    double self_ns, work_ns; /* all the time; and that less the idle waits */
 
     unsigned most;    /* the rows that a list may keep */
     unsigned longest; /* and the most that any has kept */
