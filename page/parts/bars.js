@@ -90,14 +90,12 @@ function axes(frames, x, y) {
             x,
             BOTTOM + 27,
         ),
-        ...threads
-            .slice(1)
-            .map((thread, i) =>
-                svg("path", {
-                    class: "rule",
-                    d: `M${x(thread.from)},${isWide(thread) || isWide(threads[i]) ? 0 : BOTTOM}V${BOTTOM + 12}`,
-                }),
-            ),
+        ...threads.slice(1).map((thread, i) =>
+            svg("path", {
+                class: "rule",
+                d: `M${x(thread.from)},${isWide(thread) || isWide(threads[i]) ? 0 : BOTTOM}V${BOTTOM + 12}`,
+            }),
+        ),
         ...(threads.length > 1 ? named : []).map(({ first, from }) =>
             svg("text", { x: x(from) + 5, y: 10 }, first.thread),
         ),

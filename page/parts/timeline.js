@@ -59,23 +59,19 @@ function details({ self_ns, blocked_ns, preempted_ns, faults }) {
 }
 
 /**
- * The call that holds a frame's mark runs at both ends of the frame, and so comes first in its outline. If the
- * next call starts before it is half over, most of it lay at the end: it is then drawn there.
+ * The call that holds a frame's mark runs at both ends of the frame, so it seems to start with it. If another
+ * call starts before it could be half over, most of it lay at the end: it is then drawn there.
  * @param {SlowCall} call
  * @returns {{outline: Step[], last?: Step}}
  */
 function inDrawnOrder({ kind, outline }) {
-    const first = outline.at(1);
-    const at = outline.findIndex((step, i) => i > 1 && step.depth === 1 && step.first_ns !== null);
-    if (kind !== "frame" || !first || at < 0 || first.calls > 1 || first.first_ns === null)
+    const callees = kind === "frame" ? outline.filter((step) => step.depth === 1) : [];
+    const last = callees.find((step) => step.first_ns === 0 && step.calls <= 1);
+    if (!last || !callees.some(({ first_ns }) => first_ns && first_ns < last.total_ns / 2))
         return { outline };
-    if (
-        first.first_ns > first.total_ns / 2 ||
-        (outline[at].first_ns ?? 0) - first.first_ns >= first.total_ns / 2
-    )
-        return { outline };
-    const end = outline.findIndex((step, i) => i > 1 && step.depth === 1);
-    return { outline: [outline[0], ...outline.slice(end), ...outline.slice(1, end)], last: first };
+    const next = callees.at(callees.indexOf(last) + 1);
+    const [from, to] = [outline.indexOf(last), next ? outline.indexOf(next) : outline.length];
+    return { outline: [...outline.slice(0, from), ...outline.slice(to), ...outline.slice(from, to)], last };
 }
 
 /**

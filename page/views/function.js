@@ -123,7 +123,7 @@ function distribution(func, slowCalls) {
         fill(chart, [
             section(
                 "Distribution",
-                `${hint} The percentiles marked are those ${marks}.`,
+                `${hint}${curves.includes(all) ? " The dashed one is all calls." : ""} The percentiles marked are those ${marks}.${pins.length ? " A triangle opens a slow call." : ""}`,
                 func.histogram.length ? curvesChart(curves, marked, pins) : empty("No call has finished."),
             ),
         ]);

@@ -138,7 +138,7 @@ export function slowView(profile) {
                 nameLink(chosen.func, {}, chosen.parent),
                 chosen,
                 stepper(previous, next),
-                explanation(chosen),
+                explanation(chosen, [["Kind", chosen.kind === "phase" && "Long, but interrupting nothing"]]),
             ),
         section(
             "Slow calls",

@@ -4,6 +4,10 @@ import json
 import re
 import zlib
 
+from harness import ROOT
+
+HEADERS = f'-I"{ROOT / "include"}"'
+
 
 def make_page(box, *arguments, **how):
     outcome = box.read("--format", "html", "-o", "page.html", *arguments, **how)

@@ -3,7 +3,7 @@ import collections
 
 import pytest
 
-from page import data_of, make_page
+from page import HEADERS, data_of, make_page
 
 LEAST_CALLS = {"p50_ns": 3, "p90_ns": 10, "p99_ns": 100, "p999_ns": 1000}
 
@@ -18,7 +18,7 @@ def assert_same_rows(ours, theirs, *keys):
     assert ours and {tuple(row[key] for key in keys) for row in ours} == set(theirs)
     for row in ours:
         expected = theirs[tuple(row[key] for key in keys)]
-        shared = set(row) & set(expected) - {"stack", "busiest"}
+        shared = set(row) & set(expected) - {"stack", "last_calls", "busiest"}
         assert {"calls", "total_ns"} <= shared
         assert {key: row[key] for key in shared} == \
             {key: expected[key] if expected["calls"] >= LEAST_CALLS.get(key, 0) else None for key in shared}
@@ -62,3 +62,29 @@ def test_histograms_and_threads_hold_every_call(box, shop):
     assert sorted(share["thread"] for share in lookup["shares"]) == ["lucky", "unlucky"]
     threads = box.report("--view", "threads", "--function", "lookup").json["threads"]
     assert_same_rows(lookup["shares"], threads, "tid")
+
+
+@pytest.mark.parametrize("source, mode", [("frames.c", "threads"), ("fake_gl.c", "")])
+def test_frames_are_those_of_the_json(box, build, source, mode):
+    def picked(rows, *keys):
+        return [[row[key] for key in keys] for row in rows]
+    box.profile(build(source, HEADERS), mode)
+    data, report = data_of(make_page(box)), box.report("--view", "frames").json
+    names = {function["id"]: function["name"] for function in data["functions"]}
+    assert data["frame_sets"] and bool(data["gpu_zones"]) == (source == "fake_gl.c")
+    for ours, theirs in zip(data["frame_sets"], report["frames"], strict=True):
+        assert [names[ours["function_id"]], ours["bound"], ours["gpu_zone"], ours["whole"]["calls"],
+                ours["whole"]["max_ns"], ours["cpu"]["p50_ns"], ours["gpu"]["p50_ns"]] == \
+            [theirs[key] for key in ("name", "bound", "gpu_zone", "frames", "max_ns", "cpu_p50_ns", "gpu_p50_ns")]
+        for rows, keys in ("times", ("start_ns", "cpu_ns", "gpu_ns")), ("worst", ("cause", "p50_ns")):
+            keys += ("tid", "number", "duration_ns")
+            assert picked(ours[rows], *keys) == picked(theirs[rows], *keys)
+    keys = ("calls", "self_ns", "max_ns", "mean_vertices")
+    assert sorted(picked(data["gpu_zones"], *keys), key=str) == sorted(picked(report["gpu_zones"], *keys), key=str)
+    assert data_of(make_page(box, "--function", "none"))["frame_sets"] == []
+
+
+def test_counters_are_those_of_the_json(box, build):
+    box.profile(build("steered.c", f"{HEADERS} -lm"), "level=0.1", "level=nan", "level=-1e30", "other=7")
+    counters = data_of(make_page(box))["counters"]
+    assert len(counters) == 2 and counters == box.report("--view", "counters").json["counters"]

@@ -8,17 +8,19 @@ from urllib.parse import parse_qs
 import pytest
 
 from harness import FAST_READER, ROOT
-from page import data_of, make_page, renamed
+from page import HEADERS, data_of, make_page, renamed
 
 pytestmark = pytest.mark.slow
 
 # WebDriver's codes.
 ENTER, ESCAPE, LEFT, RIGHT, DOWN = "\ue007", "\ue00c", "\ue012", "\ue014", "\ue015"
-VIEWS = ["summary", "functions", "flame", "slow", "threads"]
+SHIFT, END, HOME = "\ue008", "\ue010", "\ue011"
+VIEWS = ["summary", "functions", "flame", "slow", "threads", "frames"]
 
 
 class Tab:
-    """Whatever is done here fails if the page then has logged an error, or asked for anything."""
+    """Whatever is done here fails if the page then has logged an error, asked for anything, or shows a figure
+    that it failed to work out."""
 
     def __init__(self, driver, browser):
         self.driver, self.browser, self.url = driver, browser, None
@@ -36,6 +38,7 @@ class Tab:
         self.driver.execute_async_script(self.browser.ONCE_DRAWN)
         assert self.driver.get_log("browser") == []
         assert self.requests() <= {self.url}
+        assert self.all("main", r"e.innerHTML.match(/NaN(?!, infinite)|undefined|\[object/)") == [None]
 
     def requests(self):
         events = (json.loads(entry["message"])["message"] for entry in self.driver.get_log("performance"))
@@ -53,6 +56,15 @@ class Tab:
     def click(self, selector, text=""):
         self.driver.find_elements("css selector", selector)[self.all(selector).index(text)].click()
         self.settle()
+
+    def click_at(self, x, y):
+        for kind in "mousePressed", "mouseReleased":
+            self.driver.execute_cdp_cmd("Input.dispatchMouseEvent",
+                                        dict(type=kind, x=x, y=y, button="left", clickCount=1))
+        self.settle()
+
+    def box_of(self, selector):
+        return self.all(selector, "e.getBoundingClientRect().toJSON()")[0]
 
     def press(self, *keys):
         for key in keys:
@@ -168,14 +180,14 @@ def test_a_function_has_a_curve_for_each_caller_and_is_reached_by_keyboard(shop,
 def test_the_flame_graph_is_to_scale_zooms_and_searches(box, shop, tab):
     tab.open(shop, "view=flame&idle=with")
     roots = {edge["function"]: edge["total_ns"] for edge in box.report().edges if edge["parent"] is None}
-    widths = dict(tab.all(".box", "[e.textContent, e.offsetWidth]"))
+    widths = dict(tab.all(".box", "[e.firstChild?.textContent, e.offsetWidth]"))
     assert widths["main"] / widths["all"] == pytest.approx(roots["main"] / sum(roots.values()), abs=0.01)
 
     tab.click(".box", "charge")
     tab.reload()
     assert tab.all(".box") == ["all", "clerk", "buy", "charge"] and len(set(tab.all(".box", "e.offsetWidth"))) == 1
     tab.back()
-    assert "main" in tab.all(".box")
+    assert "main" in tab.all(".box .base")
     tab.press("/", "clerk")
     assert tab.all(".box.match") == ["clerk", "clerk"] and tab.all(".tools [role=status]")[0].startswith("2 paths")
     tab.press(ENTER, DOWN, DOWN, ENTER)
@@ -204,11 +216,97 @@ def test_a_slow_call_is_drawn_beside_a_typical_one(box, shop, tab):
     assert tab.place() != first and tab.all(".card h1 .base") == ["lookup"]
 
 
+def test_a_frame_opens_by_click_and_by_keyboard(box, build, tab):
+    def opened():
+        return tab.all(".card h1")[0].split("took")[0]
+    box.profile(build("frames.c", HEADERS), "threads")
+    (render,) = (row for row in box.report("--view", "frames").json["frames"] if row["name"] == "render")
+    tab.open(make_page(box, reader=FAST_READER))
+    assert {row["Name"]: row["Frames"] for row in tab.rows(within("Frames"))} == {"render": "80", "physics": "244"}
+    tab.click(f"{within('Frames')} td a", "render")
+    summary = render["worst"][0]["summary"]
+    assert summary.startswith(f"{opened()} took") and summary.endswith(tab.all(".verdict span")[1])
+    assert tab.all(".thinned") == []
+
+    bars = tab.box_of(".bars .frame")
+    tab.click_at(bars["left"] + bars["width"] * 6.5 / 80, bars["bottom"] - 20)
+    tab.reload()
+    assert opened() == "Frame 7" and str(render["times"][6]["tid"]) in tab.all(".facts")[0]
+    tab.click_at(bars["left"] + bars["width"] * 64.5 / 80, bars["bottom"] - 20)
+    assert opened() == "Frame 25" and tab.all(".card [aria-current] .base") == ["wait_for_disk"]
+    tab.press(RIGHT, ENTER)
+    assert opened() == "Frame 26" and "CPU" in tab.all("#tip")[0]
+    assert (tab.place()["lane"], tab.place()["frame"]) == ("1", "26")
+    tab.press(SHIFT + LEFT, ENTER)
+    assert opened() == "Frame 25"
+    tab.press(END, ENTER, HOME, ENTER)
+    assert opened() == "Frame 1"
+    tab.back()
+    assert opened() == "Frame 40"
+
+
+def test_thinned_frames_are_marked_and_a_thin_bar_can_be_hit(box, build, tab):
+    box.profile(build("frames.c", HEADERS), "long")
+    numbers = [time["number"] for time in box.report("--view", "frames").json["frames"][0]["times"]]
+    tab.open(make_page(box, reader=FAST_READER), "view=frames&frame=200000")
+    assert tab.all(f"{within('Frame times')} .head p")[0].startswith(f"{len(numbers):,} of 200,000 frames")
+    bars, gaps = tab.box_of(".bars .frame"), sum(b - a > 1 for a, b in zip([0] + numbers, numbers))
+    step = bars["width"] / len(numbers)
+    assert sum(tab.all(".bars .thinned", "e.getBBox().width")) == pytest.approx(gaps * step, abs=2) and gaps > 100
+    tab.click_at(bars["left"] + (numbers.index(70001) + 0.5) * step + 3, bars["bottom"] - 20)
+    assert tab.place()["frame"] == "70001" and tab.all(".card [aria-current] .base") == ["wait_for_disk"]
+
+
+def test_counters_are_listed_and_the_call_that_ends_a_frame_is_drawn_at_its_end(box, tab):
+    (box.folder / "loop.c").write_text("""
+        #include <cygprof.h>
+        #include <unistd.h>
+        void update(int frame) { usleep(frame == 9 ? 150000 : 1000); }
+        void present(int frame) { usleep(frame == 9 ? 100000 : 1000); CYGPROF_FRAME("</script><b>"); }
+        int main(void) { for (int i = 0; i < 20; i++) { update(i); present(i); CYGPROF_COUNTER("<i>", i * 1000.5); } }
+    """)
+    box.build(f"$CC $CFLAGS {HEADERS} loop.c -o loop")
+    box.profile("./loop")
+    tab.open(make_page(box, reader=FAST_READER))
+    assert [(row["Counter"], row["Values"], row["Min"], row["Max"], row["Mean"])
+            for row in tab.rows(within("Counters"))] == [("<i>", "20", "0", "19,010", "9,505")]
+    tab.press("6")
+    tab.click(f"{within('Worst frames')} td a", "9")
+    assert tab.all(".card tbody .base") == ["</script><b>", "update", "present"]
+    frame, update, present = (tab.box_of(f".card tr:nth-child({row}) .track > span") for row in (1, 2, 3))
+    assert update["right"] - 2 < present["left"] and present["right"] == pytest.approx(frame["right"], abs=2)
+
+
+def test_gpu_times_are_shown_beside_the_cpus(box, build, shop, tab):
+    tab.open(shop)
+    assert "Frames" not in tab.all("nav a")
+    box.profile(build("fake_gl.c", HEADERS))
+    report = box.report("--view", "frames").json
+    (render,) = report["frames"]
+    tab.open(make_page(box, reader=FAST_READER), "view=frames&frame=12")
+    assert "Frames" in tab.all("nav a") and f"costliest GPU zone is {render['gpu_zone']}," in tab.all(".bound")[0]
+    assert f"of it in {render['times'][11]['gpu_zone']}" in tab.all(".facts")[0]
+    assert tab.all(".bars .side", "e.getAttribute('d').split('h').length - 1")[1] >= 0.9 * render["frames"]
+    assert [row["Time"] for row in tab.rows(within("CPU and GPU"))] == ["Whole frame", "CPU", "Blocked", "GPU"]
+    assert sorted(row["Zone"] for row in tab.rows(within("GPU zones"))) == \
+        sorted(zone["function"] for zone in report["gpu_zones"])
+
+
+def test_work_that_was_handed_over_has_its_width_under_its_giver(box, build, tab):
+    box.profile(build("handover.c", f"{HEADERS} -fno-instrument-functions"))
+    totals = {function["name"]: function for function in box.report().json["functions"]}
+    tab.open(make_page(box, reader=FAST_READER), "view=flame&idle=with")
+    widths = dict(tab.all(".box", "[e.textContent, e.offsetWidth]"))
+    share = totals["work"]["total_ns"] / sum(function["self_ns"] for function in totals.values())
+    assert widths["work∥"] / widths["all"] == pytest.approx(share, abs=0.01) and widths["give"] >= widths["work∥"]
+
+
 def test_idle_waits_are_set_apart(box, shop, tab):
     def self_times():
         return {row["Function"]: float(row["Self"].split("%")[0]) for row in tab.rows()}
     tab.open(shop, "view=slow")
-    assert [row["Function"] for row in tab.rows(within("Idle waits"))] == ["await_order"]
+    waits = sorted(wait["function"] for wait in box.report("--view", "slow").json["waits"])
+    assert sorted(row["Function"] for row in tab.rows(within("Idle waits"))) == waits and "await_order" in waits
     tab.go("view=functions")
     without = self_times()
     tab.click(".choice button", "With them")
@@ -236,14 +334,16 @@ def test_doubts_are_shown(box, build, tab):
     assert tab.rows(within("Not split by path"))
 
 
-def test_it_fits_a_phone_in_light_and_dark(shop, tab):
+def test_it_fits_a_phone_in_light_and_dark(box, build, shop, tab):
     def background():
         return sum(map(int, re.findall(r"\d+", tab.all("body", "getComputedStyle(e).backgroundColor")[0])))
+    box.profile(build("fake_gl.c", HEADERS))
+    page = make_page(box, ".", reader=FAST_READER)
     emulate = tab.driver.execute_cdp_cmd
     emulate("Emulation.setDeviceMetricsOverride", dict(width=390, height=800, deviceScaleFactor=1, mobile=False))
     emulate("Emulation.setEmulatedMedia", dict(features=[dict(name="prefers-color-scheme", value="dark")]))
     try:
-        tab.open(shop)
+        tab.open(page)
         for view in VIEWS + ["function&id=1"]:
             tab.go(f"view={view}")
             assert tab.all("html", "e.scrollWidth <= e.clientWidth") == [True], view
