@@ -25,22 +25,31 @@ import { CAUSE, card, explanation, facts } from "./slow.js";
 
 const BOUNDS = { cpu: "CPU", gpu: "GPU", neither: "neither" };
 
-/** @param {FrameSet} set */
-function boundWords({ whole, cpu, gpu, bound, gpu_zone, gpu_zone_share }) {
+/** From this share of the frames' time, preemption is worth a word: the same as in the text report. */
+const NOTABLE_PREEMPTION = 0.2;
+
+/** @param {FrameSet} set in the text report's words */
+function boundWords({ whole, cpu, blocked, gpu, bound, fills_both, gpu_zone, gpu_zone_share }) {
     const words = {
         cpu: "Bound by the CPU.",
         gpu: "Bound by the GPU.",
-        neither:
-            "Bound by neither CPU nor GPU: frames wait for something else, such as vsync, or the two take turns.",
+        neither: "Bound by neither CPU nor GPU: they take turns, or wait for something like vsync.",
         unknown: "The thread waits for much of a typical frame. GPU zones would tell if it is for the GPU.",
     };
+    const lacking = whole.calls - gpu.calls;
+    const preempted = 1 - ((cpu.mean_ns ?? 0) + (blocked.mean_ns ?? 0)) / Math.max(whole.mean_ns ?? 0, 1);
     return [
         cpu.calls ? words[bound ?? "unknown"] : "The CPU time is unknown.",
+        fills_both &&
+            " But GPU zones fill the frame too: if the CPU's time is in the swap, the driver spins while it waits for the GPU.",
         gpu_zone &&
             ` The costliest GPU zone is ${gpu_zone}, with ${percent(gpu_zone_share)} of the GPU's time.`,
         gpu_zone &&
-            gpu.calls < whole.calls * 0.9 &&
-            ` Only ${count(gpu.calls)} of the frames have a GPU time.`,
+            lacking > 0 &&
+            ` ${counted(lacking, "frame")} ${lacking === 1 ? "has" : "have"} no GPU time.`,
+        cpu.calls > 0 &&
+            preempted >= NOTABLE_PREEMPTION &&
+            ` The thread was preempted for ${percent(preempted)} of the time.`,
     ];
 }
 
@@ -268,6 +277,8 @@ export function framesView(profile) {
     const frames = framesOf(profile, set);
     const rate = 1e9 / Math.max(whole.mean_ns ?? 0, 1);
     return [
+        ["under", "hide"].some((filter) => filter in profile.run.filters) &&
+            notice("--under and --hide change only how the worst frames are explained."),
         sets.length > 1 && framesTable(profile, set),
         html(
             "div",

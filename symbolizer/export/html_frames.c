@@ -69,8 +69,9 @@ static json_object *of_set(struct html_writer *writer, const struct frame_set *s
     html_put(object, "blocked", of_measure(writer, &set->blocked));
     html_put(object, "gpu", of_measure(writer, &set->gpu));
     html_put_text(object, "bound", frame_bound_name(frames_bound(set)));
+    html_put_flag(object, "fills_both", frames_fill_both(set));
     put_name(object, "gpu_zone", frames_costliest_zone(set, &share));
-    html_put_real(object, "gpu_zone_share", share);
+    html_put(object, "gpu_zone_share", json_object_new_double(share));
     html_put(object, "times", of_times(writer, set->times));
     html_put(object, "worst", of_worst(writer, set));
     return object;

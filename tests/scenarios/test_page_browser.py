@@ -285,6 +285,8 @@ def test_gpu_times_are_shown_beside_the_cpus(box, build, shop, tab):
     (render,) = report["frames"]
     tab.open(make_page(box, reader=FAST_READER), "view=frames&frame=12")
     assert "Frames" in tab.all("nav a") and f"costliest GPU zone is {render['gpu_zone']}," in tab.all(".bound")[0]
+    text = " ".join(box.read("--view", "frames").out.split())
+    assert re.search(re.escape(tab.all(".bound")[0]) + r" (1\. Frame|GPU zones,)", text)
     assert f"of it in {render['times'][11]['gpu_zone']}" in tab.all(".facts")[0]
     assert tab.all(".bars .side", "e.getAttribute('d').split('h').length - 1")[1] >= 0.9 * render["frames"]
     assert [row["Time"] for row in tab.rows(within("CPU and GPU"))] == ["Whole frame", "CPU", "Blocked", "GPU"]
