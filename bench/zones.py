@@ -7,13 +7,14 @@ from programs import HOOKS, workload
 from promises import all_timed
 
 OFF_MILLIONS, ON_MILLIONS = 300, 20
+ZONED = ('-DCATEGORY="debug.mix"',)
 
 
 def zones(build: Path) -> Figures:
     """A zone that is off against no zone, and one that is on against an instrumented call."""
     env = preloaded(build)
     for compiler in ("gcc", "clang"):
-        bare, hooked, zoned = (workload(build, "zone", flags, compiler) for flags in ((), HOOKS, ['-DCATEGORY="debug.mix"']))
+        bare, hooked, zoned = (workload(build, "zone", flags, compiler) for flags in ((), HOOKS, ZONED))
 
         t = least(build, bare=Contender([bare, str(OFF_MILLIONS)], env),
                   off=Contender([zoned, str(OFF_MILLIONS)], env, all_timed(1)))
@@ -22,6 +23,6 @@ def zones(build: Path) -> Figures:
         timed = all_timed(ON_MILLIONS * 1000000 + 1)
         t = least(build, call=Contender([hooked, str(ON_MILLIONS)], env, timed),
                   on=Contender([zoned, str(ON_MILLIONS)], {**env, "CYGPROF_CATEGORIES": "debug.*"}, timed))
-        detail(f"{compiler}: a zone {t['on'] * 1e3 / ON_MILLIONS:.1f} ns, a call {t['call'] * 1e3 / ON_MILLIONS:.1f} ns")
+        detail(f"{compiler}: a zone that is on takes {t['on'] * 1e3 / ON_MILLIONS:.1f} ns")
         # Both run the same hooks. The target is 1, plus the noise of two measurements.
         yield Figure(f"{compiler}, on", t["on"] / t["call"], "x an instrumented call", 1.03)

@@ -82,8 +82,10 @@ enum { DUMP_EPOCH_PAUSED = 1, DUMP_EPOCH_STEP = 2, DUMP_HOLD_LIMIT_MS = 10 };
 
 enum dump_header_flag {
     DUMP_HEADER_TRACED = 1,
-    DUMP_HEADER_NO_USAGE = 2, /* the kernel would not say what a thread had used: off-CPU time is unknown */
-    DUMP_HEADER_UNSTEADY = 4, /* in a snapshot: a thread kept changing while it was copied */
+    DUMP_HEADER_NO_USAGE = 2,  /* the kernel would not say what a thread had used: off-CPU time is unknown */
+    DUMP_HEADER_UNSTEADY = 4,  /* in a snapshot: a thread kept changing while it was copied */
+    DUMP_HEADER_SIFTING = 8,   /* CYGPROF_SLOWER_THAN has had a rule, */
+    DUMP_HEADER_SIFT_MET = 16, /* and a function that it names has been called */
 };
 
 struct dump_header {

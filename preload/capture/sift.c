@@ -31,6 +31,8 @@ bool sift_open(struct recorder *recorder)
     const struct frame *top = recorder->top;
     struct function *function = *settings.slower_than ? tree_function(&recorder->tree, &top->call) : NULL;
     uint64_t least_ticks = function ? wishes_slower_than_ticks(function) : 0;
+    if (function)
+        store_flag(DUMP_HEADER_SIFTING | (least_ticks ? DUMP_HEADER_SIFT_MET : 0));
     if (!least_ticks)
         return false;
     struct sift *sift = &recorder->sift;

@@ -23,7 +23,7 @@ void trace_start(void)
         return;
     trace_least_ticks = clock_ticks_in(settings.trace_least_ns);
     store_header.trace_least_ns = settings.trace_least_ns;
-    store_header.flags |= DUMP_HEADER_TRACED;
+    store_flag(DUMP_HEADER_TRACED);
 }
 
 void trace_hand_in(struct recorder *recorder)

@@ -53,7 +53,7 @@ static struct reading read_now(void)
     uint64_t ticks = clock_ticks();
     uint64_t cpu_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID);
     if (error || !cpu_ns) {
-        __atomic_or_fetch(&store_header.flags, DUMP_HEADER_NO_USAGE, __ATOMIC_RELAXED);
+        store_flag(DUMP_HEADER_NO_USAGE);
         long_gap_ticks = INT64_MAX;
         return (struct reading){0};
     }

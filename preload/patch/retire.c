@@ -90,16 +90,19 @@ bool retire_has_gaps(struct recorder *recorder, const struct call *call)
 
 bool retire_explains(struct recorder *recorder, const struct call *call)
 {
-    if (!call_is_whole_frame(call))
-        return retire_has_gaps(recorder, call) || frames_is_zone(recorder, call);
-    /* gcc gives a C++ thunk an exit hook, and no enter. */
-    struct function *function = tree_function(&recorder->tree, call);
-    if (function && (text_after(function->name, "_ZT") || arch_is_jump((const uint8_t *)call->site))) {
-        lock_take();
-        if (!settings.budget_ppm || !text_after(function->name, "_ZT") || !patches_switch_off(function, call))
-            table_set(&recorder->ignored, retire_key(call), function);
-        return true;
-    }
-    /* Its hook in the cold part of a function names only that part. */
-    return retire_generation;
+    /* gcc's hook in the cold part of a function names only that part. */
+    if (call_is_whole_frame(call))
+        return retire_generation;
+    return retire_has_gaps(recorder, call) || frames_is_zone(recorder, call);
+}
+
+bool retire_thunk(struct recorder *recorder, const struct call *call)
+{
+    struct function *function = call_is_whole_frame(call) ? tree_function(&recorder->tree, call) : NULL;
+    if (!function || !(text_after(function->name, "_ZT") || arch_is_jump((const uint8_t *)call->site)))
+        return false;
+    lock_take();
+    if (!settings.budget_ppm || !text_after(function->name, "_ZT") || !patches_switch_off(function, call))
+        table_set(&recorder->ignored, retire_key(call), function);
+    return true;
 }

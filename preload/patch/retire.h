@@ -22,9 +22,11 @@ void retire_review(bool is_new_budget);
 bool retire_meet(struct recorder *recorder, const struct call *call);
 /* Whether the function is retired, or has been: then any one of its hooks may have been off. */
 bool retire_has_gaps(struct recorder *recorder, const struct call *call);
-/* Whether an exit may lack its enter because its function was retired then, or has none, or is a zone that
- * was off. */
+/* Whether an exit may lack its enter because its function was retired then, or is a zone that was off. */
 bool retire_explains(struct recorder *recorder, const struct call *call);
+/* gcc gives a C++ thunk an exit hook, and no enter. Returns true if this is one, which is ignored from now
+ * on. */
+bool retire_thunk(struct recorder *recorder, const struct call *call);
 /* This hook's partner did not come, perhaps because it shared its code with a retired function's. */
 void retire_suspect(const struct call *call);
 /* Ends the retired calls on top of the stack. */

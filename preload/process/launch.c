@@ -27,9 +27,15 @@ static const char *value_in(const char *entry, const char *name)
     return rest && rest[0] == '=' && rest[1] ? rest + 1 : NULL;
 }
 
+const char *launch_next_entry(const char *entry)
+{
+    entry = entry ? entry + text_length(entry) + 1 : variables;
+    return *entry ? entry : NULL;
+}
+
 const char *launch_variable(const char *name)
 {
-    for (const char *entry = variables; *entry; entry += text_length(entry) + 1)
+    for (const char *entry = NULL; (entry = launch_next_entry(entry));)
         if (value_in(entry, name))
             return value_in(entry, name);
     return NULL;

@@ -21,6 +21,8 @@ extern INTERNAL struct launch launch;
 void launch_capture(void);
 /* The value that a CYGPROF_ variable had at the start; NULL if it had none, or an empty one. */
 const char *launch_variable(const char *name);
+/* Each of them as NAME=VALUE: the first after NULL, and NULL after the last. */
+const char *launch_next_entry(const char *entry);
 
 /* Passes the run on to the programs that this one starts, in CYGPROF_RUN: "RUN ID,FIRST PID,FOLDER", with 16
  * hexadecimal and 10 decimal digits. Only for a constructor: libc resets the environment before those. */

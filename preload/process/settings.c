@@ -119,6 +119,27 @@ static const struct variable {
     {"CYGPROF_EVENTS", perf_choose, false, ""},
 };
 
+static const struct variable *variable_in(const char *entry)
+{
+    for (size_t i = 0; i < sizeof variables / sizeof *variables; i++) {
+        const char *rest = text_after(entry, variables[i].name);
+        if (rest && *rest == '=')
+            return &variables[i];
+    }
+    return NULL;
+}
+
+/* A name that is unlike all of these may be the user's own, such as CYGPROF_HOME. */
+static void complain_if_misspelt(const char *entry)
+{
+    enum { ALIKE_BYTES = sizeof "CYGPROF_MAX" - 1 };
+    if (variable_in(entry) || text_length(entry) < ALIKE_BYTES || text_length(entry) >= SHOWN_VALUE_BYTES)
+        return;
+    for (size_t i = 0; i < sizeof variables / sizeof *variables; i++)
+        if (text_bytes_equal(entry, variables[i].name, ALIKE_BYTES))
+            COMPLAIN(entry, " has no effect. Is it meant to be ", variables[i].name, "?");
+}
+
 void settings_read(void)
 {
     if (settings.output)
@@ -133,13 +154,13 @@ void settings_read(void)
             COMPLAIN(variables[i].name, "=", text_length(value) < SHOWN_VALUE_BYTES ? value : "...",
                      " is not understood: ", variables[i].advice, ".");
     }
+    for (const char *entry = NULL; (entry = launch_next_entry(entry));)
+        complain_if_misspelt(entry);
 }
 
 void settings_change(const char *entry)
 {
-    for (size_t i = 0; i < sizeof variables / sizeof *variables; i++) {
-        const char *rest = text_after(entry, variables[i].name);
-        if (rest && *rest == '=' && variables[i].can_change)
-            variables[i].read(rest + 1);
-    }
+    const struct variable *variable = variable_in(entry);
+    if (variable && variable->can_change)
+        variable->read(entry + text_length(variable->name) + 1);
 }

@@ -130,7 +130,8 @@ void follow_exit(struct recorder *recorder, const struct call *call)
     if (frame) {
         end_unseen(recorder, frame, call);
         frames_close_above(recorder, frame - 1);
-    } else if (!(recorder->stops && !recorder_has_calls(recorder)) && !retire_explains(recorder, call)) {
+    } else if (!(recorder->stops && !recorder_has_calls(recorder)) && !retire_thunk(recorder, call) &&
+               !retire_explains(recorder, call)) {
         retire_suspect(call);
         store_doubt(DUMP_DOUBT_UNSEEN_CALL, 1);
     }

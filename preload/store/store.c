@@ -156,6 +156,12 @@ void store_doubt(enum dump_doubt doubt, uint64_t count)
         __atomic_add_fetch(&store_header.doubts[doubt], count, __ATOMIC_RELAXED);
 }
 
+void store_flag(uint32_t flags)
+{
+    if ((store_header.flags & flags) != flags)
+        __atomic_or_fetch(&store_header.flags, flags, __ATOMIC_RELAXED);
+}
+
 void store_call_threads(void)
 {
     __atomic_add_fetch(&store_header.control.epoch, DUMP_EPOCH_STEP, __ATOMIC_SEQ_CST);

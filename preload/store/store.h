@@ -34,6 +34,8 @@ dump_ref store_add_text(const char *text, size_t bytes);
 dump_ref store_add_thread(struct store_space *space);
 
 void store_doubt(enum dump_doubt doubt, uint64_t count);
+/* Adds to the header's flags. */
+void store_flag(uint32_t flags);
 /* Makes every thread leave the usual path at its next hook, and look for what has changed. */
 void store_call_threads(void);
 

@@ -57,6 +57,8 @@ struct doubts doubts_of(const struct records *records)
                 [WITNESS_RESUMED] =
                     !is_paused && header->control.stop_ticks >= records->start_ticks && header->control.stops,
                 [WITNESS_UNPATCHED] = header->patch_errno != 0,
+                [WITNESS_SIFTING] = (header->flags & DUMP_HEADER_SIFTING) != 0,
+                [WITNESS_SIFT_MET] = (header->flags & DUMP_HEADER_SIFT_MET) != 0,
             },
         .end_unseen = records->state == RECORD_CUT_SHORT && !header->end_ticks,
         .full_errno = header->full_errno,
@@ -132,6 +134,10 @@ void doubts_warn(const struct doubts *doubts, struct profile *profile)
     warn_of(profile, doubts, WITNESS_UNSTEADY,
             "kept changing while its dump was read, so figures may disagree with each other. For a steady "
             "copy, read it again as a user who may write to the dump.");
+    if (doubts->witnesses[WITNESS_SIFTING] && !doubts->witnesses[WITNESS_SIFT_MET])
+        profile_warn(profile,
+                     "No function that CYGPROF_SLOWER_THAN names has been called, so these figures are "
+                     "of all calls. Check the name: an inlined function may have no hooks.");
     for (int kind = 0; kind < DUMP_DOUBT_KINDS; kind++) {
         uint64_t count = doubts->counts[kind];
         if (count && KINDS[kind].what)

@@ -17,7 +17,8 @@ static const char HELP[] =
     "without the library. Link through it too.\n\n"
     "Options, before COMPILER:\n"
     "  --print      Show the command instead of running it\n"
-    "  -h, --help   Show this help\n\n"
+    "  -h, --help   Show this help\n"
+    "  --version    Show the version\n\n"
     "Examples:\n"
     "  cygprof cc gcc -O2 -g app.c -o app\n"
     "  make CC=\"cygprof cc gcc\" CXX=\"cygprof cc g++\"\n"
@@ -162,8 +163,9 @@ static void print_command(char **command)
 
 int cli_cc(char **argv, GError **error)
 {
-    if (argv[1] && (strcmp(argv[1], "--help") == 0 || strcmp(argv[1], "-h") == 0)) {
-        (void)puts(HELP);
+    bool wants_version = g_strcmp0(argv[1], "--version") == 0;
+    if (wants_version || g_strcmp0(argv[1], "--help") == 0 || g_strcmp0(argv[1], "-h") == 0) {
+        (void)puts(wants_version ? "cygprof " CYGPROF_VERSION : HELP);
         return STATUS_OK;
     }
     bool only_print = g_strcmp0(argv[1], "--print") == 0;

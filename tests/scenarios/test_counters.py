@@ -60,14 +60,16 @@ def test_text_and_csv(box, made):
     assert ["level", "2", "0.1", "-1,234,567", "0.1", "-617,283", "-617,283"] in map(str.split, text.splitlines())
     assert "Left out as NaN" in text
     rows = list(csv.DictReader(box.read("--view", "counters", "--format", "csv", "--sort", "max").out.splitlines()))
-    assert [(row["counter"], row["last"], row["min"]) for row in rows] == [("other", "5", "5"), ("level", "0.1", "-1234567")]
+    assert [(row["counter"], row["last"], row["min"]) for row in rows] == [
+        ("other", "5", "5"), ("level", "0.1", "-1234567")]
     assert list(counters(box, "--function", "oth*")) == ["other"]
     assert box.report().json["functions"] == []
 
 
 def test_only_values_that_are_left_out(box, made):
     box.profile(made("steered"), "level=nan")
-    assert counters(box)["level"] == {"values": 0, "ignored": 1, **dict.fromkeys(["last", "min", "max", "mean", "rolling_mean"])}
+    assert counters(box)["level"] == {"values": 0, "ignored": 1,
+                                      **dict.fromkeys(["last", "min", "max", "mean", "rolling_mean"])}
 
 
 @pytest.mark.parametrize("script, values", [

@@ -82,6 +82,7 @@ def test_a_program_that_cannot_start(box, program, status):
 def test_help_has_examples(box, command):
     outcome = box.cygprof(*command.split(), "--help")
     assert outcome.status == 0 and re.search(rf"(?s)Examples?:\n.*cygprof.{command}", outcome.out)
+    assert re.fullmatch(r"cygprof [\d.]+\n", box.cygprof(*command.split(), "--version").out)
 
 
 @pytest.mark.parametrize("option", ["--view", "--format"])

@@ -33,13 +33,22 @@ def test_switches(box, build, value, dumps):
     ("CYGPROF_MAX_SIZE", "256"), ("CYGPROF_MAX_SIZE", "1,5G"), ("CYGPROF_MAX_SIZE", "10 ms"),
     ("CYGPROF_MAX_SIZE", "9" * 30), ("CYGPROF_CHILDREN", "maybe"), ("CYGPROF_CLOCK", "sundial"),
     ("CYGPROF_CLOCK", "two\nlines\033[2J"), ("CYGPROF_OUTPUT", "%q.dump"), ("CYGPROF_OUTPUT", "50%"),
-    ("CYGPROF_SLOWER_THAN", "job"), ("CYGPROF_SLOWER_THAN", "job=2"), ("CYGPROF_TRACE", "10"), ("CYGPROF_TRACE", "some")])
+    ("CYGPROF_SLOWER_THAN", "job"), ("CYGPROF_SLOWER_THAN", "job=2"), ("CYGPROF_TRACE", "10"),
+    ("CYGPROF_TRACE", "some")])
 def test_a_bad_value_gets_one_line_and_the_default(box, build, name, value):
     outcome = box.run(build("jobs.c"), 2, env={name: value})
     (line,) = outcome.err.splitlines()
     assert outcome.status == 0 and name in line and line.isprintable()
     assert [dump.name.startswith("cygprof.jobs.") for dump in box.dumps()] == [True] * 3
     assert box.report().calls("job", "work") == 10
+
+
+@pytest.mark.parametrize("name, meant", [
+    ("MAXSIZE", "MAX_SIZE"), ("SAMPLES", "SAMPLE"), ("OUT", "OUTPUT"), ("HOME", None)])
+def test_a_misspelt_name_gets_one_line(box, build, name, meant):
+    outcome = box.run(build("jobs.c"), 2, env={f"CYGPROF_{name}": "1"})
+    line = f"cygprof: CYGPROF_{name}=1 has no effect. Is it meant to be CYGPROF_{meant}?\n"
+    assert (outcome.status, outcome.err) == (0, line if meant else "")
 
 
 @pytest.mark.parametrize("sources, value, warning", [

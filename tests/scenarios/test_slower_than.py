@@ -26,6 +26,12 @@ def test_a_request_that_yields_before_its_verdict_is_kept_and_marked(box, build)
     report.assert_times_add_up()
 
 
+@pytest.mark.parametrize("rule, warns", [("handel=1ms", True), ("handel=1ms, serve=1ns", False)])
+def test_a_rule_that_meets_no_function_is_pointed_out(box, build, rule, warns):
+    box.profile(build("requests.c"), "return", env={"CYGPROF_SLOWER_THAN": rule})
+    assert box.report().warns("No function that CYGPROF_SLOWER_THAN names") == warns
+
+
 def test_it_is_set_and_lifted_in_a_running_process(start_puppet):
     puppet = start_puppet()
     puppet.tell("work 5")

@@ -23,7 +23,8 @@ def compiler(way, language="c"):
 def ways(*quick):
     """Those that are not named are slow."""
     every = [f"{family}-{rest}" for family in ("gcc", "clang")
-             for rest in ("plain-O0", "plain-O2", "hooks-O0-g", "hooks-O2-g", "cc-O2-g", "plain-O2-lto", "hooks-O2-g-gc")]
+             for rest in ("plain-O0", "plain-O2", "hooks-O0-g", "hooks-O2-g", "cc-O2-g", "plain-O2-lto",
+                          "hooks-O2-g-gc")]
     return pytest.mark.parametrize("way", [way if way in quick else pytest.param(way, marks=pytest.mark.slow)
                                            for way in every])
 
@@ -46,7 +47,8 @@ def made(tmp_path_factory):
     def make(name, way="gcc-plain-O2", flags=""):
         folder = tmp_path_factory.mktemp("zones")
         for step in STEPS[name]:
-            shell(step.format(c=f"{compiler(way)} {flags}", cxx=f"{compiler(way, 'c++')} {flags}", strict=STRICT), folder)
+            c, cxx = (f"{compiler(way, language)} {flags}" for language in ("c", "c++"))
+            shell(step.format(c=c, cxx=cxx, strict=STRICT), folder)
         return folder / name
     return make
 
