@@ -66,11 +66,11 @@ static void play_paced(void)
 {
     for (int frame = 1; frame <= FRAMES + 1; frame++) {
         CYGPROF_FRAME("render");
+        compute(frame == SLOW_FRAME ? STALL_US : 0);
         {
             CYGPROF_ZONE("work");
             compute(200);
         }
-        compute(frame == SLOW_FRAME ? STALL_US : 0);
         usleep(3000);
     }
 }
