@@ -209,11 +209,15 @@ def test_a_slow_call_is_drawn_beside_a_typical_one(box, shop, tab):
     assert tab.all(".card [aria-current] i.blocked", "e.offsetWidth / e.parentNode.offsetWidth")[0] > 0.5
 
     tab.click(".card td a", "lookup")
-    assert len(tab.all(".pin")) == len(tab.rows(within("Slow calls"))) > 1
-    tab.click(f"{within('Slow calls')} td a", "lookup")
-    first = tab.place()
-    tab.press("n")
-    assert tab.place() != first and tab.all(".card h1 .base") == ["lookup"]
+    calls = data_of(shop)["slow_calls"]
+    own = [i for i, call in enumerate(calls) if str(call["function_id"]) == tab.place()["id"]]
+    assert tab.all(".pin", "e.href.baseVal") == [f"#view=slow&call={i}" for i in own] and len(own) > 1
+    own.sort(key=lambda i: -calls[i]["duration_ns"])
+    first = next(i for i in own if calls[i]["kind"] == "other")
+    tab.go(f"view=slow&call={first}")
+    rank = own.index(first)
+    tab.press("p" if rank else "n")
+    assert tab.place()["call"] == str(own[rank - 1 if rank else 1]) and tab.all(".card h1 .base") == ["lookup"]
 
 
 def test_a_frame_opens_by_click_and_by_keyboard(box, build, tab):
@@ -349,6 +353,11 @@ def test_it_fits_a_phone_in_light_and_dark(box, build, shop, tab):
         for view in VIEWS + ["function&id=1"]:
             tab.go(f"view={view}")
             assert tab.all("html", "e.scrollWidth <= e.clientWidth") == [True], view
+        tab.go("view=slow")
+        for width in 390, 650, 950:
+            emulate("Emulation.setDeviceMetricsOverride", dict(width=width, height=800, deviceScaleFactor=1,
+                                                               mobile=False))
+            assert tab.box_of(".card th")["width"] > width / 6
         assert background() < 100
         tab.press("t")
         assert background() > 700
