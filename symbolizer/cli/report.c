@@ -173,7 +173,7 @@ int cli_report(char **argv, GError **error)
                           .since = options.since,
                           .wants_paths = report.view->needs_paths,
                           .wants_shares = format->needs_shares,
-                          .wants_samples = report.view->needs_samples,
+                          .wants_samples = report.view->needs_samples || format->needs_samples,
                           .wants_traces = format->needs_traces};
     g_autoptr(symbols_t) symbols = symbols_new(options.symbols);
     g_autoptr(profile_t) profile = collect_files(paths, symbols, &query, error);

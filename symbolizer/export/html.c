@@ -50,5 +50,6 @@ const struct format FORMAT_HTML = {.name = "html",
                                    .write = write_html,
                                    .holds_warnings = true,
                                    .needs_shares = true,
+                                   .needs_samples = true,
                                    .view = &VIEW_TREE,
                                    .is_whole = true};

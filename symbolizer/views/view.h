@@ -68,7 +68,7 @@ struct format {
     void (*write)(FILE *out, const struct report *report);
     bool holds_warnings; /* where its reader cannot miss them; otherwise they go to stderr */
     bool is_binary;
-    bool needs_traces, needs_shares;
+    bool needs_traces, needs_shares, needs_samples;
 
     /* A format with a shape of its own takes no other --view than this, and gets what this one needs:
      * with VIEW_TREE, the paths. NULL if it writes any view. */

@@ -88,3 +88,10 @@ def test_counters_are_those_of_the_json(box, build):
     box.profile(build("steered.c", f"{HEADERS} -lm"), "level=0.1", "level=nan", "level=-1e30", "other=7")
     counters = data_of(make_page(box))["counters"]
     assert len(counters) == 2 and counters == box.report("--view", "counters").json["counters"]
+
+
+def test_a_slow_call_has_the_stack_that_was_sampled_in_it(box, build):
+    box.profile(build("native.c"), "sort", 100, env={"CYGPROF_SAMPLE": 1000})
+    (ours,) = data_of(make_page(box, "--function", "sort_and_copy"))["slow_calls"]
+    (theirs,) = box.report("--view", "slow", "--function", "sort_and_copy").json["slow_calls"]
+    assert ours["native_stack"] == theirs["native_stack"] and ours["native_stack"][0] == "sort_and_copy"
