@@ -101,18 +101,19 @@ struct dump_usage usage_take(uint64_t gap_ticks)
         return (struct dump_usage){0};
     uint64_t waits = excess(latest.waits, before.waits);
     uint64_t preemptions = excess(latest.preemptions, before.preemptions);
+    uint64_t switches = waits + preemptions;
     /* The pause is taken to have been on the CPU, which keeps the result a lower bound. */
     uint64_t span_ticks = excess(pause_since_ticks, before.ticks);
     uint64_t all_off_ticks = excess(span_ticks, clock_ticks_in(latest.cpu_ns - before.cpu_ns));
     uint64_t ticks = gap_ticks ? gap_ticks : span_ticks;
-    uint64_t off_ticks = part_in_gap(all_off_ticks, ticks, excess(span_ticks, ticks), waits + preemptions);
-    if (!waits && !preemptions && off_ticks < greatest(long_gap_ticks, ticks / NOISE_DIVISOR))
+    uint64_t off_ticks = part_in_gap(all_off_ticks, ticks, excess(span_ticks, ticks), switches);
+    if (!switches && off_ticks < greatest(long_gap_ticks, ticks / NOISE_DIVISOR))
         off_ticks = 0;
 
     struct dump_usage usage = {.preempted_ticks = off_ticks};
-    if (waits)
-        usage.preempted_ticks = least(off_ticks / (waits + preemptions) * preemptions,
-                                      preemptions * clock_ticks_in(USUAL_PREEMPTION_NS));
+    if (switches > preemptions)
+        usage.preempted_ticks =
+            least(off_ticks / switches * preemptions, preemptions * clock_ticks_in(USUAL_PREEMPTION_NS));
     usage.blocked_ticks = off_ticks - usage.preempted_ticks;
     usage.system_ticks = least(clock_ticks_in(excess(latest.system_ns, before.system_ns)), ticks - off_ticks);
     usage.faults = least(excess(latest.faults, before.faults), ticks / clock_ticks_in(LEAST_FAULT_NS));
