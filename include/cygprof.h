@@ -21,7 +21,8 @@
 
 #ifdef CYGPROF_DISABLE
 
-#define CYGPROF_NOTHING_(value) __extension__({ (void)sizeof(value); })
+/* Not sizeof: clang warns of a static function or variable that is named nowhere else. */
+#define CYGPROF_NOTHING_(value) __extension__({ 0 ? (void)(value) : (void)0; })
 
 #define CYGPROF_ZONE(name) CYGPROF_NOTHING_("" name)
 #define CYGPROF_ZONE_IN(category, name) CYGPROF_NOTHING_("" category name)
@@ -42,7 +43,7 @@
 #define cygprof_clear() CYGPROF_NOTHING_(0)
 #define cygprof_snapshot(path)                                                                               \
     __extension__({                                                                                          \
-        (void)sizeof(*(path));                                                                               \
+        CYGPROF_NOTHING_(path);                                                                              \
         -1;                                                                                                  \
     })
 

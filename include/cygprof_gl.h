@@ -20,9 +20,7 @@
 
 #ifdef CYGPROF_DISABLE
 
-/* Not sizeof: clang warns of a static function or variable that is named nowhere else. */
-#define cygprof_gl_context(context, find, flags)                                                             \
-    (0 ? ((void)(context), (void)(find), (void)(flags)) : (void)0)
+#define cygprof_gl_context(context, find, flags) CYGPROF_NOTHING_(((void)(context), (void)(find), (flags)))
 #define cygprof_gl_finish() CYGPROF_NOTHING_(0)
 #define CYGPROF_GL_ZONE(name) CYGPROF_NOTHING_("" name)
 #define CYGPROF_GL_ZONE_IN(category, name) CYGPROF_NOTHING_("" category name)

@@ -9,7 +9,7 @@ enum {
     /* Asking takes about a microsecond. */
     LEAST_LONG_GAP_NS = 10000,
     GREATEST_LONG_GAP_NS = 200000,
-    /* How long the scheduler usually keeps a thread waiting, for a gap in which it has also blocked. */
+    /* How long the scheduler keeps a thread waiting, unless the thread has found it to be longer. */
     USUAL_PREEMPTION_NS = 4000000,
     /* A pause this long may have had faults or switches. */
     LONG_PAUSE_NS = 20000,
@@ -31,6 +31,7 @@ struct reading {
 /* Shared by a thread's recorders, so that a handler's wait is not also the interrupted call's. */
 static _Thread_local struct reading latest;
 static _Thread_local uint64_t long_gap_ticks;
+static _Thread_local uint64_t preemption_ticks; /* a moving mean */
 static _Thread_local struct dump_usage taken;
 
 uint64_t usage_long_gap_ticks(void)
@@ -81,6 +82,17 @@ static uint64_t part_in_gap(uint64_t off_ticks, uint64_t gap_ticks, uint64_t res
     return least(excess(off_ticks, least(rest_ticks, others * long_gap_ticks)), gap_ticks);
 }
 
+/* Where a thread has both blocked and been preempted, the kernel does not say for how long each. */
+static uint64_t preempted_part(uint64_t off_ticks, uint64_t switches, uint64_t preemptions)
+{
+    if (switches > preemptions)
+        return preemptions *
+               least(off_ticks / switches, greatest(preemption_ticks, clock_ticks_in(USUAL_PREEMPTION_NS)));
+    if (preemptions && off_ticks)
+        preemption_ticks = (3 * preemption_ticks + off_ticks / preemptions) / 4;
+    return off_ticks;
+}
+
 static void adapt(uint64_t waits, uint64_t blocked_ticks, uint64_t missed_ticks)
 {
     if (waits && missed_ticks >= clock_ticks_in(LEAST_LONG_GAP_NS))
@@ -110,10 +122,7 @@ struct dump_usage usage_take(uint64_t gap_ticks)
     if (!switches && off_ticks < greatest(long_gap_ticks, ticks / NOISE_DIVISOR))
         off_ticks = 0;
 
-    struct dump_usage usage = {.preempted_ticks = off_ticks};
-    if (switches > preemptions)
-        usage.preempted_ticks =
-            least(off_ticks / switches * preemptions, preemptions * clock_ticks_in(USUAL_PREEMPTION_NS));
+    struct dump_usage usage = {.preempted_ticks = preempted_part(off_ticks, switches, preemptions)};
     usage.blocked_ticks = off_ticks - usage.preempted_ticks;
     usage.system_ticks = least(clock_ticks_in(excess(latest.system_ns, before.system_ns)), ticks - off_ticks);
     usage.faults = least(excess(latest.faults, before.faults), ticks / clock_ticks_in(LEAST_FAULT_NS));

@@ -3,6 +3,7 @@
 
 #include "symbolizer/base/numbers.h"
 #include "symbolizer/base/text.h"
+#include "symbolizer/views/frames.h"
 #include "symbolizer/views/ink.h"
 #include "symbolizer/views/marks.h"
 #include "symbolizer/views/table.h"
@@ -99,7 +100,7 @@ static void write_notes(GString *out, const struct report *report)
 static void write_text(FILE *file, const struct report *report)
 {
     g_autoptr(GString) out = g_string_new(NULL);
-    g_autoptr(GString) notes = g_string_new(NULL);
+    g_autoptr(GString) notes = g_string_new(NULL), frames = g_string_new(NULL);
     const char *air = report->screen.height >= AIRY_HEIGHT ? "\n" : "";
     write_heading(out, report);
     g_string_append(out, air);
@@ -108,16 +109,22 @@ static void write_text(FILE *file, const struct report *report)
 
     g_autoptr(GArray) rows = report->view->rows(report);
     unsigned all = rows->len;
+    if (report->view == &VIEW_EDGES)
+        frames_write_summary(frames, report);
+    if (all && frames->len)
+        g_string_prepend_c(frames, '\n');
     if (all || report->view->has_text_without_rows) {
         write_caption(out, report);
         /* The last line and the shell's prompt take two more. */
         int lines =
             report->screen.height - ink_count_lines(out) - ink_count_lines(notes) - (int)strlen(air) - 2;
-        (report->view->text ? report->view->text : table_write_view)(out, report, rows, lines);
-    } else {
+        (report->view->text ? report->view->text : table_write_view)(out, report, rows,
+                                                                     lines - ink_count_lines(frames));
+    } else if (!frames->len) {
         ink_line(out, &report->screen, INK_PLAIN, "%s",
                  report->view->empty ? report->view->empty : "No calls to show.");
     }
+    g_string_append(out, frames->str);
     if (notes->len || rows->len < all)
         g_string_append_printf(out, "%s%s", air, notes->str);
     if (rows->len < all)

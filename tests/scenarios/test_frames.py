@@ -92,8 +92,15 @@ def test_text_and_csv(box, loop):
     assert (row["name"], row["frames"], row["bound"], row["gpu_p50_ns"]) == ("render", "40", "cpu", "")
 
 
+@pytest.mark.parametrize("way, mode, count", [(HOOKED, "blocked", "40"), (PLAIN, "long", "200,000")])
+def test_the_summary_points_to_the_frames(box, loop, way, mode, count):
+    text = " ".join(box.cygprof("run", "--", loop(way), mode).err.split())
+    assert f"Frames: --view frames has more render: {count} frames" in text and "No calls" not in text
+    assert f"bound by the CPU. The longest, frame {frames_of(box)['render']['worst_frame']}, took" in text
+
+
 def test_a_program_with_no_frames(box, made):
-    box.profile(made("zones"))
+    assert "--view frames" not in box.cygprof("run", "--", made("zones")).err
     assert frames_of(box) == {} and "CYGPROF_FRAME" in text_of(box)
 
 

@@ -106,6 +106,7 @@ def test_zones_need_no_frames(box, program):
     assert frames_of(box) == {}
     assert_has_zones(box, span(1, FRAMES))
     assert "900ms mesh scene 90" in text_of(box)
+    assert "GPU zones: --view frames has more\nThe costliest is mesh: 900 ms" in box.read().out
 
 
 @pytest.mark.parametrize("mode, draws, shadows", [("contexts", 2, "800 ms"), ("ticks", 3, "1.20 s")])

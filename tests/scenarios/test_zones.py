@@ -172,6 +172,19 @@ def test_disabled_it_leaves_no_trace(box, family, source):
     assert not re.search(b"(?i)cygprof|dump packet|lambda\0", (box.folder / "disabled.o").read_bytes())
 
 
+@pytest.mark.parametrize("family", ["gcc", "clang"])
+def test_disabled_it_evaluates_no_argument_and_leaves_none_unused(box, family):
+    (box.folder / "off.c").write_text("""
+        #include <cygprof.h>
+        static int calls;
+        static int depth(void) { return ++calls; }
+        static const char *path(void) { calls++; return "copy"; }
+        int main(void) { CYGPROF_COUNTER("depth", depth()); return cygprof_snapshot(path()) + 1 + calls; }
+        """)
+    box.build(f"{compiler(f'{family}-plain-O0')} {STRICT} -DCYGPROF_DISABLE off.c -o off")
+    box.profile("./off")
+
+
 def listed(box, program):
     outcome = box.cygprof("list", "--format", "json", program)
     assert (outcome.status, outcome.err) == (0, "")
