@@ -23,6 +23,7 @@ PROGRAM_FLAGS := -Wall -Wextra -Iinclude -Itests/cases/include -isystem /usr/sha
 $(BUILD)/lint/tests/cases/cxx_coroutines/%: PROGRAM_FLAGS += -std=c++20
 $(BUILD)/lint/tests/cases/dlopen_reuse/%: PROGRAM_FLAGS += -DBIAS=2
 $(BUILD)/lint/tests/cases/openmp/%: PROGRAM_FLAGS += -fopenmp
+$(BUILD)/lint/tests/scenarios/programs/tasks.c.passed: PROGRAM_FLAGS += -fopenmp
 $(BUILD)/lint/tests/scenarios/programs/ranks.c.passed: PROGRAM_FLAGS += \
 	$(patsubst -I%,-isystem %,$(shell pkg-config --cflags ompi-c))
 

@@ -120,11 +120,12 @@ struct function *profile_adoption(struct profile *profile, struct function *abov
     struct function *function = pairs_get(profile->function_index, (uintptr_t)giver, (uintptr_t)above);
     if (!function) {
         function = g_new(struct function, 1);
-        *function = (struct function){.id = profile->functions->len,
-                                      .kind = DUMP_KIND_ADOPTION,
-                                      .giver = giver,
-                                      .above = above,
-                                      .symbol = {g_strdup("(adoption)"), g_strdup("(adoption)")}};
+        *function = (struct function){
+            .id = profile->functions->len,
+            .kind = DUMP_KIND_ADOPTION,
+            .giver = giver,
+            .above = above,
+            .symbol = {.name = g_strdup("(adoption)"), .signature = g_strdup("(adoption)")}};
         g_ptr_array_add(profile->functions, function);
         pairs_put(profile->function_index, (uintptr_t)giver, (uintptr_t)above, function);
     }

@@ -54,7 +54,7 @@ static unsigned function_of(dump_ref node)
 }
 
 #define EACH_KEPT(call)                                                                                      \
-    for (const struct dump_slow_call *call = recording_at(recording_header()->slow_calls);                   \
+    for (const struct dump_slow_call *(call) = recording_at(recording_header()->slow_calls);                 \
          (const void *)(call) != recording_header(); (call) = recording_at((call)->older))
 
 struct truth {
