@@ -72,9 +72,30 @@ static GArray *sample_rows(const struct report *report)
     return rows;
 }
 
+/* Every short function has a row of hooks, and together they would fill the screen. Returns their share. */
+static double drop_hooks(GArray *rows)
+{
+    double share = 0;
+    unsigned left = 0;
+    for (unsigned i = 0; i < rows->len; i++) {
+        if (g_strcmp0(rows_at(rows, i)->sample.native.stack, NATIVE_HOOKS) == 0)
+            share += rows_at(rows, i)->share;
+        else
+            *rows_at(rows, left++) = *rows_at(rows, i);
+    }
+    if (left)
+        g_array_set_size(rows, left);
+    return left ? share : 0;
+}
+
 static void write_samples(GString *out, const struct report *report, GArray *rows, int lines)
 {
-    table_write_view(out, report, rows, lines - 1);
+    bool is_crowded = report->limit == LIMIT_DEFAULT && (int)rows->len > lines - 2;
+    double hooks_share = is_crowded ? drop_hooks(rows) : 0;
+    table_write_view(out, report, rows, lines - 1 - (hooks_share > 0));
+    if (hooks_share > 0)
+        ink_line(out, &report->screen, INK_FAINT, "Rows of cygprof's hooks, with %s together, are left out.",
+                 number_percent(hooks_share).text);
     struct sample sum = sum_of(report->profile);
     uint64_t count = number_round(sum.count);
     ink_line(out, &report->screen, INK_FAINT,
@@ -87,7 +108,7 @@ static void write_samples(GString *out, const struct report *report, GArray *row
 const struct view VIEW_SAMPLES = {
     .name = "samples",
     .caption = "Samples under each function",
-    .empty = "No samples to show. To take some, run with CYGPROF_SAMPLE=250.",
+    .empty = "No samples to show. They need CYGPROF_SAMPLE=250, and calls that use the CPU.",
     .fields = FIELDS,
     .shown = SHOWN,
     .default_sort = COLUMN_CPU,

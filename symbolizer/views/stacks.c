@@ -78,13 +78,15 @@ static void write_stack(GString *out, const struct screen *screen, const struct 
     g_autofree char *label = label_of(group);
     g_autoptr(GString) line = g_string_new(label);
     ink_repeat(line, " ", label_width + 2 - text_width(label));
+    /* Nothing tells how long the process lived after its last hook. */
+    const char *at_least = thread->process->state == RECORD_CUT_SHORT ? "≥ " : "";
     for (unsigned i = thread->open_calls->len; i-- > 0;) {
         const struct open_call *call = call_at(thread, i);
         g_autofree char *name = name_shorten(call->function->symbol.name, NAME_WIDTH);
         bool innermost = i + 1 == thread->open_calls->len;
-        g_autofree char *step = innermost
-                                    ? g_strdup_printf("%s (%s)", name, number_duration(call->open_ns).text)
-                                    : g_strconcat(" ← ", name, NULL);
+        g_autofree char *step =
+            innermost ? g_strdup_printf("%s (%s%s)", name, at_least, number_duration(call->open_ns).text)
+                      : g_strconcat(" ← ", name, NULL);
         g_autofree char *rest = g_strdup_printf(" ← %u more", i + 1);
         if (!innermost &&
             text_width(line->str) + text_width(step) + (i ? text_width(rest) : 0) > screen->width) {
@@ -142,5 +144,6 @@ void stacks_write(GString *out, const struct report *report, int lines)
         write_last_calls(out, &report->screen, group, label_width + 2);
     }
     if (others)
-        ink_line(out, &report->screen, INK_FAINT, "and %s more threads", number_count(others).text);
+        ink_line(out, &report->screen, INK_FAINT, "and %s more thread%s", number_count(others).text,
+                 number_plural(others));
 }

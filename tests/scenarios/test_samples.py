@@ -71,6 +71,9 @@ def test_callers_clocks_and_hooks(box, build):
     assert cpu_ms(report, "two_ways", "by_right > spin") == about(180)
     assert cpu_ms(report, "read_clocks", "clock_gettime.*") > 30
     assert cpu_ms(report, "call_often", r"\(cygprof's hooks\)") + cpu_ms(report, "tiny", r"\(cygprof's hooks\)") > 20
+    assert "(cygprof's hooks)" in box.read("--view", "samples", "--limit", "0").out
+    crowded = box.read("--view", "samples", env={"LINES": 12}).out
+    assert "(cygprof's hooks)" not in crowded and re.search(r"hooks, with [\d.]+% together, are left out", crowded)
     assert report.warns("asked for 100,000 samples", "tick allows") and not report.warns("estimated")
     assert {row["function"] for row in samples(box, "--under", "two_ways").rows} == {"two_ways"}
     assert cpu_ms(samples(box, "--hide", "two_ways"), "main", "by_right > spin") == about(180)
