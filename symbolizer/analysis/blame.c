@@ -10,10 +10,13 @@ static const double LEAST_GROWTH_NS = 100e3;
  * must outweigh the rest; by far, where the call is seen to have done something else than usual. */
 static const double PREEMPTED_OVER_CPU = 0.7, PREEMPTED_OVER_OTHERS = 0.9;
 
+/* Less work than this, amid preemption, may be only the cost of being switched in again. */
+static const double LEAST_WORK_NS = 1e6;
+
 /* A fault takes a few microseconds, or up to a millisecond for a huge page. The kernel's own share of the
- * time tells more, but is sampled. */
+ * time tells more, where it is known. */
 static const double SURE_FAULT_NS = 2e3, LIKELY_FAULT_NS = 6e3, HUGE_FAULT_NS = 1e6;
-static const double SYSTEM_IS_KNOWN_NS = 20e6, FAULTS_SYSTEM_SHARE = 0.4;
+static const double FAULTS_SYSTEM_SHARE = 0.4;
 
 /* The most that a loop spends of its own on one turn, where no typical call tells. */
 static const double TURN_NS = 1e3;
@@ -37,13 +40,28 @@ static double growth_of(const struct verdict *verdict, unsigned index)
     return beyond(verdict, step->seen.self_ns, step->usual_self_ns);
 }
 
-/* Faults in short calls are not itemised, and are taken to be where the time grew. */
+static double work_of(const struct verdict *verdict, unsigned index)
+{
+    return growth_of(verdict, index) - verdict_step(verdict, index)->seen.preempted_ns;
+}
+
+static double excess_of(const struct verdict *verdict)
+{
+    return beyond(verdict, kept_ns(verdict->call), verdict->p50_ns);
+}
+
+/* Faults in short calls are not itemised, and are taken to be the culprit's if it did much of the work. */
 static uint64_t faults_of(const struct verdict *verdict)
 {
-    double faults = (double)verdict->call->faults;
+    const struct kept_call *call = verdict->call;
+    const struct kept_item *seen = &verdict_step(verdict, verdict->culprit)->seen;
+    if (work_of(verdict, verdict->culprit) - seen->blocked_ns <
+        (excess_of(verdict) - call->preempted_ns - call->blocked_ns) / 4)
+        return seen->faults;
+    double faults = (double)call->faults;
     for (unsigned i = 0; i < verdict->outline->len; i++)
         faults -= i == verdict->culprit ? 0 : (double)verdict_step(verdict, i)->seen.faults;
-    return MAX((uint64_t)fmin(fmax(faults, 0), 0x1p63), verdict_step(verdict, verdict->culprit)->seen.faults);
+    return MAX((uint64_t)fmin(fmax(faults, 0), 0x1p63), seen->faults);
 }
 
 static bool is_faulting(const struct verdict *verdict, double cpu_ns)
@@ -68,6 +86,14 @@ static double due_to_count(const struct verdict *verdict, const struct step *cou
     return step_is_usual(counted) && times >= 2 ? culprit->usual_self_ns * (times - 1) : 0;
 }
 
+/* Whether a single one of its calls took half of the whole, so that their number explains nothing. */
+static bool has_one_long_call(const struct verdict *verdict, const struct step *step)
+{
+    double call_ns = kept_ns(verdict->call), longest_ns = step->path->figures.finished.max_ns;
+    return !step_is_usual(step) && longest_ns <= call_ns &&
+           longest_ns >= (call_ns + verdict->call->preempted_ns) / 2;
+}
+
 /* Whether the count has grown more than the cost of each has. */
 static bool is_mainly_count(const struct verdict *verdict, double own_ns)
 {
@@ -75,7 +101,8 @@ static bool is_mainly_count(const struct verdict *verdict, double own_ns)
     double calls = (double)counted->seen.calls;
     if (step_is_usual(counted))
         return calls / counted->usual_calls * due_to_count(verdict, counted) >= own_ns;
-    return calls >= LEAST_NEW_CALLS && (verdict->counted == verdict->culprit || own_ns <= calls * TURN_NS);
+    return calls >= LEAST_NEW_CALLS && !has_one_long_call(verdict, counted) &&
+           (verdict->counted == verdict->culprit || own_ns <= calls * TURN_NS);
 }
 
 /* Many more of the usual waits, even if each is somewhat longer too; as long as none of them is the stall. */
@@ -91,7 +118,8 @@ static unsigned find_counted(const struct verdict *verdict)
 {
     unsigned counted = verdict->culprit;
     double most = (double)verdict_step(verdict, counted)->seen.calls;
-    if (most >= 2 * fmax(verdict_step(verdict, counted)->usual_calls, 1))
+    if (most >= 2 * fmax(verdict_step(verdict, counted)->usual_calls, 1) &&
+        !has_one_long_call(verdict, verdict_step(verdict, counted)))
         return counted;
     for (unsigned i = counted + 1; i < verdict->outline->len; i++) {
         const struct step *step = verdict_step(verdict, i);
@@ -156,32 +184,52 @@ static void blame_culprit(struct verdict *verdict)
 }
 
 /* With no culprit, the totals of the call may still tell. */
-static void blame_whole(struct verdict *verdict, double excess_ns)
+static void blame_whole(struct verdict *verdict)
 {
     const struct kept_call *call = verdict->call;
+    double excess_ns = excess_of(verdict);
     if (call->blocked_ns >= kept_ns(call) - excess_ns / 2)
         set_cause(verdict, CAUSE_BLOCKED, call->blocked_ns);
     else if (call->preempted_ns >= PREEMPTED_OVER_CPU * excess_ns)
         set_cause(verdict, CAUSE_PREEMPTED, call->preempted_ns);
 }
 
+static unsigned step_with_most(const struct verdict *verdict,
+                               double (*ns_of)(const struct verdict *, unsigned))
+{
+    unsigned most = 0;
+    for (unsigned i = 1; i < verdict->outline->len; i++)
+        most = ns_of(verdict, i) > ns_of(verdict, most) ? i : most;
+    return most;
+}
+
+/* Whether a step with `ns` of `all_ns` has the most. The time that is not itemised might all be one other
+ * function's; but if that is only because there were more functions than items, none had much of it. */
+static bool surely_leads(const struct verdict *verdict, double ns, double all_ns)
+{
+    bool is_full = verdict->call->item_count == DUMP_SLOW_ITEMS && all_ns > 100 * LEAST_GROWTH_NS;
+    return ns > 0 && (is_full || ns >= fmin(verdict->unitemised_ns, all_ns / 2));
+}
+
+/* On a busy machine a call that works for long is preempted here and there, and where is mere chance. */
+static void find_culprit(struct verdict *verdict)
+{
+    unsigned grown = step_with_most(verdict, growth_of), worker = step_with_most(verdict, work_of);
+    double excess_ns = excess_of(verdict), work_ns = excess_ns - verdict->call->preempted_ns;
+    bool goes_by_work = verdict_step(verdict, grown)->seen.preempted_ns < PREEMPTED_OVER_CPU * excess_ns &&
+                        verdict->call->preempted_ns < PREEMPTED_OVER_OTHERS * excess_ns &&
+                        work_of(verdict, worker) >= LEAST_WORK_NS &&
+                        surely_leads(verdict, work_of(verdict, worker), work_ns);
+    verdict->has_culprit = goes_by_work || surely_leads(verdict, growth_of(verdict, grown), excess_ns);
+    verdict->culprit = goes_by_work ? worker : verdict->has_culprit ? grown : 0;
+}
+
 void verdict_blame(struct verdict *verdict)
 {
-    for (unsigned i = 1; i < verdict->outline->len; i++)
-        if (growth_of(verdict, i) > growth_of(verdict, verdict->culprit))
-            verdict->culprit = i;
-    double growth_ns = growth_of(verdict, verdict->culprit);
-    double excess_ns = beyond(verdict, kept_ns(verdict->call), verdict->p50_ns);
-    /* The time that is not itemised might all be one other function's. If that is only because there were
-     * more functions than items, none of them had much of it. */
-    bool is_full = verdict->call->item_count == DUMP_SLOW_ITEMS && excess_ns > 100 * LEAST_GROWTH_NS;
-    verdict->has_culprit =
-        growth_ns > 0 && (is_full || growth_ns >= fmin(verdict->unitemised_ns, excess_ns / 2));
+    find_culprit(verdict);
     verdict->faults = faults_of(verdict);
-    if (verdict->has_culprit) {
+    if (verdict->has_culprit)
         blame_culprit(verdict);
-    } else {
-        verdict->culprit = 0;
-        blame_whole(verdict, excess_ns);
-    }
+    else
+        blame_whole(verdict);
 }

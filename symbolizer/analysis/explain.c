@@ -11,7 +11,8 @@ static const double USUAL_STEP_SHARE = 0.05; /* of a typical call, for a path to
 
 struct explainer {
     struct family *family;
-    GHashTable *outliers; /* path -> GPtrArray of its kept calls that are far from typical */
+    GHashTable *kept;     /* path -> GPtrArray of its kept calls */
+    GHashTable *outliers; /* the same, of those that are far from typical */
 };
 
 struct outliner {
@@ -21,6 +22,7 @@ struct outliner {
     GPtrArray *paths;    /* that the items need */
     GHashTable *parents; /* of those, in the outline */
     int usual_steps_left;
+    bool has_strays; /* some item's path does not lead through the call's */
 };
 
 double explain_p50_ns(const struct path *path)
@@ -28,17 +30,32 @@ double explain_p50_ns(const struct path *path)
     return figures_support(&path->figures, 500) ? figures_percentile(&path->figures, 500) : NAN;
 }
 
+bool explain_contains(const struct kept_call *outer, const struct kept_call *inner)
+{
+    return outer->process == inner->process && outer->tid == inner->tid &&
+           outer->start_ns <= inner->start_ns && outer->end_ns >= inner->end_ns;
+}
+
+static GHashTable *by_path_new(void)
+{
+    return g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_ptr_array_unref);
+}
+
+static void by_path_add(GHashTable *by_path, struct kept_call *call)
+{
+    if (!g_hash_table_contains(by_path, call->path))
+        g_hash_table_insert(by_path, (void *)call->path, g_ptr_array_new());
+    g_ptr_array_add(g_hash_table_lookup(by_path, call->path), call);
+}
+
 struct explainer *explainer_new(const struct profile *profile)
 {
-    struct explainer explainer = {family_new(profile),
-                                  g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_ptr_array_unref)};
+    struct explainer explainer = {family_new(profile), by_path_new(), by_path_new()};
     for (unsigned i = 0; i < profile->kept_calls->len; i++) {
         struct kept_call *call = profile->kept_calls->pdata[i];
-        if (!(kept_ns(call) >= OUTLIER_OVER_P50 * explain_p50_ns(call->path)))
-            continue;
-        if (!g_hash_table_contains(explainer.outliers, call->path))
-            g_hash_table_insert(explainer.outliers, (void *)call->path, g_ptr_array_new());
-        g_ptr_array_add(g_hash_table_lookup(explainer.outliers, call->path), call);
+        by_path_add(explainer.kept, call);
+        if (kept_ns(call) >= OUTLIER_OVER_P50 * explain_p50_ns(call->path))
+            by_path_add(explainer.outliers, call);
     }
     return g_memdup2(&explainer, sizeof explainer);
 }
@@ -46,6 +63,7 @@ struct explainer *explainer_new(const struct profile *profile)
 void explainer_free(struct explainer *explainer)
 {
     g_free(explainer->family);
+    g_hash_table_unref(explainer->kept);
     g_hash_table_unref(explainer->outliers);
     g_free(explainer);
 }
@@ -58,7 +76,7 @@ static bool is_within(const struct path *path, const struct path *top)
 }
 
 /* What is not itemised of a long call is likely to be more of the same. Left out, its calls would be spread
- * over the typical ones. */
+ * over the typical ones. Returns NAN if it is too much to guess at. */
 static double scale_of_items(const struct kept_call *call)
 {
     double seen_ns = 0, running_ns = 0;
@@ -67,7 +85,7 @@ static double scale_of_items(const struct kept_call *call)
         running_ns += item->self_ns - item->preempted_ns;
     }
     double unseen_ns = fmax(kept_ns(call) - seen_ns, 0);
-    return unseen_ns < running_ns / 4 ? 1 + unseen_ns / running_ns : 1;
+    return unseen_ns < running_ns / 4 ? 1 + unseen_ns / running_ns : NAN;
 }
 
 /* The mean over the calls that are left without the outliers and without preemption: one stall of 150 ms
@@ -88,7 +106,9 @@ static void find_usual(const struct outliner *outliner, struct step *step)
                 own_calls = fmax(own_calls, 1);
             }
             if (item->path == step->path) {
-                own_calls = fmax(own_calls, floor((double)item->calls * scale_of_items(call)));
+                double scale = scale_of_items(call);
+                step->may_be_fewer |= isnan(scale);
+                own_calls = fmax(own_calls, floor((double)item->calls * fmax(scale, 1)));
                 self_ns -= item->self_ns - item->preempted_ns;
                 blocked_ns -= item->blocked_ns;
             }
@@ -135,6 +155,7 @@ static void find_paths(struct outliner *outliner)
     for (unsigned i = 0; i < call->item_count; i++) {
         const struct path *path = call->items[i].path;
         bool within = outliner->paths->len < MOST_STEPS && is_within(path, call->path);
+        outliner->has_strays |= !within;
         while (path != call->path && !g_hash_table_contains(outliner->parents, path)) {
             const struct path *parent = within ? path->parent : call->path;
             g_hash_table_insert(outliner->parents, (void *)path, (void *)parent);
@@ -174,10 +195,13 @@ static GArray *callees_of(struct outliner *outliner, const struct step *step)
     return callees;
 }
 
-/* Medians and means need not add up, but no part may be more than its whole. */
+/* Medians and means need not add up, but no part may be more than its whole. Below what a typical call does
+ * not run, the calls that are left over are those that the outliers did not itemise. */
 static void place_under(struct step *callee, const struct step *parent, unsigned index)
 {
     callee->parent = index;
+    if (!step_is_usual(parent) && step_is_usual(callee))
+        callee->usual_calls = parent->usual_calls;
     callee->usual_total_ns = fmin(callee->usual_total_ns, parent->usual_total_ns);
     callee->usual_self_ns = fmin(callee->usual_self_ns, callee->usual_total_ns);
     callee->usual_blocked_ns = fmin(callee->usual_blocked_ns, callee->usual_self_ns);
@@ -197,12 +221,39 @@ static void build_outline(struct outliner *outliner)
         g_array_append_vals(waiting, callees->data, callees->len);
         g_array_append_val(outline, step);
     }
-    for (unsigned i = outline->len - 1; i > 0; i--) {
-        const struct step *callee = &g_array_index(outline, struct step, i);
-        struct step *parent = &g_array_index(outline, struct step, callee->parent);
-        parent->total_ns += callee->total_ns;
-        parent->first_ns = fmin(parent->first_ns, callee->first_ns);
+}
+
+/* A step's longest call may have been kept too, and then its time is known however little was itemised. */
+static void widen_to_kept(const struct outliner *outliner, struct step *step)
+{
+    const struct kept_call *call = outliner->verdict->call;
+    const GPtrArray *kept = g_hash_table_lookup(outliner->explainer->kept, step->path);
+    for (unsigned i = 0; kept && i < kept->len; i++) {
+        const struct kept_call *inner = kept->pdata[i];
+        if (!explain_contains(call, inner))
+            continue;
+        step->total_ns = fmax(step->total_ns, kept_ns(inner));
+        step->first_ns = fmin(step->first_ns, inner->start_ns - call->start_ns);
     }
+}
+
+static void add_up_outline(const struct outliner *outliner)
+{
+    struct verdict *verdict = outliner->verdict;
+    struct step *steps = (struct step *)verdict->outline->data;
+    double call_ns = kept_ns(verdict->call), itemised_ns = steps[0].seen.self_ns;
+    for (struct step *step = steps + verdict->outline->len - 1; step > steps; step--) {
+        /* A stray's time would count twice. */
+        if (!outliner->has_strays)
+            widen_to_kept(outliner, step);
+        step->total_ns = fmin(step->total_ns, call_ns);
+        steps[step->parent].total_ns += step->total_ns;
+        steps[step->parent].first_ns = fmin(steps[step->parent].first_ns, step->first_ns);
+        itemised_ns += step->seen.self_ns;
+    }
+    verdict->unitemised_ns = fmax(call_ns - itemised_ns, 0);
+    steps[0].total_ns = call_ns;
+    steps[0].first_ns = 0;
 }
 
 struct verdict explain_call(const struct explainer *explainer, const struct kept_call *call)
@@ -212,16 +263,15 @@ struct verdict explain_call(const struct explainer *explainer, const struct kept
                               .outline = g_array_new(FALSE, FALSE, sizeof(struct step))};
     g_autoptr(GPtrArray) paths = g_ptr_array_new();
     g_autoptr(GHashTable) parents = g_hash_table_new(NULL, NULL);
-    struct outliner outliner = {explainer, g_hash_table_lookup(explainer->outliers, call->path),
-                                &verdict,  paths,
-                                parents,   USUAL_STEPS};
+    struct outliner outliner = {.explainer = explainer,
+                                .outliers = g_hash_table_lookup(explainer->outliers, call->path),
+                                .verdict = &verdict,
+                                .paths = paths,
+                                .parents = parents,
+                                .usual_steps_left = USUAL_STEPS};
     find_paths(&outliner);
     build_outline(&outliner);
-
-    struct step *top = &g_array_index(verdict.outline, struct step, 0);
-    verdict.unitemised_ns = fmax(kept_ns(call) - top->total_ns, 0);
-    top->total_ns = kept_ns(call);
-    top->first_ns = 0;
+    add_up_outline(&outliner);
     verdict_blame(&verdict);
     return verdict;
 }

@@ -12,10 +12,11 @@ struct step {
     unsigned depth;        /* 0 for the call itself */
     unsigned parent;       /* a step; 0 for the call itself too */
     struct kept_item seen; /* zeroed if the path only leads to others, or ran only in typical calls */
-    double total_ns;       /* the self time seen in it and below it; at depth 0, the call's duration */
+    double total_ns;       /* a lower bound; at depth 0, the call's duration */
     double first_ns;       /* the earliest seen in it or below it, from the call's start; or NAN */
     double usual_calls, usual_self_ns, usual_total_ns; /* in one typical call; NAN if there is none */
     double usual_blocked_ns;                           /* of its self time */
+    bool may_be_fewer; /* usual_calls may include many that outliers made and did not itemise */
 };
 
 /* Whether a typical call runs it. */
@@ -44,10 +45,15 @@ struct explainer *explainer_new(const struct profile *profile);
 void explainer_free(struct explainer *explainer);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(explainer_t, explainer_free)
 
-enum { OUTLIER_OVER_P50 = 2 };
+enum {
+    OUTLIER_OVER_P50 = 2,
+    NOTABLE_CPU_NS = 5000000,
+    SYSTEM_IS_KNOWN_NS = 20000000, /* the kernel's own share of the time is sampled, so it takes this much */
+};
 
 /* The duration of a typical call, or NAN if too few have finished. */
 double explain_p50_ns(const struct path *path);
+bool explain_contains(const struct kept_call *outer, const struct kept_call *inner);
 
 struct verdict explain_call(const struct explainer *explainer, const struct kept_call *call);
 /* Its last part: sets the culprit and the cause from the outline. */

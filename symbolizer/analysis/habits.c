@@ -242,7 +242,8 @@ static bool is_amid(const struct survey *survey, const struct path *path, const 
 {
     const struct path *parent = path->parent;
     const struct habit *above = &survey->habits[parent->id];
-    bool began = span->first_path<path->id, goes_on = span->ended_ns> path->ended_ns;
+    bool began = span->first_path < path->id;
+    bool goes_on = span->ended_ns > path->ended_ns;
     if (!above->is_loop)
         return began && goes_on;
     if (survey->habits[path->id].holds_idle)

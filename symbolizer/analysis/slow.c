@@ -51,11 +51,6 @@ static int outermost_first(const void *a, const void *b)
     return order ? order : NUMBER_ORDER(one->depth, other->depth);
 }
 
-static bool contains(const struct kept_call *outer, const struct kept_call *inner)
-{
-    return outer->process == inner->process && outer->tid == inner->tid && outer->end_ns >= inner->end_ns;
-}
-
 static void nest_calls(struct sorter *sorter, const GPtrArray *calls)
 {
     for (unsigned i = 0; i < calls->len; i++)
@@ -65,7 +60,7 @@ static void nest_calls(struct sorter *sorter, const GPtrArray *calls)
         qsort(sorter->nests, sorter->count, sizeof *sorter->nests, outermost_first);
     for (unsigned i = 1; i < sorter->count; i++) {
         struct nest *outer = &sorter->nests[i - 1];
-        while (outer && !contains(outer->call, sorter->nests[i].call))
+        while (outer && !explain_contains(outer->call, sorter->nests[i].call))
             outer = outer->outer;
         sorter->nests[i].outer = outer;
     }
@@ -214,7 +209,7 @@ bool slow_is_notable(const struct verdict *verdict)
 {
     /* Any machine takes the CPU away for a while, and a virtual one does not always say so. */
     static const double least_ns[] = {
-        [CAUSE_UNKNOWN] = 25e6, [CAUSE_PREEMPTED] = 25e6,  [CAUSE_CPU] = 5e6,
+        [CAUSE_UNKNOWN] = 25e6, [CAUSE_PREEMPTED] = 25e6,  [CAUSE_CPU] = NOTABLE_CPU_NS,
         [CAUSE_BLOCKED] = 1e6,  [CAUSE_PAGE_FAULTS] = 1e6, [CAUSE_MORE_CALLS] = 1e6};
     return excess_of(verdict->call) >= least_ns[verdict->cause];
 }

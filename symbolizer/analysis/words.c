@@ -2,6 +2,7 @@
 #include <math.h>
 
 #include "symbolizer/analysis/explain.h"
+#include "symbolizer/analysis/habits.h"
 #include "symbolizer/base/numbers.h"
 #include "symbolizer/symbols/names.h"
 
@@ -21,15 +22,30 @@ static char *name_of(const struct verdict *verdict, unsigned step, int width)
     return name_shorten(verdict_step(verdict, step)->path->function->symbol.name, width);
 }
 
-/* The outermost call above the step that a typical call does not make, such as a rare command; or its caller.
- */
-static unsigned landmark_above(const struct verdict *verdict, unsigned step)
+/* The outermost of the call's callers that its own caller hardly ever calls; or NULL. */
+static const struct path *rare_caller_of(const struct kept_call *call)
 {
+    for (unsigned i = call->stack_count; i-- > 0;) {
+        const struct path *path = call->stack[i];
+        if (path->parent && path->figures.calls &&
+            path->figures.calls <= path->parent->figures.calls / ROUTINE_CALLS)
+            return path;
+    }
+    return NULL;
+}
+
+/* The outermost call above the step that is out of the routine, such as a rare command; else its caller,
+ * unless that is the call itself. */
+static const struct path *landmark_above(const struct verdict *verdict, unsigned step)
+{
+    const struct path *rare = rare_caller_of(verdict->call);
+    if (rare)
+        return rare;
     unsigned landmark = verdict_step(verdict, step)->parent;
     for (unsigned at = landmark; at; at = verdict_step(verdict, at)->parent)
         if (!isnan(verdict->p50_ns) && !step_is_usual(verdict_step(verdict, at)))
             landmark = at;
-    return landmark;
+    return landmark ? verdict_step(verdict, landmark)->path : NULL;
 }
 
 static void append_count(GString *words, const struct verdict *verdict, int width)
@@ -37,9 +53,11 @@ static void append_count(GString *words, const struct verdict *verdict, int widt
     const struct step *counted = verdict_step(verdict, verdict->counted);
     g_autofree char *name = name_of(verdict, verdict->counted, width);
     double usual = step_is_usual(counted) ? counted->usual_calls : 0;
+    const char *doubt = fabs(usual - round(usual)) <= 0.02 ? ""
+                        : counted->may_be_fewer            ? "at most "
+                                                           : "about ";
     g_string_append_printf(words, "for at least %s calls of %s (usually %s%s)",
-                           number_count(counted->seen.calls).text, name,
-                           fabs(usual - round(usual)) > 0.02 ? "about " : "",
+                           number_count(counted->seen.calls).text, name, doubt,
                            usual > 0 ? number_count(number_round(usual)).text : "none");
 }
 
@@ -65,27 +83,38 @@ static void append_cause(GString *words, const struct verdict *verdict, int widt
         g_string_append_printf(words, "in %s", verdict->culprit ? name : "its own code");
 }
 
-static void append_others(GString *words, const struct verdict *verdict)
+static void append_time(GString *words, double ns, const char *what)
+{
+    g_string_append_printf(words, "; %s %s", number_duration(ns).text, what);
+}
+
+static void append_waits(GString *words, const struct verdict *verdict, double least_ns)
 {
     const struct kept_call *call = verdict->call;
-    double least_ns = WORTH_A_WORD * fmax(kept_ns(call) - fmax(verdict->p50_ns, 0), kept_ns(call) / 2);
+    bool is_blocked = verdict->cause == CAUSE_BLOCKED, is_preempted = verdict->cause == CAUSE_PREEMPTED;
+    bool is_part = verdict->cause == CAUSE_MORE_CALLS && call->blocked_ns <= verdict->cause_ns;
+    if (call->blocked_ns - (is_blocked ? verdict->cause_ns : 0) >= least_ns)
+        append_time(words, call->blocked_ns,
+                    is_blocked ? "blocked in all"
+                    : is_part  ? "of it blocked"
+                               : "blocked");
+    if (call->preempted_ns - (is_preempted ? verdict->cause_ns : 0) >= least_ns)
+        append_time(words, call->preempted_ns, is_preempted ? "preempted in all" : "preempted");
+}
+
+/* Computing that would have been a stall by itself is told of, however much preemption came on top. */
+static void append_computing(GString *words, const struct verdict *verdict, double least_ns)
+{
+    const struct kept_call *call = verdict->call;
     double cpu_ns = kept_ns(call) - call->blocked_ns - call->preempted_ns;
     bool is_off = verdict->cause == CAUSE_BLOCKED || verdict->cause == CAUSE_PREEMPTED;
-    const struct {
-        bool applies;
-        double ns;
-        const char *what;
-    } others[] = {
-        {verdict->cause == CAUSE_CPU && call->system_ns >= fmax(cpu_ns / 2, 20e6), call->system_ns,
-         "of it in the kernel"},
-        {verdict->cause != CAUSE_BLOCKED, call->blocked_ns,
-         verdict->cause == CAUSE_MORE_CALLS ? "of it blocked" : "blocked"},
-        {verdict->cause != CAUSE_PREEMPTED, call->preempted_ns, "preempted"},
-        {is_off && cpu_ns - fmax(verdict->p50_ns, 0) >= least_ns, cpu_ns, "computing"},
-    };
-    for (size_t i = 0; i < G_N_ELEMENTS(others); i++)
-        if (others[i].applies && others[i].ns >= least_ns)
-            g_string_append_printf(words, "; %s %s", number_duration(others[i].ns).text, others[i].what);
+    double untold_ns = cpu_ns - fmax(verdict->p50_ns, 0) - (is_off ? 0 : verdict->cause_ns);
+    if (untold_ns >=
+        fmin(least_ns, fmax(NOTABLE_CPU_NS, WORTH_A_WORD * (kept_ns(call) - call->preempted_ns))))
+        append_time(words, cpu_ns, is_off ? "computing" : "computing in all");
+    if (verdict->cause == CAUSE_CPU &&
+        call->system_ns >= fmax(fmax(cpu_ns / 2, SYSTEM_IS_KNOWN_NS), least_ns))
+        append_time(words, fmin(call->system_ns, cpu_ns), "in the kernel");
 }
 
 char *verdict_reason(const struct verdict *verdict, int name_width)
@@ -94,12 +123,17 @@ char *verdict_reason(const struct verdict *verdict, int name_width)
         return g_strdup("cause unknown");
     GString *words = g_string_new(NULL);
     append_cause(words, verdict, name_width);
-    unsigned landmark =
+    const struct path *landmark =
         landmark_above(verdict, verdict->cause == CAUSE_MORE_CALLS ? verdict->counted : verdict->culprit);
-    g_autofree char *above = name_of(verdict, landmark, name_width);
-    if (landmark)
+    if (landmark) {
+        g_autofree char *above = name_shorten(landmark->function->symbol.name, name_width);
         g_string_append_printf(words, ", under %s", above);
-    append_others(words, verdict);
+    }
+    double call_ns = kept_ns(verdict->call);
+    double least_ns = WORTH_A_WORD * fmax(call_ns - fmax(verdict->p50_ns, 0), call_ns / 2);
+    append_waits(words, verdict, least_ns);
+    if (verdict->cause != CAUSE_UNKNOWN && verdict->call->has_usage)
+        append_computing(words, verdict, least_ns);
     return g_string_free(words, FALSE);
 }
 

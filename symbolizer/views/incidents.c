@@ -43,7 +43,8 @@ static void write_place(GString *out, const struct report *report, int indent, c
     g_string_printf(line, "%*sat %s, thread %s %u", indent, "",
                     number_duration(fmax(call->start_ns + call->paused_ns, 0)).text, call->thread_name,
                     call->tid);
-    if (report->profile->processes->len > 1)
+    if (report->profile->processes->len > 1 &&
+        (call->tid != call->process->pid || !g_str_equal(call->thread_name, call->process->name)))
         g_string_append_printf(line, " of %s %u", call->process->name, call->process->pid);
     for (unsigned i = 0; i < call->depth; i++) {
         g_autofree char *name = i < call->stack_count
@@ -160,8 +161,8 @@ static void write_outline(GString *out, const struct report *report, int indent,
     if (verdict->unitemised_ns >= SHARE * kept_ns(verdict->call)) {
         g_autoptr(GString) line = g_string_new(NULL);
         append_number(line, number_duration(verdict->unitemised_ns).text);
-        ink_line(out, screen, INK_FAINT, "%*s%s%*s(not itemised)", indent, "", line->str,
-                 (has_usual ? 3 : 1) * (NUMBER_WIDTH + 1) + 2, "");
+        ink_line(out, screen, INK_FAINT, "%*s%s%*s(not itemised: any line may have more)", indent, "",
+                 line->str, (has_usual ? 3 : 1) * (NUMBER_WIDTH + 1) + 2, "");
     }
 }
 

@@ -36,7 +36,7 @@ def mark_slow(*values):
     ("sleep", "refill", "blocked", r"\d+ ms blocked in refill, under fetch"),
     ("lock", "take_table", "blocked", r"\d+ ms blocked in take_table, under fetch"),
     ("faults", "fill_buffer", "page-faults", r"\d+ ms with [\d,]+ page faults in fill_buffer, under reply"),
-    ("loop", "probe", "more-calls", r"\d+ ms for .* calls of probe \(usually (about )?\d\), under lookup"),
+    ("loop", "probe", "more-calls", r"\d+ ms for .* calls of probe \(usually (about |at most )?\d+\), under lookup"),
     ("cpu", "checksum", "cpu", r"\d+ ms computing"),
     ("preempted", "parse", "preempted", r"\d+ ms preempted in parse"),
 ])
@@ -134,4 +134,4 @@ def test_a_kill_leaves_the_open_stack_and_the_last_calls(box, build):
     assert [(call["parent"], call["function"]) for call in thread["last_calls"]] == [
         ("main", "handle"), ("handle", "render"), ("handle", "query"), ("handle", "parse"), ("main", "parse")]
     for text in box.read().out, box.read("--view", "threads").out:
-        assert re.search(r"crash \(.*\) ← main\n +last: handle.*, render, query, parse, parse\n", text)
+        assert re.search(r"crash \(≥ .*\) ← main\n +last: handle.*, render, query, parse, parse\n", text)
