@@ -15,7 +15,8 @@ struct writer {
 };
 
 /* A number comes first even where the name follows, so no name can be taken for one. */
-static void write_name(FILE *out, const char *key, GHashTable *numbers, const char *name)
+static void write_prefixed(FILE *out, const char *key, GHashTable *numbers, const char *prefix,
+                           const char *name)
 {
     name = name && *name ? name : UNKNOWN;
     unsigned number = GPOINTER_TO_UINT(g_hash_table_lookup(numbers, name));
@@ -25,7 +26,19 @@ static void write_name(FILE *out, const char *key, GHashTable *numbers, const ch
     }
     number = g_hash_table_size(numbers) + 1;
     g_hash_table_insert(numbers, (char *)name, GUINT_TO_POINTER(number));
-    (void)fprintf(out, "%s=(%u) %s\n", key, number, name);
+    (void)fprintf(out, "%s=(%u) %s%s\n", key, number, prefix, name);
+}
+
+static void write_name(FILE *out, const char *key, GHashTable *numbers, const char *name)
+{
+    write_prefixed(out, key, numbers, "", name);
+}
+
+/* callgrind_annotate takes its working folder off the start of fl= but not of cfi=. It would then know a
+ * function under two names, each with a wrong total, so no path may start as a folder's does. */
+static void write_file(const struct writer *writer, const char *key, const char *path)
+{
+    write_prefixed(writer->out, key, writer->files, path && *path == '/' ? "/." : "", path);
 }
 
 static const struct symbol *symbol_of(const struct function *function)
@@ -42,7 +55,7 @@ static int line_of(const struct function *function)
 static void write_function(const struct writer *writer, const struct function *function)
 {
     write_name(writer->out, "ob", writer->modules, symbol_of(function)->module);
-    write_name(writer->out, "fl", writer->files, symbol_of(function)->file);
+    write_file(writer, "fl", symbol_of(function)->file);
     write_name(writer->out, "fn", writer->functions, function ? writer->labels[function->id] : NO_CALLER);
 }
 
@@ -56,10 +69,9 @@ static void write_edge(const struct writer *writer, const struct edge *edge)
     write_function(writer, edge->parent);
     write_name(writer->out, "cob", writer->modules, callee->module);
     if (g_strcmp0(callee->file, symbol_of(edge->parent)->file) != 0)
-        write_name(writer->out, "cfi", writer->files, callee->file);
+        write_file(writer, "cfi", callee->file);
     write_name(writer->out, "cfn", writer->functions, writer->labels[edge->function->id]);
-    /* A call that began before a fork or a clear is not counted, but an arc of no calls reads as self time.
-     */
+    /* A call from before a fork or a clear is not counted, but an arc of no calls reads as self time. */
     (void)fprintf(writer->out, "calls=%" PRIu64 " %d\n%d %" PRIu64 "\n", MAX(edge->figures.calls, 1), line,
                   line_of(edge->parent), number_round(edge->outermost_ns));
 }

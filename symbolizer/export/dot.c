@@ -7,6 +7,7 @@
 #include "symbolizer/base/scratch.h"
 #include "symbolizer/base/text.h"
 #include "symbolizer/export/labels.h"
+#include "symbolizer/symbols/names.h"
 
 /* Graphviz refuses a string of more than 16 KiB. */
 enum { LABEL_COLUMNS = 80, TOOLTIP_COLUMNS = 2000, CAPTION_COLUMNS = 120 };
@@ -54,9 +55,14 @@ static void write_box(const struct writer *writer, const struct function *functi
     FILE *out = writer->out;
     const struct figures *figures = &function->figures;
     (void)fprintf(out, "  f%u [label=\"", function->id);
-    write_text(out, writer->labels[function->id], LABEL_COLUMNS);
+    /* The mark must outlast the leading scopes. */
+    (void)fputs(figures->partial ? "~" : "", out);
+    g_autofree char *name = name_shorten(writer->labels[function->id] + figures->partial, LABEL_COLUMNS);
+    write_text(out, name, LABEL_COLUMNS);
     if (figures_are_empty(figures)) {
-        (void)fputs("\", style=dashed];\n", out);
+        (void)fputs("\", style=dashed, tooltip=\"", out);
+        write_text(out, writer->labels[function->id], TOOLTIP_COLUMNS);
+        (void)fputs("\"];\n", out);
         return;
     }
     (void)fprintf(out, "\\ntotal %s (%s)\\nself %s (%s)\\n", number_duration(figures->total_ns).text,

@@ -87,11 +87,29 @@ static void write_counter(FILE *out, const struct counter *counter, const GArray
     }
 }
 
+/* Calls that are in no bucket would read as longer than the last bound. */
+static bool has_histogram(const struct row *row)
+{
+    return row->figures->unbucketed == 0;
+}
+
+static void warn_of_unbucketed(const struct report *report, const GArray *rows)
+{
+    unsigned lacking = 0;
+    for (unsigned i = 0; i < rows->len; i++)
+        lacking += !has_histogram(rows_at(rows, i));
+    if (lacking)
+        report_warn(report,
+                    "This has no histogram for %u edge%s, some of whose calls the dump had no room to place.",
+                    lacking, number_plural(lacking));
+}
+
 static void write_prometheus(FILE *out, const struct report *report)
 {
     g_auto(GStrv) names = labels_plain(report->profile);
     g_autoptr(GArray) rows = view_edge_rows(report);
     unsigned omitted = view_cut_and_warn(report, rows, MOST_EDGES);
+    warn_of_unbucketed(report, rows);
     g_auto(GStrv) series = SCRATCH_NEW(char *, rows->len + 1);
     for (unsigned i = 0; i < rows->len; i++)
         series[i] = series_of(rows_at(rows, i), names);
@@ -100,7 +118,8 @@ static void write_prometheus(FILE *out, const struct report *report)
         (void)fprintf(out, "# Warning: %s\n", (char *)report->profile->warnings->pdata[i]);
     write_family(out, DURATION, "histogram", "How long the finished calls took.");
     for (unsigned i = 0; i < rows->len; i++)
-        write_histogram(out, series[i], rows_at(rows, i)->figures);
+        if (has_histogram(rows_at(rows, i)))
+            write_histogram(out, series[i], rows_at(rows, i)->figures);
     for (size_t i = 0; i < G_N_ELEMENTS(COUNTERS); i++)
         write_counter(out, &COUNTERS[i], rows, series);
     write_family(out, "cygprof_omitted_edges", "gauge", "Pairs of function and parent past the limit.");

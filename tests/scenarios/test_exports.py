@@ -157,6 +157,27 @@ def test_a_limit_keeps_the_heaviest_edges_and_says_so(box, ran):
     assert path.read_text().count(" -> ") == 3 and "first 3 of" in said and "first 3 of" in path.read_text()
 
 
+def test_prometheus_has_no_histogram_of_calls_that_a_full_dump_could_not_place(box, build):
+    assert "cannot grow" in box.run(build("paths.c"), 20000, env={"CYGPROF_MAX_SIZE": "128K"}).err
+    path, said = export(box, "prometheus", reader=FAST_READER)
+    values = metrics(path)
+    counted, placed = ({key[1:3] for key in values if key[0] == name}
+                       for name in ("calls_total", "call_duration_seconds_count"))
+    assert placed < counted and f"no histogram for {len(counted - placed)} edge" in said
+    assert all(values["call_duration_seconds_bucket", *pair, "10"] == values["call_duration_seconds_count", *pair, None]
+               for pair in placed)
+
+
+def test_a_long_name_in_a_box_loses_its_template_arguments_first(box):
+    (box.folder / "long.cpp").write_text(f"""struct {'A' * 99} {{}};
+        namespace shop {{ template <class T> void find_the_cheapest_offer_among_all_those_still_open() {{}} }}
+        int main() {{ shop::find_the_cheapest_offer_among_all_those_still_open<{'A' * 99}>(); }}""")
+    box.build("g++ -finstrument-functions long.cpp")
+    box.profile("./a.out")
+    text = export(box, "dot")[0].read_text()
+    assert 'label="shop::find_the_cheapest_offer_among_all_those_still_open<…>' in text and "A" * 99 in text
+
+
 def test_prometheus_bounds_its_series(box):
     count = 2100
     (box.folder / "wide.c").write_text("".join(f"void f{i}(void) {{}}\n" for i in range(count)) +

@@ -7,16 +7,16 @@ import subprocess
 from pathlib import Path
 from xml.etree import ElementTree
 
-from harness import BUILD, ENVIRONMENT, TIME_LIMIT_S
+from harness import BUILD, ENVIRONMENT, ROOT, TIME_LIMIT_S
 
 FETCHED = BUILD / "readers"
 SVG = "{http://www.w3.org/2000/svg}"
 
 
-def run(*command, stdin=b"", allowed=""):
+def run(*command, stdin=b"", allowed="", folder=FETCHED):
     """Most of these readers only warn of what they cannot parse."""
     done = subprocess.run([str(word) for word in command], input=stdin, capture_output=True, env=ENVIRONMENT,
-                          cwd=FETCHED, timeout=TIME_LIMIT_S)
+                          cwd=folder, timeout=TIME_LIMIT_S)
     assert (done.returncode, re.sub(allowed, "", done.stderr.decode())) == (0, "")
     return done.stdout
 
@@ -58,15 +58,16 @@ def flame_graph(path):
 
 
 def callgrind(path, inclusive):
-    """The cost by function, and the calls by (caller, function)."""
+    """The cost by function, and the calls by (caller, function). It runs above the sources, as people run it."""
     text = run("callgrind_annotate", "--auto=no", "--threshold=100", "--tree=caller", "--show-percs=no",
-               f"--inclusive={'yes' if inclusive else 'no'}", path).decode()
+               f"--inclusive={'yes' if inclusive else 'no'}", path, folder=ROOT).decode()
     costs, calls, callers = {}, {}, {}
     row = r"^ *([\d,.]+) +([*<]) +[^:]*:(.*?)(?: \(([\d,]+)x\))?(?: \[[/?][^ ]*\])?$"
     for cost, kind, name, count in re.findall(row, text, re.M):
         if kind == "<":
             callers[name] = int(count.replace(",", ""))
         else:
+            assert name not in costs
             costs[name] = int(re.sub("[,.]", "", cost) or 0)
             calls.update({(caller, name): count for caller, count in callers.items()})
             callers = {}
