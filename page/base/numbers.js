@@ -18,6 +18,8 @@ const COUNTS = [
     ["G", 1e9],
     ["T", 1e12],
 ];
+/** @type {Units} */
+const FACTORS = [COUNTS[0], ["k", 1e3], ...COUNTS.slice(1)];
 
 /**
  * @param {number} value
@@ -70,9 +72,9 @@ export function percent(fraction) {
     return `${value.toFixed(value >= 99.95 ? 0 : 1)}%`;
 }
 
-/** @param {number | null} factor */
+/** @param {number | null} factor of percentiles, so it has no more than three digits */
 export function times(factor) {
-    return factor === null ? "" : `${factor < 9.95 ? factor.toFixed(1) : count(factor)}×`;
+    return factor === null ? "" : `${factor < 9.95 ? factor.toFixed(1) : inThreeDigits(factor, FACTORS)}×`;
 }
 
 /**

@@ -156,7 +156,7 @@ function percentileMarks({ figures, style }, x) {
 }
 
 /**
- * What a line at the edge of a bin says. There the counts are exact.
+ * What a line at the edge of a bin says. A call within 2% of it may count on either side.
  * @param {Curve[]} curves
  * @param {number} index
  */

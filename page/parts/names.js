@@ -50,6 +50,11 @@ export function nameParts(func) {
     ];
 }
 
+/** @param {Func} func to tell it from others of its name */
+export function nameHint(func) {
+    return `${func.signature}\n${sourceOf(func)}`.trim();
+}
+
 /** @param {Func} func a frame's name or a GPU zone, which has no page */
 export function nameText(func) {
     return html("span", { class: "name", title: func.name }, nameParts(func));
@@ -65,7 +70,7 @@ export function nameLink(func, figures = {}, caller = undefined) {
     const href = placeLink({ view: "function", id: func.id, caller: caller === null ? "none" : caller?.id });
     return html(
         "a",
-        { class: "name", href, title: func.signature },
+        { class: "name", href, title: nameHint(func) },
         nameParts(func),
         marksOf(func, figures).map(markSign),
     );

@@ -89,9 +89,9 @@ function typicalColumns(call, outline) {
         () => null,
     );
     const factor = ratio(duration_ns, usual_ns) ?? 1;
-    /** @param {number | null} calls an average, which may be far below 1 */
-    const usualCalls = (calls) =>
-        !calls || calls >= 10 ? count(calls) : String(Number(calls.toPrecision(2)));
+    /** @param {Step} step whose calls are an average, which may be far below 1 */
+    const usualCalls = ({ usual_calls: calls, usual_total_ns }) =>
+        !calls || !usual_total_ns ? "" : calls >= 10 ? count(calls) : String(Number(calls.toPrecision(2)));
     return [
         {
             title: `A typical ${nounOf(call)}${factor >= 1.05 ? `, magnified ${times(factor)}` : factor < 0.95 ? `, reduced ${times(1 / factor)}` : ""}`,
@@ -107,7 +107,7 @@ function typicalColumns(call, outline) {
             style: "",
             cell: (step) => (step.usual_total_ns ? duration(step.usual_total_ns) : ""),
         },
-        { title: "Calls", style: "spare1", cell: (step) => usualCalls(step.usual_calls || null) },
+        { title: "Calls", style: "spare1", cell: usualCalls },
     ];
 }
 
@@ -158,7 +158,7 @@ export function timeline(call) {
         {
             title: "Calls",
             hint: "At least",
-            style: "spare1",
+            style: "bounded spare1",
             cell: (step) => (!step.depth ? "1" : step.calls ? sign(step) + count(step.calls) : ""),
         },
         ...typicalColumns(call, outline),
@@ -179,7 +179,9 @@ export function timeline(call) {
             !outline[0].usual_total_ns && ` There is no typical ${nounOf(call)} to compare with.`,
         ),
     ];
-    return table(columns, outline, {
+    const rows = outline.filter((step) => step.total_ns || step.calls || step.usual_total_ns);
+    return table(columns, rows, {
+        first: rows.length,
         legend: keys,
         isCurrent: (step) => step === call.outline[call.culprit ?? -1],
     });

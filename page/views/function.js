@@ -22,7 +22,7 @@ import { table } from "../parts/table.js";
 import { slowLink, slowTable } from "./slow.js";
 import { threadName } from "./threads.js";
 
-/** @import {Edge, Func, Profile, Share, SlowCall} from "../base/profile.js" */
+/** @import {Edge, Func, Link, Profile, Share, SlowCall} from "../base/profile.js" */
 /** @import {Column} from "../parts/table.js" */
 
 /** As many as style/charts.css has colours. */
@@ -30,7 +30,7 @@ const MOST_CURVES = 6;
 const FIRST_ROWS = 10;
 
 const callerKey = (/** @type {Edge} */ edge) => String(edge.parent?.id ?? "none");
-const callerName = (/** @type {Edge} */ { parent }) => (parent ? parent.scope + parent.base : "no caller");
+const callerName = (/** @type {Link} */ { parent }) => (parent ? parent.scope + parent.base : "no caller");
 
 /** @param {Func} func */
 function totalColumn(func) {
@@ -86,20 +86,49 @@ function heading(profile, func) {
 }
 
 /**
- * The chart, and the table of callers that is its legend.
+ * What called the function, where that is the slow call or its culprit.
  * @param {Func} func
- * @param {SlowCall[]} slowCalls
+ * @param {SlowCall} call
  */
-function distribution(func, slowCalls) {
-    const chart = html("div");
+function callerIn(func, call) {
+    if (call.func === func) return call.parent;
+    const at = call.culprit ?? 0;
+    return call.outline.findLast((step, i) => i < at && step.depth < call.outline[at].depth)?.func ?? null;
+}
+
+/**
+ * @param {Func} func
+ * @param {SlowCall[]} calls
+ * @param {Edge | undefined} picked
+ */
+function slowCalls(func, calls, picked) {
+    const shown = picked ? calls.filter((call) => callerIn(func, call) === picked.parent) : calls;
+    /** @type {Column<SlowCall>} */
+    const caller = {
+        title: "Caller",
+        style: "text rest parent",
+        value: (call) => callerIn(func, call)?.name ?? null,
+        cell: (call) => nameLink(callerIn(func, call)),
+    };
+    const others = calls.length - shown.length;
+    const hint = "Its own, and those in which it is the culprit. The caller is always this function's.";
+    return section(
+        "Slow calls",
+        others ? `${hint} Left out: ${count(others)} under other callers.` : hint,
+        shown.length ? slowTable(shown, { first: 5, caller }) : empty("None was kept under this caller."),
+    );
+}
+
+/**
+ * The chart, the table of callers that is its legend, and the slow calls: all follow the caller picked out.
+ * @param {Func} func
+ * @param {SlowCall[]} involved
+ */
+function byCaller(func, involved) {
+    const [chart, slow] = [html("div"), html("div")];
     const keys = new Map(
         func.callers.map((edge) => [edge, html("button", { "aria-label": `Pick out ${callerName(edge)}` })]),
     );
-    const pins = slowCalls.map((call) => ({
-        ns: call.duration_ns,
-        href: slowLink(call),
-        label: call.reason,
-    }));
     const all = { label: "all callers", style: "all", figures: func };
 
     function draw() {
@@ -115,6 +144,13 @@ function distribution(func, slowCalls) {
             key.className = `key ${drawn.includes(edge) ? `colour${drawn.indexOf(edge)}` : "undrawn"}`;
             key.ariaPressed = String(edge === picked);
         }
+        const pins = involved
+            .filter((call) => call.func === func && (!picked || call.parent === picked.parent))
+            .map((call) => ({
+                ns: call.duration_ns,
+                href: slowLink(call),
+                label: `${duration(call.duration_ns)} under ${callerName(call)}: ${call.reason}`,
+            }));
         const marked = series.find(({ figures }) => figures === picked) ?? all;
         const lacksSome = func.calls > drawn.reduce((calls, edge) => calls + edge.calls, 0) && !picked;
         const curves = lacksSome || !series.length ? [all, ...series] : series;
@@ -124,9 +160,12 @@ function distribution(func, slowCalls) {
             section(
                 "Distribution",
                 `${hint}${curves.includes(all) ? " The dashed one is all calls." : ""} The percentiles marked are those ${marks}.${pins.length ? " A triangle opens a slow call." : ""}`,
-                func.histogram.length ? curvesChart(curves, marked, pins) : empty("No call has finished."),
+                func.histogram.length
+                    ? curvesChart(curves, marked, pins)
+                    : empty(func.unbucketed ? "The dump had no room for it." : "No call has finished."),
             ),
         ]);
+        fill(slow, [slowCalls(func, involved, picked)]);
     }
     for (const [edge, key] of keys)
         key.addEventListener("click", () => {
@@ -154,6 +193,7 @@ function distribution(func, slowCalls) {
     return [
         chart,
         func.callers.length > 0 && section("Callers", "Press a colour to pick out that caller.", callers),
+        involved.length > 0 && slow,
     ];
 }
 
@@ -213,19 +253,5 @@ export function functionView(profile) {
         (call) =>
             call.func === func || (call.kind !== "other" && call.outline[call.culprit ?? 0].func === func),
     );
-    return [
-        ...heading(profile, func),
-        ...distribution(
-            func,
-            involved.filter((call) => call.func === func),
-        ),
-        involved.length > 0 &&
-            section(
-                "Slow calls",
-                "Its own, and those in which it is the culprit.",
-                slowTable(involved, { first: 5 }),
-            ),
-        callees(func),
-        threads(func),
-    ];
+    return [...heading(profile, func), ...byCaller(func, involved), callees(func), threads(func)];
 }

@@ -4,7 +4,7 @@ import { count, duration, ratio, times } from "../base/numbers.js";
 import { placeGet, placeLink } from "../base/place.js";
 import { empty, section, stepper } from "../parts/blocks.js";
 import { FUNCTION, PARENT, numberColumn, shareColumn, textColumn, timeColumn } from "../parts/columns.js";
-import { nameChain, nameLink, nameParts } from "../parts/names.js";
+import { nameChain, nameHint, nameLink, nameParts } from "../parts/names.js";
 import { table } from "../parts/table.js";
 import { timeline } from "../parts/timeline.js";
 import { threadName } from "./threads.js";
@@ -28,7 +28,7 @@ export const CAUSE = { title: "Cause", style: "text cause", value: (call) => cal
 
 /**
  * @param {SlowCall[]} calls
- * @param {Options<SlowCall>} options
+ * @param {Options<SlowCall> & {caller?: Column<SlowCall>}} options
  */
 export function slowTable(calls, options) {
     /** @type {Column<SlowCall>[]} */
@@ -40,15 +40,16 @@ export function slowTable(calls, options) {
             cell: (call) =>
                 html(
                     "a",
-                    { class: "name", href: slowLink(call), title: call.func.signature },
+                    { class: "name", href: slowLink(call), title: nameHint(call.func) },
                     nameParts(call.func),
                 ),
         },
+        ...(options.caller ? [options.caller] : []),
         timeColumn("Took", (call) => call.duration_ns, "strong"),
         timeColumn("Usually", (call) => call.p50_ns, "spare1", "The p50 along the same path"),
         CAUSE,
         textColumn("Verdict", (call) => call.reason, "rest double spare1"),
-        textColumn("Thread", threadName, "label spare3"),
+        textColumn("Thread", threadName, options.caller ? "label spare4" : "label spare3"),
         timeColumn("At", (call) => call.start_ns, "spare2", "From the start of its process"),
     ];
     return table(columns, calls, { sort: "Took", ...options });

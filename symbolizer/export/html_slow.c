@@ -70,19 +70,21 @@ static void add_rows(struct html_writer *writer, const GArray *verdicts, const c
 static void add_others(struct html_writer *writer, GHashTable *added)
 {
     const struct profile *profile = writer->report->profile;
+    g_autoptr(GPtrArray) others = g_ptr_array_new();
+    for (unsigned i = 0; i < profile->kept_calls->len; i++) {
+        struct kept_call *call = profile->kept_calls->pdata[i];
+        bool is_frame = call->number != 0;
+        if (!is_frame && !g_hash_table_contains(added, call) && !writer->habits[call->path->id].holds_idle &&
+            query_chooses(writer->report->query, call->path->caller, call->path->function))
+            g_ptr_array_add(others, call);
+    }
     g_autoptr(explainer_t) explainer = explainer_new(profile);
-    unsigned room = MIN(writer->most, MOST_OTHERS);
-    for (unsigned i = 0; i < profile->kept_calls->len && room > 0; i++) {
-        const struct kept_call *call = profile->kept_calls->pdata[i];
-        if (call->number || g_hash_table_contains(added, call) || writer->habits[call->path->id].holds_idle ||
-            !query_chooses(writer->report->query, call->path->caller, call->path->function))
-            continue;
-        struct verdict verdict = explain_call(explainer, call);
+    for (unsigned i = 0, kept = html_keep_few(writer, "slow calls", others->len, MOST_OTHERS); i < kept;
+         i++) {
+        struct verdict verdict = explain_call(explainer, others->pdata[i]);
         html_list_add(writer, html_verdict(writer, &verdict, "other"));
         verdict_clear(&verdict);
-        room--;
     }
-    writer->longest = MAX(writer->longest, MIN(writer->most, MOST_OTHERS) - room);
 }
 
 static void write_waits(struct html_writer *writer)

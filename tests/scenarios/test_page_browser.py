@@ -220,6 +220,48 @@ def test_a_slow_call_is_drawn_beside_a_typical_one(box, shop, tab):
     assert tab.place()["call"] == str(own[rank - 1 if rank else 1]) and tab.all(".card h1 .base") == ["lookup"]
 
 
+def test_picking_out_a_caller_leaves_its_slow_calls(box, tab):
+    (box.folder / "two.c").write_text("""
+        #include <unistd.h>
+        void fetch(int us) { if (us) usleep(us); }
+        void near(int i) { fetch(i == 50 ? 200000 : 0); }
+        void far(int i) { fetch(i % 30 == 29 ? 100000 : 0); }
+        int main(void) { for (int i = 0; i < 100; i++) { near(i); far(i); } }
+    """)
+    box.build("$CC $CFLAGS two.c -o two")
+    box.profile("./two")
+    tab.open(make_page(box, reader=FAST_READER), "view=functions&search=fetch+far")
+    (row,) = tab.rows()
+    assert re.fullmatch(r"[\d.]{3,4}[kM]×", row["p99/p50"])
+    assert tab.all("td:not(.text)", "e.scrollWidth > e.clientWidth").count(True) == 0
+    tab.press("j", ENTER)
+    for caller, stalls in ("far", 3), ("near", 1):
+        rows = tab.rows(within("Slow calls"))
+        assert {row["Caller"] for row in rows} == {caller} and {row["Call"] for row in rows} >= {"fetch", caller}
+        assert [pin.split(":")[0].split()[-1] for pin in tab.all(".pin") if "blocked" in pin] == [caller] * stalls
+        tab.driver.find_element("css selector", '[aria-label="Pick out near"]').send_keys(ENTER)
+        tab.settle()
+    assert {row["Caller"] for row in tab.rows(within("Slow calls"))} == {"near", "far"}
+
+
+def test_a_deep_outline_is_whole_and_has_typical_calls_only_with_typical_time(box, tab):
+    chain = "".join(f"void f{i}(int us) {{ f{i - 1}(us); }}\n" for i in range(1, 120))
+    (box.folder / "deep.c").write_text(f"""
+        #include <unistd.h>
+        void f0(int us) {{ usleep(us); }}
+        {chain}
+        void step(void) {{}}
+        void serve(int i) {{ step(); if (i % 50 == 25) f119(100000); }}
+        int main(void) {{ for (int i = 0; i < 500; i++) serve(i); }}
+    """)
+    box.build("$CC $CFLAGS deep.c -o deep")
+    box.profile("./deep")
+    tab.open(make_page(box, "--function", "serve", reader=FAST_READER), "view=slow")
+    assert tab.all(".card [aria-current] .base") == ["f0"]
+    typical = tab.all(".card tbody tr", "[...e.cells].slice(-2).map(cell => cell.textContent)")
+    assert len(typical) > 120 and all(bool(time) == bool(calls) for time, calls in typical)
+
+
 def test_a_frame_opens_by_click_and_by_keyboard(box, build, tab):
     def opened():
         return tab.all(".card h1")[0].split("took")[0]
