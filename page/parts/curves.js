@@ -62,10 +62,18 @@ function densities(curves, x) {
     // Bins are joined until a step is wide enough to be read as a slope.
     const joined = Math.max(Math.ceil(LEAST_STEP_PX / (x(binEdge(1)) - x(1))), 2);
     const shapes = curves.map(({ bins, calls }) => {
-        const first = Math.floor(bins[0].index / joined) - 1;
-        const shares = new Array(Math.floor(bins[bins.length - 1].index / joined) + 2 - first).fill(0);
-        for (const bin of bins) shares[Math.floor(bin.index / joined) - first] += bin.calls / calls;
-        return shares.map((share, i) => [x(binEdge((first + i + 0.5) * joined)), share]);
+        const first = Math.floor(bins[0].index / joined);
+        const last = bins[bins.length - 1];
+        /** @type {Bin[][]} */
+        const steps = Array.from({ length: Math.floor(last.index / joined) + 1 - first }, () => []);
+        for (const bin of bins) steps[Math.floor(bin.index / joined) - first].push(bin);
+        // A step's point is where its calls are, so that a narrow curve has no peak beyond its longest call.
+        const points = steps.map((step, i) => {
+            const n = sum(step, (bin) => bin.calls);
+            const at = sum(step, (bin) => (bin.calls * (x(bin.low) + x(bin.high))) / 2) / n;
+            return [n ? at : x(binEdge((first + i + 0.5) * joined)), n / calls];
+        });
+        return [[x(bins[0].low) - LEAST_STEP_PX, 0], ...points, [x(last.high) + LEAST_STEP_PX, 0]];
     });
     const y = scaleSqrt()
         .domain([0, most(shapes.flat(), (point) => point[1])])
@@ -138,7 +146,7 @@ function tails(curves, x) {
  */
 function percentileMarks({ figures, style }, x) {
     const marks = [...percentilesOf(figures), { name: "max", ns: figures.max_ns ?? 0 }];
-    const room = 7.6 * LETTER_PX;
+    const room = 8.6 * LETTER_PX;
     const places = marks.map(({ ns }) => x(Math.max(ns, 1)));
     const labels = [...places];
     labels.forEach((at, i) => (labels[i] = Math.max(at, (labels[i - 1] ?? -Infinity) + room)));

@@ -25,7 +25,7 @@ export function commandOf(process) {
  * @param {number} [first]
  */
 export function openCalls({ threads }, first) {
-    const rows = threads.filter(({ stack, last_calls }) => stack.length + last_calls.length);
+    const rows = threads.filter(({ stack }) => stack.length);
     /** @type {Column<Thread>[]} */
     const columns = [
         textColumn("Thread", threadName, "label"),
@@ -81,7 +81,7 @@ export function threadsView(profile) {
             "rest",
         ),
         numberColumn("pid", (process) => process.pid, String),
-        textColumn("State", (process) => process.state.replace("-", " ")),
+        textColumn("State", (process) => process.state.replace("-", " "), "cause"),
         {
             title: "Started",
             hint: "After the first",

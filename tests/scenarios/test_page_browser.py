@@ -177,6 +177,25 @@ def test_a_function_has_a_curve_for_each_caller_and_is_reached_by_keyboard(shop,
     assert tab.all("input", "e.value") == ["lookup buy"]
 
 
+def test_the_curve_of_a_single_call_lies_at_its_duration(shop, tab):
+    tab.open(shop, "view=functions")
+    tab.click("td a .base", "main")
+    curve, call = tab.box_of(".curve .area"), tab.box_of(".curve circle")
+    assert curve["width"] < 30 and curve["x"] + curve["width"] / 2 == pytest.approx(call["x"] + call["width"] / 2, abs=2)
+
+
+def test_a_crash_shows_where_each_thread_was(box, start_puppet, tab):
+    puppet = start_puppet()
+    puppet.tell("threads 2", "join", "work 1", "nest")
+    puppet.process.kill()
+    puppet.process.wait()
+    tab.open(make_page(box, reader=FAST_READER), "view=threads")
+    (row,) = tab.rows(within("Open calls"))
+    assert row["Stack"].startswith("mainnestedLast to end") and "work" in row["Stack"]
+    assert tab.rows(within("Processes"))[0]["State"] == "cut short"
+    assert not any(tab.all(f"{within('Processes')} td", "e.scrollWidth > e.clientWidth"))
+
+
 def test_the_flame_graph_is_to_scale_zooms_and_searches(box, shop, tab):
     tab.open(shop, "view=flame&idle=with")
     roots = {edge["function"]: edge["total_ns"] for edge in box.report().edges if edge["parent"] is None}
