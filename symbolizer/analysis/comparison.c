@@ -37,6 +37,7 @@ void comparison_free(struct comparison *comparison)
     g_hash_table_unref(comparison->caller_index);
     g_hash_table_unref(comparison->warned);
     g_free(comparison->first_arguments);
+    g_free(comparison->first_host);
     g_free(comparison);
 }
 
@@ -86,6 +87,8 @@ static void add_calls(struct comparison *comparison, struct subject *parent, str
     caller->calls[side] += (double)calls / comparison->side_runs[side];
 }
 
+static const char *const SIDE_NAMES[SIDES] = {"OLD", "NEW"};
+
 static void describe_run(struct comparison *comparison, const struct profile *profile, enum side side)
 {
     const struct process *first = NULL;
@@ -98,20 +101,42 @@ static void describe_run(struct comparison *comparison, const struct profile *pr
 
     g_autofree char *arguments =
         first && *first->command ? g_strjoinv(" ", first->command + 1) : g_strdup("");
+    const char *host = first ? first->host : NULL;
     if (comparison->added == 0) {
+        comparison->first_host = g_strdup(host);
         comparison->first_cost = profile->cost;
         comparison->first_arguments = g_strdup(arguments);
     }
     if (!g_str_equal(arguments, comparison->first_arguments))
         comparison_warn(comparison, "The runs had different arguments, and may not have done the same work.");
+    if (g_strcmp0(host, comparison->first_host) != 0)
+        comparison_warn(comparison, "The runs were on different hosts, whose speeds may differ by more than "
+                                    "the code's. Run both builds on one, by turns.");
     if (profile->cost.budget != comparison->first_cost.budget ||
         profile->cost.has_plain_hooks != comparison->first_cost.has_plain_hooks)
         comparison_warn(comparison,
                         "The runs differ in CYGPROF_OVERHEAD, or in whether cygprof cc built them. "
                         "What the hooks may explain is left out, and a real change may hide in it.");
     for (unsigned i = 0; i < profile->warnings->len; i++)
-        comparison_warn(comparison, "In %s: %s", side == SIDE_OLD ? "OLD" : "NEW",
-                        (char *)profile->warnings->pdata[i]);
+        comparison_warn(comparison, "In %s: %s", SIDE_NAMES[side], (char *)profile->warnings->pdata[i]);
+}
+
+static void add_function(struct comparison *comparison, enum side side, const struct function *function,
+                         struct match match, struct reading reading)
+{
+    struct subject *subject = subject_at(comparison, match.index);
+    symbol_clear(&subject->symbol);
+    subject->symbol = symbol_copy(&function->symbol);
+    if (figures_are_empty(&function->figures) && !function->retired)
+        return;
+    subject->readings[comparison->added] = reading;
+    subject->namesakes[side] = match.namesakes;
+    if (subject->builds[side] && subject->builds[side] != function->module)
+        comparison_warn(comparison,
+                        "The runs in %s are of different builds, and the fastest can hide a change in the "
+                        "others. Remove any that are left from before.",
+                        SIDE_NAMES[side]);
+    subject->builds[side] = function->module;
 }
 
 void comparison_add(struct comparison *comparison, const struct profile *profile)
@@ -120,14 +145,8 @@ void comparison_add(struct comparison *comparison, const struct profile *profile
     describe_run(comparison, profile, side);
     g_autofree struct match *matches = matcher_add(comparison->matcher, profile);
     g_autofree struct reading *readings = readings_new(profile);
-    for (unsigned i = 0; i < profile->functions->len; i++) {
-        const struct symbol *symbol = &((const struct function *)profile->functions->pdata[i])->symbol;
-        struct subject *subject = subject_at(comparison, matches[i].index);
-        subject->readings[comparison->added] = readings[i];
-        subject->namesakes[side] = matches[i].namesakes;
-        symbol_clear(&subject->symbol);
-        subject->symbol = symbol_copy(symbol);
-    }
+    for (unsigned i = 0; i < profile->functions->len; i++)
+        add_function(comparison, side, profile->functions->pdata[i], matches[i], readings[i]);
     for (unsigned i = 0; i < profile->edges->len; i++) {
         const struct edge *edge = profile->edges->pdata[i];
         if (edge->parent && edge->parent != edge->function)
@@ -135,4 +154,23 @@ void comparison_add(struct comparison *comparison, const struct profile *profile
                       subject_at(comparison, matches[edge->function->id].index), side, edge->figures.calls);
     }
     comparison->added++;
+}
+
+static bool is_called(const struct subject *subject)
+{
+    return subject->namesakes[SIDE_OLD] || subject->namesakes[SIDE_NEW];
+}
+
+void comparison_drop_uncalled(struct comparison *comparison)
+{
+    GPtrArray *subjects = comparison->subjects;
+    for (unsigned i = 0; i < subjects->len; i++) {
+        GPtrArray *callers = ((struct subject *)subjects->pdata[i])->callers;
+        for (unsigned j = callers->len; j-- > 0;)
+            if (!is_called(((struct caller *)callers->pdata[j])->subject))
+                g_ptr_array_remove_index(callers, j);
+    }
+    for (unsigned i = subjects->len; i-- > 0;)
+        if (!is_called(subjects->pdata[i]))
+            g_ptr_array_remove_index(subjects, i);
 }

@@ -25,6 +25,7 @@ struct finding {
     enum measure measure; /* these two: if slower or faster */
     double ratio;         /* new to old, less what the machine and the hooks may explain */
     bool is_sure, matters, fails;
+    bool may_be_renamed;              /* if new or gone */
     double share;                     /* of the time, on the side where it is greater */
     double growth_ns;                 /* of its self time in a run */
     struct subject *cause;            /* the callee through which it changed, at any depth; or NULL */
@@ -33,10 +34,11 @@ struct finding {
 
 /* A function, through all the runs. */
 struct subject {
-    struct symbol symbol;     /* as last seen */
-    struct reading *readings; /* by run */
-    GPtrArray *callers;       /* struct caller */
-    unsigned namesakes[SIDES];
+    struct symbol symbol;                       /* as last seen */
+    struct reading *readings;                   /* by run */
+    GPtrArray *callers;                         /* struct caller */
+    unsigned namesakes[SIDES];                  /* itself included; 0 if the side never ran it */
+    const struct symbols_module *builds[SIDES]; /* only to tell one from another */
     struct finding finding;
 };
 
@@ -52,7 +54,7 @@ typedef struct comparison {
     struct matcher *matcher;
     GHashTable *caller_index, *warned;
     struct cost first_cost;
-    char *first_arguments;
+    char *first_arguments, *first_host;
 } comparison_t;
 
 /* Each side has at least one run. */
@@ -62,6 +64,9 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(comparison_t, comparison_free)
 
 /* The next run, old ones first. Nothing of the profile is kept. */
 void comparison_add(struct comparison *comparison, const struct profile *profile);
+
+/* After the last run. A profile also names what is never called, such as frames and counters. */
+void comparison_drop_uncalled(struct comparison *comparison);
 
 /* Unless one that differs only in its numbers is there already. */
 void comparison_warn(struct comparison *comparison, const char *format, ...) G_GNUC_PRINTF(2, 3);

@@ -12,8 +12,12 @@ static const double LEAST_SHOWN = 0.1;
 static const double LEAST_SHARE = 0.01;
 /* Of the time, that a change adds. Interrupts and cold caches alone add less. */
 static const double LEAST_ADDED = 0.0015;
+/* Code that runs cold, for the first time, varies by this much from run to run. */
+static const double LEAST_ADDED_NS = 500e3;
 /* For each measure, over all the functions together. */
 static const double FALSE_ALARMS = 0.05;
+/* Two counts of calls within this of each other may be of the same calls. */
+static const double SAME_CALLS = 0.1;
 /* The estimate of the hooks' cost can be low by half. */
 static const double HOOKS_DOUBT = 2;
 
@@ -57,11 +61,17 @@ static double less_hooks(const struct charge *charge, enum measure measure, doub
     return part < 1 ? rise + log1p(-part) : 0;
 }
 
-static double added_share(const struct charge *charge, enum measure measure, double rise)
+/* The part of the function's time that a rise accounts for. */
+static double added_part(const struct charge *charge, enum measure measure, double rise)
 {
     double calls = measure == MEASURE_P99 ? 0.01 : 1;
     double whole = HIGH(charge, of[measure == MEASURE_CALLS ? MEASURE_CALLS : MEASURE_MEAN]);
-    return HIGH(charge, share) * calls * LOW(charge, of[measure]) * expm1(rise) / whole;
+    return calls * LOW(charge, of[measure]) * expm1(rise) / whole;
+}
+
+static double added_share(const struct charge *charge, enum measure measure, double rise)
+{
+    return HIGH(charge, share) * added_part(charge, measure, rise);
 }
 
 #define RISE(charge, measure)                                                                                \
@@ -98,7 +108,10 @@ static bool is_substantial(const struct charge *charge, enum measure measure, do
 static bool matters(const struct charge *charge, enum measure measure, double rise)
 {
     double part = measure == MEASURE_SELF ? HIGH(charge, self_ns) / HIGH(charge, total_ns) : 1;
-    return HIGH(charge, share) * part >= LEAST_SHARE && added_share(charge, measure, rise) >= LEAST_ADDED;
+    bool may_be_cold = measure != MEASURE_CALLS &&
+                       HIGH(charge, total_ns) * added_part(charge, measure, rise) < LEAST_ADDED_NS;
+    return HIGH(charge, share) * part >= LEAST_SHARE && added_share(charge, measure, rise) >= LEAST_ADDED &&
+           !may_be_cold;
 }
 
 /* Each function gets a part of the false alarms that are allowed, and one with more of the time gets more. */
@@ -138,19 +151,10 @@ static int strength(const struct finding *finding)
     return finding->change > CHANGE_FASTER ? 0 : 1 + finding->matters + 2 * finding->is_sure + finding->fails;
 }
 
-static bool is_called(const struct comparison *comparison, const struct subject *subject, enum side side)
-{
-    for (unsigned run = 0; run < comparison->run_count; run++)
-        if (comparison->runs[run].side == side && subject->readings[run].total_ns != 0)
-            return true;
-    return false;
-}
-
 static struct finding try_subject(const struct court *court, const struct subject *subject)
 {
-    const struct comparison *comparison = court->comparison;
     struct charge slower = {court, subject, SIDE_NEW}, faster = {court, subject, SIDE_OLD};
-    bool was = is_called(comparison, subject, SIDE_OLD), is = is_called(comparison, subject, SIDE_NEW);
+    bool was = subject->namesakes[SIDE_OLD], is = subject->namesakes[SIDE_NEW];
     double share = fmax(HIGH(&slower, share), LOW(&slower, share));
     struct finding best = {.change = CHANGE_NONE};
     if (isnan(GROWTH(&slower, total_ns)))
@@ -174,6 +178,47 @@ static enum side higher_side(const struct subject *subject)
                                                                                              : SIDE_OLD;
 }
 
+static bool came_or_went(const struct subject *subject)
+{
+    return subject->finding.change == CHANGE_NEW || subject->finding.change == CHANGE_GONE;
+}
+
+/* A new function that a caller calls as often as it called one that is gone may be that one, renamed. */
+static bool stands_in_for(const struct subject *one, const struct subject *other)
+{
+    if (!came_or_went(other) || other->finding.change == one->finding.change)
+        return false;
+    for (unsigned i = 0; i < one->callers->len; i++)
+        for (unsigned j = 0; j < other->callers->len; j++) {
+            const struct caller *ours = one->callers->pdata[i], *theirs = other->callers->pdata[j];
+            bool is_shared = ours->subject == theirs->subject ||
+                             (came_or_went(ours->subject) && came_or_went(theirs->subject));
+            if (is_shared &&
+                fabs(log(ours->calls[higher_side(one)] / theirs->calls[higher_side(other)])) < SAME_CALLS)
+                return true;
+        }
+    return false;
+}
+
+/* Such a function has grown only by the difference, if at all. */
+static void allow_for_renaming(const struct court *court, struct subject *subject)
+{
+    const GPtrArray *subjects = court->comparison->subjects;
+    struct charge ours = {court, subject, higher_side(subject)};
+    double nearest_ns = INFINITY;
+    for (unsigned i = 0; i < subjects->len; i++) {
+        struct charge theirs = {court, subjects->pdata[i], !ours.higher};
+        if (!stands_in_for(subject, theirs.subject))
+            continue;
+        double more_ns = HIGH(&ours, total_ns) - HIGH(&theirs, total_ns);
+        if (fabs(more_ns) < nearest_ns) {
+            nearest_ns = fabs(more_ns);
+            subject->finding.may_be_renamed = true;
+            subject->finding.growth_ns = fmax(HIGH(&ours, self_ns) - HIGH(&theirs, self_ns), 0);
+        }
+    }
+}
+
 /* Whether its own code, rather than a callee, accounts for much of its change. */
 static bool changed_itself(const struct court *court, const struct subject *subject)
 {
@@ -190,8 +235,11 @@ static bool explains(const struct court *court, const struct subject *cause, con
     if (finding->change > CHANGE_FASTER || finding->cause || higher_side(above) != higher_side(cause))
         return false;
     struct charge inner = {court, cause, higher_side(cause)}, outer = {court, above, higher_side(cause)};
-    return (cause->finding.is_sure || GROWTH(&inner, total_ns) > GROWTH(&outer, total_ns) / 2) &&
-           !changed_itself(court, above);
+    double half_ns = GROWTH(&outer, total_ns) / 2;
+    bool is_enough = cause->finding.may_be_renamed
+                         ? cause->finding.growth_ns > fabs(half_ns)
+                         : cause->finding.is_sure || GROWTH(&inner, total_ns) > half_ns;
+    return is_enough && !changed_itself(court, above);
 }
 
 static void blame(const struct court *court, struct subject *cause)
@@ -249,6 +297,11 @@ static int weightiest_first(const void *a, const void *b)
 static void find_causes(const struct court *court)
 {
     GPtrArray *subjects = court->comparison->subjects;
+    for (unsigned i = 0; i < subjects->len; i++) {
+        struct subject *subject = subjects->pdata[i];
+        if (came_or_went(subject) && subject->finding.matters)
+            allow_for_renaming(court, subject);
+    }
     g_ptr_array_sort(subjects, weightiest_first);
     for (unsigned i = 0; i < subjects->len; i++) {
         struct subject *subject = subjects->pdata[i];
@@ -327,6 +380,11 @@ static void warn_of_limits(const struct court *court)
         comparison_warn(comparison,
                         "With only %u run%s on a side, a change may be missed. Give each side %d.", fewest,
                         number_plural(fewest), ENOUGH_RUNS);
+    if (court->self_ns * LEAST_SHARE < LEAST_ADDED_NS)
+        comparison_warn(comparison,
+                        "The runs are short, and a change that adds under %g ms to one is passed over. Give "
+                        "each a second of work.",
+                        LEAST_ADDED_NS / 1e6);
     for (int side = 0; side < SIDES; side++) {
         double machine = noise_machine(court->noise, side);
         if (machine > court->least_shown)
@@ -345,6 +403,7 @@ static void warn_of_limits(const struct court *court)
 
 void findings_make(struct comparison *comparison, double fail_over)
 {
+    comparison_drop_uncalled(comparison);
     comparison->fail_over = fail_over;
     comparison->is_alternated = is_alternated(comparison);
     g_autoptr(noise_t) noise = noise_new(comparison);

@@ -20,6 +20,8 @@ static const double LEAST_DEVIATION = 0.015;
 /* Runs in a row share the machine's mood, so they differ less than two batches do: by this factor, and by a
  * drift that no run shows. */
 static const double BATCH_DEVIATION = 1.5, BATCH_DRIFT = 0.05;
+/* A function with less time in a run may have spent it all in one spell, as start-up code does. */
+static const double BRIEF_NS = 10e6;
 
 struct noise {
     const struct comparison *comparison;
@@ -237,6 +239,19 @@ double noise_plain_rise(const struct noise *noise, const struct subject *subject
     return plain_rise(noise, values, higher);
 }
 
+/* Waits and chains of dependent instructions ignore a busy neighbour. Other code feels it more than most. */
+static struct fit best_fit(const struct comparison *comparison, const double *values, const double *paces,
+                           enum side higher)
+{
+    struct fit best = {INFINITY, 0, 1};
+    for (int step = 0; step <= SENSITIVITY_STEPS; step++) {
+        struct fit fit =
+            fit_to(comparison, values, paces, MOST_SENSITIVITY * step / SENSITIVITY_STEPS, higher);
+        best = fit.variance < best.variance ? fit : best;
+    }
+    return best;
+}
+
 struct rise noise_rise(const struct noise *noise, const struct subject *subject, enum measure measure,
                        enum side higher)
 {
@@ -247,14 +262,11 @@ struct rise noise_rise(const struct noise *noise, const struct subject *subject,
     if (!(plain > 0))
         return (struct rise){plain, plain, 1};
     double machine = measure == MEASURE_CALLS ? 0 : hear_witnesses(noise, subject, measure, higher, paces);
-
-    /* Waits and chains of dependent instructions ignore a busy neighbour. Other code feels it more than most.
-     */
-    struct fit best = {INFINITY, 0, 1};
-    for (int step = 0; step <= SENSITIVITY_STEPS; step++) {
-        struct fit fit =
-            fit_to(noise->comparison, values, paces, MOST_SENSITIVITY * step / SENSITIVITY_STEPS, higher);
-        best = fit.variance < best.variance ? fit : best;
+    struct fit best = best_fit(noise->comparison, values, paces, higher);
+    if (LEAST(noise->comparison, subject, higher, total_ns) < BRIEF_NS) {
+        /* The whole run's pace may not be the one that it met, so the rise must show without that too. */
+        memset(paces, 0, noise->comparison->run_count * sizeof *paces);
+        best.chance = fmax(best.chance, fit_to(noise->comparison, values, paces, 0, higher).chance);
     }
     double gap = extreme(noise, values, higher, fmin) - extreme(noise, values, !higher, fmax);
     double size = best_rise(noise, values, higher) - machine;

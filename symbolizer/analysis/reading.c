@@ -11,6 +11,9 @@ static const struct percentile {
     double fraction, least_calls;
 } PERCENTILES[] = {{MEASURE_P1, 0.01, 10}, {MEASURE_P50, 0.5, 3}, {MEASURE_P99, 0.99, 300}};
 
+/* The sum of a function's calls, over its total. */
+static const double LEAST_RECURSION = 1.01;
+
 static struct reading reading_of(double calls, double amounts)
 {
     struct reading reading = {.total_ns = amounts, .self_ns = amounts, .share = amounts};
@@ -58,13 +61,19 @@ static void read_percentiles(struct reading *reading, const struct figures *figu
 {
     double usual_ns = fmin(figures_percentile(figures, 500), reading->of[MEASURE_MEAN]);
     double all = (double)figures->finished.count;
-    double kept = all - disturbed_calls(&figures->histogram, usual_ns, figures->total_ns - reading->total_ns);
+    /* In recursion, time that the total loses once is lost to every call that is open. */
+    double depth = fmax(figures->finished.sum_ns / figures->total_ns, 1);
+    double lost_ns = figures->total_ns - reading->total_ns;
+    double kept = all - disturbed_calls(&figures->histogram, usual_ns, depth * lost_ns);
     if (figures->unbucketed || kept <= all / 2)
         return;
     for (const struct percentile *at = PERCENTILES; at < PERCENTILES + G_N_ELEMENTS(PERCENTILES); at++)
         if (kept >= at->least_calls)
             reading->of[at->measure] =
                 histogram_at_rank(&figures->histogram, number_round(ceil(kept * at->fraction)));
+    /* The depth at those moments is a guess, and a few calls too many are the whole tail. */
+    if (depth > LEAST_RECURSION && lost_ns > reading->of[MEASURE_P99])
+        reading->of[MEASURE_P99] = NAN;
 }
 
 static struct reading read_figures(const struct figures *figures, double hooks_ns)

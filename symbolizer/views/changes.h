@@ -8,7 +8,7 @@
 /* Their names, in both formats. */
 extern const char *const CHANGES_MEASURES[MEASURES];
 
-void changes_write_text(FILE *out, const struct comparison *comparison, const struct screen *screen);
+void changes_write_text(FILE *file, const struct comparison *comparison, const struct screen *screen);
 void changes_write_json(FILE *out, const struct comparison *comparison);
 
 #endif

@@ -16,6 +16,7 @@ enum section {
     SECTION_MAYBE_SLOWER,
     SECTION_FASTER,
     SECTION_MAYBE_FASTER,
+    SECTION_SLIGHT,
     SECTION_NEW,
     SECTION_GONE,
     SECTION_RETIRED,
@@ -25,7 +26,7 @@ enum section {
 static const struct {
     const char *caption;
     unsigned most;
-    bool in_brief; /* names alone */
+    bool in_brief; /* a list of names */
 } LAYOUT[SECTIONS] = {
     [SECTION_FAILING_CAUSES] = {"Regressions", 20, false},
     [SECTION_FAILING_CALLERS] = {"Callers that they slow down", 5, false},
@@ -33,6 +34,7 @@ static const struct {
     [SECTION_MAYBE_SLOWER] = {"Perhaps slower, but within the noise", 5, false},
     [SECTION_FASTER] = {"Faster", 10, false},
     [SECTION_MAYBE_FASTER] = {"Perhaps faster, but within the noise", 5, false},
+    [SECTION_SLIGHT] = {"Changed, but by too little of the time to matter", 10, true},
     [SECTION_NEW] = {"New", 10, true},
     [SECTION_GONE] = {"Gone", 10, true},
     [SECTION_RETIRED] = {"Retired, and so compared only as part of their callers", 5, true},
@@ -40,11 +42,16 @@ static const struct {
 
 static enum section section_of(const struct finding *finding)
 {
-    static const enum section by_change[] = {SECTION_SLOWER, SECTION_FASTER,  SECTION_NEW,
-                                             SECTION_GONE,   SECTION_RETIRED, SECTIONS};
+    static const enum section by_change[] = {
+        [CHANGE_SLOWER] = SECTION_SLOWER, [CHANGE_FASTER] = SECTION_FASTER,   [CHANGE_NEW] = SECTION_NEW,
+        [CHANGE_GONE] = SECTION_GONE,     [CHANGE_RETIRED] = SECTION_RETIRED, [CHANGE_NONE] = SECTIONS};
     if (finding->fails)
         return finding->cause ? SECTION_FAILING_CALLERS : SECTION_FAILING_CAUSES;
-    return by_change[finding->change] + (finding->change <= CHANGE_FASTER && !finding->is_sure);
+    if (finding->change > CHANGE_FASTER || (finding->matters && finding->is_sure))
+        return by_change[finding->change];
+    if (!finding->matters)
+        return SECTION_SLIGHT;
+    return finding->change == CHANGE_SLOWER ? SECTION_MAYBE_SLOWER : SECTION_MAYBE_FASTER;
 }
 
 static void write_wrapped(GString *out, const struct screen *screen, enum ink ink, int indent,
@@ -96,15 +103,21 @@ static void append_figure(GString *text, const struct comparison *comparison, co
     g_string_append_printf(text, "%s %s, ", title, values->str);
 }
 
+static char *size_of(const struct finding *finding)
+{
+    if (finding->change == CHANGE_NEW)
+        return g_strdup("new");
+    if (finding->ratio < 2)
+        return g_strdup_printf("%+.0f%%", 100 * (finding->ratio - 1));
+    return g_strdup_printf("×%.*f", finding->ratio < 10, fmin(finding->ratio, 999999));
+}
+
 static void write_subject(GString *out, const struct comparison *comparison, const struct screen *screen,
                           const struct subject *subject)
 {
     const struct finding *finding = &subject->finding;
     const struct symbol *symbol = &subject->symbol;
-    g_autofree char *size = finding->change == CHANGE_NEW ? g_strdup("new")
-                            : finding->ratio < 2  ? g_strdup_printf("%+.0f%%", 100 * (finding->ratio - 1))
-                            : finding->ratio < 10 ? g_strdup_printf("×%.1f", finding->ratio)
-                                                  : g_strdup_printf("×%.0f", fmin(finding->ratio, 999999));
+    g_autofree char *size = size_of(finding);
     g_autofree char *why = explain(finding, screen);
     g_autofree char *name =
         name_shorten(symbol->name, MAX(screen->width - INDENT - 2 - text_width(why), screen->width / 3));
@@ -116,8 +129,7 @@ static void write_subject(GString *out, const struct comparison *comparison, con
         if (measure == MEASURE_P50 || measure == MEASURE_P99 || measure == MEASURE_CALLS ||
             measure == (int)finding->measure)
             append_figure(facts, comparison, subject, measure, CHANGES_MEASURES[measure]);
-    g_string_append_printf(facts, "%s of the time%s", number_percent(finding->share).text,
-                           finding->matters ? "" : ": too little to matter");
+    g_string_append_printf(facts, "%s of the time", number_percent(finding->share).text);
     if (symbol->file)
         g_string_append_printf(facts, ", %s:%d", text_base_name(symbol->file), symbol->line);
     write_wrapped(out, screen, INK_FAINT, INDENT, facts->str);
@@ -141,8 +153,9 @@ static unsigned write_section(GString *out, const struct comparison *comparison,
         }
         g_autofree char *name = short_name(subject, screen);
         g_string_append_printf(names, "%s%s", count > 1 ? ", " : "", name);
-        if (subject->finding.matters)
-            g_string_append_printf(names, " (%s)", number_percent(subject->finding.share).text);
+        g_autofree char *size = section == SECTION_SLIGHT ? size_of(&subject->finding) : NULL;
+        if (size || subject->finding.matters)
+            g_string_append_printf(names, " (%s)", size ? size : number_percent(subject->finding.share).text);
     }
     write_wrapped(out, screen, INK_PLAIN, INDENT, names->str);
     if (count > LAYOUT[section].most)

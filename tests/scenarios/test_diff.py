@@ -4,7 +4,7 @@ import shutil
 
 import pytest
 
-from harness import CYGPROF
+from harness import CYGPROF, ROOT
 
 LENIENT = "--fail-over", "200%"
 
@@ -86,6 +86,21 @@ def test_a_skipped_function_is_neither_gone_nor_a_regression(box, build):
     result = compare(box, *LENIENT, "old", "new")
     assert not result["fails"] and names(result, "retired") == {"overload"} and not names(result, "gone")
     assert any("CYGPROF_OVERHEAD" in warning for warning in result["warnings"])
+
+
+def test_runs_left_from_another_build_are_pointed_out(box, build):
+    record(box, "old", build("versions.cpp"), runs=2)
+    record(box, "new", build("versions.cpp", "-DNEW -DSLOW=2", "gcc-O2"))
+    assert not any("different builds" in warning for warning in compare(box, "old", "new")["warnings"])
+    shutil.move(min((box.folder / "old").iterdir()), box.folder / "new")
+    assert any("in NEW are of different builds" in warning for warning in compare(box, "old", "new")["warnings"])
+
+
+def test_only_what_was_called_is_compared(box, build):
+    record(box, "runs", build("marked.c", f"-I{ROOT}/include"))
+    result = compare(box, "runs", "runs")
+    assert sorted(function["name"] for function in result["functions"]) == ["main", "task", "zone"]
+    assert any("runs are short" in warning for warning in result["warnings"])
 
 
 def test_unusable_input_is_never_a_pass_or_a_regression(box, build):

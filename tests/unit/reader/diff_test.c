@@ -29,13 +29,13 @@ struct script {
 
 static struct script usual_script(void)
 {
-    return (struct script){{[MAIN] = {"main", -1, 1, 1e5},
-                            [HANDLE] = {"handle", MAIN, 1000, 200},
-                            [PARSE] = {"parse", HANDLE, 1000, 3000},
-                            [LOOKUP] = {"lookup", HANDLE, 1000, 10000},
-                            [FORMAT] = {"format", HANDLE, 1000, 5000},
-                            [RARE] = {"rare", MAIN, 20, 2000},
-                            [EXTRA] = {"extra", HANDLE, 0, 0}},
+    return (struct script){{[MAIN] = {"main", -1, 1, .self_ns = 1e5},
+                            [HANDLE] = {"handle", MAIN, 1000, .self_ns = 200},
+                            [PARSE] = {"parse", HANDLE, 1000, .self_ns = 3000},
+                            [LOOKUP] = {"lookup", HANDLE, 1000, .self_ns = 10000},
+                            [FORMAT] = {"format", HANDLE, 1000, .self_ns = 5000},
+                            [RARE] = {"rare", MAIN, 20, .self_ns = 2000},
+                            [EXTRA] = {"extra", HANDLE, 0, .self_ns = 0}},
                            ROLES,
                            1};
 }
@@ -193,6 +193,8 @@ static const struct {
     /* Too little of the time to matter, until it grows. */
     {NULL, RUNS, 0, 1, 1, {SET(RARE, self_ns, 6000)}},
     {"rare", RUNS, MEASURE_P50, 1, 1, {SET(RARE, self_ns, 60000)}},
+    /* No more than a cold start varies by. */
+    {NULL, RUNS, 0, 1, 1, {SET(RARE, self_ns, 20000)}},
     /* The machine, and the code. */
     {NULL, RUNS, 0, 1, 1.6, {{0}}},
     {NULL, RUNS, 0, 1.6, 1, {{0}}},
@@ -278,6 +280,40 @@ START_TEST(a_retired_function_is_compared_within_its_caller)
 }
 END_TEST
 
+START_TEST(a_renamed_function_is_blamed_only_for_its_growth)
+{
+    struct script old = usual_script(), new = old;
+    new.parts[LOOKUP].name = "find";
+    new.parts[_i ? LOOKUP : PARSE].self_ns += 5000;
+    g_autoptr(comparison_t) comparison = judge(&old, &new, RUNS, 0);
+    assert_cause(comparison, _i ? "find" : "parse");
+    ck_assert_str_eq(finding_of(comparison, "handle")->cause->symbol.name, _i ? "find" : "parse");
+    ck_assert_int_eq(finding_of(comparison, "find")->fails, _i);
+}
+END_TEST
+
+/* It takes about as long on both sides, but the rest of the old runs was slow when it was. */
+START_TEST(brief_code_need_not_share_the_pace_of_its_run)
+{
+    static const double brief_ms[2 * RUNS] = {2, 4, 4, 4, 4, 4, 4, 4, 4, 4};
+    static const double paces[2 * RUNS] = {1, 1.42, 1.42, 1.42, 1.42, 1, 1, 1, 1, 1};
+    g_autoptr(GRand) random = g_rand_new_with_seed(1);
+    g_autoptr(comparison_t) comparison = comparison_new(RUNS, RUNS);
+    for (unsigned run = 0; run < 2 * RUNS; run++) {
+        struct script script = usual_script();
+        add_crowd(&script);
+        script.pace = paces[run];
+        script.parts[RARE] = (struct part){"rare", MAIN, 20, brief_ms[run] * 1e6 / 20, .is_steady = true};
+        unsigned turn = 2 * (run % RUNS) + run / RUNS;
+        g_autoptr(profile_t) profile = play(&script, turn, random);
+        comparison_add(comparison, profile);
+    }
+    findings_make(comparison, 0.1);
+    ck_assert(comparison->is_alternated && finding_of(comparison, "rare")->matters);
+    assert_cause(comparison, NULL);
+}
+END_TEST
+
 /* Parts with the same letter are the same function; each has its own duration, so a wrong pair would show. */
 static const struct renaming {
     struct role_name {
@@ -342,6 +378,8 @@ TCase *diff_tests(void)
     tcase_add_loop_test(tests, callers_follow_their_cause_in_both_directions, 0, 2);
     tcase_add_test(tests, a_run_of_fixed_length_makes_more_calls_as_it_gets_faster);
     tcase_add_loop_test(tests, a_retired_function_is_compared_within_its_caller, 0, 2);
+    tcase_add_loop_test(tests, a_renamed_function_is_blamed_only_for_its_growth, 0, 2);
+    tcase_add_test(tests, brief_code_need_not_share_the_pace_of_its_run);
     ADD_TABLE_TEST(tests, functions_are_followed_across_a_rebuild, RENAMINGS);
     tcase_add_test(tests, the_t_distribution_has_its_tabulated_points);
     return tests;
