@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <math.h>
+#include <unistd.h>
 
 #include "symbolizer/analysis/collect.h"
 #include "symbolizer/base/files.h"
@@ -9,6 +10,8 @@
 #include "symbolizer/dump/control.h"
 #include "symbolizer/dump/find.h"
 #include "symbolizer/model/subtract.h"
+
+enum { START_WAIT_MS = 3000, START_STEP_MS = 20 };
 
 /* One process, as last seen. */
 struct watched {
@@ -55,16 +58,17 @@ static bool is_running(const struct watched *watched)
 static struct watched *read_dump(struct watch *watch, const char *path, GError **error)
 {
     struct stat status;
-    g_auto(file_fd) fd = file_open(path, O_RDONLY, &status, error);
+    file_fd fd = file_open(path, O_RDONLY, &status, error);
     g_autoptr(image_t) image = fd < 0 ? NULL : image_glance(path, fd, error);
     g_autoptr(records_t) records = image ? records_parse(image, error) : NULL;
-    if (!records)
+    if (!records) {
+        file_close(fd);
         return NULL;
+    }
     struct collector *collector = collect_begin(watch->symbols, &NO_FILTER);
     collect_add(collector, records);
     struct watched *watched = SCRATCH_NEW(struct watched, 1);
     *watched = (struct watched){fd, *records->header, collect_end(collector), NULL};
-    fd = -1;
     return watched;
 }
 
@@ -165,13 +169,27 @@ void watch_look(struct watch *watch)
     watch->looked_us = now_us;
 }
 
+/* In `./server & cygprof top $!`, the server may not have reached its first hook yet. */
+static char *await_dump(const char *pid, GError **error)
+{
+    g_autofree char *process = g_build_filename("/proc", pid, "exe", NULL);
+    for (int waited_ms = 0; waited_ms < START_WAIT_MS && access(process, F_OK) == 0;
+         waited_ms += START_STEP_MS) {
+        char *path = control_find_dump(pid, NULL);
+        if (path)
+            return path;
+        g_usleep(START_STEP_MS * G_TIME_SPAN_MILLISECOND);
+    }
+    return control_find_dump(pid, error);
+}
+
 static GPtrArray *find_first(const struct watch *watch, GError **error)
 {
     if (watch->is_folder) {
         g_autoptr(GPtrArray) running = find_running(watch->target, 0);
         return running->len ? g_steal_pointer(&running) : find_newest_run(watch->target, error);
     }
-    g_autofree char *path = watch->is_pid ? control_find_dump(watch->target, error) : g_strdup(watch->target);
+    g_autofree char *path = watch->is_pid ? await_dump(watch->target, error) : g_strdup(watch->target);
     return path ? find_named((char *[]){path, NULL}, error) : NULL;
 }
 
@@ -231,10 +249,14 @@ static void combine(struct profile *into, const struct profile *from,
 {
     for (unsigned i = 0; i < from->functions->len; i++) {
         const struct function *function = from->functions->pdata[i];
-        how(&function_in(into, function)->figures, &function->figures);
+        /* A profile also names what is never called, such as frames and counters. */
+        if (function->retired || !figures_are_empty(&function->figures))
+            how(&function_in(into, function)->figures, &function->figures);
     }
     for (unsigned i = 0; i < from->edges->len; i++) {
         const struct edge *edge = from->edges->pdata[i];
+        if (figures_are_empty(&edge->figures))
+            continue;
         how(&profile_edge(into, function_in(into, edge->parent), function_in(into, edge->function))->figures,
             &edge->figures);
     }
@@ -247,6 +269,7 @@ scene_t watch_scene(const struct watch *watch, bool wants_whole)
     scene_t scene = {.profile = profile_new(), .first = process_of(first), .processes = all->len};
     for (unsigned i = 0; i < all->len; i++) {
         const struct watched *watched = all->pdata[i];
+        scene.is_mixed |= !g_str_equal(process_of(watched->now)->name, scene.first->name);
         scene.running += is_running(watched);
         scene.paused += is_running(watched) && control_is_paused(&watched->header);
     }

@@ -19,6 +19,7 @@ typedef struct {
     struct profile *profile;     /* its functions, edges and warnings */
     const struct process *first; /* lasts until the next look */
     unsigned processes, running, paused;
+    bool is_mixed; /* they are not all of the first one's program */
     bool is_whole; /* the figures are all since the start or a clear, and not those of an interval */
     double span_ns;
     const char *news; /* what befell a process during the interval, or NULL */

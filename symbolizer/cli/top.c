@@ -2,6 +2,7 @@
 #include <curses.h>
 #include <locale.h>
 #include <signal.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 #include "symbolizer/cli/cli.h"
@@ -152,6 +153,10 @@ int cli_top(char **argv, GError **error)
         error_set(error, "give one dump or pid. For several processes, name the folder of their dumps.");
         return STATUS_UNUSABLE;
     }
+    /* Each process takes two descriptors, and one that could not be opened would go unseen. */
+    struct rlimit files = {0};
+    if (getrlimit(RLIMIT_NOFILE, &files) == 0)
+        setrlimit(RLIMIT_NOFILE, &(struct rlimit){files.rlim_max, files.rlim_max});
     g_autoptr(watch_t) watch = watch_new(*targets ? *targets : ".", error);
     return watch && show(watch, error) ? STATUS_OK : STATUS_UNUSABLE;
 }

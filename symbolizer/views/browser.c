@@ -15,12 +15,12 @@ enum { HEADING_LINES = 3, FRAME_LINES = HEADING_LINES + 1 };
 /* Their widths are fixed, so that nothing jumps between looks. On a narrow screen the highest `spare` goes
  * first. The name comes last. */
 static const struct lane {
-    enum column_id id;
     const char *title;
+    enum column_id id;
     int spare;
-} LANES[] = {{COLUMN_SELF, "self%", 2},   {COLUMN_TOTAL, "total%", 5}, {COLUMN_CALLS, "calls/s", 0},
-             {COLUMN_P50, "p50", 3},      {COLUMN_P99, "p99", 1},      {COLUMN_MAX, "max", 4},
-             {COLUMN_NAME, "function", 0}};
+} LANES[] = {{"self%", COLUMN_SELF, 2},   {"total%", COLUMN_TOTAL, 5}, {"calls/s", COLUMN_CALLS, 0},
+             {"p50", COLUMN_P50, 3},      {"p99", COLUMN_P99, 1},      {"max", COLUMN_MAX, 4},
+             {"function", COLUMN_NAME, 0}};
 enum { LANE_COUNT = G_N_ELEMENTS(LANES), NAME_LANE = LANE_COUNT - 1 };
 
 enum part { PART_NONE, PART_FUNCTION, PART_CALLER, PART_CALLEE };
@@ -217,7 +217,8 @@ static char *figure_text(const struct row *row, enum column_id id, double span_n
 {
     unsigned per_mille = column_get(id)->per_mille;
     struct cell cell = cell_get(row, id);
-    if (!cell.known || (per_mille && !figures_support(row->figures, per_mille)))
+    bool is_unseen = row->function->retired && figures_are_empty(row->figures);
+    if (!cell.known || is_unseen || (per_mille && !figures_support(row->figures, per_mille)))
         return g_strdup("");
     if (id == COLUMN_CALLS)
         return g_strdup(rate_text(cell.number, span_ns).text);
@@ -273,8 +274,8 @@ static char *heading_text(const struct browser *browser, const scene_t *scene)
                                                           : "running";
     g_autofree char *who = scene->processes > 1 ? g_strdup_printf("%u processes", scene->processes)
                                                 : g_strdup_printf("pid %u", scene->first->pid);
-    return g_strdup_printf("%s%s (%s): %s, %s calls/s over %s %s", browser->is_frozen ? "[frozen] " : "",
-                           scene->first->name, who, state,
+    return g_strdup_printf("%s%s%s (%s): %s, %s calls/s over %s %s", browser->is_frozen ? "[frozen] " : "",
+                           scene->first->name, scene->is_mixed ? " and others" : "", who, state,
                            rate_text(profile_calls(scene->profile), scene->span_ns).text,
                            scene->is_whole ? "all" : "the last", number_duration(scene->span_ns).text);
 }
@@ -297,10 +298,11 @@ static char *status_text(const struct browser *browser, const scene_t *scene, co
 
 static char *help_text(const struct browser *browser, int width)
 {
-    static const char *const browsing[] = {"q quit", "/ search",    "s sort",       "Enter step in",
-                                           "a all",  "+- interval", "Space freeze", NULL};
-    static const char *const focused[] = {"q quit", "Esc back",    "Enter step in", "s sort",
-                                          "a all",  "+- interval", "Space freeze",  NULL};
+    g_autofree char *every = g_strdup_printf("+- every %gs", browser->interval_ms / 1e3);
+    const char *const browsing[] = {"q quit", "/ search", "s sort",       "Enter step in",
+                                    "a all",  every,      "Space freeze", NULL};
+    const char *const focused[] = {"q quit", "Esc back", "Enter step in", "s sort",
+                                   "a all",  every,      "Space freeze",  NULL};
     static const char *const typing[] = {"Enter keep", "Esc cancel", "* and ? match anything", NULL};
     const char *const *keys = browser->is_typing ? typing : focus_of(browser) ? focused : browsing;
     GString *text = g_string_new(*keys++);

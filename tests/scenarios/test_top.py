@@ -7,7 +7,7 @@ import time
 
 import pytest
 
-from harness import CHECKED_READER, ENVIRONMENT, TIME_LIMIT_S, read_line, wait
+from harness import CHECKED_READER, ENVIRONMENT, ROOT, TIME_LIMIT_S, read_line, wait
 
 EPOCH = slice(64, 68)
 
@@ -43,6 +43,7 @@ class Terminal:
     def hurry(self):
         self.shows("q quit")
         self.press("-", "-")
+        self.shows("every 0.25s")
 
 
 @pytest.fixture
@@ -103,6 +104,26 @@ def test_the_figures_are_those_of_the_interval(box, build, terminal):
     terminal.shows(r"over all.*ms  step")
     terminal.press("C-c")
     terminal.shows("status 0\nrestored")
+
+
+def test_only_what_was_called_is_listed(box, build, terminal):
+    box.profile(build("marked.c", f"-I{ROOT}/include"))
+    terminal.open()
+    assert sorted(functions(terminal.shows("q quit"))) == ["main", "task", "zone"]
+
+
+def test_a_program_that_is_still_starting_is_waited_for(box, build, terminal):
+    program = box.start("sh", "-c", f"sleep 1; exec {build('watched.c')}")
+    terminal.open(program.pid)
+    terminal.shows(rf"watched \(pid {program.pid}\): running")
+
+
+def test_a_retired_function_has_no_rate_and_a_mix_of_programs_says_so(box, build, start_puppet, terminal):
+    start_puppet(SKIP="tiny").tell("serve 1")
+    read_line(box.start(build("watched.c")))
+    terminal.open()
+    terminal.hurry()
+    terminal.shows(r"and others \(2 processes\).*over the last.* 0 +handle_request.*^ +tiny †")
 
 
 def test_a_busy_program_is_never_held(start_puppet, terminal):
