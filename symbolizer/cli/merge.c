@@ -1,3 +1,4 @@
+/* cygprof merge: many dumps -> one that reads anywhere. */
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
@@ -111,6 +112,21 @@ static bool write_output(const char *output, GBytes *file, GError **error)
            error_set(error, "cannot write %s: %s.", output, fault->message);
 }
 
+/* People delete the inputs after a merge, so they must hear of it now. */
+static void note_repeats(const struct catalog *catalog, const GArray *recordings)
+{
+    g_autoptr(GHashTable) seen = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    struct mention repeated = {0};
+    for (unsigned i = 0; i < recordings->len; i++)
+        for (unsigned j = 0; j < recordings_at(recordings, i)->processes->len; j++) {
+            const struct process *process = recording_process(recordings_at(recordings, i), j);
+            if (process->born_unix_ns && !g_hash_table_add(seen, process_identity(process)))
+                mention_add(&repeated, process);
+        }
+    mention_warn(catalog->profile, &repeated, "comes again in these dumps, and its calls count each time.");
+    g_free(repeated.name);
+}
+
 static void say_losses(const struct catalog *catalog, const GArray *recordings)
 {
     g_autoptr(GPtrArray) advice = symbols_advice(catalog->symbols);
@@ -146,6 +162,7 @@ int cli_merge(char **argv, GError **error)
     g_autoptr(GBytes) file = packed_wrap(body, error);
     if (!file || !write_output(options.output, file, error))
         return STATUS_UNUSABLE;
+    note_repeats(&catalog, recordings);
     say_losses(&catalog, recordings);
     return STATUS_OK;
 }

@@ -10,6 +10,8 @@ static const struct shown_column SHOWN[] = {
     {COLUMN_SLOWEST_RANK, 0}, {COLUMN_FUNCTION, 0},    {COLUMN_PARENT, 2}, {COLUMN_RANK_MAX, 0},
     {COLUMN_RANK_MEAN, 1},    {COLUMN_RANK_STDDEV, 4}, {COLUMN_RANKS, 3},  {COLUMN_END, 0}};
 
+static const double RIVAL_PART = 0.8;
+
 static bool is_any_unknown(const struct profile *profile)
 {
     for (unsigned i = 0; i < profile->edges->len; i++)
@@ -18,12 +20,58 @@ static bool is_any_unknown(const struct profile *profile)
     return false;
 }
 
+static double excess_ns(const struct profile *profile, const struct edge *edge)
+{
+    return edge->ranks.max_ns - edge->ranks.sum_ns / (double)profile->ranks;
+}
+
+static bool has_repeated_rank(const struct profile *profile)
+{
+    g_autoptr(GHashTable) seen = g_hash_table_new(g_int_hash, g_int_equal);
+    for (unsigned i = 0; i < profile->processes->len; i++) {
+        struct process *process = profile->processes->pdata[i];
+        if (process->rank >= 0 && !g_hash_table_add(seen, &process->rank))
+            return true;
+    }
+    return false;
+}
+
+/* Work and the wait for it stand out alike if half the ranks do each, and nothing tells which is which. */
+static const struct edge *find_rival(const struct profile *profile, const GPtrArray *edges)
+{
+    const struct edge *worst = edges->pdata[0];
+    for (unsigned i = 1; i < edges->len; i++) {
+        const struct edge *edge = edges->pdata[i];
+        if (edge->slowest_rank != worst->slowest_rank)
+            return excess_ns(profile, edge) >= RIVAL_PART * excess_ns(profile, worst) ? edge : NULL;
+    }
+    return NULL;
+}
+
+static void write_heading(GString *out, const struct report *report, const GPtrArray *edges)
+{
+    const struct edge *worst = edges->pdata[0], *rival = find_rival(report->profile, edges);
+    struct number_text ranks = number_count(report->profile->ranks);
+    g_autofree char *name = name_shorten(worst->function->symbol.name, report->screen.width / 3);
+    if (!rival) {
+        ink_line(out, &report->screen, INK_STRONG, "Uneven over the %s ranks: rank %d is the slowest, in %s",
+                 ranks.text, worst->slowest_rank, name);
+        return;
+    }
+    ink_line(out, &report->screen, INK_STRONG,
+             "Uneven over the %s ranks: one of ranks %d and %d may be waiting for the other", ranks.text,
+             MIN(worst->slowest_rank, rival->slowest_rank), MAX(worst->slowest_rank, rival->slowest_rank));
+}
+
 void ranks_write(GString *out, const struct report *report, int most)
 {
     const struct profile *profile = report->profile;
     if (profile->ranks < 2)
         return;
     g_string_append_c(out, '\n');
+    if (has_repeated_rank(profile))
+        ink_line(out, &report->screen, INK_PLAIN,
+                 "Some rank has several processes, as in several jobs. Each counts as a rank.");
     struct number_text ranks = number_count(profile->ranks);
     g_autoptr(GPtrArray) edges = spreads_find_uneven(profile, report->query);
     if (edges->len == 0) {
@@ -41,10 +89,7 @@ void ranks_write(GString *out, const struct report *report, int most)
             .function = edge->function, .parent = edge->parent, .figures = &edge->figures, .edge = edge};
         g_array_append_val(rows, row);
     }
-    const struct edge *worst = edges->pdata[0];
-    g_autofree char *name = name_shorten(worst->function->symbol.name, report->screen.width / 3);
-    ink_line(out, &report->screen, INK_STRONG, "Uneven over the %s ranks: rank %d is the slowest, in %s",
-             ranks.text, worst->slowest_rank, name);
+    write_heading(out, report, edges);
     struct report unsorted = *report;
     unsorted.sort = report->view->default_sort;
     table_write(out, &unsorted,

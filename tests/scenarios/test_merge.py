@@ -126,6 +126,8 @@ def test_a_process_that_comes_twice_is_pointed_out(box, build):
     merge(box, "all.dump")
     assert box.report().warnings == []
     assert box.report(".").warns("comes again")
+    assert "comes again" in merge(box, "twice", ".")
+    assert sum("comes again" in warning for warning in box.report("twice").warnings) == 1
 
 
 def test_a_bad_input_is_named_and_nothing_is_lost(box, build):

@@ -41,6 +41,15 @@ def test_a_ranks_threads_count_together(box, build):
     assert edge["rank_mean_ns"] == pytest.approx(edge["total_ns"] / 2, abs=2)
 
 
+def test_of_two_ranks_the_one_that_waits_is_not_called_the_slowest(box, build):
+    for rank in range(2):
+        as_rank(box, rank, build("turns.c"), rank)
+    assert "one of ranks 0 and 1 may be waiting for the other" in box.read(".").out
+    assert "several processes" not in box.read(".").out
+    as_rank(box, 1, build("turns.c"), 1)
+    assert "Some rank has several processes" in box.read(".").out
+
+
 def test_without_mpi_there_are_no_ranks(box, build):
     box.profile(build("simple.c"))
     box.profile(build("simple.c"))
