@@ -205,30 +205,47 @@ struct fit {
     double variance, rise, chance;
 };
 
-/* A weighted t-test, for a function that follows the pace with this sensitivity. */
+/* Weighted means by side, and the squares around them. */
+struct scatter {
+    double weights[SIDES], means[SIDES], squares;
+};
+
+static void scatter_add(struct scatter *scatter, enum side side, double value, double weight)
+{
+    double before = value - scatter->means[side];
+    scatter->weights[side] += weight;
+    scatter->means[side] += before * weight / scatter->weights[side];
+    scatter->squares += weight * before * (value - scatter->means[side]);
+}
+
+/* A weighted t-test, for a function that follows the pace with this sensitivity. That was chosen to fit these
+ * same runs, so it costs a degree of freedom, and its error counts as far as the sides differ in pace. */
 static struct fit fit_to(const struct comparison *comparison, const double *values, const double *paces,
                          double sensitivity, enum side higher)
 {
-    double weights[SIDES] = {0}, means[SIDES] = {0}, squares = 0;
+    struct scatter corrected = {0}, pace = {0};
     unsigned count = 0;
     for (unsigned run = 0; run < comparison->run_count; run++) {
         if (isnan(values[run]))
             continue;
         enum side side = comparison->runs[run].side;
         double weight = 1 / (1 + pow(paces[run] / HALF_WEIGHT_PACE, 2));
-        double value = values[run] - sensitivity * paces[run], before = value - means[side];
-        weights[side] += weight;
-        means[side] += before * weight / weights[side];
-        squares += weight * before * (value - means[side]);
+        scatter_add(&corrected, side, values[run] - sensitivity * paces[run], weight);
+        scatter_add(&pace, side, paces[run], weight);
         count++;
     }
     if (count <= SIDES)
         return (struct fit){0, 0, 1};
-    double variance = squares / (count - SIDES) * pow(comparison->is_alternated ? 1 : BATCH_DEVIATION, 2) +
+    unsigned degrees = MAX(count - SIDES - (pace.squares > 0), 1);
+    double variance = corrected.squares / degrees * pow(comparison->is_alternated ? 1 : BATCH_DEVIATION, 2) +
                       pow(LEAST_DEVIATION, 2);
-    double error = sqrt(variance * (1 / weights[SIDE_OLD] + 1 / weights[SIDE_NEW]));
-    double rise = means[higher] - means[!higher], drift = comparison->is_alternated ? 0 : BATCH_DRIFT;
-    return (struct fit){variance, rise, noise_t_tail((rise - drift) / error, count - SIDES)};
+    /* At worst it is anywhere in its range. */
+    double sensitivity_variance = fmin(variance / pace.squares, pow(MOST_SENSITIVITY, 2) / 12);
+    double error = sqrt(variance * (1 / corrected.weights[SIDE_OLD] + 1 / corrected.weights[SIDE_NEW]) +
+                        sensitivity_variance * pow(pace.means[SIDE_NEW] - pace.means[SIDE_OLD], 2));
+    double rise = corrected.means[higher] - corrected.means[!higher];
+    double drift = comparison->is_alternated ? 0 : BATCH_DRIFT;
+    return (struct fit){variance, rise, noise_t_tail((rise - drift) / error, degrees)};
 }
 
 double noise_plain_rise(const struct noise *noise, const struct subject *subject, enum measure measure,

@@ -5,14 +5,15 @@
 #include "symbolizer/base/numbers.h"
 #include "symbolizer/base/scratch.h"
 
+enum { MANY_CALLS = 300 };
+
 /* A p99 with fewer than a few calls above it is chance. */
 static const struct percentile {
     enum measure measure;
     double fraction, least_calls;
-} PERCENTILES[] = {{MEASURE_P1, 0.01, 10}, {MEASURE_P50, 0.5, 3}, {MEASURE_P99, 0.99, 300}};
+} PERCENTILES[] = {{MEASURE_P1, 0.01, 10}, {MEASURE_P50, 0.5, 3}, {MEASURE_P99, 0.99, MANY_CALLS}};
 
-/* The sum of a function's calls, over its total. */
-static const double LEAST_RECURSION = 1.01;
+static const double NOTABLE_PART = 0.01;
 
 static struct reading reading_of(double calls, double amounts)
 {
@@ -60,20 +61,18 @@ static double disturbed_calls(const struct histogram *histogram, double usual_ns
 static void read_percentiles(struct reading *reading, const struct figures *figures)
 {
     double usual_ns = fmin(figures_percentile(figures, 500), reading->of[MEASURE_MEAN]);
-    double all = (double)figures->finished.count;
-    /* In recursion, time that the total loses once is lost to every call that is open. */
-    double depth = fmax(figures->finished.sum_ns / figures->total_ns, 1);
-    double lost_ns = figures->total_ns - reading->total_ns;
-    double kept = all - disturbed_calls(&figures->histogram, usual_ns, depth * lost_ns);
-    if (figures->unbucketed || kept <= all / 2)
+    double all = (double)figures->finished.count, lost_ns = figures->total_ns - reading->total_ns;
+    double kept = all - disturbed_calls(&figures->histogram, usual_ns, lost_ns);
+    /* In recursion, every open call loses what the total loses once, so more are disturbed than are found.
+     * They make the whole tail, and among few calls the median too. */
+    bool has_more_disturbed = figures->finished.sum_ns > (1 + NOTABLE_PART) * figures->total_ns &&
+                              lost_ns > NOTABLE_PART * figures->total_ns;
+    if (figures->unbucketed || kept <= all / 2 || (has_more_disturbed && kept < MANY_CALLS))
         return;
     for (const struct percentile *at = PERCENTILES; at < PERCENTILES + G_N_ELEMENTS(PERCENTILES); at++)
-        if (kept >= at->least_calls)
+        if (kept >= at->least_calls && !(has_more_disturbed && at->measure == MEASURE_P99))
             reading->of[at->measure] =
                 histogram_at_rank(&figures->histogram, number_round(ceil(kept * at->fraction)));
-    /* The depth at those moments is a guess, and a few calls too many are the whole tail. */
-    if (depth > LEAST_RECURSION && lost_ns > reading->of[MEASURE_P99])
-        reading->of[MEASURE_P99] = NAN;
 }
 
 static struct reading read_figures(const struct figures *figures, double hooks_ns)

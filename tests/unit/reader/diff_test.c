@@ -198,7 +198,9 @@ static const struct {
     /* The machine, and the code. */
     {NULL, RUNS, 0, 1, 1.6, {{0}}},
     {NULL, RUNS, 0, 1.6, 1, {{0}}},
-    {"lookup", RUNS, MEASURE_P50, 1, 1.6, {SET(LOOKUP, self_ns, 12500)}},
+    /* The first may only feel the machine more than the others do. No code feels it as much as the second. */
+    {NULL, RUNS, 0, 1, 1.6, {SET(LOOKUP, self_ns, 12500)}},
+    {"lookup", RUNS, MEASURE_P50, 1, 1.6, {SET(LOOKUP, self_ns, 30000)}},
     {"lookup",
      RUNS,
      MEASURE_P50,
@@ -314,6 +316,23 @@ START_TEST(brief_code_need_not_share_the_pace_of_its_run)
 }
 END_TEST
 
+/* A preemption of 10 ms caught 20 nested calls, and the total has it once. */
+START_TEST(time_lost_in_recursion_is_no_tail)
+{
+    g_autoptr(profile_t) profile = profile_new();
+    struct figures *figures = &profile_function(profile, NULL, 1)->figures;
+    histogram_add(&figures->histogram, 1000, 980);
+    histogram_add(&figures->histogram, 10e6, 20);
+    figures->calls = 1000;
+    figures->finished = (struct moments){1000, 201e6, 0, 10e6};
+    figures->total_ns = 11e6;
+    figures->total_off.preempted_ns = _i ? 10e6 : 0;
+    g_autofree struct reading *reading = readings_new(profile);
+    ck_assert_double_eq_tol(reading->of[MEASURE_P50], 1000, 20);
+    ck_assert(_i ? isnan(reading->of[MEASURE_P99]) : reading->of[MEASURE_P99] > 9e6);
+}
+END_TEST
+
 /* Parts with the same letter are the same function; each has its own duration, so a wrong pair would show. */
 static const struct renaming {
     struct role_name {
@@ -380,6 +399,7 @@ TCase *diff_tests(void)
     tcase_add_loop_test(tests, a_retired_function_is_compared_within_its_caller, 0, 2);
     tcase_add_loop_test(tests, a_renamed_function_is_blamed_only_for_its_growth, 0, 2);
     tcase_add_test(tests, brief_code_need_not_share_the_pace_of_its_run);
+    tcase_add_loop_test(tests, time_lost_in_recursion_is_no_tail, 0, 2);
     ADD_TABLE_TEST(tests, functions_are_followed_across_a_rebuild, RENAMINGS);
     tcase_add_test(tests, the_t_distribution_has_its_tabulated_points);
     return tests;
