@@ -13,7 +13,7 @@ enum role { MAIN, HANDLE, PARSE, LOOKUP, FORMAT, RARE, EXTRA, ROLES };
 /* A function's own part in one run. It is called only by `parent`, which comes before it. */
 struct part {
     const char *name;
-    int parent;
+    ptrdiff_t parent;
     double calls, self_ns;
     double tail_ns;             /* added to one call in 20 */
     double preempted_ns;        /* likewise */
