@@ -41,6 +41,7 @@
 #endif
 
 enum {
+    CYGPROF_GL_LIST_INDEX_ = 0x0b33,
     CYGPROF_GL_RENDERER_ = 0x1f01,
     CYGPROF_GL_VERSION_ = 0x1f02,
     CYGPROF_GL_EXTENSIONS_ = 0x1f03,
@@ -73,7 +74,7 @@ typedef cygprof_gl_function_ (*cygprof_gl_finder_)(const char *name);
 struct cygprof_gl_ {
     cygprof_gl_finder_ find;
     unsigned flags;
-    unsigned is_examined, has_statistics, has_query_buffer, must_flush, is_counting;
+    unsigned is_examined, has_statistics, has_query_buffer, has_lists, must_flush, is_counting;
     __UINT64_TYPE__ clock_mask;            /* 0 if there are no timestamps */
     unsigned witness;                      /* a query that exists for as long as the context does */
     unsigned running[CYGPROF_GPU_COUNTS_]; /* the statistics of the stretch under way */
@@ -128,6 +129,15 @@ CYGPROF_GL_HELPER_ int cygprof_gl_has_(const struct cygprof_gl_ *gl, int version
     return version >= since;
 }
 
+/* A query would go into the display list, and be issued again at each call of that. */
+CYGPROF_GL_HELPER_ int cygprof_gl_is_in_list_(const struct cygprof_gl_ *gl)
+{
+    int list = 0;
+    if (gl->has_lists)
+        gl->GetIntegerv(CYGPROF_GL_LIST_INDEX_, &list);
+    return list != 0;
+}
+
 #define CYGPROF_GL_FIND_(name) (gl->name = CYGPROF_GL_RECAST_(__typeof__(gl->name), gl->find("gl" #name)))
 
 /* Asks only what this context is sure to know, so that it raises no error. */
@@ -146,6 +156,10 @@ CYGPROF_GL_HELPER_ void cygprof_gl_examine_(struct cygprof_gl_ *gl)
     if (!text || text[0] < '3' || text[0] > '9' || text[1] != '.')
         return;
     version = (text[0] - '0') * 10 + text[2] - '0';
+    gl->has_lists = cygprof_gl_has_(gl, version, __INT_MAX__, "GL_ARB_compatibility") != 0;
+    gl->is_examined = !cygprof_gl_is_in_list_(gl);
+    if (!gl->is_examined)
+        return;
     bits = cygprof_gl_has_(gl, version, 33, "GL_ARB_timer_query")
                ? cygprof_gl_about_(gl, CYGPROF_GL_TIMESTAMP_, CYGPROF_GL_QUERY_COUNTER_BITS_)
                : 0;
@@ -250,7 +264,7 @@ CYGPROF_GL_HELPER_ struct cygprof_gpu_zone_ *cygprof_gl_begin_(const struct cygp
         cygprof_gl_collect_(gpu, gl, 0);
     if (!zone || !gl)
         return CYGPROF_NULL_;
-    zone->is_lost = !gl->clock_mask;
+    zone->is_lost = !gl->clock_mask || cygprof_gl_is_in_list_(gl);
     if (zone->is_lost)
         return zone;
     if (!zone->own[CYGPROF_GL_BEGINNING_])

@@ -39,7 +39,15 @@ static GLuint program_of(const char *vertex, const char *fragment)
 
 static void set_up(void)
 {
-    EGLint version[] = {EGL_CONTEXT_MAJOR_VERSION, 3, EGL_CONTEXT_MINOR_VERSION, 3, EGL_NONE};
+    EGLint profile = strcmp(mode, "lists") == 0 ? EGL_CONTEXT_OPENGL_COMPATIBILITY_PROFILE_BIT
+                                                : EGL_CONTEXT_OPENGL_CORE_PROFILE_BIT;
+    EGLint version[] = {EGL_CONTEXT_MAJOR_VERSION,
+                        3,
+                        EGL_CONTEXT_MINOR_VERSION,
+                        3,
+                        EGL_CONTEXT_OPENGL_PROFILE_MASK,
+                        profile,
+                        EGL_NONE};
     eglBindAPI(EGL_OPENGL_API);
     EGLContext context = eglCreateContext(display, NULL, NULL, version);
     require(context && eglMakeCurrent(display, NULL, NULL, context), "no context");
@@ -86,9 +94,24 @@ static void draw(GLuint own_query)
         glEndQuery(GL_VERTICES_SUBMITTED);
 }
 
+/* The core header has no display lists. */
+static void call_zone_in_list(void)
+{
+    enum { LIST = 1, COMPILE = 0x1300 };
+    ((void (*)(GLuint, GLenum))eglGetProcAddress("glNewList"))(LIST, COMPILE);
+    {
+        CYGPROF_GL_ZONE("in a list");
+    }
+    eglGetProcAddress("glEndList")();
+    CYGPROF_GL_ZONE("call");
+    ((void (*)(GLuint))eglGetProcAddress("glCallList"))(LIST);
+}
+
 static void *play(void *unused)
 {
     set_up();
+    for (int i = 0; i < 2 && strcmp(mode, "lists") == 0; i++)
+        call_zone_in_list();
     GLuint queries[2], buffer;
     GLint value, is_inside = strcmp(mode, "inside") == 0, is_around = strcmp(mode, "around") == 0;
     glGenQueries(2, queries);
