@@ -59,10 +59,16 @@ void gpu_zone_free(void *zone)
     g_free(zone);
 }
 
+/* NAN if most frames have none: the few that do are not typical. */
+static double typical_gpu_ns(const struct frame_set *set)
+{
+    return set->gpu.calls > set->frames.calls / 2 ? figures_percentile(&set->gpu, 500) : NAN;
+}
+
 /* Time lost to other programs is held against neither side. */
 enum frame_bound frames_bound(const struct frame_set *set)
 {
-    double cpu_ns = figures_percentile(&set->cpu, 500), gpu_ns = figures_percentile(&set->gpu, 500);
+    double cpu_ns = figures_percentile(&set->cpu, 500), gpu_ns = typical_gpu_ns(set);
     double frame_ns = cpu_ns + figures_percentile(&set->blocked, 500), busier_ns = fmax(cpu_ns, gpu_ns);
     bool bounds = busier_ns >= NEARLY_ALL * frame_ns ||
                   (busier_ns >= MOST * frame_ns && cpu_ns + gpu_ns >= NEARLY_ALL * frame_ns);
@@ -77,7 +83,7 @@ enum frame_bound frames_bound(const struct frame_set *set)
 bool frames_fill_both(const struct frame_set *set)
 {
     return frames_bound(set) == BOUND_CPU &&
-           figures_percentile(&set->gpu, 500) >= NEARLY_ALL * figures_percentile(&set->frames, 500);
+           typical_gpu_ns(set) >= NEARLY_ALL * figures_percentile(&set->frames, 500);
 }
 
 const char *frame_bound_name(enum frame_bound bound)
@@ -87,22 +93,60 @@ const char *frame_bound_name(enum frame_bound bound)
     return names[bound];
 }
 
+struct range {
+    double least, most;
+};
+
+/* A zone's share of the GPU time in `times`, where a frame knows only its costliest zone. */
+static struct range share_in(const GArray *times, const struct function *zone)
+{
+    double led_ns = 0, possible_ns = 0, all_ns = 0;
+    for (unsigned i = 0; i < times->len; i++) {
+        const struct frame_time *time = frame_times_at(times, i);
+        if (time->gpu_zone == zone)
+            led_ns += time->gpu_zone_ns;
+        else if (time->gpu_zone)
+            possible_ns += fmin(time->gpu_zone_ns, time->gpu_ns - time->gpu_zone_ns);
+        all_ns += time->gpu_zone ? time->gpu_ns : 0;
+    }
+    return all_ns > 0 ? (struct range){led_ns / all_ns, (led_ns + possible_ns) / all_ns}
+                      : (struct range){0, 1};
+}
+
+static double sum_of_values(GHashTable *doubles)
+{
+    double sum = 0;
+    GHashTableIter each;
+    g_hash_table_iter_init(&each, doubles);
+    for (void *value; g_hash_table_iter_next(&each, NULL, &value);)
+        sum += *(const double *)value;
+    return sum;
+}
+
+/* A zone's self time includes what it took outside the frames, as in loading. The single frames settle as
+ * much as that leaves in doubt. */
 const struct function *frames_costliest_zone(const struct frame_set *set, double *share)
 {
+    const struct moments *frames = &set->gpu.finished;
+    double all_ns = sum_of_values(set->gpu_self_ns);
+    double inside_ns = frames->count ? fmin(moments_mean(frames) * (double)frames->count, all_ns) : all_ns;
     const struct function *costliest = NULL;
-    double most_ns = 0, all_ns = 0;
+    struct range best_ns = {0};
     GHashTableIter each;
     g_hash_table_iter_init(&each, set->gpu_self_ns);
     for (void *key, *value; g_hash_table_iter_next(&each, &key, &value);) {
-        const struct function *function = key;
-        double ns = *(const double *)value;
-        all_ns += ns;
-        if (!costliest || ns > most_ns || (ns == most_ns && function->id < costliest->id)) {
-            costliest = function;
-            most_ns = ns;
+        const struct function *zone = key;
+        double self_ns = *(const double *)value, sure_ns = self_ns - (all_ns - inside_ns);
+        struct range part = share_in(set->times, zone);
+        struct range ns = {CLAMP(part.least * inside_ns, sure_ns, self_ns),
+                           CLAMP(part.most * inside_ns, sure_ns, self_ns)};
+        if (!costliest || ns.least > best_ns.least ||
+            (ns.least == best_ns.least && zone->id < costliest->id)) {
+            costliest = zone;
+            best_ns = ns;
         }
     }
-    *share = most_ns / fmax(all_ns, 1);
+    *share = best_ns.most / fmax(inside_ns, 1);
     return costliest;
 }
 

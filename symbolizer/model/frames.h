@@ -60,7 +60,7 @@ bool frames_fill_both(const struct frame_set *set);
 /* As in JSON: "gpu". NULL if it is unknown. */
 const char *frame_bound_name(enum frame_bound bound);
 
-/* The GPU zone with the most self time, or NULL. `share` gets its part of all zones' time. */
+/* The GPU zone with the most self time in these frames, or NULL. `share` gets its part of their GPU time. */
 const struct function *frames_costliest_zone(const struct frame_set *set, double *share);
 
 /* The longest in `times`; NULL if it is empty, or a longer frame has been thinned out. */

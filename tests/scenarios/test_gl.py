@@ -67,6 +67,14 @@ def test_late_results_reach_their_frames_without_a_wait(box, program, way):
     assert not [edge for edge in report.edges if re.search("cygprof|scene|mesh|shadows", edge["function"])]
 
 
+@pytest.mark.parametrize("mode, zone", [("upload", "upload"), ("warm-up", "shadows")])
+def test_work_before_the_first_frame_is_not_the_frames_costliest(box, program, mode, zone):
+    box.profile(program(), mode)
+    assert max(zones_of(box).values(), key=lambda row: row["self_ns"])["function"] == zone
+    assert frames_of(box)["render"]["gpu_zone"] == "mesh"
+    assert re.search(r"The costliest GPU zone is mesh, with 50\.\d% of the GPU's time", text_of(box))
+
+
 def test_a_frame_may_wait_for_an_earlier_one(box, program):
     box.profile(program(), "late")
     assert "the GPU took 432 ms for frame 12 " in worst(frames_of(box)["render"], SLOW_FRAME + 2)["summary"]
@@ -82,6 +90,12 @@ def test_a_frame_may_wait_for_an_earlier_one(box, program):
 def test_what_bounds_a_frame(box, program, mode, bound, words):
     box.profile(program(), mode)
     assert frames_of(box)["render"]["bound"] == bound and words in text_of(box)
+
+
+def test_the_gpu_times_of_a_few_frames_give_no_verdict(box, program):
+    box.profile(program(), "seldom")
+    assert_has_gpu_times(box, range(4, FRAMES, 4))
+    assert frames_of(box)["render"]["bound"] is None and "23 frames have no GPU time" in text_of(box)
 
 
 def test_categories(box, program):
@@ -228,6 +242,13 @@ def test_the_programs_own_statistics_come_first(box, program, mode):
     box.profile(program("real_gl.c", HOOKED), mode, env=MESA)
     assert statistics_of(box)["heavy"] == (None, None, None)
     assert zones_of(box)["scene", "heavy"]["calls"] == 24
+
+
+def test_a_zone_stays_out_of_a_display_list(box, program):
+    box.profile(program("real_gl.c", HOOKED), "lists", env=MESA)
+    zones = zones_of(box)
+    assert (None, "in a list") not in zones and (zones[None, "call"]["calls"], zones[None, "scene"]["calls"]) == (4, 24)
+    assert box.report().warns("4 GPU zones went untimed")
 
 
 @pytest.mark.parametrize("way", ["gcc-hooks-O2-g:c", pytest.param("clang-cc-O0-g:c", marks=pytest.mark.slow)])

@@ -183,11 +183,28 @@ static void steer(const char *mode)
         wait(NULL);
 }
 
+/* Before the first frame. */
+static void load(const char *mode)
+{
+    if (strcmp(mode, "upload") == 0) {
+        CYGPROF_GL_ZONE("upload");
+        driver->clock_ns += (uint64_t)500 * MS;
+    }
+    if (strcmp(mode, "warm-up") == 0) {
+        frame = SLOW_FRAME;
+        draw();
+    }
+}
+
 static void play_frame(const char *mode)
 {
     const char *share = strchr(mode, '=');
     if (share) {
         draw_in_step(*mode == 'c', strtod(share + 1, NULL));
+        return;
+    }
+    if (strcmp(mode, "seldom") == 0 && frame % 4) {
+        usleep(1000);
         return;
     }
     steer(mode);
@@ -232,6 +249,8 @@ int main(int argc, char **argv)
     driver = drivers;
     if (strcmp(mode, "unnamed") != 0)
         make_current(0);
+    for (int i = 0; i < 10; i++)
+        load(mode);
     for (frame = 1; frame <= FRAMES; frame++) {
         if (strcmp(mode, "unmarked") != 0)
             CYGPROF_FRAME("render");
