@@ -40,9 +40,14 @@ static bool is_on_by_default(const char *category)
     return !g_str_has_prefix(category, NOTES_QUIET_PREFIX);
 }
 
+static bool is_zone(const struct site *site)
+{
+    return site->kind == CYGPROF_KIND_ZONE_ || site->kind == CYGPROF_KIND_GPU_ZONE_;
+}
+
 static const char *name_of(const struct site *site)
 {
-    return *site->name ? site->name : "(its function)";
+    return *site->name ? site->name : site->kind == CYGPROF_KIND_ZONE_ ? "(its function)" : "(unnamed)";
 }
 
 static void print_cell(const char *text, int width)
@@ -60,7 +65,7 @@ static void print_sites(const struct listing *listing, int category_width)
         if (i == 0 || site->kind != site_at(listing, i - 1)->kind)
             (void)printf("%s%s\n", i || category_width ? "\n" : "", KINDS[site->kind].caption);
         (void)fputs("  ", stdout);
-        if (*site->category)
+        if (is_zone(site))
             print_cell(site->category, category_width);
         print_cell(name_of(site), name_width);
         bool is_own = strcmp(site->module, listing->program) == 0;

@@ -27,6 +27,14 @@ static GArray *counter_rows(const struct report *report)
 static void write_counters(GString *out, const struct report *report, GArray *rows, int lines)
 {
     const struct query *query = report->query;
+    if (rows->len == 0) {
+        ink_line(
+            out, &report->screen, INK_PLAIN, "%s",
+            query->function && report->profile->counters->len
+                ? "No counters match: --function goes by their name."
+                : "No counters to show. To record one, put CYGPROF_COUNTER(\"name\", value) in the program.");
+        return;
+    }
     table_write_view(out, report, rows, lines - 2);
     ink_line(out, &report->screen, INK_FAINT, "The rolling mean is of the last %d values.%s",
              DUMP_COUNTER_RECENT,
@@ -41,10 +49,10 @@ static void write_counters(GString *out, const struct report *report, GArray *ro
 const struct view VIEW_COUNTERS = {
     .name = "counters",
     .caption = "Counters",
-    .empty = "No counters to show. To record one, put CYGPROF_COUNTER(\"name\", value) in the program.",
     .fields = FIELDS,
     .shown = SHOWN,
     .default_sort = COLUMN_COUNTER,
     .rows = counter_rows,
     .text = write_counters,
+    .has_text_without_rows = true,
 };

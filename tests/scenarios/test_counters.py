@@ -63,7 +63,13 @@ def test_text_and_csv(box, made):
     assert [(row["counter"], row["last"], row["min"]) for row in rows] == [
         ("other", "5", "5"), ("level", "0.1", "-1234567")]
     assert list(counters(box, "--function", "oth*")) == ["other"]
+    assert "No counters match" in box.read("--view", "counters", "--function", "missing").out
     assert box.report().json["functions"] == []
+
+
+def test_a_program_with_no_counters(box, made):
+    box.profile(made("zones"))
+    assert "To record one, put CYGPROF_COUNTER" in box.read("--view", "counters").out
 
 
 def test_only_values_that_are_left_out(box, made):

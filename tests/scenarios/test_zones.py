@@ -179,8 +179,7 @@ def test_disabled_it_evaluates_no_argument_and_leaves_none_unused(box, family):
         static int calls;
         static int depth(void) { return ++calls; }
         static const char *path(void) { calls++; return "copy"; }
-        int main(void) { CYGPROF_COUNTER("depth", depth()); return cygprof_snapshot(path()) + 1 + calls; }
-        """)
+        int main(void) { CYGPROF_COUNTER("depth", depth()); return cygprof_snapshot(path()) + 1 + calls; }\n""")
     box.build(f"{compiler(f'{family}-plain-O0')} {STRICT} -DCYGPROF_DISABLE off.c -o off")
     box.profile("./off")
 
@@ -215,6 +214,27 @@ def test_list_has_each_site_once(box, made, way):
     sites = [(site["kind"], site["name"]) for site in listed(box, made("zones++", way))["sites"]]
     assert len(sites) == len(set(sites))
     assert {("zone", "twice"), ("zone", "inline"), ("zone", "destroy"), ("counter", "sum")} <= set(sites)
+
+
+@pytest.mark.parametrize("family", ["gcc", "clang"])
+def test_names_may_have_any_letters_and_come_from_macros(box, family):
+    names = ['say "hi"', "100% %s", "{a|b} $0", "C:\\dir\\n", "größe 日本語", "a; b # c", "load(file) const"]
+    literals = [json.dumps(name, ensure_ascii=False) for name in names]
+    (box.folder / "odd.c").write_text(f"""
+        #include <cygprof.h>
+        #define JOINED "from" " a macro"
+        int main(void) {{
+            {" ".join(f"{{ CYGPROF_ZONE_IN({literal}, {literal}); }}" for literal in literals)}
+            {{ CYGPROF_ZONE_IN("", JOINED); }}
+            CYGPROF_COUNTER("", 1);
+        }}\n""", encoding="utf-8")
+    box.build(f"{compiler(f'{family}-plain-O2')} {STRICT} odd.c -o odd")
+    box.profile("./odd")
+    assert box.report().counts() == {("", name): 1 for name in [*names, "from a macro"]}
+    assert {(site["category"], site["name"]) for site in listed(box, "odd")["sites"]} == {
+        *zip(names, names, strict=True), (None, "from a macro"), (None, None)}
+    text = box.cygprof("list", "odd").out
+    assert re.search(r"\n {20}from a macro +odd.c:6\n", text) and re.search(r"\n  \(unnamed\) +odd.c:7\n", text)
 
 
 def test_list_of_other_files(box, made):
