@@ -71,6 +71,8 @@ enum {
 typedef void (*cygprof_gl_function_)(void);
 typedef cygprof_gl_function_ (*cygprof_gl_finder_)(const char *name);
 
+/* Modules that were compiled with different versions of this header share it, so it may only grow at the end,
+ * by fields that may be left zero. The same holds for a zone's queries. */
 struct cygprof_gl_ {
     cygprof_gl_finder_ find;
     unsigned flags;
