@@ -181,7 +181,7 @@ def test_the_curve_of_a_single_call_lies_at_its_duration(shop, tab):
     tab.open(shop, "view=functions")
     tab.click("td a .base", "main")
     curve, call = tab.box_of(".curve .area"), tab.box_of(".curve circle")
-    assert curve["width"] < 30 and curve["x"] + curve["width"] / 2 == pytest.approx(call["x"] + call["width"] / 2, abs=2)
+    assert curve["width"] < 30 and curve["left"] + curve["right"] == pytest.approx(call["left"] + call["right"], abs=4)
 
 
 def test_a_crash_shows_where_each_thread_was(box, start_puppet, tab):
