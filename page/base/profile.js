@@ -170,9 +170,7 @@ import { part } from "./dom.js";
  * @property {Distribution} blocked
  * @property {Distribution} gpu
  * @property {"cpu" | "gpu" | "neither" | null} bound
- * @property {boolean} fills_both
- * @property {string | null} gpu_zone the costliest
- * @property {number} gpu_zone_share
+ * @property {string} bound_words the text report's
  * @property {FrameTime[]} times
  * @property {WorstFrame[]} worst
  *

@@ -1,7 +1,7 @@
 // One name's frames: what bounds them, their times as bars, and one of them drawn and explained.
 import { fill, html } from "../base/dom.js";
 import { framesOf } from "../base/frames.js";
-import { count, counted, duration, percent, sum } from "../base/numbers.js";
+import { count, counted, duration, sum } from "../base/numbers.js";
 import { placeGet, placeLink, placeSet } from "../base/place.js";
 import { barsChart, ceilingOf } from "../parts/bars.js";
 import { empty, legend, notice, section, stepper, tiles } from "../parts/blocks.js";
@@ -24,34 +24,6 @@ import { CAUSE, card, explanation, facts } from "./slow.js";
 /** @import {Column} from "../parts/table.js" */
 
 const BOUNDS = { cpu: "CPU", gpu: "GPU", neither: "neither" };
-
-/** From this share of the frames' time, preemption is worth a word: the same as in the text report. */
-const NOTABLE_PREEMPTION = 0.2;
-
-/** @param {FrameSet} set in the text report's words */
-function boundWords({ whole, cpu, blocked, gpu, bound, fills_both, gpu_zone, gpu_zone_share }) {
-    const words = {
-        cpu: "Bound by the CPU.",
-        gpu: "Bound by the GPU.",
-        neither: "Bound by neither CPU nor GPU: they take turns, or wait for something like vsync.",
-        unknown: "The thread waits for much of a typical frame. GPU zones would tell if it is for the GPU.",
-    };
-    const lacking = whole.calls - gpu.calls;
-    const preempted = 1 - ((cpu.mean_ns ?? 0) + (blocked.mean_ns ?? 0)) / Math.max(whole.mean_ns ?? 0, 1);
-    return [
-        cpu.calls ? words[bound ?? "unknown"] : "The CPU time is unknown.",
-        fills_both &&
-            " But GPU zones fill the frame too: if the CPU's time is in the swap, the driver spins while it waits for the GPU.",
-        gpu_zone &&
-            ` The costliest GPU zone is ${gpu_zone}, with ${percent(gpu_zone_share)} of the GPU's time.`,
-        gpu_zone &&
-            lacking > 0 &&
-            ` ${counted(lacking, "frame")} ${lacking === 1 ? "has" : "have"} no GPU time.`,
-        cpu.calls > 0 &&
-            preempted >= NOTABLE_PREEMPTION &&
-            ` The thread was preempted for ${percent(preempted)} of the time.`,
-    ];
-}
 
 /**
  * A row for each name.
@@ -284,7 +256,7 @@ export function framesView(profile) {
             "div",
             { class: "title" },
             html("h1", {}, set.func.name),
-            html("p", { class: "bound" }, html("span", {}, boundWords(set))),
+            html("p", { class: "bound" }, html("span", {}, set.bound_words)),
         ),
         ...marksOf(set.func, { partial: whole.partial }).map(([sign, meaning]) =>
             notice(`${sign} ${meaning}.`),

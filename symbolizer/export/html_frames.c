@@ -1,16 +1,12 @@
 #include "symbolizer/analysis/worst.h"
 #include "symbolizer/export/html_data.h"
+#include "symbolizer/views/frames.h"
 
 /* A name's row has all its single frames, and is as large as a thousand others. */
 enum { MOST_NAMES = 64, NAME_WIDTH = 60 };
 
 static const enum column_id MEASURE_FIELDS[] = {COLUMN_CALLS, COLUMN_TOTAL, COLUMNS_OF_DISTRIBUTION,
                                                 COLUMN_PARTIAL, COLUMN_END};
-
-static void put_name(json_object *object, const char *key, const struct function *function)
-{
-    html_put_text(object, key, function ? function->symbol.name : NULL);
-}
 
 /* Processes that were merged may share a pid, but not their start too. */
 static void put_place(json_object *object, const struct process *process, uint64_t number)
@@ -62,16 +58,14 @@ static json_object *of_measure(struct html_writer *writer, const struct figures 
 
 static json_object *of_set(struct html_writer *writer, const struct frame_set *set)
 {
-    double share;
+    g_autofree char *words = frames_bound_words(set);
     json_object *object = html_link(writer, set->function);
     html_put(object, "whole", of_measure(writer, &set->frames));
     html_put(object, "cpu", of_measure(writer, &set->cpu));
     html_put(object, "blocked", of_measure(writer, &set->blocked));
     html_put(object, "gpu", of_measure(writer, &set->gpu));
     html_put_text(object, "bound", frame_bound_name(frames_bound(set)));
-    html_put_flag(object, "fills_both", frames_fill_both(set));
-    put_name(object, "gpu_zone", frames_costliest_zone(set, &share));
-    html_put(object, "gpu_zone_share", json_object_new_double(share));
+    html_put_text(object, "bound_words", words);
     html_put(object, "times", of_times(writer, set->times));
     html_put(object, "worst", of_worst(writer, set));
     return object;

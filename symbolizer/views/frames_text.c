@@ -87,7 +87,7 @@ static void write_bars(GString *out, const struct screen *screen, const struct f
     g_string_append_c(out, '\n');
 }
 
-static void write_verdict(GString *out, const struct screen *screen, const struct frame_set *set)
+char *frames_bound_words(const struct frame_set *set)
 {
     static const char *const verdicts[] = {
         [BOUND_UNKNOWN] =
@@ -96,8 +96,7 @@ static void write_verdict(GString *out, const struct screen *screen, const struc
         [BOUND_GPU] = "Bound by the GPU.",
         [BOUND_NEITHER] = "Bound by neither CPU nor GPU: they take turns, or wait for something like vsync.",
     };
-    g_autoptr(GString) words =
-        g_string_new(set->cpu.calls ? verdicts[frames_bound(set)] : "The CPU time is unknown.");
+    GString *words = g_string_new(set->cpu.calls ? verdicts[frames_bound(set)] : "The CPU time is unknown.");
     if (frames_fill_both(set))
         g_string_append(words,
                         " But GPU zones fill the frame too: if the CPU's time is in the swap, the driver "
@@ -117,7 +116,7 @@ static void write_verdict(GString *out, const struct screen *screen, const struc
     if (set->cpu.calls && preempted >= NOTABLE_PREEMPTION)
         g_string_append_printf(words, " The thread was preempted for %s of the time.",
                                number_percent(preempted).text);
-    write_wrapped(out, screen, INK_NOTICE, "", words->str);
+    return g_string_free(words, FALSE);
 }
 
 /* In full while there is room, and then in a sentence each. */
@@ -169,7 +168,8 @@ static void write_set(GString *out, const struct report *report, const struct fr
     write_measure(out, screen, "blocked", &set->blocked);
     write_measure(out, screen, "GPU", &set->gpu);
     write_bars(out, screen, set);
-    write_verdict(out, screen, set);
+    g_autofree char *bound = frames_bound_words(set);
+    write_wrapped(out, screen, INK_NOTICE, "", bound);
     write_worst(out, report, set, last_line);
 }
 

@@ -71,11 +71,14 @@ def test_frames_are_those_of_the_json(box, build, source, mode):
     box.profile(build(source, HEADERS), mode)
     data, report = data_of(make_page(box)), box.report("--view", "frames").json
     names = {function["id"]: function["name"] for function in data["functions"]}
+    text = " ".join(box.read("--view", "frames", "--limit", 0).out.split())
     assert data["frame_sets"] and bool(data["gpu_zones"]) == (source == "fake_gl.c")
     for ours, theirs in zip(data["frame_sets"], report["frames"], strict=True):
-        assert [names[ours["function_id"]], ours["bound"], ours["gpu_zone"], ours["whole"]["calls"],
+        assert [names[ours["function_id"]], ours["bound"], ours["whole"]["calls"],
                 ours["whole"]["max_ns"], ours["cpu"]["p50_ns"], ours["gpu"]["p50_ns"]] == \
-            [theirs[key] for key in ("name", "bound", "gpu_zone", "frames", "max_ns", "cpu_p50_ns", "gpu_p50_ns")]
+            [theirs[key] for key in ("name", "bound", "frames", "max_ns", "cpu_p50_ns", "gpu_p50_ns")]
+        assert ours["bound_words"].endswith(".") and ours["bound_words"] in text
+        assert ours["bound_words"].count(f"costliest GPU zone is {theirs['gpu_zone']},") == bool(theirs["gpu_zone"])
         for rows, keys in ("times", ("start_ns", "cpu_ns", "gpu_ns")), ("worst", ("cause", "p50_ns")):
             keys += ("tid", "number", "duration_ns")
             assert picked(ours[rows], *keys) == picked(theirs[rows], *keys)
