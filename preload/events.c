@@ -173,8 +173,6 @@ static void finish_own_work(struct recorder *recorder)
     if (!recorder->outer && lock_is_held())
         threads_refresh_own_name(recorder);
     capture_finish(recorder);
-    if (perf_is_on)
-        perf_resume(recorder);
 }
 
 /* The gate opens before signals are let in again, so that those which waited need no nested recorder. */

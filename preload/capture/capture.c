@@ -37,6 +37,10 @@ void capture_gap(struct recorder *recorder, const struct frame *running, uint64_
         return;
     if (recorder->thread->waiting_ticks == recorder->thread->last_ticks - ticks)
         usage.event_ticks = usage.blocked_ticks;
+    uint64_t more_ticks = usage_take_aftermath();
+    recorder_advance(recorder->thread, running->node, recorder->thread->last_ticks + more_ticks, INT64_MAX);
+    usage.preempted_ticks += more_ticks;
+    ticks += more_ticks;
     if (!sift_holds_gap(recorder, running->node, &usage))
         capture_add_off_cpu(&recorder->tree, running->node, &usage);
     journal_add_gap(recorder, running, ticks, &usage);
@@ -79,6 +83,10 @@ void capture_finish(struct recorder *recorder)
 {
     if (recorder->thread->last_ticks >= recorder->journal.due_ticks && !recorder->sift.is_undecided)
         journal_close_window(recorder, recorder->top);
+    if (perf_is_on) {
+        pause_begin();
+        perf_resume(recorder);
+    }
     end_pause(recorder->thread);
     recorder->long_gap_ticks = usage_long_gap_ticks();
     recorder->due_ticks =

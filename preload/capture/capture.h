@@ -8,11 +8,12 @@
 /* For a process that has opened its dump. */
 void capture_start(void);
 
-/* `running`, which may be the floor, has had the thread's last `ticks` with no hook. */
+/* `running`, which may be the floor, has had the thread's last `ticks` with no hook. This may add to them. */
 void capture_gap(struct recorder *recorder, const struct frame *running, uint64_t ticks);
 /* The call has just ended, and its duration is in its node. */
 void capture_call(struct recorder *recorder, const struct frame *frame);
-/* The last step of an event: does what is due, ends the pause, and sets the two limits. */
+/* The last step of an event: does what is due, resumes perf's counters, ends the pause, and sets the two
+ * limits. */
 void capture_finish(struct recorder *recorder);
 
 /* The thread is about to call a function with which programs wait for work. */

@@ -13,6 +13,9 @@ enum {
     USUAL_PREEMPTION_NS = 4000000,
     /* A pause this long may have had faults or switches. */
     LONG_PAUSE_NS = 20000,
+    /* While a thread makes no switch, its CPU clock is read only this often, to find what the host has taken.
+     */
+    CPU_CLOCK_WAIT_NS = 5000000,
     LEAST_FAULT_NS = 100,
     /* With no switch, this part of a gap may be interrupts and the clocks' disagreement; more is the host's.
      */
@@ -20,13 +23,15 @@ enum {
 };
 
 struct reading {
-    uint64_t ticks; /* 0 if there is none */
+    uint64_t ticks; /* when cpu_ns was read; 0 if there is no reading */
     uint64_t cpu_ns;
     uint64_t system_ns;
     uint64_t waits;
     uint64_t preemptions;
     uint64_t faults;
 };
+
+uint64_t usage_preempted_ticks;
 
 /* Shared by a thread's recorders, so that a handler's wait is not also the interrupted call's. */
 static _Thread_local struct reading latest;
@@ -45,33 +50,43 @@ static void set_long_gap(uint64_t ticks)
         least(greatest(ticks, clock_ticks_in(LEAST_LONG_GAP_NS)), clock_ticks_in(GREATEST_LONG_GAP_NS));
 }
 
-/* The CPU clock comes last: the kernel may take that call as its chance to preempt the thread, and the next
- * reading is then to find both the switch and its time. */
-static struct reading read_now(void)
+/* Reading the CPU clock is the kernel's chance to end a time slice early, so it is left alone while there has
+ * been no switch. It comes last, so that the next reading finds both such a switch and its time. */
+static struct reading read_after(struct reading before)
 {
     struct rusage used = {0};
     long error = SYS(getrusage, RUSAGE_THREAD, &used);
-    uint64_t ticks = clock_ticks();
-    uint64_t cpu_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID);
-    if (error || !cpu_ns) {
-        store_flag(DUMP_HEADER_NO_USAGE);
-        long_gap_ticks = INT64_MAX;
-        return (struct reading){0};
-    }
-    return (struct reading){
-        .ticks = ticks,
-        .cpu_ns = cpu_ns,
+    struct reading now = {
+        .ticks = clock_ticks(),
         .system_ns = (uint64_t)used.ru_stime.tv_sec * 1000000000 + (uint64_t)used.ru_stime.tv_usec * 1000,
         .waits = (uint64_t)used.ru_nvcsw,
         .preemptions = (uint64_t)used.ru_nivcsw,
         .faults = (uint64_t)(used.ru_minflt + used.ru_majflt),
     };
+    bool has_run_on = before.ticks && now.waits == before.waits && now.preemptions == before.preemptions &&
+                      now.ticks - before.ticks < clock_ticks_in(CPU_CLOCK_WAIT_NS);
+    now.ticks = has_run_on ? before.ticks : now.ticks;
+    now.cpu_ns = has_run_on ? before.cpu_ns : clock_ns(CLOCK_THREAD_CPUTIME_ID);
+    if (!error && now.cpu_ns)
+        return now;
+    store_flag(DUMP_HEADER_NO_USAGE);
+    long_gap_ticks = INT64_MAX;
+    return (struct reading){0};
 }
 
-void usage_discard(void)
+/* Returns the reading that this one replaces. */
+static struct reading read_next(void)
 {
+    struct reading before = latest;
     set_long_gap(long_gap_ticks);
-    latest = read_now();
+    latest = read_after(before);
+    return before;
+}
+
+void usage_start(void)
+{
+    latest.ticks = 0;
+    read_next();
 }
 
 /* The part of `off_ticks` that is surely in the gap: each of the other switches may have been a short wait in
@@ -103,11 +118,24 @@ static void adapt(uint64_t waits, uint64_t blocked_ticks, uint64_t missed_ticks)
         set_long_gap(long_gap_ticks + long_gap_ticks / 8);
 }
 
+static struct dump_usage take(struct dump_usage usage)
+{
+    usage_add(&taken, &usage);
+    if (usage.preempted_ticks)
+        __atomic_add_fetch(&usage_preempted_ticks, usage.preempted_ticks, __ATOMIC_RELAXED);
+    return usage;
+}
+
+/* Between `before` and the latest reading. */
+static uint64_t off_ticks_after(const struct reading *before)
+{
+    return excess(excess(latest.ticks, before->ticks), clock_ticks_in(latest.cpu_ns - before->cpu_ns));
+}
+
 struct dump_usage usage_take(uint64_t gap_ticks)
 {
     pause_begin();
-    struct reading before = latest;
-    usage_discard();
+    struct reading before = read_next();
     /* A child of vfork borrows its parent's variables. */
     if (!before.ticks || !latest.ticks || latest.cpu_ns < before.cpu_ns)
         return (struct dump_usage){0};
@@ -116,7 +144,8 @@ struct dump_usage usage_take(uint64_t gap_ticks)
     uint64_t switches = waits + preemptions;
     /* The pause is taken to have been on the CPU, which keeps the result a lower bound. */
     uint64_t span_ticks = excess(pause_since_ticks, before.ticks);
-    uint64_t all_off_ticks = excess(span_ticks, clock_ticks_in(latest.cpu_ns - before.cpu_ns));
+    uint64_t all_off_ticks =
+        latest.ticks == before.ticks ? 0 : excess(span_ticks, clock_ticks_in(latest.cpu_ns - before.cpu_ns));
     uint64_t ticks = gap_ticks ? gap_ticks : span_ticks;
     uint64_t off_ticks = part_in_gap(all_off_ticks, ticks, excess(span_ticks, ticks), switches);
     if (!switches && off_ticks < greatest(long_gap_ticks, ticks / NOISE_DIVISOR))
@@ -127,8 +156,21 @@ struct dump_usage usage_take(uint64_t gap_ticks)
     usage.system_ticks = least(clock_ticks_in(excess(latest.system_ns, before.system_ns)), ticks - off_ticks);
     usage.faults = least(excess(latest.faults, before.faults), ticks / clock_ticks_in(LEAST_FAULT_NS));
     adapt(waits, usage.blocked_ticks, all_off_ticks - (gap_ticks ? off_ticks : 0));
-    usage_add(&taken, &usage);
-    return usage;
+    return take(usage);
+}
+
+uint64_t usage_take_aftermath(void)
+{
+    uint64_t since_ticks = __atomic_load_n(&pause_since_ticks, __ATOMIC_RELAXED);
+    if (!since_ticks || latest.ticks < since_ticks ||
+        clock_ticks() - latest.ticks < clock_ticks_in(LONG_PAUSE_NS))
+        return 0;
+    struct reading before = read_next();
+    uint64_t ticks =
+        latest.waits == before.waits && latest.cpu_ns >= before.cpu_ns ? off_ticks_after(&before) : 0;
+    if (!arch_replace(&pause_since_ticks, since_ticks, since_ticks + ticks))
+        return 0;
+    return take((struct dump_usage){.preempted_ticks = ticks}).preempted_ticks;
 }
 
 /* Being preempted is the program's lot, wherever it happens. That time stays on the thread's clock and in the
@@ -138,13 +180,11 @@ struct usage_pause usage_end_pause(uint64_t since_ticks)
     uint64_t ticks = clock_ticks() - since_ticks;
     if ((int64_t)ticks < (int64_t)clock_ticks_in(LONG_PAUSE_NS))
         return (struct usage_pause){ticks, ticks};
-    struct reading before = latest;
-    usage_discard();
-    if (!before.ticks || !latest.ticks || latest.cpu_ns < before.cpu_ns)
+    struct reading before = read_next();
+    if (!before.ticks || latest.ticks <= before.ticks || latest.cpu_ns < before.cpu_ns)
         return (struct usage_pause){ticks, ticks};
     ticks = excess(latest.ticks, since_ticks);
-    uint64_t off_ticks =
-        least(excess(latest.ticks - before.ticks, clock_ticks_in(latest.cpu_ns - before.cpu_ns)), ticks);
+    uint64_t off_ticks = least(off_ticks_after(&before), ticks);
     if (latest.waits != before.waits)
         return (struct usage_pause){ticks, ticks - off_ticks};
     latest.ticks -= off_ticks;

@@ -8,13 +8,19 @@
 #include "format/capture.h"
 #include "preload/base/sys.h"
 
+/* Of all threads, as far as they have found out. */
+extern INTERNAL uint64_t usage_preempted_ticks;
+
+/* What the thread has done until now is not the program's. */
+void usage_start(void);
 uint64_t usage_long_gap_ticks(void);
 
 /* What the thread has done in the gap that has just ended; or if that is 0, since it was last asked. Begins a
  * pause. */
 struct dump_usage usage_take(uint64_t gap_ticks);
-/* What it has done until now is not the program's. */
-void usage_discard(void);
+/* For how long the kernel has just preempted the thread, as it was being asked. That is the due of what had
+ * used up the time slice, so the pause's start moves on by as much, and the caller is to lengthen the gap. */
+uint64_t usage_take_aftermath(void);
 /* All that usage_take has given this thread, less `earlier`. */
 struct dump_usage usage_since(const struct dump_usage *earlier);
 

@@ -1,6 +1,7 @@
 #include "preload/patch/budget.h"
 
 #include "format/percent.h"
+#include "preload/capture/usage.h"
 #include "preload/patch/retire.h"
 #include "preload/patch/wishes.h"
 #include "preload/process/settings.h"
@@ -9,7 +10,7 @@ enum {
     /* Windows are short while functions are being retired, and lengthen while the budget holds. */
     SHORTEST_WINDOW_NS = 10000000,
     LONGEST_WINDOW_NS = 80000000,
-    /* A process that uses less than this part of one core is idle: whatever its hooks cost harms nobody. */
+    /* A process that wants less than this part of one core is idle: whatever its hooks cost harms nobody. */
     IDLE_DIVISOR = 5,
     /* Fewer calls in a window are no evidence of a frequent function. */
     LEAST_CALLS = 32,
@@ -21,6 +22,7 @@ static struct {
     uint64_t first_ticks; /* of the first window; counts from before it are discarded */
     uint64_t start_ticks; /* 0 before the first */
     uint64_t start_cpu_ns;
+    uint64_t start_preempted_ticks;
     uint64_t length_ns;
     struct function *busy; /* those with counts in this window */
 } window;
@@ -131,6 +133,7 @@ static void open_window(uint64_t now, uint64_t cpu_ns, uint64_t length_ns)
     }
     window.start_ticks = now;
     window.start_cpu_ns = cpu_ns;
+    window.start_preempted_ticks = usage_preempted_ticks;
     window.length_ns = length_ns;
 }
 
@@ -151,7 +154,9 @@ uint64_t budget_review(struct recorder *recorder)
         /* Like the counts, the CPU time is cut to one window's worth. */
         uint64_t cpu_ticks = (uint64_t)((unsigned __int128)clock_ticks_in(cpu_ns - window.start_cpu_ns) *
                                         length_ticks / elapsed_ticks);
-        bool has_retired = cpu_ticks >= length_ticks / IDLE_DIVISOR && judge(cpu_ticks);
+        uint64_t wanted_ticks = clock_ticks_in(cpu_ns - window.start_cpu_ns) + usage_preempted_ticks -
+                                window.start_preempted_ticks;
+        bool has_retired = wanted_ticks >= elapsed_ticks / IDLE_DIVISOR && judge(cpu_ticks);
         if (has_retired)
             store_call_threads();
         open_window(now, cpu_ns,

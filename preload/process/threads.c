@@ -181,7 +181,7 @@ static struct recorder *adopt_thread(void)
     recorder->reviewed_ticks = pause_since_ticks;
     timer_start_thread();
     perf_start_thread(recorder);
-    usage_discard();
+    usage_start();
     lock_take_for_libc();
     if (has_end_key)
         pthread_setspecific(end_key, recorder);

@@ -86,3 +86,8 @@ def test_skip_takes_cxx_names(box, build, variant, skip, retired):
 def test_a_bad_value_gets_one_line_and_every_call_is_timed(box, build, name, value):
     (line,) = box.run(build("simple.c"), env={name: value}).err.splitlines()
     assert name in line and box.report().calls("twice", "leaf") == 20
+
+
+def test_a_process_that_is_starved_of_cpu_is_not_taken_for_idle(box, build):
+    box.profile(build("crowded.c"), 9, "short", env={"CYGPROF_OVERHEAD": "3%"})
+    assert box.report().retired() == {"tick"}

@@ -95,3 +95,11 @@ def test_clear(start_puppet):
     puppet.ctl("clear")
     puppet.tell("serve 1")
     assert 0 < puppet.finish().function("tiny")["task_clock_ns"] < before / 2
+
+
+def test_reading_the_counters_is_left_out_of_the_times(box, build):
+    medians = []
+    for events in "", "page-faults":
+        box.profile(build("paths.c"), 2000, env={"CYGPROF_EVENTS": events, "CYGPROF_CLOCK": "monotonic"})
+        medians.append(min(edge["p50_ns"] for edge in box.report().edges if edge["calls"] >= 100))
+    assert medians[1] < 4 * medians[0]

@@ -135,3 +135,10 @@ def test_a_kill_leaves_the_open_stack_and_the_last_calls(box, build):
         ("main", "handle"), ("handle", "render"), ("handle", "query"), ("handle", "parse"), ("main", "parse")]
     for text in box.read().out, box.read("--view", "threads").out:
         assert re.search(r"crash \(≥ .*\) ← main\n +last: handle.*, render, query, parse, parse\n", text)
+
+
+def test_preemption_falls_to_what_was_running_and_not_to_what_runs_next(box, build):
+    box.profile(build("crowded.c"), 1, "long")
+    report = box.report()
+    assert report.edge("main", "work")["off_cpu_ns"] > 100 * MS
+    assert report.edge("work", "tick")["off_cpu_ns"] < report.edge("main", "work")["off_cpu_ns"] / 3
