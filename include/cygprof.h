@@ -13,20 +13,30 @@
  *   cygprof_snapshot("path");                0, or -1 if none was written
  *
  * Names and categories are string literals. There is nothing to link, and without libcygprof.so all of this
- * does nothing. With -DCYGPROF_DISABLE it compiles to nothing, and no argument is evaluated.
+ * does nothing. With -DCYGPROF_DISABLE, or for another platform than x86-64 Linux, it compiles to nothing,
+ * and no argument is evaluated.
  *
  * Names that end in an underscore are not for programs to use. */
 #ifndef CYGPROF_H
 #define CYGPROF_H
+
+#if !defined CYGPROF_DISABLE && !(defined __linux__ && defined __x86_64__)
+#define CYGPROF_DISABLE
+#endif
 
 #ifdef CYGPROF_DISABLE
 
 /* Not sizeof: clang warns of a static function or variable that is named nowhere else. */
 #define CYGPROF_NOTHING_(value) __extension__({ 0 ? (void)(value) : (void)0; })
 
-#define CYGPROF_ZONE(name) CYGPROF_NOTHING_("" name)
-#define CYGPROF_ZONE_IN(category, name) CYGPROF_NOTHING_("" category name)
-#define CYGPROF_SCOPE() CYGPROF_NOTHING_(0)
+/* A zone is a declaration here too, so that others may follow it. */
+#ifdef __cplusplus
+#define CYGPROF_ZONE_IN(category, name) static_assert(sizeof("" category name) > 0, "")
+#else
+#define CYGPROF_ZONE_IN(category, name) __extension__ _Static_assert(sizeof("" category name) > 0, "")
+#endif
+#define CYGPROF_ZONE(name) CYGPROF_ZONE_IN("", name)
+#define CYGPROF_SCOPE() CYGPROF_ZONE("")
 #define CYGPROF_FRAME(name) CYGPROF_NOTHING_("" name)
 #define CYGPROF_COUNTER(name, value) CYGPROF_NOTHING_(+(value))
 #define CYGPROF_ADOPT(parent) CYGPROF_NOTHING_(!(parent))
@@ -60,7 +70,7 @@ extern "C" {
 
 typedef void *cygprof_parent;
 
-/* Compiled programs hold what follows, so it may only grow at the end. */
+/* Compiled programs hold what follows. The table may grow at its end, and a site only for a new kind. */
 
 #define CYGPROF_MAGIC_ "cygprof"
 #define CYGPROF_KIND_LINK_ 0 /* only says that the module needs the library */
@@ -186,7 +196,21 @@ CYGPROF_HELPER_ void cygprof_counter_(const struct cygprof_site_ *site, double v
         cygprof_module_.library->counter(site, value);
 }
 
+/* In C, gcc lets a goto or a case label jump past a declaration, whose cleanup then gets garbage. It refuses
+ * only if the type has a variable length, as this one has by its comma. */
+#if defined __cplusplus || defined __clang__
+#define CYGPROF_BAR_JUMPS_
+#else
+/* clang-format off */
+#define CYGPROF_BAR_JUMPS_ \
+    _Pragma("GCC diagnostic push") _Pragma("GCC diagnostic ignored \"-Wvla\"") \
+    typedef char (*CYGPROF_JOIN_(cygprof_zone_needs_braces_, __COUNTER__))[((void)0, 1)] __attribute__((unused)); \
+    _Pragma("GCC diagnostic pop")
+/* clang-format on */
+#endif
+
 #define CYGPROF_UNTIL_SCOPE_ENDS_                                                                            \
+    CYGPROF_BAR_JUMPS_                                                                                       \
     const void *const CYGPROF_JOIN_(cygprof_zone_, __COUNTER__)                                              \
         __attribute__((cleanup(cygprof_leave_), unused))
 

@@ -22,8 +22,8 @@
 
 #define cygprof_gl_context(context, find, flags) CYGPROF_NOTHING_(((void)(context), (void)(find), (flags)))
 #define cygprof_gl_finish() CYGPROF_NOTHING_(0)
-#define CYGPROF_GL_ZONE(name) CYGPROF_NOTHING_("" name)
-#define CYGPROF_GL_ZONE_IN(category, name) CYGPROF_NOTHING_("" category name)
+#define CYGPROF_GL_ZONE(name) CYGPROF_ZONE(name)
+#define CYGPROF_GL_ZONE_IN(category, name) CYGPROF_ZONE_IN(category, name)
 
 #else
 
@@ -323,6 +323,7 @@ CYGPROF_GL_HELPER_ void cygprof_gl_finish(void)
     cygprof_gl_choose_(context, CYGPROF_GL_RECAST_(cygprof_gl_function_, find), flags)
 
 #define CYGPROF_GL_ZONE_IN(category, name)                                                                   \
+    CYGPROF_BAR_JUMPS_                                                                                       \
     struct cygprof_gpu_zone_ *const CYGPROF_JOIN_(cygprof_gl_zone_, __COUNTER__)                             \
         __attribute__((cleanup(cygprof_gl_leave_), unused)) =                                                \
             CYGPROF_IS_ON_(category)                                                                         \

@@ -4,7 +4,8 @@
  * queries, keeps their names in the space that the library gives it, and reports each result once it is
  * there. A context is used by one thread at a time.
  *
- * Compiled programs hold these layouts, so only the table may grow, and only at the end. */
+ * Compiled programs hold these layouts, so none may change. More goes at the end of cygprof_library_, which
+ * has a size. */
 #ifndef CYGPROF_GPU_H
 #define CYGPROF_GPU_H
 

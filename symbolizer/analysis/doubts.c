@@ -35,9 +35,9 @@ static const struct {
     [DUMP_DOUBT_GPU_BEHIND] = {"GPU zone",
                                "went untimed rather than wait for the GPU, which was 16,384 zones "
                                "behind. Their frames have no GPU time."},
-    [DUMP_DOUBT_GPU_UNTIMED] = {"GPU zone",
-                                "went untimed: the thread had not named its context, as with "
-                                "cygprof_gl_context(), or that had no timestamps, or was left too soon."},
+    [DUMP_DOUBT_GPU_UNTIMED] = {"GPU zone", "went untimed: the thread had not named its context, as with "
+                                            "cygprof_gl_context(), or that had no timestamps, or was left "
+                                            "too soon, or the zone was in a display list."},
 };
 
 struct doubts doubts_of(const struct records *records)

@@ -101,8 +101,7 @@ void spreads_add_ranks(struct profile *profile, const GArray *spreads, bool is_u
     }
 }
 
-/* Here a rank that never made the call counts too: the others may be waiting for the one that does. */
-static double excess_of(const struct edge *edge, uint64_t ranks)
+double spreads_rank_excess_ns(const struct edge *edge, uint64_t ranks)
 {
     return edge->ranks_unknown ? 0 : edge->ranks.max_ns - edge->ranks.sum_ns / (double)ranks;
 }
@@ -116,8 +115,8 @@ static int longest_first(const void *a, const void *b)
 /* One straggler is further above the mean in its work than the many are in waiting for it. */
 static int worst_first(const void *a, const void *b, void *ranks)
 {
-    return NUMBER_ORDER(excess_of(*(struct edge *const *)b, *(uint64_t *)ranks),
-                        excess_of(*(struct edge *const *)a, *(uint64_t *)ranks));
+    return NUMBER_ORDER(spreads_rank_excess_ns(*(struct edge *const *)b, *(uint64_t *)ranks),
+                        spreads_rank_excess_ns(*(struct edge *const *)a, *(uint64_t *)ranks));
 }
 
 GPtrArray *spreads_find_uneven(const struct profile *profile, const struct query *query)
@@ -128,7 +127,7 @@ GPtrArray *spreads_find_uneven(const struct profile *profile, const struct query
     g_autoptr(GHashTable) worst_callees = pairs_new(NULL);
     for (unsigned i = 0; i < profile->edges->len; i++) {
         struct edge *edge = profile->edges->pdata[i];
-        double excess_ns = excess_of(edge, ranks);
+        double excess_ns = spreads_rank_excess_ns(edge, ranks);
         if (excess_ns <= MAX(least_ns, LEAST_OVER_MEAN * (edge->ranks.max_ns - excess_ns)) ||
             !query_chooses(query, edge->parent, edge->function))
             continue;
@@ -141,11 +140,12 @@ GPtrArray *spreads_find_uneven(const struct profile *profile, const struct query
         struct edge *edge = all->pdata[i];
         uintptr_t rank = (unsigned)edge->slowest_rank;
         const struct edge *callee = pairs_get(worst_callees, (uintptr_t)edge->function, rank);
-        if (!callee || excess_of(callee, ranks) < LEAST_EXPLAINED * excess_of(edge, ranks))
+        if (!callee ||
+            spreads_rank_excess_ns(callee, ranks) < LEAST_EXPLAINED * spreads_rank_excess_ns(edge, ranks))
             g_ptr_array_add(causes, edge);
         const struct edge *sibling = pairs_get(worst_callees, (uintptr_t)edge->parent, rank);
         if (edge->parent != edge->function &&
-            (!sibling || excess_of(sibling, ranks) < excess_of(edge, ranks)))
+            (!sibling || spreads_rank_excess_ns(sibling, ranks) < spreads_rank_excess_ns(edge, ranks)))
             pairs_put(worst_callees, (uintptr_t)edge->parent, rank, edge);
     }
     g_ptr_array_sort_with_data(causes, worst_first, &ranks);

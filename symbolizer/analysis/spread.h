@@ -16,6 +16,10 @@ void spreads_make_rank(GArray *spreads, int rank);
 void spreads_add_threads(struct profile *profile, const GArray *spreads, bool is_unknown);
 void spreads_add_ranks(struct profile *profile, const GArray *spreads, bool is_unknown);
 
+/* The slowest rank's total beyond the mean. Here a rank that never made the call counts too: the others may
+ * be waiting for the one that does. */
+double spreads_rank_excess_ns(const struct edge *edge, uint64_t ranks);
+
 /* A GPtrArray of the chosen edges that one rank takes notably longer over than the others, worst first:
  * one for each cause, not one for each wrapper. */
 GPtrArray *spreads_find_uneven(const struct profile *profile, const struct query *query);

@@ -20,11 +20,6 @@ static bool is_any_unknown(const struct profile *profile)
     return false;
 }
 
-static double excess_ns(const struct profile *profile, const struct edge *edge)
-{
-    return edge->ranks.max_ns - edge->ranks.sum_ns / (double)profile->ranks;
-}
-
 static bool has_repeated_rank(const struct profile *profile)
 {
     g_autoptr(GHashTable) seen = g_hash_table_new(g_int_hash, g_int_equal);
@@ -43,7 +38,10 @@ static const struct edge *find_rival(const struct profile *profile, const GPtrAr
     for (unsigned i = 1; i < edges->len; i++) {
         const struct edge *edge = edges->pdata[i];
         if (edge->slowest_rank != worst->slowest_rank)
-            return excess_ns(profile, edge) >= RIVAL_PART * excess_ns(profile, worst) ? edge : NULL;
+            return spreads_rank_excess_ns(edge, profile->ranks) >=
+                           RIVAL_PART * spreads_rank_excess_ns(worst, profile->ranks)
+                       ? edge
+                       : NULL;
     }
     return NULL;
 }

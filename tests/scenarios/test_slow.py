@@ -141,4 +141,4 @@ def test_preemption_falls_to_what_was_running_and_not_to_what_runs_next(box, bui
     box.profile(build("crowded.c"), 1, "long")
     report = box.report()
     assert report.edge("main", "work")["off_cpu_ns"] > 100 * MS
-    assert report.edge("work", "tick")["off_cpu_ns"] < report.edge("main", "work")["off_cpu_ns"] / 3
+    assert report.edge("work", "tick")["p90_ns"] < MS / 2

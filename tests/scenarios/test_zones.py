@@ -6,7 +6,7 @@ import shutil
 import pytest
 
 from harness import PROGRAMS, read_line, wait
-from zoning import STRICT, compiler, ways, zone_counts
+from zoning import INCLUDE, STRICT, compiler, ways, zone_counts
 
 
 def line_of(source, text):
@@ -182,6 +182,22 @@ def test_disabled_it_evaluates_no_argument_and_leaves_none_unused(box, family):
         int main(void) { CYGPROF_COUNTER("depth", depth()); return cygprof_snapshot(path()) + 1 + calls; }\n""")
     box.build(f"{compiler(f'{family}-plain-O0')} {STRICT} -DCYGPROF_DISABLE off.c -o off")
     box.profile("./off")
+
+
+@pytest.mark.parametrize("family", ["gcc", "clang"])
+@pytest.mark.parametrize("zone", ['CYGPROF_ZONE("a")', "CYGPROF_ADOPT(0)", 'CYGPROF_GL_ZONE("a")'])
+def test_a_jump_past_a_zone_does_not_compile(box, family, zone):
+    (box.folder / "jump.c").write_text("""#include <cygprof_gl.h>
+        int f(int n) { if (n) goto out; ZONE; out: return n; }\n""")
+    command = f"{compiler(f'{family}-plain-O0')} {STRICT} -Wvla -fsyntax-only jump.c"
+    box.build(f"{command} '-DZONE={{{zone};}}'", f"{command} -w '-DZONE={zone}' 2>&1 | grep 'error: .*jump'")
+
+
+@pytest.mark.parametrize("command", [
+    "gcc", "gcc -DCYGPROF_DISABLE", "clang -DCYGPROF_DISABLE", "clang --target=arm64-apple-macos"])
+def test_a_zone_is_a_declaration_in_any_build(box, command):
+    (box.folder / "any.c").write_text('#include <cygprof_gl.h>\nint f(void) { CYGPROF_SCOPE(); int n = 1; return n; }\n')
+    box.build(f"{command} {INCLUDE} {STRICT} -std=c99 -Wdeclaration-after-statement -c any.c")
 
 
 def listed(box, program):
