@@ -8,8 +8,8 @@
 #include "symbolizer/dump/packed.h"
 
 static const char SUMMARY[] =
-    "Reads dumps, finished or live, and merges them. A folder means its *.dump files.\n"
-    "With none, it reads the newest run in this folder.";
+    "Reads dumps, finished or live, and merges them. A folder means its *.dump files,\n"
+    "and a pid that process's dump. With none, it reads the newest run in this folder.";
 
 static const char DETAILS[] =
     "Views:\n"

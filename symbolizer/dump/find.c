@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "symbolizer/base/files.h"
+#include "symbolizer/dump/control.h"
 #include "symbolizer/dump/image.h"
 #include "symbolizer/dump/packed.h"
 
@@ -36,6 +37,13 @@ GPtrArray *find_named(char *const *arguments, GError **error)
     g_autoptr(GPtrArray) paths = g_ptr_array_new_with_free_func(g_free);
     g_autoptr(GHashTable) seen = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     for (; *arguments; arguments++) {
+        if (control_is_pid(*arguments)) {
+            g_autofree char *live = control_find_dump(*arguments, error);
+            if (!live)
+                return NULL;
+            add_once(paths, seen, live);
+            continue;
+        }
         struct stat status;
         if (stat(*arguments, &status) != 0) {
             error_set(error, "%s: %s.", *arguments, g_strerror(errno));

@@ -9,7 +9,8 @@
 /* The dumps in `folder` whose processes are running; those of one run, unless `run_id` is 0. */
 GPtrArray *find_running(const char *folder, uint64_t run_id);
 
-/* Files stand for themselves and folders for their *.dump files. A file named twice comes once. */
+/* Files stand for themselves, folders for their *.dump files, and pids for their dumps. A file named twice
+ * comes once. */
 GPtrArray *find_named(char *const *arguments, GError **error);
 
 /* The dumps in `folder` of the run that started last, and any unreadable ones written since it began. Merged

@@ -105,7 +105,7 @@ char *frames_bound_words(const struct frame_set *set)
     const struct function *zone = frames_costliest_zone(set, &share);
     g_autofree char *name = zone ? name_shorten(zone->symbol.name, NAME_WIDTH) : NULL;
     if (zone)
-        g_string_append_printf(words, " The costliest GPU zone is %s, with %s of the GPU's time.", name,
+        g_string_append_printf(words, " The costliest GPU zone is %s, with about %s of the GPU's time.", name,
                                number_percent(share).text);
     uint64_t lacking = number_less(set->frames.calls, set->gpu.calls);
     if (zone && lacking)

@@ -82,7 +82,9 @@ static bool *choose_steps(const struct verdict *verdict, bool all)
     unsigned count = verdict->outline->len, chosen = 0;
     bool *shown = SCRATCH_NEW(bool, count);
     for (unsigned i = 0; i < count; i++) {
-        shown[i] = all || weight_of(verdict, i, false) >= 1;
+        const struct step *step = verdict_step(verdict, i);
+        bool is_blank = !(step->total_ns > 0) && !step->seen.calls && !step_is_usual(step);
+        shown[i] = (all && !is_blank) || weight_of(verdict, i, false) >= 1;
         chosen += shown[i];
     }
     for (; !all && chosen > STEPS_SHOWN; chosen--) {
@@ -202,7 +204,10 @@ void incidents_write_waits(GString *out, const struct report *report, const GArr
     g_autofree char *caption = most < rows->len
                                    ? g_strdup_printf("Idle, waiting for work (%u of %u)", most, rows->len)
                                    : g_strdup("Idle, waiting for work");
+    struct view without_events = *report->view;
+    without_events.has_events = false;
     struct report unsorted = *report;
+    unsorted.view = &without_events;
     unsorted.sort = report->view->default_sort;
     table_write(out, &unsorted, &(struct table_section){caption, shown, rows_at(rows, 0), most, false}, 1);
 }

@@ -40,6 +40,8 @@ def test_a_pid_stands_for_the_dump(box, start_puppet):
         assert outcome.status == 0 and f"pid {puppet.pid} " in outcome.out
         puppet.tell("serve 1", "work 1")
         assert puppet.report().calls("*", "work") == calls, words
+    assert box.cygprof("merge", "-o", "snapshot", puppet.pid).status == 0
+    assert box.report(puppet.pid).counts() == box.report("snapshot").counts() == puppet.report().counts()
 
 
 @pytest.mark.parametrize("words, answer", [(["start"], "was already recording"), (["clear"], "has cleared"),

@@ -61,7 +61,7 @@ def test_late_results_reach_their_frames_without_a_wait(box, program, way):
     assert [time["number"] for time in row["times"] if time["gpu_zone"] != "mesh"] == [SLOW_FRAME]
     assert re.search(r"; the GPU took 432 ms \(usually 4\d\.\d ms\), 400 ms of it in shadows$",
                      worst(row, SLOW_FRAME)["summary"])
-    assert "The costliest GPU zone is mesh, with 50.4% of the GPU's time." in text_of(box)
+    assert "The costliest GPU zone is mesh, with about 50.4% of the GPU's time." in text_of(box)
     report = box.report()
     assert report.warnings == []
     assert not [edge for edge in report.edges if re.search("cygprof|scene|mesh|shadows", edge["function"])]
@@ -72,7 +72,7 @@ def test_work_before_the_first_frame_is_not_the_frames_costliest(box, program, m
     box.profile(program(), mode)
     assert max(zones_of(box).values(), key=lambda row: row["self_ns"])["function"] == zone
     assert frames_of(box)["render"]["gpu_zone"] == "mesh"
-    assert re.search(r"The costliest GPU zone is mesh, with 50\.\d% of the GPU's time", text_of(box))
+    assert re.search(r"The costliest GPU zone is mesh, with about 50\.\d% of the GPU's time", text_of(box))
 
 
 def test_a_frame_may_wait_for_an_earlier_one(box, program):
