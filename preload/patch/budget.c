@@ -10,8 +10,11 @@ enum {
     /* Windows are short while functions are being retired, and lengthen while the budget holds. */
     SHORTEST_WINDOW_NS = 10000000,
     LONGEST_WINDOW_NS = 80000000,
-    /* A process that wants less than this part of one core is idle: whatever its hooks cost harms nobody. */
+    /* A process that uses less than this part of one core is idle: whatever its hooks cost harms nobody. */
     IDLE_DIVISOR = 5,
+    /* Unless it is starved: it uses this part, and waits for a CPU for all but that part of the rest. */
+    STARVED_DIVISOR = 32,
+    STARVED_REST_DIVISOR = 8,
     /* Fewer calls in a window are no evidence of a frequent function. */
     LEAST_CALLS = 32,
     /* However high the estimate of the hooks' cost, this part of the CPU time is taken for the program's. */
@@ -125,6 +128,14 @@ static bool judge(uint64_t cpu_ticks)
     return calls > allowed && retire_calls(calls - allowed * 2 / 3);
 }
 
+static bool is_busy(uint64_t cpu_ticks, uint64_t elapsed_ticks)
+{
+    uint64_t rest_ticks =
+        excess(elapsed_ticks, cpu_ticks + usage_preempted_ticks - window.start_preempted_ticks);
+    return cpu_ticks >= elapsed_ticks / (rest_ticks < elapsed_ticks / STARVED_REST_DIVISOR ? STARVED_DIVISOR
+                                                                                           : IDLE_DIVISOR);
+}
+
 static void open_window(uint64_t now, uint64_t cpu_ns, uint64_t length_ns)
 {
     for (; window.busy; window.busy = window.busy->next_busy) {
@@ -154,9 +165,8 @@ uint64_t budget_review(struct recorder *recorder)
         /* Like the counts, the CPU time is cut to one window's worth. */
         uint64_t cpu_ticks = (uint64_t)((unsigned __int128)clock_ticks_in(cpu_ns - window.start_cpu_ns) *
                                         length_ticks / elapsed_ticks);
-        uint64_t wanted_ticks = clock_ticks_in(cpu_ns - window.start_cpu_ns) + usage_preempted_ticks -
-                                window.start_preempted_ticks;
-        bool has_retired = wanted_ticks >= elapsed_ticks / IDLE_DIVISOR && judge(cpu_ticks);
+        bool has_retired =
+            is_busy(clock_ticks_in(cpu_ns - window.start_cpu_ns), elapsed_ticks) && judge(cpu_ticks);
         if (has_retired)
             store_call_threads();
         open_window(now, cpu_ns,

@@ -14,7 +14,7 @@ DEFAULTS = {"run": "./prog", "exit": 0, "env": {}, "after": [], "compilers": ["g
             "abandons_hooks": False, "slow": []}
 REQUIRED = {"about", "build", "edges"}
 EXACT_VARIANTS = [name for name, variant in VARIANTS.items() if not variant.hides_inlined]
-QUICK_VARIANTS = ["gcc-O2", "clang-O2", "cc-gcc-whole"]
+QUICK_VARIANTS = ["gcc-O2"]
 RETIRING = {"budget": {"CYGPROF_OVERHEAD": "0.01%"}, "some": {"CYGPROF_SKIP": "*e*"}, "all": {"CYGPROF_SKIP": "*"}}
 
 

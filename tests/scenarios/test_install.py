@@ -3,10 +3,13 @@ import re
 import shlex
 import shutil
 
+import pytest
+
 from harness import ROOT
 from installing import files_in, install_once, make  # noqa: F401 (a fixture)
 
 
+@pytest.mark.slow
 def test_install_from_a_copy_that_is_then_deleted(box, build):
     clone = box.folder / "clone"
     shutil.copytree(ROOT, clone, ignore=shutil.ignore_patterns(".git", "build", "cases", "*.dump"))

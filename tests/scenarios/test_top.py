@@ -1,4 +1,5 @@
 """cygprof top, in tmux."""
+import os
 import re
 import signal
 import subprocess
@@ -52,6 +53,9 @@ def terminal(box):
     with tempfile.TemporaryDirectory() as folder:
         opened = Terminal(box, f"{folder}/tmux")
         yield opened
+        # A hang-up during the sanitizer's search for leaks would leave it spinning for ever.
+        for pid in opened.tmux("list-panes", "-a", "-F", "#{pane_pid}", check=False).split():
+            os.killpg(int(pid), signal.SIGKILL)
         opened.tmux("kill-server", check=False)
 
 
