@@ -118,10 +118,10 @@ def test_garbage_in_registers_and_stacks(box, build):
 
 @pytest.mark.slow
 def test_no_room_for_addresses(box, build):
-    box.profile(build("native.c"), "sort", 400, env={**SAMPLE, "CYGPROF_MAX_SIZE": "16K"})
+    box.profile(build("native.c"), "sprawl", 800, env={**SAMPLE, "CYGPROF_MAX_SIZE": "16K"})
     report = samples(box)
-    assert cpu_ms(report, "sort_and_copy") == about(800)
-    assert cpu_ms(report, "sort_and_copy", r"\.\.\.") > 0 and report.warns("no room for the addresses")
+    assert cpu_ms(report, "sprawl") == about(800)
+    assert cpu_ms(report, "sprawl", r"\.\.\.") > 0 and report.warns("no room for the addresses")
 
 
 def test_a_rebuilt_library_loses_names_and_gives_no_wrong_ones(box, build):

@@ -86,6 +86,14 @@ NOINLINE static void call_often(void)
             tiny();
 }
 
+/* Its time is spread over thousands of addresses, whatever the CPU. */
+NOINLINE static void sprawl(void)
+{
+    for (long end_ms = cpu_ms() + budget_ms; cpu_ms() < end_ms;)
+        for (int i = 0; i < 1000; i++)
+            __asm__ volatile(".rept 4000; bswap %%eax; .endr" ::: "eax");
+}
+
 NOINLINE static void fill(long ms)
 {
     memset(target, 1, block_bytes / 1024);
@@ -122,6 +130,8 @@ int main(int argc, char **argv)
         read_clocks();
     if (strstr(argv[1], "calls"))
         call_often();
+    if (strstr(argv[1], "sprawl"))
+        sprawl();
     if (strstr(argv[1], "serve"))
         serve();
     if (strstr(argv[1], "kill"))

@@ -39,17 +39,17 @@ int never_called()
     return 0;
 }
 #else
-static void fail()
+static void give_up()
 {
     CYGPROF_ZONE("fail");
     throw 1;
 }
 
-static void attempt()
+static void make_attempt()
 {
     CYGPROF_ZONE("attempt");
     Box box;
-    fail();
+    give_up();
 }
 
 int main()
@@ -59,7 +59,7 @@ int main()
     for (int i = 0; i < 5; i++) {
         CYGPROF_ZONE("try");
         try {
-            attempt();
+            make_attempt();
         } catch (int) {
             CYGPROF_ZONE("catch");
         }
