@@ -4,5 +4,5 @@
 
 void *scratch_bytes(size_t count, size_t size)
 {
-    return g_malloc0_n(count, size);
+    return g_malloc0_n(MAX(count, 1), size);
 }

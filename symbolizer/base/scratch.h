@@ -1,5 +1,6 @@
 /* Zeroed memory for a g_autoptr or g_autofree variable. It is allocated out of line, because clang's
- * analyzer does not follow the cleanup attribute, and would call each such g_new0() a leak. */
+ * analyzer does not follow the cleanup attribute, and would call each such g_new0() a leak. It is never NULL,
+ * to which even 0 may not be added. */
 #ifndef CYGPROF_BASE_SCRATCH_H
 #define CYGPROF_BASE_SCRATCH_H
 

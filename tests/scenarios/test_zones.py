@@ -196,7 +196,8 @@ def test_a_jump_past_a_zone_does_not_compile(box, family, zone):
 @pytest.mark.parametrize("command", [
     "gcc", "gcc -DCYGPROF_DISABLE", "clang -DCYGPROF_DISABLE", "clang --target=arm64-apple-macos"])
 def test_a_zone_is_a_declaration_in_any_build(box, command):
-    (box.folder / "any.c").write_text('#include <cygprof_gl.h>\nint f(void) { CYGPROF_SCOPE(); int n = 1; return n; }\n')
+    (box.folder / "any.c").write_text(
+        '#include <cygprof_gl.h>\nint f(void) { CYGPROF_SCOPE(); int n = 1; return n; }\n')
     box.build(f"{command} {INCLUDE} {STRICT} -std=c99 -Wdeclaration-after-statement -c any.c")
 
 
