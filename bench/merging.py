@@ -23,6 +23,8 @@ def merge(build: Path) -> Figures:
         dumps = [folder / f"{number}.dump" for number in range(DUMPS)]
         for dump in dumps[:RUNS]:
             measure(build, Contender(command, preloaded(build, CYGPROF_OUTPUT=str(dump))))
+        # The functions of a library with no debugging information have no line to lose.
+        expected_placed = DUMPS * calls([function for function in report(build, dumps[0]) if function["line"]])
         for number in range(RUNS, DUMPS):
             shutil.copy(dumps[number % RUNS], dumps[number])
         merging: Command = [build / "cygprof", "merge", "-o", merged]
@@ -34,5 +36,7 @@ def merge(build: Path) -> Figures:
         detail(f"{sum(dump.stat().st_size for dump in dumps) / MB:.0f} MB became {merged.stat().st_size / MB:.2f} MB")
         program.unlink()
         shutil.rmtree(folder)
-        placed = [function for function in report(build, merged) if function["line"]]
-        yield Figure("calls that lack a source line or are lost", abs(expected - calls(placed)), "", 0)
+        found = report(build, merged)
+        placed = [function for function in found if function["line"]]
+        yield Figure("calls that are lost", abs(expected - calls(found)), "", 0)
+        yield Figure("calls that lose their source line", abs(expected_placed - calls(placed)), "", 0)

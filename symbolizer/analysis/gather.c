@@ -1,5 +1,6 @@
 #include "symbolizer/analysis/gather.h"
 
+#include <malloc.h>
 #include <signal.h>
 #include <stdio.h>
 #include <sys/mman.h>
@@ -12,7 +13,7 @@
 #include "symbolizer/analysis/pool.h"
 #include "symbolizer/base/files.h"
 
-enum { MOST_SHARES = 8, LEAST_FILES_PER_SHARE = 64 };
+enum { MOST_SHARES = 8, LEAST_FILES_PER_SHARE = 64, REUSED_BYTES = 32 << 20 };
 
 struct gathering {
     const struct catalog *catalog;
@@ -113,6 +114,9 @@ static unsigned count_live(const GPtrArray *paths)
 
 GArray *gather_files(const struct catalog *catalog, const GPtrArray *paths, GError **error)
 {
+    /* Or each dump's memory would go back to the kernel, only to be faulted in for the next. */
+    mallopt(M_MMAP_THRESHOLD, REUSED_BYTES);
+    mallopt(M_TRIM_THRESHOLD, REUSED_BYTES);
     /* Where pooling is certain, starting with it saves the memory of holding processes apart. */
     unsigned live = count_live(paths);
     struct gathering gathering = {

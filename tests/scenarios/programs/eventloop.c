@@ -21,37 +21,37 @@ static int requests[2], replies[2];
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static pthread_cond_t has_job = PTHREAD_COND_INITIALIZER;
-static char queued;
+static int queued;
 
 UNSEEN bool is(const char *name)
 {
     return strcmp(shape, name) == 0;
 }
 
-UNSEEN char receive(int from)
+UNSEEN int receive(int from)
 {
-    char byte;
+    unsigned char byte;
     return read(from, &byte, 1) == 1 ? byte : QUIT;
 }
 
-UNSEEN void send_byte(int to, char byte)
+UNSEEN void send_byte(int to, unsigned char byte)
 {
     if (write(to, &byte, 1) != 1)
         abort();
 }
 
-UNSEEN char take_job(void)
+UNSEEN int take_job(void)
 {
     pthread_mutex_lock(&lock);
     while (!queued)
         pthread_cond_wait(&has_job, &lock);
-    char job = queued;
+    int job = queued;
     queued = job == QUIT ? QUIT : 0;
     pthread_mutex_unlock(&lock);
     return job;
 }
 
-UNSEEN char await_command(void)
+UNSEEN int await_command(void)
 {
     if (!is("read"))
         poll(&(struct pollfd){.fd = requests[0], .events = POLLIN}, 1, -1);
@@ -78,7 +78,7 @@ SEEN void cmd_compact(void)
     compute_for((int64_t)100 * MS);
 }
 
-SEEN void queue_push(char job)
+SEEN void queue_push(int job)
 {
     pthread_mutex_lock(&lock);
     queued = job;
@@ -86,30 +86,30 @@ SEEN void queue_push(char job)
     pthread_mutex_unlock(&lock);
 }
 
-SEEN char queue_pop(void)
+SEEN int queue_pop(void)
 {
     return take_job();
 }
 
-UNSEEN void work_on(char job)
+UNSEEN void work_on(int job)
 {
     (job == GET ? cmd_get : cmd_compact)();
     send_byte(replies[1], job);
 }
 
-SEEN void run_job(char job)
+SEEN void run_job(int job)
 {
     work_on(job);
 }
 
 SEEN void *worker(void *unused)
 {
-    for (char job; (job = is("inline") ? take_job() : queue_pop()) != QUIT;)
+    for (int job; (job = is("inline") ? take_job() : queue_pop()) != QUIT;)
         (is("turns") ? run_job : work_on)(job);
     return unused;
 }
 
-UNSEEN bool obey(char command)
+UNSEEN bool obey(int command)
 {
     if (command == PING || command == FLUSH) {
         (command == PING ? cmd_ping : cmd_flush)();
@@ -120,12 +120,12 @@ UNSEEN bool obey(char command)
     return command != QUIT;
 }
 
-SEEN bool dispatch(char command)
+SEEN bool dispatch(int command)
 {
     return obey(command);
 }
 
-SEEN char wait_for_events(void)
+SEEN int wait_for_events(void)
 {
     return await_command();
 }
@@ -141,7 +141,7 @@ SEEN void event_loop(void)
         continue;
 }
 
-SEEN void ask(char command)
+SEEN void ask(int command)
 {
     send_byte(requests[1], command);
     receive(replies[0]);
