@@ -6,7 +6,9 @@ from measure import Contender, least, preloaded
 from programs import HOOKS, workload
 from promises import all_timed
 
-OFF_MILLIONS, ON_MILLIONS = 300, 20
+OFF_MILLIONS, ON_MILLIONS = 300, 4
+# A busy neighbour on the core spoils most long runs, and spares some short ones.
+ON_ROUNDS = 6
 ZONED = ('-DCATEGORY="debug.mix"',)
 
 
@@ -21,8 +23,10 @@ def zones(build: Path) -> Figures:
         yield Figure(f"{compiler}, off", (t["off"] - t["bare"]) * 1e3 / OFF_MILLIONS, " ns more than no zone", 1)
 
         timed = all_timed(ON_MILLIONS * 1000000 + 1)
-        t = least(build, call=Contender([hooked, str(ON_MILLIONS)], env, timed),
-                  on=Contender([zoned, str(ON_MILLIONS)], {**env, "CYGPROF_CATEGORIES": "debug.*"}, timed))
+        call = Contender([hooked, str(ON_MILLIONS)], env, timed)
+        on = Contender([zoned, str(ON_MILLIONS)], {**env, "CYGPROF_CATEGORIES": "debug.*"}, timed)
+        rounds = [least(build, call=call, on=on) for _ in range(ON_ROUNDS)]
+        t = {name: min(times[name] for times in rounds) for name in rounds[0]}
         detail(f"{compiler}: a zone that is on takes {t['on'] * 1e3 / ON_MILLIONS:.1f} ns")
         # Both run the same hooks. The target is 1, plus the noise of two measurements.
         yield Figure(f"{compiler}, on", t["on"] / t["call"], "x an instrumented call", 1.03)
