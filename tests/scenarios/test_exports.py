@@ -218,10 +218,10 @@ def test_calls_past_the_cap_are_set_apart_and_none_is_lost(box, build):
     path, said = export(box, "folded", reader=FAST_READER)
     stacks = folded_stacks(path)
     assert UNSPLIT in said and {stack[:2] for stack in stacks if UNSPLIT in stack} == {("main", UNSPLIT)}
-    self_ns = collections.Counter()
-    for stack, ns in stacks.items():
-        self_ns[stack[-1]] += ns
-    assert self_ns == pytest.approx(column(functions(box), "self_ns"), rel=1e-3)
+    for name, self_ns in column(functions(box), "self_ns").items():
+        lines = [ns for stack, ns in stacks.items() if stack[-1] == name]
+        # Each is rounded, and where a tick is half a nanosecond they all err one way.
+        assert sum(lines) == pytest.approx(self_ns, abs=(len(lines) + 1) / 2), name
     assert ";~" in export(box, "folded", "--under", "b3", reader=FAST_READER)[0].read_text()
     assert 'partial="true"' in export(box, "prometheus", "--under", "b3", reader=FAST_READER)[0].read_text()
 
