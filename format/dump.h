@@ -238,9 +238,10 @@ struct dump_thread {
     uint32_t stops;   /* these two: the control's, as the thread last saw them */
     uint32_t clears;
     uint32_t reserved_word;
-    uint64_t own_ticks;     /* CPU time of the library's own long work, since any clear */
-    uint64_t waiting_ticks; /* equals last_ticks if it has begun a wait for events since its last hook */
-    uint8_t reserved[24];
+    uint64_t own_ticks;        /* CPU time of the library's own long work, since any clear */
+    uint64_t waiting_ticks;    /* equals last_ticks if it has begun a wait for events since its last hook */
+    dump_address pending_node; /* only for the writer: whose count `pending` is */
+    uint8_t reserved[16];
 };
 
 enum dump_node_flag {
@@ -265,7 +266,8 @@ struct dump_node {
     dump_address slot_zero;
     uint64_t usual_end;
     uint32_t usual_least;
-    uint32_t unbucketed; /* finished calls for which the histogram had no room; stops at UINT32_MAX */
+    uint16_t callee_bits; /* also only for the writer: a bit for each function that it has a child for */
+    uint16_t flags;
 
     uint64_t squares[2]; /* sum of finished calls' squared durations: low word, high word */
     uint64_t min_ticks;
@@ -275,7 +277,7 @@ struct dump_node {
     dump_ref parent;   /* dump_node, or 0 at the top. In an unsplit node: the caller's dump_function, or 0 */
     dump_ref function; /* dump_function */
     dump_ref annexes;  /* the newest dump_annex */
-    uint32_t flags;
+    uint32_t unbucketed; /* finished calls for which the histogram had no room; stops at UINT32_MAX */
     int64_t extra_ticks; /* time on this thread less sum_ticks: see docs/format.md */
 };
 

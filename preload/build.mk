@@ -10,6 +10,12 @@ PRELOAD_OBJECTS := $(PRELOAD_SOURCES:%.c=$(BUILD)/%.o) $(BUILD)/preload/arch/x86
 $(BUILD)/preload/api/counters.o $(BUILD)/lint/preload/api/counters.c.passed: \
 	PRELOAD_FLAGS := $(filter-out -mgeneral-regs-only,$(PRELOAD_FLAGS))
 
+# Intel's Skylake family cannot cache a jump that touches a 32-byte boundary, which costs the hooks 5%.
+ALIGN_JUMPS := -mbranches-within-32B-boundaries
+ALIGN_JUMPS_GCC := -Wa,$(ALIGN_JUMPS)
+$(BUILD)/preload/hooks.o: \
+	PRELOAD_FLAGS += $(if $(findstring clang,$(shell $(CC) --version)),$(ALIGN_JUMPS),$(ALIGN_JUMPS_GCC))
+
 # Only the demangler is taken from it, for CYGPROF_KEEP and CYGPROF_SKIP.
 PRELOAD_LIBS := -l:libiberty.a -Wl,--version-script=preload/link/versions.map
 

@@ -14,6 +14,7 @@ enum {
     /* A call is complete enough if its last window is less than this part of it. */
     COMPLETE_DIVISOR = 64,
     MOST_NEW_FRAMES = 64,
+    FETCH_AHEAD = 16,
 };
 
 /* The start of the innermost open call or marked span that had begun by `ticks`; or 0. */
@@ -184,16 +185,25 @@ static bool visit(struct walk *walk, struct place *place)
     return true;
 }
 
+/* Breadth first, so that the places to come are known, and their cache misses overlap. */
 static void walk_changes(struct walk *walk)
 {
-    for (struct place *place = walk->recorder->tree.roots; place;) {
-        if (visit(walk, place) && place->children) {
-            place = place->children;
-            continue;
+    const struct tree *tree = &walk->recorder->tree;
+    struct place **next = tree->queue;
+    struct place **end = next;
+    if (tree->roots)
+        *end++ = tree->roots;
+    for (; next < end; next++) {
+        if (end - next > FETCH_AHEAD) {
+            __builtin_prefetch(next[FETCH_AHEAD]);
+            __builtin_prefetch(&next[FETCH_AHEAD]->seen.was_open);
+            __builtin_prefetch(next[FETCH_AHEAD / 2]->node);
         }
-        while (!place->sibling && place->parent)
-            place = place->parent;
-        place = place->sibling;
+        struct place *place = *next;
+        if (place->sibling)
+            *end++ = place->sibling;
+        if (visit(walk, place) && place->children)
+            *end++ = place->children;
     }
 }
 

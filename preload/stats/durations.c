@@ -11,12 +11,6 @@ void durations_start(void)
         durations_offsets[ticks] = (uint16_t)(slot_of(ticks) * sizeof(uint16_t));
 }
 
-static uint64_t *wide_count(struct tree *tree, struct dump_node *node, unsigned slot)
-{
-    struct dump_wide_block *block = annexes_wide_block(tree, node, slot - slot % SLOTS_PER_OCTAVE);
-    return block ? &block->counts[slot % SLOTS_PER_OCTAVE] : NULL;
-}
-
 static struct dump_histogram *histogram_at(const struct tree *tree, dump_ref ref)
 {
     return (struct dump_histogram *)(tree->base + ref);
@@ -77,12 +71,41 @@ static uint16_t *narrow_count(struct tree *tree, struct dump_node *node, unsigne
     return &histogram->counts[slot - histogram->first_slot];
 }
 
+/* Moves a count that is half full to a wide block, if there is room. It may be another node's, if a signal
+ * handler has jumped out of durations_add_quickly: a later call then moves it. */
+static void drain(struct tree *tree, struct dump_node *node, uint16_t *count)
+{
+    if (*count <= INT16_MAX)
+        return;
+    const struct dump_histogram *histogram = histogram_at(tree, node->histogram);
+    size_t at = (size_t)(count - histogram->counts);
+    if (at >= histogram->slot_count)
+        return;
+    unsigned slot = histogram->first_slot + (unsigned)at;
+    struct dump_wide_block *block = annexes_wide_block(tree, node, slot - slot % SLOTS_PER_OCTAVE);
+    if (block) {
+        block->counts[slot % SLOTS_PER_OCTAVE] += *count;
+        *count = 0;
+    }
+}
+
+static void raise_count(struct dump_node *node, uint16_t *count)
+{
+    if (count && *count < UINT16_MAX)
+        ++*count;
+    else if (node->unbucketed < UINT32_MAX)
+        node->unbucketed++;
+}
+
 static void settle_pending(struct tree *tree)
 {
+    struct dump_node *node = (struct dump_node *)tree->thread->pending_node;
     uint16_t *earlier = (uint16_t *)tree->thread->pending;
+    tree->no_count = 0;
+    drain(tree, node, earlier);
     tree->thread->pending = (dump_address)&tree->no_count;
     IN_ORDER();
-    ++*earlier;
+    raise_count(node, earlier);
 }
 
 static void set_usual(const struct tree *tree, struct dump_node *node)
@@ -105,22 +128,15 @@ void durations_add(struct tree *tree, struct dump_node *node, uint64_t ticks)
     if (node == &tree->dropped)
         return;
     settle_pending(tree);
-    unsigned slot = slot_of(ticks);
-    uint16_t *count = narrow_count(tree, node, slot);
-    uint64_t *wide = count && *count > INT16_MAX ? wide_count(tree, node, slot) : NULL;
-    if (wide) {
-        *wide += *count;
-        *count = 0;
-    }
+    uint16_t *count = narrow_count(tree, node, slot_of(ticks));
+    if (count)
+        drain(tree, node, count);
     node->sum_ticks += ticks;
     durations_add_to_pair(node->squares, (unsigned __int128)ticks * ticks + node->usual_squares);
     node->usual_squares = 0;
     node->min_ticks = least(node->min_ticks, ticks);
     node->max_ticks = greatest(node->max_ticks, ticks);
-    if (count && *count < UINT16_MAX)
-        ++*count;
-    else if (node->unbucketed < UINT32_MAX)
-        node->unbucketed++;
+    raise_count(node, count);
     if (node->histogram)
         set_usual(tree, node);
 }
@@ -134,8 +150,10 @@ void durations_add_untimed(struct tree *tree, struct dump_node *node)
 
 static void clear_node(const struct tree *tree, struct dump_node *node)
 {
-    __builtin_memset(node, 0, offsetof(struct dump_node, histogram));
+    __builtin_memset(node, 0, offsetof(struct dump_node, callee_bits));
+    node->squares[0] = node->squares[1] = node->max_ticks = 0;
     node->min_ticks = UINT64_MAX;
+    node->unbucketed = 0;
     node->extra_ticks = 0;
     struct dump_histogram *histogram = histogram_at(tree, node->histogram);
     if (node->histogram)

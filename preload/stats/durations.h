@@ -20,17 +20,22 @@ static inline void durations_add_to_pair(uint64_t words[2], unsigned __int128 am
 /* The usual case. Returns false, having done nothing, if it takes durations_add.
  *
  * Each call raises the count of the call before. The address of its own comes from the clock, and later loads
- * wait for a store whose address is unknown: that wait would cost as much as all the rest of the hooks. */
+ * wait for a store whose address is unknown: that wait would cost as much as all the rest of the hooks. In a
+ * large tree the count is in no cache, either, so it is fetched meanwhile. */
 static inline bool durations_add_quickly(struct dump_thread *thread, struct dump_node *node, uint64_t ticks)
 {
     if (UNLIKELY(ticks >= node->usual_end || (uint32_t)ticks < node->usual_least))
         return false;
     dump_address count = node->slot_zero + durations_offsets[ticks];
-    if (UNLIKELY(*(const int16_t *)count < 0))
+    __builtin_prefetch((const void *)count);
+    int16_t *earlier = (int16_t *)thread->pending;
+    if (UNLIKELY(*earlier < 0))
         return false;
     node->sum_ticks += ticks;
     node->usual_squares += ticks * ticks;
-    ++*(uint16_t *)thread->pending;
+    ++*(uint16_t *)earlier;
+    thread->pending_node = (dump_address)node;
+    IN_ORDER();
     thread->pending = count;
     IN_ORDER();
     return true;

@@ -4,7 +4,7 @@
 #include "preload/recorder.h"
 #include "preload/sites/functions.h"
 
-enum { SHALLOW_FRAMES = 16 };
+enum { SHALLOW_FRAMES = 16, FIRST_QUEUE_CAPACITY = 16 };
 
 static const uint32_t nesting_flags[TREE_NESTINGS] = {0, DUMP_NODE_FUNCTION_NESTED,
                                                       DUMP_NODE_FUNCTION_NESTED | DUMP_NODE_EDGE_NESTED};
@@ -25,6 +25,12 @@ static uint64_t pair(dump_ref high, dump_ref low)
 static struct dump_node *node_at(const struct tree *tree, dump_ref ref)
 {
     return (struct dump_node *)(tree->base + ref);
+}
+
+/* Several functions share each bit. Where it is clear, it spares a look into a table that no cache holds. */
+static uint16_t callee_bit(dump_ref function)
+{
+    return (uint16_t)(1U << (table_hash(function) >> 28));
 }
 
 dump_ref tree_add_record(struct tree *tree, size_t bytes)
@@ -84,9 +90,23 @@ struct edge *tree_edge(struct tree *tree, dump_ref caller, dump_ref function)
     return table_set(&tree->edges, pair(caller, function), edge) ? edge : NULL;
 }
 
+static bool make_room_in_queue(struct tree *tree)
+{
+    if (tree->places.count < tree->queue_capacity)
+        return true;
+    uint32_t capacity = tree->queue_capacity ? 2 * tree->queue_capacity : FIRST_QUEUE_CAPACITY;
+    struct place **queue = memory_get(capacity * sizeof(struct place *));
+    if (!queue)
+        return false;
+    memory_put(tree->queue, tree->queue_capacity * sizeof(struct place *));
+    tree->queue = queue;
+    tree->queue_capacity = capacity;
+    return true;
+}
+
 static struct place *add_node(struct tree *tree, struct edge *edge, dump_ref parent, uint32_t flags)
 {
-    dump_ref ref = tree_add_record(tree, sizeof(struct dump_node));
+    dump_ref ref = make_room_in_queue(tree) ? tree_add_record(tree, sizeof(struct dump_node)) : 0;
     struct place *place = ref ? arena_get(&tree->arena, sizeof *place) : NULL;
     if (!place || !table_set(&tree->places, ref, place))
         return NULL;
@@ -96,7 +116,7 @@ static struct place *add_node(struct tree *tree, struct edge *edge, dump_ref par
     place->node->older = tree->thread->nodes;
     place->node->parent = parent;
     place->node->function = edge->callee->ref;
-    place->node->flags = flags;
+    place->node->flags = (uint16_t)flags;
     place->parent = flags & DUMP_NODE_UNSPLIT ? NULL : table_get(&tree->places, parent);
     struct place **siblings = place->parent ? &place->parent->children : &tree->roots;
     place->sibling = *siblings;
@@ -157,8 +177,11 @@ static struct place *add_child(struct tree *tree, dump_ref parent, struct edge *
         tree->node_count += place != NULL;
         tree->recursive_count += place && ancestry.is_recursive;
     }
-    if (place)
-        table_set(&tree->children, pair(parent, edge->callee->ref), place);
+    if (!place)
+        return NULL;
+    (parent ? node_at(tree, parent) : &tree->floor)->callee_bits |= callee_bit(edge->callee->ref);
+    IN_ORDER();
+    table_set(&tree->children, pair(parent, edge->callee->ref), place);
     return place;
 }
 
@@ -273,7 +296,7 @@ static bool is_surely_not_open(const struct frame *frames, const struct frame *t
 struct dump_node *tree_unsplit_node(struct tree *tree, struct frame *frames, struct frame *top,
                                     struct edge *edge)
 {
-    if (!(top->node->flags & DUMP_NODE_UNSPLIT) &&
+    if ((top->node->callee_bits & callee_bit(edge->callee->ref)) &&
         table_get(&tree->children, pair(tree_ref(tree, top->node), edge->callee->ref)))
         return NULL;
     int nesting =
@@ -290,5 +313,6 @@ void tree_release(struct tree *tree)
     table_clear(&tree->edges);
     table_clear(&tree->places);
     table_clear(&tree->counters);
+    memory_put(tree->queue, tree->queue_capacity * sizeof(struct place *));
     arena_release(&tree->arena);
 }

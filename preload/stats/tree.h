@@ -81,6 +81,8 @@ struct tree {
     struct table counters;  /* a function's number -> struct dump_counter */
     struct arena arena;
     struct place *roots;
+    struct place **queue; /* for a walk: it has room for every place */
+    uint32_t queue_capacity;
     struct place *used;
     dump_ref spare_histograms[SLOT_COUNT / SLOTS_PER_OCTAVE + 1]; /* by octaves; each links to the next */
     bool has_unseen_calls;

@@ -153,11 +153,53 @@ START_TEST(deeper_recursion_takes_no_more_nodes)
 }
 END_TEST
 
+static __attribute__((noinline)) void call_from_afar(unsigned function)
+{
+    recording_call(function, 0);
+    IN_ORDER();
+}
+
+/* Function 1, which calls `callee` from one of two distances. */
+static __attribute__((noinline)) void call_through_first(unsigned callee, bool is_far)
+{
+    RECORDING_ENTER(1);
+    if (is_far)
+        call_from_afar(callee);
+    else
+        recording_call(callee, 0);
+    RECORDING_EXIT(1);
+}
+
+START_TEST(a_path_keeps_its_calls_when_its_edge_is_also_past_the_cap)
+{
+    enum { FIRST_FILLER = 10, FILLERS = 200 };
+    recording_start(RECORDING_COUNTER);
+    call_through_first(2, false);
+    const struct dump_node *on_path = recording_at(recording_thread()->nodes);
+    for (unsigned outer = FIRST_FILLER; outer < FIRST_FILLER + FILLERS; outer++) {
+        RECORDING_ENTER(outer);
+        for (unsigned inner = FIRST_FILLER; inner < FIRST_FILLER + FILLERS; inner++)
+            recording_call(inner, 0);
+        RECORDING_EXIT(outer);
+    }
+    RECORDING_ENTER(3);
+    call_through_first(2, true);
+    RECORDING_EXIT(3);
+    call_through_first(4, false);
+    const struct dump_node *first = recording_at(on_path->parent);
+    ck_assert(first->flags & DUMP_NODE_CUT);
+
+    call_through_first(2, true);
+    ck_assert_uint_eq(on_path->calls, 2);
+}
+END_TEST
+
 TCase *calls_tests(void)
 {
     TCase *tests = tcase_create("calls");
     tcase_add_loop_test(tests, figures_equal_the_model_on_a_scripted_clock, 0, SEEDS * G_N_ELEMENTS(SHAPES));
     tcase_add_loop_test(tests, figures_equal_the_model_on_the_usual_path, 0, SEEDS * G_N_ELEMENTS(SHAPES));
     tcase_add_loop_test(tests, deeper_recursion_takes_no_more_nodes, 1, 6);
+    tcase_add_test(tests, a_path_keeps_its_calls_when_its_edge_is_also_past_the_cap);
     return tests;
 }
