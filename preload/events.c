@@ -73,15 +73,22 @@ static void forget_stale_routes(struct recorder *recorder)
     frames_forget_routes(recorder);
 }
 
-/* Returns the recorder for this level, up to date with the process; or NULL if there is to be none. */
-static struct recorder *attend(unsigned level)
+static struct recorder *refuse(unsigned calls)
+{
+    store_doubt(DUMP_DOUBT_NO_ROOM, current_epoch() & DUMP_EPOCH_PAUSED ? 0 : calls);
+    return NULL;
+}
+
+/* Returns the recorder for this level, up to date with the process. Returns NULL if recording is paused, or
+ * if there is to be no recorder, and `calls` are then counted as dropped. */
+static struct recorder *attend(unsigned level, unsigned calls)
 {
     struct recorder *recorder = own_recorder_at(level);
     /* Only an ending thread can free a recorder once the dump is full, and asking takes the lock. */
     if (!recorder && refusals && store_is_full() && process_identity() && refusals++ % REFUSALS_PER_TRY)
-        return NULL;
+        return refuse(calls);
     if (!recorder && !process_record())
-        return NULL;
+        return refuse(calls);
     uint64_t epoch = current_epoch();
     if (epoch & DUMP_EPOCH_PAUSED)
         return NULL;
@@ -89,7 +96,7 @@ static struct recorder *attend(unsigned level)
         recorder = threads_recorder(level);
         refusals = !recorder;
         if (!recorder)
-            return NULL;
+            return refuse(calls);
         early_replay(recorder);
     }
     recorder->epoch = epoch;
@@ -97,7 +104,8 @@ static struct recorder *attend(unsigned level)
     control_attend(recorder);
     forget_stale_routes(recorder);
     process_go_on();
-    return recorder;
+    /* The recorder may just have taken a stop that is not over: a call opened now would outlive it. */
+    return current_epoch() & DUMP_EPOCH_PAUSED ? NULL : recorder;
 }
 
 /* A handler has left by a jump, so the hook at `level` will never finish. */
@@ -140,14 +148,12 @@ static bool begin(struct event *event, uintptr_t sp, uintptr_t target_sp, unsign
     if (recorder && perf_is_on)
         perf_stop(recorder);
     if (!recorder || recorder->epoch != current_epoch())
-        recorder = attend(level);
+        recorder = attend(level, calls);
     *event = (struct event){recorder, level};
-    if (!recorder) {
-        store_doubt(DUMP_DOUBT_NO_ROOM, current_epoch() & DUMP_EPOCH_PAUSED ? 0 : calls);
+    if (!recorder)
         events_end(*event);
-    } else if (level && !recorder_has_calls(recorder)) {
+    else if (level && !recorder_has_calls(recorder))
         frames_seed(recorder);
-    }
     return recorder;
 }
 

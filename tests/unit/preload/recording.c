@@ -15,10 +15,15 @@ enum { NS_PER_SECOND = 1000000000 };
 static char functions[RECORDING_MOST_FUNCTIONS][16];
 static uint64_t scripted_ns = UINT64_C(1000) * NS_PER_SECOND;
 static bool is_scripted;
+static void (*interjection)(void);
 
 static int read_script(clockid_t clock, struct timespec *time)
 {
     (void)clock;
+    void (*action)(void) = interjection;
+    interjection = NULL;
+    if (action)
+        action();
     *time = (struct timespec){(time_t)(scripted_ns / NS_PER_SECOND), (long)(scripted_ns % NS_PER_SECOND)};
     return 0;
 }
@@ -46,6 +51,11 @@ void recording_start_with(enum recording_clock clock, const char *const *setting
 void recording_step(int64_t ticks)
 {
     scripted_ns += (uint64_t)ticks;
+}
+
+void recording_interject(void (*action)(void))
+{
+    interjection = action;
 }
 
 __attribute__((noinline)) void recording_call(unsigned function, int64_t ticks)

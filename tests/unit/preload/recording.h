@@ -23,6 +23,8 @@ void recording_start(enum recording_clock clock);
 /* `settings` are NAME=VALUE, and end with NULL. */
 void recording_start_with(enum recording_clock clock, const char *const *settings);
 void recording_step(int64_t ticks);
+/* Runs `action` once, in the middle of whatever next reads the scripted clock: as another thread might. */
+void recording_interject(void (*action)(void));
 /* A call with no callees, during which the scripted clock moves by `ticks`. */
 void recording_call(unsigned function, int64_t ticks);
 /* The time of the hook that has just run: the script's, or for the counter, what the hook read. */

@@ -14,6 +14,7 @@
 TCase *calls_tests(void);
 TCase *capture_tests(void);
 TCase *clock_tests(void);
+TCase *control_tests(void);
 TCase *durations_tests(void);
 TCase *globs_tests(void);
 TCase *naming_tests(void);
