@@ -42,6 +42,7 @@ static struct figures figures_of(const struct records *records, const struct rec
         .unbucketed = raw->unbucketed,
         .untimed = node->untimed_calls,
     };
+    histogram_reserve(&figures.histogram, node->bucket_count);
     for (unsigned i = 0; i < node->bucket_count; i++) {
         struct record_bucket bucket =
             g_array_index(thread->buckets, struct record_bucket, node->first_bucket + i);

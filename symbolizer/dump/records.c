@@ -76,8 +76,15 @@ static bool parse_histogram(struct parser *parser, dump_ref ref, struct record_t
     if (histogram->first_slot + histogram->slot_count > SLOT_COUNT)
         return parser_damaged(parser, "histogram", ref, "is off the scale");
     size_t pending = (ref_at(parser, thread->raw->pending) - (ref + sizeof *histogram)) / sizeof(uint16_t);
-    for (unsigned i = 0; i < histogram->slot_count; i++)
-        add_bucket(thread->buckets, histogram->first_slot + i, histogram->counts[i] + (i == pending));
+    /* These are most of a dump, and empty at random: so there is no branch and no call for each. */
+    struct record_bucket buckets[SLOT_COUNT];
+    unsigned used = 0;
+    for (unsigned i = 0; i < histogram->slot_count; i++) {
+        buckets[used] =
+            (struct record_bucket){histogram->first_slot + i, histogram->counts[i] + (i == pending)};
+        used += buckets[used].count != 0;
+    }
+    g_array_append_vals(thread->buckets, buckets, used);
     return true;
 }
 

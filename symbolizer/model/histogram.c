@@ -20,38 +20,51 @@ double histogram_bucket_ns(const struct histogram_bucket *bucket)
     return bucket->slot ? middle.value : 0;
 }
 
-/* Searches from `low` on, and returns where the slot is. */
-static unsigned add_to_slot(struct histogram *histogram, unsigned low, uint32_t slot, uint64_t count)
+void histogram_reserve(struct histogram *histogram, unsigned capacity)
+{
+    if (capacity <= histogram->capacity)
+        return;
+    histogram->capacity = capacity;
+    histogram->buckets = g_renew(struct histogram_bucket, histogram->buckets, capacity);
+}
+
+/* `at` is where the slot is, or belongs. */
+static inline void add_at(struct histogram *histogram, unsigned at, uint32_t slot, uint64_t count)
+{
+    if (at < histogram->length && histogram->buckets[at].slot == slot) {
+        histogram->buckets[at].count = number_add(histogram->buckets[at].count, count);
+        return;
+    }
+    if (histogram->length == histogram->capacity)
+        histogram_reserve(histogram, MAX(8, 2 * histogram->capacity));
+    struct histogram_bucket *place = histogram->buckets + at;
+    if (at < histogram->length)
+        memmove(place + 1, place, (histogram->length - at) * sizeof *place);
+    histogram->length++;
+    *place = (struct histogram_bucket){count, slot};
+}
+
+/* Slots mostly come in rising order. */
+static unsigned place_of(const struct histogram *histogram, uint32_t slot)
 {
     unsigned high = histogram->length;
-    if (high && histogram->buckets[high - 1].slot < slot)
-        low = high;
-    while (low < high && histogram->buckets[low].slot != slot) {
+    unsigned low = high && histogram->buckets[high - 1].slot < slot ? high : 0;
+    while (low < high) {
         unsigned middle = low + (high - low) / 2;
         if (histogram->buckets[middle].slot < slot)
             low = middle + 1;
         else
             high = middle;
     }
-    if (low < histogram->length && histogram->buckets[low].slot == slot) {
-        histogram->buckets[low].count = number_add(histogram->buckets[low].count, count);
-        return low;
-    }
-    if (histogram->length == histogram->capacity) {
-        histogram->capacity = MAX(8, 2 * histogram->capacity);
-        histogram->buckets = g_renew(struct histogram_bucket, histogram->buckets, histogram->capacity);
-    }
-    struct histogram_bucket *place = histogram->buckets + low;
-    memmove(place + 1, place, (histogram->length++ - low) * sizeof *place);
-    *place = (struct histogram_bucket){count, slot};
     return low;
 }
 
 void histogram_add(struct histogram *histogram, double ns, uint64_t count)
 {
     union real duration = {.value = ns > 0 ? ns : 0};
+    uint32_t slot = (uint32_t)(duration.bits >> DROPPED_BITS);
     if (count)
-        add_to_slot(histogram, 0, (uint32_t)(duration.bits >> DROPPED_BITS), count);
+        add_at(histogram, place_of(histogram, slot), slot, count);
 }
 
 void histogram_merge(struct histogram *into, const struct histogram *from)
@@ -61,8 +74,13 @@ void histogram_merge(struct histogram *into, const struct histogram *from)
                                    from->length, from->length};
         return;
     }
-    for (unsigned i = 0, next = 0; i < from->length; i++)
-        next = add_to_slot(into, next, from->buckets[i].slot, from->buckets[i].count) + 1;
+    unsigned next = 0;
+    for (unsigned i = 0; i < from->length; i++) {
+        const struct histogram_bucket *bucket = &from->buckets[i];
+        while (next < into->length && into->buckets[next].slot < bucket->slot)
+            next++;
+        add_at(into, next++, bucket->slot, bucket->count);
+    }
 }
 
 void histogram_clear(struct histogram *histogram)

@@ -15,6 +15,8 @@ struct histogram {
     unsigned length, capacity;
 };
 
+/* Makes room for so many buckets in all. */
+void histogram_reserve(struct histogram *histogram, unsigned capacity);
 void histogram_add(struct histogram *histogram, double ns, uint64_t count);
 void histogram_merge(struct histogram *into, const struct histogram *from);
 void histogram_clear(struct histogram *histogram);
