@@ -198,14 +198,19 @@ static uint64_t difference(enum dump_event event, uint64_t now, uint64_t before,
 void perf_stop(struct recorder *recorder)
 {
     struct perf_mark *mark = &recorder->perf;
-    struct dump_node *node = mark->node;
     struct perf_mark now = {0};
     pause_begin();
     own.stops++;
+    /* The mark stands during the reading, so a sample that comes meanwhile moves it past its own faults. */
+    bool is_counting = mark->node && recorder->stops == store_header.control.stops;
+    if (is_counting)
+        read_counters(&now);
+    IN_ORDER();
+    struct dump_node *node = mark->node;
     mark->node = NULL;
-    if (!node || recorder->stops != store_header.control.stops)
+    IN_ORDER();
+    if (!is_counting || !node)
         return;
-    read_counters(&now);
     uint32_t known = now.known & mark->known & (now.openings == mark->openings ? UINT32_MAX : ~own.in_group);
     struct dump_event_counts *annex = NULL;
     for (uint32_t i = 0; i < chosen.count; i++) {
@@ -242,6 +247,7 @@ void perf_resume(struct recorder *recorder)
     if (!recorder_has_calls(recorder) || !tree_ref(&recorder->tree, node))
         return;
     for (int tries = 0; tries < MOST_REREADS; tries++) {
+        recorder->perf.node = NULL;
         uint32_t stops = own.stops;
         IN_ORDER();
         bool is_read = read_counters(&recorder->perf);
@@ -249,10 +255,11 @@ void perf_resume(struct recorder *recorder)
             lock_take();
             open_group(false);
         }
+        recorder->perf.ticks = clock_ticks();
+        IN_ORDER();
+        recorder->perf.node = node;
         IN_ORDER();
         if (is_read && stops == own.stops)
             break;
     }
-    recorder->perf.ticks = clock_ticks();
-    recorder->perf.node = node;
 }
