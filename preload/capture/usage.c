@@ -67,7 +67,8 @@ static struct reading read_after(struct reading before)
                       now.ticks - before.ticks < clock_ticks_in(CPU_CLOCK_WAIT_NS);
     now.ticks = has_run_on ? before.ticks : now.ticks;
     now.cpu_ns = has_run_on ? before.cpu_ns : clock_ns(CLOCK_THREAD_CPUTIME_ID);
-    if (!error && now.cpu_ns)
+    /* A failure gives zero, but so may a new thread on a virtual machine. */
+    if (!error && (now.cpu_ns || !SYS(clock_gettime, CLOCK_THREAD_CPUTIME_ID, &(struct timespec){0})))
         return now;
     store_flag(DUMP_HEADER_NO_USAGE);
     long_gap_ticks = INT64_MAX;

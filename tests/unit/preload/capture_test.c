@@ -3,6 +3,7 @@
 
 #include "format/capture.h"
 #include "format/duration.h"
+#include "preload/base/clock.h"
 #include "tests/unit/preload/model.h"
 #include "tests/unit/preload/recording.h"
 #include "tests/unit/preload/suites.h"
@@ -267,6 +268,21 @@ START_TEST(rules_are_read_as_people_type_them)
 }
 END_TEST
 
+static int read_without_cpu_time(clockid_t clock, struct timespec *time)
+{
+    *time = (struct timespec){.tv_sec = clock == CLOCK_THREAD_CPUTIME_ID ? 0 : 1000};
+    return 0;
+}
+
+START_TEST(a_thread_with_no_cpu_time_yet_is_no_refusal_by_the_kernel)
+{
+    recording_start(RECORDING_SCRIPTED);
+    clock_start(read_without_cpu_time);
+    recording_call(1, 0);
+    ck_assert_uint_eq(recording_header()->flags & DUMP_HEADER_NO_USAGE, 0);
+}
+END_TEST
+
 TCase *capture_tests(void)
 {
     TCase *tests = tcase_create("capture");
@@ -277,5 +293,6 @@ TCase *capture_tests(void)
     tcase_add_loop_test(tests, slower_than_counts_the_slow_requests_alone, 0, SEEDS);
     tcase_add_test(tests, a_trace_accounts_for_every_call_and_leaves_room_for_new_paths);
     ADD_TABLE_TEST(tests, rules_are_read_as_people_type_them, RULES);
+    tcase_add_test(tests, a_thread_with_no_cpu_time_yet_is_no_refusal_by_the_kernel);
     return tests;
 }
