@@ -218,7 +218,9 @@ def test_calls_past_the_cap_are_set_apart_and_none_is_lost(box, build):
     path, said = export(box, "folded", reader=FAST_READER)
     stacks = folded_stacks(path)
     assert UNSPLIT in said and {stack[:2] for stack in stacks if UNSPLIT in stack} == {("main", UNSPLIT)}
-    for name, self_ns in column(functions(box), "self_ns").items():
+    expected = column(functions(box), "self_ns")
+    assert {stack[-1] for stack in stacks} == expected.keys()
+    for name, self_ns in expected.items():
         lines = [ns for stack, ns in stacks.items() if stack[-1] == name]
         # Each is rounded, and where a tick is half a nanosecond they all err one way.
         assert sum(lines) == pytest.approx(self_ns, abs=(len(lines) + 1) / 2), name
