@@ -58,7 +58,8 @@ struct dump_slow_call {
     dump_ref stack[DUMP_SLOW_STACK]; /* the nodes of the calls above it, nearest first; then zeros */
     /* The nodes with the most self time, in no order. What they leave of `ticks` is not itemised. */
     struct dump_item items[DUMP_SLOW_ITEMS];
-    uint8_t reserved[44];
+    uint64_t own_ticks; /* the library's pauses during it, which are not in `ticks`; a lower bound */
+    uint8_t reserved[36];
     uint32_t serial_again;
 };
 

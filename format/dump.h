@@ -57,6 +57,9 @@ enum dump_doubt {
     DUMP_DOUBT_GPU_BEHIND,      /* GPU zones dropped: too many were waiting for their results */
     DUMP_DOUBT_GPU_UNTIMED,     /* GPU zones dropped: there was no context that could time them */
     DUMP_DOUBT_VALUE_DROPPED,   /* values of counters for which the dump had no room */
+    DUMP_DOUBT_TAIL_UNSEEN,     /* calls with no duration: they ended in a tail call to code without hooks */
+    DUMP_DOUBT_TAIL_FOLDED,     /* calls with no duration: they were links of a long loop of tail calls */
+    DUMP_DOUBT_NAMESPACE, /* libraries opened with dlmopen in another namespace, whose calls are unseen */
     DUMP_DOUBT_KINDS = 32,
 };
 
@@ -86,6 +89,8 @@ enum dump_header_flag {
     DUMP_HEADER_UNSTEADY = 4,  /* in a snapshot: a thread kept changing while it was copied */
     DUMP_HEADER_SIFTING = 8,   /* CYGPROF_SLOWER_THAN has had a rule, */
     DUMP_HEADER_SIFT_MET = 16, /* and a function that it names has been called */
+    DUMP_HEADER_COMMAND_CUT = 32, /* `command` lacks the end of the command line */
+    DUMP_HEADER_NO_CLOCK = 64,    /* recording stopped when the program forbade reading the clock */
 };
 
 struct dump_header {
@@ -98,7 +103,7 @@ struct dump_header {
     uint32_t state;     /* enum dump_state */
     uint32_t clock;     /* enum dump_clock */
     int32_t rank;       /* MPI rank, or -1 */
-    int32_t full_errno; /* why the dump stopped growing, or 0. DUMP_FULL_AT_MAX_SIZE is no errno */
+    int32_t full_errno; /* why the dump last failed to grow, or 0. DUMP_FULL_AT_MAX_SIZE is no errno */
     dump_ref command;   /* dump_text: the arguments, each ended by NUL */
     dump_ref host;      /* dump_text */
     dump_ref threads;   /* the newest dump_thread */
@@ -128,7 +133,9 @@ struct dump_header {
     dump_ref switches;   /* the page that zones test, or 0 */
     uint32_t flags;
     uint64_t trace_least_ns;
-    uint8_t reserved[DUMP_HEADER_BYTES - DUMP_REQUEST_BYTES - 496];
+    dump_ref settings;   /* dump_text, or 0: the lists of globs in force, as NAME=VALUE, each ended by NUL */
+    dump_ref categories; /* dump_text, or 0: the categories of all loaded zones, each ended by NUL */
+    uint8_t reserved[DUMP_HEADER_BYTES - DUMP_REQUEST_BYTES - 504];
 
     /* All the settings that other processes have changed: NAME=VALUE, each ended by NUL. */
     char request[DUMP_REQUEST_BYTES];
@@ -196,6 +203,8 @@ struct dump_function {
     uint32_t flags;
     uint64_t address; /* as in the module's ELF file */
     uint32_t kind;
+    /* Of DUMP_KIND_FUNCTION: a dump_text of the other symbols at its address, each ended by NUL; or 0. They
+     * are aliases, or functions that the linker has folded into one. */
     dump_ref detail;
 };
 
@@ -237,11 +246,21 @@ struct dump_thread {
     char name[16];    /* of the latest tenant; may lack the NUL */
     uint32_t stops;   /* these two: the control's, as the thread last saw them */
     uint32_t clears;
-    uint32_t reserved_word;
+    dump_ref pauses;           /* dump_pauses, or 0 if they were not counted */
     uint64_t own_ticks;        /* CPU time of the library's own long work, since any clear */
     uint64_t waiting_ticks;    /* equals last_ticks if it has begun a wait for events since its last hook */
     dump_address pending_node; /* only for the writer: whose count `pending` is */
     uint8_t reserved[16];
+};
+
+enum { DUMP_PAUSE_OCTAVES = 40 };
+
+/* The library's own long work in one tree's thread, since any clear. The program waits for it, but it is in
+ * no duration. */
+struct dump_pauses {
+    uint64_t sum_ticks;
+    uint64_t longest_ticks;
+    uint64_t counts[DUMP_PAUSE_OCTAVES]; /* from 2 to this power of ticks; the last has all longer ones too */
 };
 
 enum dump_node_flag {

@@ -21,7 +21,7 @@ PRELOAD_LIBS := -l:libiberty.a -Wl,--version-script=preload/link/versions.map
 
 all: $(BUILD)/libcygprof.so $(BUILD)/cygprof-hooks.o
 
-$(BUILD)/cygprof-hooks.o: preload/link/hooks.S
+$(BUILD)/cygprof-hooks.o: preload/link/object.S preload/link/hooks.s
 	@mkdir -p $(@D)
 	$(CC) -fcf-protection -c $< -o $@
 

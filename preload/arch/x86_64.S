@@ -56,6 +56,8 @@ end \name
 
     frame_hook __cygprof_frame_enter, hooks_frame_enter
     frame_hook __cygprof_frame_exit, hooks_frame_exit
+    .globl __cygprof_frame_leave
+    .set __cygprof_frame_leave, __cygprof_frame_exit
 
     .hidden arch_call_on_stack
 function arch_call_on_stack

@@ -9,6 +9,8 @@
 #include <stdint.h>
 #include <ucontext.h>
 
+#include "preload/arch/x86_64_machine.h"
+
 enum { ARCH_PAGE_BYTES = 4096, ARCH_WORD_BYTES = 8 };
 
 /* The register in which a landing pad is told which catch clause matched. */
@@ -20,24 +22,6 @@ struct arch_call {
     uintptr_t vector_count;
     uintptr_t return_address;
 };
-
-static inline uint64_t arch_ticks(void)
-{
-    return __builtin_ia32_rdtsc();
-}
-
-static inline long arch_syscall(long number, long a, long b, long c, long d, long e, long f)
-{
-    register long r10 __asm__("r10") = d;
-    register long r8 __asm__("r8") = e;
-    register long r9 __asm__("r9") = f;
-    long result;
-    __asm__ volatile("syscall"
-                     : "=a"(result)
-                     : "a"(number), "D"(a), "S"(b), "d"(c), "r"(r10), "r"(r8), "r"(r9)
-                     : "rcx", "r11", "memory");
-    return result;
-}
 
 /* Stores `value` if `*word` is `expected`. It is one instruction, so no signal can split it; it has no lock
  * prefix, so it is not for words that threads share. */
