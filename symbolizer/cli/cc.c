@@ -28,8 +28,6 @@ static const char HELP[] =
 static const char *const GCC_FLAGS[] = {
     /* As -pg, but it does not link gprof's start-up code. */
     "-fprofile", "-mfentry", "-mfentry-name=__cygprof_fentry__", "-minstrument-return=call",
-    /* The return hook would come before a tail call, which would give the callee the wrong parent. */
-    "-fno-optimize-sibling-calls",
     /* A function that is split in two, or merged with its twin, would be counted twice or under another name.
      */
     "-fno-partial-inlining", "-fno-ipa-icf",
