@@ -176,14 +176,14 @@ static unsigned tell_running(const GPtrArray *paths, bool aloud)
     return count;
 }
 
-static void stamp_child(const GPtrArray *paths, pid_t pid)
+static void stamp_child(const GPtrArray *paths, const struct child *child)
 {
     for (unsigned i = 0; i < paths->len; i++) {
         struct dump_header header;
         /* Without the stamp, open calls are timed to the last hook, and the report says so. */
-        if (image_peek(paths->pdata[i], &header, NULL, NULL) && header.pid == (uint32_t)pid &&
+        if (image_peek(paths->pdata[i], &header, NULL, NULL) && header.pid == (uint32_t)child->pid &&
             header.state != DUMP_STATE_REPLACED)
-            image_stamp_end(paths->pdata[i], NULL);
+            image_stamp_end(paths->pdata[i], WIFEXITED(child->status), NULL);
     }
 }
 
@@ -196,7 +196,7 @@ static bool is_sampled(const GPtrArray *paths)
 static void report_on(const run_t *run, const struct child *child)
 {
     g_autoptr(GPtrArray) paths = dumps_of(run);
-    stamp_child(paths, child->pid);
+    stamp_child(paths, child);
     /* A daemon makes its dump at its first hook, which may come after its parent has gone. */
     for (int i = 0; i < DAEMON_GRACE_STEPS && child_left_processes() && !tell_running(paths, false); i++) {
         g_usleep(DAEMON_GRACE_STEP_US);

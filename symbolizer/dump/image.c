@@ -153,7 +153,7 @@ void image_free(struct image *image)
     g_free(image);
 }
 
-bool image_stamp_end(const char *path, GError **error)
+bool image_stamp_end(const char *path, bool has_exited, GError **error)
 {
     struct stat status;
     struct dump_header header;
@@ -163,6 +163,8 @@ bool image_stamp_end(const char *path, GError **error)
     if (header.end_ticks || is_locked(fd))
         return true;
     uint64_t now = live_clock_ticks(header.clock);
-    return pwrite(fd, &now, sizeof now, offsetof(struct dump_header, end_ticks)) == sizeof now ||
+    uint32_t state = has_exited ? DUMP_STATE_EXITED : header.state;
+    return (pwrite(fd, &now, sizeof now, offsetof(struct dump_header, end_ticks)) == sizeof now &&
+            pwrite(fd, &state, sizeof state, offsetof(struct dump_header, state)) == sizeof state) ||
            error_set(error, "%s: %s.", path, g_strerror(errno));
 }

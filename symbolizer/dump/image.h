@@ -34,7 +34,8 @@ bool image_peek(const char *path, struct dump_header *header, bool *running, GEr
 /* Whether `bytes` open with the header of a dump that this version reads. If not, says what they are. */
 bool image_check_header(const char *path, const void *bytes, size_t size, GError **error);
 
-/* Records that the process ended just now, unless it did so itself or still has the dump. */
-bool image_stamp_end(const char *path, GError **error);
+/* Records that the process ended just now, unless it did so itself or still has the dump. `has_exited`
+ * says that no signal ended it: the library cannot see an exit that goes straight to the kernel. */
+bool image_stamp_end(const char *path, bool has_exited, GError **error);
 
 #endif

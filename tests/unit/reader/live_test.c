@@ -62,10 +62,10 @@ START_TEST(a_busy_thread_is_copied_at_one_instant)
     g_atomic_int_set(&writer.stop, 1);
     g_thread_join(busy);
 
-    ck_assert(image_stamp_end(path, NULL));
+    ck_assert(image_stamp_end(path, false, NULL));
     ck_assert_uint_eq(writer.header->end_ticks, 0);
     flock(fd, LOCK_UN);
-    ck_assert(image_stamp_end(path, NULL));
+    ck_assert(image_stamp_end(path, false, NULL));
     g_autoptr(image_t) image = image_load(path, NULL);
     g_autoptr(records_t) records = records_parse(image, NULL);
     remove_folder(folder);
