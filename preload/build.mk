@@ -4,7 +4,8 @@
 PRELOAD_FLAGS := -fPIC -fvisibility=hidden -ftls-model=initial-exec -mgeneral-regs-only -ffreestanding \
 	-fno-stack-protector -U_FORTIFY_SOURCE -fcf-protection=none
 PRELOAD_SOURCES := $(wildcard preload/*.c preload/*/*.c)
-PRELOAD_OBJECTS := $(PRELOAD_SOURCES:%.c=$(BUILD)/%.o) $(BUILD)/preload/arch/x86_64.o
+PRELOAD_OBJECTS := $(PRELOAD_SOURCES:%.c=$(BUILD)/%.o) $(BUILD)/preload/arch/x86_64.o \
+	$(patsubst %.c,$(BUILD)/preload/%.o,$(wildcard common/*.c))
 
 # The program calls this one with a double.
 $(BUILD)/preload/api/counters.o $(BUILD)/lint/preload/api/counters.c.passed: \
@@ -29,6 +30,10 @@ $(BUILD)/libcygprof.so: $(PRELOAD_OBJECTS)
 	$(CC) -shared $(LDFLAGS) -Wl,-z,now,-z,nodelete,-z,defs,-soname,libcygprof.so,--exclude-libs,ALL $^ $(PRELOAD_LIBS) -o $@
 
 $(BUILD)/preload/%.o: preload/%.c preload/build.mk
+	@mkdir -p $(@D)
+	$(CC) $(BASE_FLAGS) $(CPPFLAGS) $(CFLAGS) $(PRELOAD_FLAGS) -MMD -MP -c $< -o $@
+
+$(BUILD)/preload/common/%.o: common/%.c preload/build.mk
 	@mkdir -p $(@D)
 	$(CC) $(BASE_FLAGS) $(CPPFLAGS) $(CFLAGS) $(PRELOAD_FLAGS) -MMD -MP -c $< -o $@
 

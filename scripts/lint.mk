@@ -1,6 +1,6 @@
 # The linters. Each C or C++ file leaves a stamp when it passes, so a second run checks only what has changed.
 
-LINT_FOLDERS := $(wildcard .ci bench examples format include packaging preload scripts symbolizer tests)
+LINT_FOLDERS := $(wildcard .ci bench common examples format include packaging preload scripts symbolizer tests)
 lint_find = $(sort $(shell find $(LINT_FOLDERS) -type f $(1)))
 lint_scripts = $(shell for file in $(call lint_find,-perm -u+x); do \
 	head -n 1 $$file | grep -qE '^.!.*$(1)' && echo $$file; done)
@@ -13,6 +13,7 @@ LINT_STAMPS := $(LINT_SOURCES:%=$(BUILD)/lint/%.passed)
 # Programs that get profiled are built as a user's would be, without the project's stricter warnings.
 $(BUILD)/lint/%.c.passed: LINT_FLAGS = -std=gnu11 $(PROGRAM_FLAGS)
 $(BUILD)/lint/%.cpp.passed: LINT_FLAGS = -std=gnu++17 $(PROGRAM_FLAGS)
+$(BUILD)/lint/common/%.c.passed: LINT_FLAGS = $(BASE_FLAGS) $(PRELOAD_FLAGS)
 $(BUILD)/lint/preload/%.c.passed: LINT_FLAGS = $(BASE_FLAGS) $(PRELOAD_FLAGS)
 $(BUILD)/lint/symbolizer/%.c.passed: LINT_FLAGS = $(READER_FLAGS)
 $(BUILD)/lint/tests/unit/%.c.passed: LINT_FLAGS = $(READER_FLAGS)

@@ -7,7 +7,7 @@ READER_LIBS := $(shell pkg-config --libs $(READER_PACKAGES) 2>/dev/null) -libert
 READER_SANITIZERS := -fsanitize=address,undefined,float-cast-overflow -fno-sanitize-recover=all \
 	-fno-omit-frame-pointer
 
-READER_SOURCES := $(wildcard symbolizer/*/*.c)
+READER_SOURCES := $(wildcard common/*.c symbolizer/*/*.c)
 READER_CORE := $(filter-out symbolizer/cli/%,$(READER_SOURCES))
 READER_TESTS := $(wildcard tests/unit/reader/*.c)
 READER_EXERCISE := tests/fuzz/commands.c tests/fuzz/exercise.c tests/fuzz/merging.c

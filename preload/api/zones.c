@@ -1,9 +1,9 @@
 #include "preload/api/zones.h"
 
+#include "common/globs.h"
 #include "format/notes.h"
 #include "preload/api/library.h"
 #include "preload/base/text.h"
-#include "preload/patch/globs.h"
 #include "preload/patch/retire.h"
 #include "preload/process/process.h"
 #include "preload/process/settings.h"
@@ -21,14 +21,10 @@ static bool has_zones_off;
 static bool is_on(const char *category)
 {
     bool is_asked_for = !text_after(category, NOTES_QUIET_PREFIX);
-    for (const char *at = settings.categories; *at; at += *at == ',') {
-        while (*at == ' ')
-            at++;
-        bool turns_off = *at == '-';
-        const char *glob = at + (turns_off || *at == '+');
-        for (at = glob; *at && *at != ',';)
-            at++;
-        if (globs_match_one(glob, at, category))
+    for (struct glob list = glob_of(settings.categories), pattern; glob_next(&list, &pattern);) {
+        bool turns_off = *pattern.start == '-';
+        pattern.start += turns_off || *pattern.start == '+';
+        if (pattern.start < pattern.end && glob_matches_text(pattern, category))
             is_asked_for = !turns_off;
     }
     return is_asked_for;

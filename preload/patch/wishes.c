@@ -3,10 +3,10 @@
 #define HAVE_DECL_BASENAME 1
 #include <libiberty/demangle.h>
 
+#include "common/globs.h"
 #include "format/duration.h"
 #include "preload/base/lock.h"
 #include "preload/base/text.h"
-#include "preload/patch/globs.h"
 #include "preload/process/settings.h"
 
 /* The demangler refuses symbols over 1 KiB. Below that its arrays, which are on the stack, can take megabytes
@@ -50,14 +50,10 @@ static const char *readable_name(const char *symbol)
 
 static uint64_t find_slower_than_ticks(const char *name)
 {
-    static char chars[SETTINGS_GLOBS_BYTES];
     struct duration_rule rule;
-    for (const char *list = settings.slower_than; duration_next_rule(&list, &rule);) {
-        struct text globs = text_in(chars, sizeof chars);
-        text_add_bytes(&globs, rule.globs, rule.globs_bytes);
-        if (globs_match(chars, name))
+    for (const char *list = settings.slower_than; duration_next_rule(&list, &rule);)
+        if (glob_list_matches_name((struct glob){rule.globs, rule.globs + rule.globs_bytes}, name))
             return clock_ticks_in(rule.ns);
-    }
     return 0;
 }
 
@@ -68,10 +64,11 @@ enum wish wishes_for(struct function *function)
         const char *name = has_lists && !function->kind ? readable_name(function->name) : function->name;
         bool is_adoption = function->kind == DUMP_KIND_ADOPTION;
         function->slower_than_ticks = is_adoption ? 0 : find_slower_than_ticks(name);
-        function->wish = is_adoption || function->slower_than_ticks || globs_match(settings.keep, name)
-                             ? WISH_KEEP
-                         : globs_match(settings.skip, name) ? WISH_SKIP
-                                                            : WISH_NONE;
+        function->wish =
+            is_adoption || function->slower_than_ticks || glob_list_matches_name(glob_of(settings.keep), name)
+                ? WISH_KEEP
+            : glob_list_matches_name(glob_of(settings.skip), name) ? WISH_SKIP
+                                                                   : WISH_NONE;
         IN_ORDER();
         function->wish_serial = settings.globs_serial;
     }

@@ -1,5 +1,6 @@
 #include <math.h>
 
+#include "common/syntax.h"
 #include "symbolizer/analysis/tails.h"
 #include "symbolizer/base/numbers.h"
 #include "symbolizer/base/text.h"
@@ -125,7 +126,7 @@ static json_object *of_function(struct html_writer *writer, const struct functio
     g_autofree char *brief = text_width(name) > WHOLE_NAME_WIDTH ? name_without_templates(name, "<…>") : NULL;
     g_autofree char *label = name_shorten(brief ? brief : name, LABEL_WIDTH);
     const char *base = label;
-    for (const char *next; (next = name_after_scope(base));)
+    for (const char *next; (next = syntax_after_scope(base));)
         base = next;
     g_autofree char *scope = g_strndup(label, base - label);
     html_put_text(object, "scope", scope);

@@ -7,6 +7,7 @@
 #define HAVE_DECL_BASENAME 1
 #include <libiberty/demangle.h>
 
+#include "common/syntax.h"
 #include "symbolizer/base/text.h"
 
 enum {
@@ -93,44 +94,13 @@ char *name_signature(const char *symbol)
     return text_clean(signature ? signature : bounded);
 }
 
-/* The length of the unit at `at` that holds no bracket: `operator<<` is one, and so is `->`. */
-static size_t plain_bytes(const char *at)
-{
-    static const char *const operators[] = {"<=>", "<<=", ">>=", "->*", "<<", ">>",
-                                            "<=",  ">=",  "->",  "()",  "<",  ">"};
-    static const size_t keyword = sizeof "operator" - 1;
-    if (*at == 'o' && strncmp(at, "operator", keyword) == 0)
-        for (size_t i = 0; i < G_N_ELEMENTS(operators); i++)
-            if (strncmp(at + keyword, operators[i], strlen(operators[i])) == 0)
-                return keyword + strlen(operators[i]);
-    if (at[0] == '-' && at[1] == '>')
-        return 2;
-    return strchr("<>(){}", *at) ? 0 : 1;
-}
-
-/* The end of the unit at `at`: a bracket runs to its partner. Within round brackets `<` may be a
- * comparison, so there only they count. */
-static const char *unit_end(const char *at)
-{
-    int round = 0, other = 0;
-    do {
-        size_t plain = plain_bytes(at);
-        if (!plain && (*at == '(' || *at == ')'))
-            round += *at == '(' ? 1 : -1;
-        else if (!plain && round == 0)
-            other += *at == '<' || *at == '{' ? 1 : -1;
-        at += MAX(plain, 1);
-    } while (*at && (round > 0 || other > 0));
-    return at;
-}
-
 /* Puts `stand_in` in place of each outermost bracket that opens with `opener`. */
 static char *replace_brackets(const char *name, char opener, const char *stand_in)
 {
     GString *result = g_string_new(NULL);
     for (const char *at = name; *at;) {
         bool replaced = *at == opener && at[1] != ')' && !g_str_has_prefix(at, "(anon");
-        const char *end = replaced ? unit_end(at) : at + MAX(plain_bytes(at), 1);
+        const char *end = replaced ? syntax_skip(at) : at + MAX(syntax_token_bytes(at), 1);
         if (replaced)
             g_string_append(result, stand_in);
         else
@@ -145,26 +115,6 @@ char *name_without_templates(const char *name, const char *stand_in)
     return replace_brackets(name, '<', stand_in);
 }
 
-const char *name_after_scope(const char *name)
-{
-    for (const char *at = name; *at; at = unit_end(at)) {
-        if (at[0] == ':' && at[1] == ':')
-            return at + 2;
-        /* The scopes in `operator std::string` are the type's. */
-        if (at == name && g_str_has_prefix(at, "operator "))
-            break;
-    }
-    return NULL;
-}
-
-const char *name_list_item_end(const char *list)
-{
-    const char *at = list;
-    while (*at && (*at != ',' || (g_str_has_suffix(list, "operator,") && !at[1])))
-        at = unit_end(at);
-    return at;
-}
-
 char *name_shorten(const char *name, int width)
 {
     if (text_width(name) <= width)
@@ -177,7 +127,7 @@ char *name_shorten(const char *name, int width)
     g_autofree char *plain = replace_brackets(bare, '(', "()");
     const char *rest = plain;
     int left = text_width(plain);
-    for (const char *next; left + (rest != plain) > width && (next = name_after_scope(rest)); rest = next) {
+    for (const char *next; left + (rest != plain) > width && (next = syntax_after_scope(rest)); rest = next) {
         g_autofree char *scope = g_strndup(rest, next - rest);
         left -= text_width(scope);
     }

@@ -12,12 +12,6 @@ char *name_signature(const char *symbol);
 /* With `stand_in` in place of each list of template arguments. */
 char *name_without_templates(const char *name, const char *stand_in);
 
-/* What follows the first `::` outside brackets, within `name`, or NULL. */
-const char *name_after_scope(const char *name);
-
-/* The first comma outside brackets, or the end of `list`. */
-const char *name_list_item_end(const char *list);
-
 /* At most `width` columns. Template arguments go first, then the leading scopes. */
 char *name_shorten(const char *name, int width);
 

@@ -1,4 +1,4 @@
-#include "preload/patch/globs.h"
+#include "common/globs.h"
 
 #include "tests/unit/preload/suites.h"
 
@@ -42,12 +42,30 @@ static const struct {
     {"operator[]", "std::vector<int>::operator[]", true},
     {"operator new", "Pool::operator new", true},
     {"unclosed<a, b", "b", false},
+    {"operator,", "Box::operator,", true},
+    {"string", "Box::operator std::string", false},
+    {"name[abi:cxx11]", "geo::name", true},
+    {"caf?", "café", true},
+    {"caf??", "café", false},
+    {"*??", "語", false},
+    {"", "", false},
 };
 
 START_TEST(names_match_as_people_type_them)
 {
-    ck_assert_msg(globs_match(EXAMPLES[_i].list, EXAMPLES[_i].name) == EXAMPLES[_i].matches, "'%s' on '%s'",
-                  EXAMPLES[_i].list, EXAMPLES[_i].name);
+    ck_assert_msg(glob_list_matches_name(glob_of(EXAMPLES[_i].list), EXAMPLES[_i].name) ==
+                      EXAMPLES[_i].matches,
+                  "'%s' on '%s'", EXAMPLES[_i].list, EXAMPLES[_i].name);
+}
+END_TEST
+
+START_TEST(a_list_ends_where_it_is_told_to)
+{
+    const char *text = " a , f<b, c>,,last<=1ms,more>";
+    g_autoptr(GString) found = g_string_new(NULL);
+    for (struct glob list = {text, strchr(text, '=')}, pattern; glob_next(&list, &pattern);)
+        g_string_append_printf(found, "[%.*s]", (int)(pattern.end - pattern.start), pattern.start);
+    ck_assert_str_eq(found->str, "[a][f<b, c>][][last<]");
 }
 END_TEST
 
@@ -66,8 +84,8 @@ START_TEST(wildcards_agree_with_glib)
         char pattern[LONGEST + 1], name[LONGEST + 1];
         fill(pattern, random, "ab*?");
         fill(name, random, "ab");
-        EXPECT(globs_match(pattern, name) == g_pattern_match_simple(pattern, name), "'%s' on '%s'", pattern,
-               name);
+        EXPECT(glob_matches_text(glob_of(pattern), name) == g_pattern_match_simple(pattern, name),
+               "'%s' on '%s'", pattern, name);
     }
 }
 END_TEST
@@ -76,6 +94,7 @@ TCase *globs_tests(void)
 {
     TCase *tests = tcase_create("globs");
     ADD_TABLE_TEST(tests, names_match_as_people_type_them, EXAMPLES);
+    tcase_add_test(tests, a_list_ends_where_it_is_told_to);
     tcase_add_loop_test(tests, wildcards_agree_with_glib, 0, SEEDS);
     return tests;
 }
