@@ -13,13 +13,14 @@ Command = Sequence[str | Path]
 
 
 def compiled(build: Path, compiler: str, sources: list[Path], flags: Sequence[str], wrapped: bool = False) -> Path:
-    """The path of the built program. Builds are cached by their command, sources, cygprof.h and wrapper."""
+    """The path of the built program. Builds are cached by their command, sources, headers and wrapper."""
     if sources[0].suffix == ".cpp":
         compiler = {"gcc": "g++", "clang": "clang++"}[compiler]
     wrapper = build / "cygprof"
     prefix: Command = [wrapper, "cc"] if wrapped else []
     command: Command = [*prefix, compiler, "-O2", "-g", *flags, f"-I{DUKTAPE}", f"-I{INCLUDE}", *sources, "-lm"]
-    inputs = b"".join(path.read_bytes() for path in [*sources, INCLUDE / "cygprof.h", *([wrapper] if wrapped else [])])
+    headers = [INCLUDE / "cygprof.h", *sorted(sources[0].parent.glob("*.h"))]
+    inputs = b"".join(path.read_bytes() for path in [*sources, *headers, *([wrapper] if wrapped else [])])
     output = build / "bench" / f"{sources[0].stem}-{hashlib.sha1(repr(command).encode() + inputs).hexdigest()[:10]}"
     if not output.exists():
         output.parent.mkdir(exist_ok=True)
