@@ -72,7 +72,7 @@ def has_percentiles(edge: dict[str, Any]) -> bool:
 
 def paths(build: Path) -> Figures:
     """300,000 call paths, far past the tree's cap."""
-    rounds = 20
+    rounds = 12
     command: Command = [workload(build, "paths"), str(rounds)]
     t = least(build, cygprof=Contender(command, preloaded(build), all_timed(true_calls(build, command))),
               floor=Contender(command, floor(build)))
