@@ -1,5 +1,5 @@
 /* Runs a program as if the shell had: same descriptors, signal mask and dispositions. While it runs,
- * signals meant for it reach it once, and do not end this process. */
+ * signals meant for it reach it once, and this process stops and continues with it. */
 #ifndef CYGPROF_CLI_CHILD_H
 #define CYGPROF_CLI_CHILD_H
 
@@ -13,11 +13,8 @@ struct child {
     int exec_errno; /* why it could not be started */
 };
 
-/* Returns when the program has ended. What it leaves running becomes this process's children. */
+/* Returns when the program has ended. Of this process's descriptors, only stderr is then open. */
 bool child_run(struct child *child, char *const *argv, char *const *environment, GError **error);
-
-/* Whether any process that the program started is still running. */
-bool child_left_processes(void);
 
 /* The status to exit with. If a signal ended the program, this first raises it here too, so that a shell
  * stops its loop on Ctrl-C as it would have. */

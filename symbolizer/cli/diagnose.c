@@ -28,6 +28,14 @@ static void inspect_symbols(Elf *elf, Elf_Scn *section, const GElf_Shdr *header,
     }
 }
 
+/* Linkers drop the stubs' weak references from a program, and strip drops their names. */
+static bool is_note_of_stubs(Elf *elf, const GElf_Shdr *header)
+{
+    size_t names;
+    return elf_getshdrstrndx(elf, &names) == 0 &&
+           g_strcmp0(elf_strptr(elf, names, header->sh_name), ".note.cygprof.hooks") == 0;
+}
+
 static struct traits inspect(file_fd fd)
 {
     elf_version(EV_CURRENT);
@@ -41,10 +49,13 @@ static struct traits inspect(file_fd fd)
         for (int i = 0; gelf_getphdr(elf, i, &segment); i++)
             traits.has_interpreter |= segment.p_type == PT_INTERP;
         GElf_Shdr header;
-        for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));)
-            if (gelf_getshdr(section, &header) &&
-                (header.sh_type == SHT_DYNSYM || header.sh_type == SHT_SYMTAB))
+        for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));) {
+            if (!gelf_getshdr(section, &header))
+                continue;
+            if (header.sh_type == SHT_DYNSYM || header.sh_type == SHT_SYMTAB)
                 inspect_symbols(elf, section, &header, &traits);
+            traits.calls_hooks |= is_note_of_stubs(elf, &header);
+        }
     }
     elf_end(elf);
     return traits;

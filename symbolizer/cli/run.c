@@ -6,12 +6,14 @@
 
 #include "symbolizer/base/text.h"
 #include "symbolizer/cli/child.h"
+#include "symbolizer/cli/child_proc.h"
 #include "symbolizer/cli/cli.h"
 #include "symbolizer/cli/diagnose.h"
 #include "symbolizer/dump/find.h"
 
 #define LIBRARY "libcygprof.so"
 #define DEFAULT_OUTPUT "cygprof.%e.%p.dump"
+#define NO_OUTPUT "/dev/null"
 
 enum { DAEMON_GRACE_STEPS = 25, DAEMON_GRACE_STEP_US = 20000, DAEMONS_NAMED = 3 };
 
@@ -56,7 +58,7 @@ typedef struct {
     uint64_t id;
     char *dumps; /* a glob that the run's dumps match */
     char *folder;
-    bool done;
+    bool records_nothing, done;
 } run_t;
 
 static void run_clear(run_t *run)
@@ -140,8 +142,10 @@ static bool prepare(run_t *run, GError **error)
     g_autofree char *identity = g_strdup_printf("%016" PRIx64 ",0000000000,%s", run->id, here);
     run->environment = g_environ_setenv(run->environment, "CYGPROF_RUN", identity, TRUE);
 
-    const char *output = g_environ_getenv(run->environment, "CYGPROF_OUTPUT");
-    output = output && *output ? output : DEFAULT_OUTPUT;
+    /* The library trims the value too. */
+    g_autofree char *given = g_strdup(g_environ_getenv(run->environment, "CYGPROF_OUTPUT"));
+    const char *output = given && *g_strstrip(given) ? given : DEFAULT_OUTPUT;
+    run->records_nothing = strcmp(output, NO_OUTPUT) == 0;
     bool is_folder = g_file_test(output, G_FILE_TEST_IS_DIR);
     g_autofree char *pattern = is_folder ? g_build_filename(output, DEFAULT_OUTPUT, NULL) : g_strdup(output);
     run->dumps = glob_of(pattern);
@@ -187,6 +191,12 @@ static void stamp_child(const GPtrArray *paths, const struct child *child)
     }
 }
 
+static bool has_left_processes(const run_t *run)
+{
+    g_autofree char *setting = g_strdup_printf("CYGPROF_RUN=%016" PRIx64, run->id);
+    return proc_any_inherited(setting);
+}
+
 static bool is_sampled(const GPtrArray *paths)
 {
     struct dump_header header;
@@ -198,12 +208,12 @@ static void report_on(const run_t *run, const struct child *child)
     g_autoptr(GPtrArray) paths = dumps_of(run);
     stamp_child(paths, child);
     /* A daemon makes its dump at its first hook, which may come after its parent has gone. */
-    for (int i = 0; i < DAEMON_GRACE_STEPS && child_left_processes() && !tell_running(paths, false); i++) {
+    for (int i = 0; i < DAEMON_GRACE_STEPS && has_left_processes(run) && !tell_running(paths, false); i++) {
         g_usleep(DAEMON_GRACE_STEP_US);
         g_ptr_array_unref(paths);
         paths = dumps_of(run);
     }
-    bool left_processes = child_left_processes();
+    bool left_processes = has_left_processes(run);
     g_ptr_array_unref(paths);
     paths = dumps_of(run);
 
@@ -241,6 +251,9 @@ int cli_run(char **argv, GError **error)
         return child.exec_errno == ENOENT ? STATUS_NOT_FOUND : STATUS_CANNOT_EXECUTE;
     /* A closed stderr must not change the exit status. */
     (void)signal(SIGPIPE, SIG_IGN);
-    report_on(&run, &child);
+    if (run.records_nothing)
+        cli_say("nothing was recorded, as the output is " NO_OUTPUT ".");
+    else
+        report_on(&run, &child);
     return child_pass_on_ending(&child);
 }

@@ -42,6 +42,14 @@ def test_a_signal_reaches_the_program_and_still_gives_a_report(box, build, send,
     assert re.search(r"serve \(.*\) ← main", run.stderr.read().decode())
 
 
+def test_an_exit_that_goes_straight_to_the_kernel_is_no_crash(box):
+    (box.folder / "app.c").write_text("#include <sys/syscall.h>\n#include <unistd.h>\n"
+                                      "int main(void) { syscall(SYS_exit_group, 3); }\n")
+    box.build("$CC $CFLAGS app.c -o app")
+    assert box.cygprof("run", "./app").status == 3
+    assert box.report().states == ["exited"]
+
+
 def test_options_set_the_variables(box, build):
     outcome = box.cygprof("run", "-o", "%e.dump", "--max-size", "64k", "--children", "off", "--clock",
                           "sundial", "--", build("jobs.c"), 2)
