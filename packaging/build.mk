@@ -1,4 +1,4 @@
-# The manual pages and the notices, and the targets that install: install, uninstall and deb.
+# The manual pages, the notices, the files of `cygprof cc`, and the targets that install: install, uninstall and deb.
 
 MANUAL := cygprof.1 $(filter-out none,$(shell packaging/man/parts | cut -d ' ' -f 1))
 
@@ -13,6 +13,33 @@ $(BUILD)/man/%: $(BUILD)/cygprof $(wildcard docs/*.md packaging/man/*)
 $(BUILD)/NOTICES: packaging/notices.txt $(PAGE)
 	sed 's/&lt;/</g; s/&amp;/\&/g' $< $(dir $(PAGE))licences.txt >$@
 
+# gcc is told to search this folder for its own programs too, so it holds nothing else.
+CC_FOLDER := $(BUILD)/cygprof-cc
+CC_FILES := $(addprefix $(CC_FOLDER)/,gcc.specs cygprof-hooks.s stubs.a wrapped.a empty.a)
+all: $(CC_FILES)
+
+$(CC_FOLDER)/gcc.specs: packaging/cc/gcc.specs
+	install -D -m 644 $< $@
+
+$(CC_FOLDER)/cygprof-hooks.s: preload/link/hooks.s
+	install -D -m 644 $< $@
+
+$(BUILD)/packaging/wrapped.o: packaging/cc/wrapped.S
+	@mkdir -p $(@D)
+	$(CC) -fcf-protection -c $< -o $@
+
+$(BUILD)/packaging/empty_%.o: packaging/cc/empty.S
+	@mkdir -p $(@D)
+	$(CC) -fcf-protection -DNAME=__cyg_profile_func_$* -c $< -o $@
+
+$(CC_FOLDER)/stubs.a: $(BUILD)/cygprof-hooks.o
+$(CC_FOLDER)/empty.a: $(BUILD)/packaging/empty_enter.o $(BUILD)/packaging/empty_exit.o
+# lld goes on importing a name that it has wrapped, unless something defines it.
+$(CC_FOLDER)/wrapped.a: $(BUILD)/packaging/wrapped.o $(BUILD)/packaging/empty_exit.o
+$(filter %.a,$(CC_FILES)):
+	@mkdir -p $(@D)
+	rm -f $@ && $(AR) rcsD $@ $^
+
 ROOT := $(DESTDIR)$(PREFIX)
 DOC := share/doc/cygprof
 COMPLETIONS := share/bash-completion/completions
@@ -23,6 +50,7 @@ into = $(foreach file,$(2),$(file):$(1)/$(notdir $(file)))
 INSTALLED_PROGRAMS := $(call into,bin,$(BUILD)/cygprof)
 INSTALLED_LINKS := cygprof:bin/cygprof-report cygprof:$(COMPLETIONS)/cygprof-report
 INSTALLED_DATA := $(call into,lib,$(BUILD)/libcygprof.so $(BUILD)/cygprof-hooks.o) \
+	$(call into,lib/cygprof-cc,$(CC_FILES)) \
 	$(call into,include,$(wildcard include/*.h)) \
 	packaging/completion.bash:$(COMPLETIONS)/cygprof \
 	$(foreach page,$(MANUAL),$(call into,share/man/man$(subst .,,$(suffix $(page))),$(BUILD)/man/$(page))) \
@@ -43,7 +71,8 @@ install: all
 
 uninstall:
 	@$(call for_pairs,$(INSTALLED_PROGRAMS) $(INSTALLED_DATA) $(INSTALLED_LINKS) :$(PC),rm -f "$$to")
-	@[ ! -d "$(ROOT)/$(DOC)" ] || find "$(ROOT)/$(DOC)" -type d -empty -delete
+	@for folder in "$(ROOT)/$(DOC)" "$(ROOT)/lib/cygprof-cc"; do \
+		[ ! -d "$$folder" ] || find "$$folder" -type d -empty -delete; done
 	$(if $(DESTDIR),,@scripts/register-library "$(PREFIX)/lib/libcygprof.so")
 
 needs-deb:

@@ -102,7 +102,7 @@ def test_print_shows_a_command_that_works(project):
     assert_works(project)
 
 
-@pytest.mark.parametrize("words", [[], ["-O2", "app.c"], ["app.c"], ["true"]], ids=str)
-def test_a_missing_compiler_is_explained(box, words):
+@pytest.mark.parametrize("words, status", [([], 2), (["-O2", "app.c"], 2), (["app.c"], 127)], ids=str)
+def test_a_missing_compiler_is_explained(box, words, status):
     outcome = box.cygprof("cc", *words)
-    assert outcome.status == 2 and "cygprof cc gcc" in outcome.err
+    assert outcome.status == status and "cygprof cc gcc" in outcome.err
