@@ -33,8 +33,8 @@ def floor(build: Path) -> Environment:
     return {"LD_PRELOAD": str(hooks(build, "floor"))}
 
 
-def report(build: Path, dumps: Path, rows: str = "functions") -> Rows:
-    done = subprocess.run([build / "cygprof-report", "--format", "json", dumps], stdout=subprocess.PIPE)
+def report(build: Path, dumps: Path, rows: str = "functions", *options: str) -> Rows:
+    done = subprocess.run([build / "cygprof-report", "--format", "json", *options, dumps], stdout=subprocess.PIPE)
     if done.returncode:
         sys.exit(f"bench: cygprof-report ended with status {done.returncode}")
     found: Rows = json.loads(done.stdout)[rows]
