@@ -3,6 +3,8 @@
 PRELOAD_TEST_OBJECTS := $(patsubst %.c,$(BUILD)/%.o,$(wildcard tests/unit/preload/*.c))
 PYTEST = CYGPROF_TEST_BUILD=$(abspath $(BUILD)) $(PYTHON) -m pytest -n 2 tests/scenarios $(PYTEST_FLAGS)
 
+include tests/scripted/build.mk
+
 .PHONY: test test-preload test-scenarios test-slow test-programs
 
 $(PRELOAD_TEST_OBJECTS): $(BUILD)/%.o: %.c | needs-test
@@ -16,7 +18,7 @@ $(BUILD)/test-preload: $(PRELOAD_TEST_OBJECTS) $(PRELOAD_OBJECTS)
 test-preload: $(BUILD)/test-preload
 	$<
 
-test-programs: needs-test all $(BUILD)/sanitized/cygprof-report
+test-programs: needs-test all $(BUILD)/sanitized/cygprof-report $(SCRIPTED_LIBRARIES)
 
 test-scenarios: test-programs
 	$(PYTEST)
@@ -24,7 +26,7 @@ test-scenarios: test-programs
 test-slow: test-programs
 	$(PYTEST) -m slow
 
-# One kind after another even under -j: some scenarios compare times.
+# One kind after another even under -j, so that their outputs do not mix.
 test: test-programs $(BUILD)/sanitized/test-reader $(BUILD)/test-preload
 	@$(MAKE) -j1 --no-print-directory test-preload test-reader test-scenarios
 

@@ -11,7 +11,8 @@ from zoning import made  # noqa: E402, F401 (a fixture)
 
 
 def pytest_sessionstart():
-    for path in harness.LIBRARY, harness.CYGPROF, harness.FAST_READER, harness.CHECKED_READER:
+    for path in (harness.LIBRARY, *harness.SCRIPTED_LIBRARIES, harness.CYGPROF, harness.FAST_READER,
+                 harness.CHECKED_READER):
         if not path.exists():
             raise pytest.UsageError(f"{path} is missing. Run make test, or set CYGPROF_TEST_BUILD.")
 
@@ -28,7 +29,7 @@ def build(tmp_path_factory):
 def box(tmp_path, request):
     """The folder of a test that fails is kept."""
     failures = request.session.testsfailed
-    sandbox = harness.Sandbox(tmp_path)
+    sandbox = harness.Sandbox(tmp_path, *request.node.get_closest_marker("machine", harness.real_clock.mark).args)
     yield sandbox
     sandbox.close()
     if request.session.testsfailed == failures:

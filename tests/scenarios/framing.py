@@ -40,5 +40,5 @@ def span(first, last):
 
 
 def worst(row, number):
-    """On a busy machine, other frames may be worse."""
-    return next(frame for frame in row["worst"] if frame["number"] == number)
+    (frame,) = (frame for frame in row["worst"] if frame["number"] == number)
+    return frame

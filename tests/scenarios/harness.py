@@ -18,6 +18,7 @@ ROOT = Path(__file__).resolve().parents[2]
 PROGRAMS = Path(__file__).resolve().parent / "programs"
 BUILD = ROOT / os.environ.get("CYGPROF_TEST_BUILD", "build")
 LIBRARY = BUILD / "libcygprof.so"
+SCRIPTED_LIBRARIES = [BUILD / "scripted" / name for name in ("libcygprof.so", "libmachine.so")]
 CYGPROF = BUILD / "cygprof"
 FAST_READER = BUILD / "cygprof-report"
 CHECKED_READER = BUILD / "sanitized" / "cygprof-report"
@@ -60,6 +61,14 @@ VARIANTS = {
 OPTIMISED = [name for name in VARIANTS if name.endswith("O2")]
 
 needs_root = pytest.mark.skipif(os.geteuid() != 0, reason="only root can change its uid")
+
+# The machine that a test's programs run on: see tests/scripted. A test's own mark outranks its module's.
+HOOK_NS, START_UP_NS = 15, 100000
+REAL_MACHINE = {"LD_PRELOAD": LIBRARY}
+SCRIPTED_MACHINE = {"LD_PRELOAD": ":".join(map(str, SCRIPTED_LIBRARIES))}
+real_clock = pytest.mark.machine(REAL_MACHINE)
+scripted = pytest.mark.machine(SCRIPTED_MACHINE)
+scripted_with_hook_cost = pytest.mark.machine({**SCRIPTED_MACHINE, "SCRIPTED_HOOK_NS": HOOK_NS})
 
 
 def need_namespaces():
@@ -151,8 +160,9 @@ class Report:
 class Sandbox:
     """A test's folder, and the processes that it has started there."""
 
-    def __init__(self, folder):
+    def __init__(self, folder, machine=REAL_MACHINE):
         self.folder = folder
+        self.machine = machine
         self.started = []
 
     def _spawn(self, command, env=None, limits=None, preload=True, **streams):
@@ -161,7 +171,7 @@ class Sandbox:
                 hard = resource.getrlimit(kind)[1]
                 resource.setrlimit(kind, (value if hard < 0 else min(value, hard), hard))
 
-        env = {**ENVIRONMENT, **({"LD_PRELOAD": LIBRARY} if preload else {}), **(env or {})}
+        env = {**ENVIRONMENT, **(self.machine if preload else {}), **(env or {})}
         process = subprocess.Popen([str(word) for word in command], cwd=self.folder, preexec_fn=set_limits,
                                    env={name: str(value) for name, value in env.items()},
                                    start_new_session=True, **streams)

@@ -1,9 +1,6 @@
 """Drives programs/puppet.c, whose first comment lists what it can be told."""
 from harness import read_line, wait
 
-# A budget acts after some time, not after some calls. This many tries are ample on a crowded machine.
-MOST_TRIES = 100
-
 
 class Puppet:
     def __init__(self, box, program, **settings):
@@ -28,13 +25,10 @@ class Puppet:
     def report(self, *arguments):
         return self.box.report(*arguments, self.dump)
 
-    def repeat_until_retired(self, line, function):
-        """Returns how often it said the line."""
-        for tries in range(1, MOST_TRIES):
-            self.tell(line)
-            if function in self.report().retired():
-                return tries
-        raise AssertionError(f"{function} is never retired")
+    def retire(self, verb, function):
+        """On the scripted machine, 200 requests outlast several of a budget's windows."""
+        self.tell(f"{verb} 200")
+        assert function in self.report().retired()
 
     def end(self):
         """Returns what the program and the library wrote on stderr."""

@@ -4,6 +4,7 @@ import statistics
 
 import pytest
 
+from harness import scripted
 from zoning import by_path, ways, zone_counts
 
 STEP_NS = 10e6
@@ -28,6 +29,7 @@ def test_work_goes_under_its_giver(box, made, way):
     assert all(path.startswith(("run", "main")) for path, row in rows.items() if row["function"] == "work")
 
 
+@scripted
 def test_figures_of_giver_worker_and_work(box, made):
     box.profile(made("handover"))
     assert box.cygprof("merge", "-o", "merged", *box.dumps()).status == 0
@@ -36,7 +38,7 @@ def test_figures_of_giver_worker_and_work(box, made):
         assert report.counts() == HANDED_OVER
         give, work, worker = report.edge("run", "give"), report.edge("give", "work"), report.edge("", "worker")
         assert give["threads"] == 1 and give["self_ns"] == give["total_ns"] == give["max_ns"]
-        assert worker["self_ns"] >= 3 * STEP_NS and worker["total_ns"] >= worker["self_ns"] + work["total_ns"]
+        assert [worker["self_ns"], work["total_ns"], worker["total_ns"]] == [3 * STEP_NS, 6 * STEP_NS, 9 * STEP_NS]
 
         totals = [row["total_ns"] for row in box.report(dump, "--view", "threads", "--function", "work").json["threads"]
                   if row["calls"]]
@@ -45,6 +47,7 @@ def test_figures_of_giver_worker_and_work(box, made):
                 pytest.approx([3, statistics.mean(totals), statistics.pstdev(totals), max(totals)], abs=2)
 
 
+@scripted
 def test_a_jobs_waits_are_work(box, made):
     box.profile(made("handover"))
     assert not [wait for wait in box.report("--view", "slow").json["waits"] if wait["parent"] in ("give", "work")]
@@ -59,6 +62,7 @@ def test_filters_follow_the_givers_path(box, made):
     assert box.report("--hide", "give").calls("run", "work") == 3
 
 
+@scripted
 def test_the_tree_in_text_has_shares_that_add_up(box, made):
     box.profile(made("handover"))
     lines = box.read("--view", "tree").out.splitlines()
@@ -83,6 +87,7 @@ def test_exports_and_timeline(box, made):
     assert calls("--function", "give")["step"] == calls("--parent", "run")["step"] == 6
 
 
+@scripted
 def test_a_slow_call_has_the_givers_stack(box, made):
     box.profile(made("handover"))
     call = box.report("--view", "slow", "--function", "work").json["slow_calls"][0]

@@ -1,28 +1,38 @@
 """Which functions CYGPROF_OVERHEAD, CYGPROF_KEEP and CYGPROF_SKIP retire."""
 import pytest
 
-from harness import OPTIMISED
-from puppet import MOST_TRIES
+from harness import OPTIMISED, real_clock, scripted_with_hook_cost
+
+pytestmark = scripted_with_hook_cost
 
 
 @pytest.mark.parametrize("variant", OPTIMISED)
 def test_only_the_small_and_frequent_go_and_the_budget_keeps_deciding(start_puppet, variant):
     puppet = start_puppet(variant, OVERHEAD="3%")
     puppet.tell("work 10")
-    requests = 200 * puppet.repeat_until_retired("serve 200", "tiny") + 1000
+    puppet.retire("serve", "tiny")
     measured = puppet.report().function("tiny")
     puppet.tell("serve 1000")
     assert puppet.report().retired() == {"tiny"}
-    browses = 200 * puppet.repeat_until_retired("browse 200", "other_tiny")
+    puppet.tell("browse 600")
 
     report = puppet.finish()
     assert report.warnings == [] and report.retired() == {"tiny", "other_tiny"}
     assert report.function("tiny")["calls"] == measured["calls"]
-    assert report.function("tiny")["total_ns"] == pytest.approx(measured["total_ns"], rel=0.01)
+    assert report.function("tiny")["total_ns"] == measured["total_ns"]
     assert measured["calls"] > 0 and report.edge("handle_request", "tiny")["p50_ns"] is not None
-    assert report.counts().items() >= {("main", "handle_request"): requests, ("main", "handle_browse"): browses,
-                                       ("handle_request", "query"): 10 * requests, ("main", "work"): 10}.items()
+    assert report.counts().items() >= {("main", "handle_request"): 1200, ("main", "handle_browse"): 600,
+                                       ("handle_request", "query"): 12000, ("main", "work"): 10}.items()
     report.assert_times_add_up()
+
+
+@real_clock
+def test_a_budget_acts_on_the_real_clock(start_puppet):
+    """A process that gets no more than a 32nd of a core would pass for idle."""
+    puppet = start_puppet(OVERHEAD="3%")
+    puppet.tell("work 10000000")
+    report = puppet.finish()
+    assert report.retired() == {"work"} and 0 < report.calls("main", "work") < 10000000
 
 
 def test_nothing_is_retired_while_the_program_is_idle(start_puppet):
@@ -41,17 +51,17 @@ def test_nothing_is_retired_within_an_ample_budget(start_puppet):
 
 def test_the_budget_holds_when_the_dump_is_full(start_puppet):
     puppet = start_puppet(OVERHEAD="3%", MAX_SIZE="16K")
-    puppet.tell("threads 8", "rounds 100000", "join", *["nest"] * 100)
+    puppet.tell("visitors 8", *["nest"] * 100)
     assert puppet.report().warns("CYGPROF_MAX_SIZE")
     # The dump may have no room to name the function, but its hooks must go.
     before = puppet.tell("code")
-    assert any(puppet.tell("browse 200", "code") != before for _ in range(MOST_TRIES))
+    assert puppet.tell("browse 600", "code") != before
 
 
 def test_keep_outranks_the_budget(start_puppet):
     puppet = start_puppet(OVERHEAD="3%", KEEP="nothing, t?ny")
     puppet.tell("serve 300")
-    puppet.repeat_until_retired("browse 200", "other_tiny")
+    puppet.tell("browse 600")
     report = puppet.finish()
     assert report.retired() == {"other_tiny"} and report.calls("handle_request", "tiny") == 300 * 2000
 
@@ -62,6 +72,7 @@ def test_keep_outranks_skip(box, build):
 
 
 @pytest.mark.parametrize("variant", OPTIMISED)
+@real_clock
 def test_skip_acts_at_the_first_call(box, build, variant):
     box.profile(build("simple.c", variant=variant), env={"CYGPROF_SKIP": "tw*"})
     report = box.report()
@@ -89,5 +100,5 @@ def test_a_bad_value_gets_one_line_and_every_call_is_timed(box, build, name, val
 
 
 def test_a_process_that_is_starved_of_cpu_is_not_taken_for_idle(box, build):
-    box.profile(build("crowded.c"), 9, "short", env={"CYGPROF_OVERHEAD": "3%"})
+    box.profile(build("crowded.c"), "short", env={"CYGPROF_OVERHEAD": "3%"})
     assert box.report().retired() == {"tick"}

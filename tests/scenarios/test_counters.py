@@ -6,6 +6,8 @@ import signal
 
 import pytest
 
+from harness import scripted_with_hook_cost
+
 
 def counters(box, *arguments):
     return {row.pop("counter"): row for row in box.report("--view", "counters", *arguments).json["counters"]}
@@ -84,16 +86,18 @@ def test_only_values_that_are_left_out(box, made):
     ("count=1000 snapshot=then level=-1 count=2000", [-1, *upto(2000)]),
     ("snapshot=then level=1", [1]),
 ])
+@scripted_with_hook_cost
 def test_since(box, made, script, values):
     box.profile(made("steered"), *script.split())
     assert counters(box, "--since", "then") == {"level": row_of(values)}
 
 
+@scripted_with_hook_cost
 def test_since_does_not_guess_an_extreme(box, made):
     # After the sleep each stretch of history is long, and one holds the 9999 with values from both sides.
     box.profile(made("steered"), *"level=1 sleep=200 count=200 level=9999 snapshot=then count=100".split())
     row = counters(box, "--since", "then")["level"]
-    assert (row["values"], row["mean"]) == (100, 50.5) and row["max"] in (None, 100)
+    assert (row["values"], row["mean"]) == (100, 50.5) and row["max"] is None
 
 
 def test_pooled_processes(box, made):

@@ -5,8 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import OPTIMISED, needs_root, read_line
-from puppet import MOST_TRIES
+from harness import OPTIMISED, needs_root, read_line, scripted_with_hook_cost
 
 
 def test_a_paused_run_records_nothing_and_says_why(box, build):
@@ -46,11 +45,13 @@ def test_a_pid_stands_for_the_dump(box, start_puppet):
 
 @pytest.mark.parametrize("words, answer", [(["start"], "was already recording"), (["clear"], "has cleared"),
                                            (["set", "CYGPROF_KEEP=tiny"], "has the new settings")])
-def test_a_busy_program_confirms_the_change(start_puppet, words, answer):
+def test_a_busy_program_confirms_the_change(build, start_puppet, words, answer):
     puppet = start_puppet()
     puppet.tell("threads 1", "rounds 1")
-    # On a crowded machine, a thread that waits for a core passes for idle.
-    assert any(answer in puppet.ctl(*words) for _ in range(MOST_TRIES))
+    # However long the thread waits for a core, it cannot pass for idle.
+    patient = {"LD_PRELOAD": build("stopped_clock.c", "-shared -fPIC -fno-instrument-functions")}
+    outcome = puppet.box.cygprof("ctl", puppet.dump, *words, env=patient)
+    assert (outcome.status, outcome.err) == (0, "") and answer in outcome.out
 
 
 def test_a_folder_stands_for_its_running_processes(box, build, start_puppet):
@@ -93,10 +94,11 @@ def test_settings_wait_while_recording_is_off(start_puppet):
 
 
 @pytest.mark.parametrize("change", ["CYGPROF_KEEP=tiny", "CYGPROF_OVERHEAD=off", "CYGPROF_OVERHEAD="])
+@scripted_with_hook_cost
 def test_set_gives_a_budget_and_brings_back_what_it_retired(start_puppet, change):
     puppet = start_puppet()
     puppet.ctl("set", "CYGPROF_OVERHEAD=3%")
-    puppet.repeat_until_retired("serve 200", "tiny")
+    puppet.retire("serve", "tiny")
     before = puppet.report().calls("*", "tiny")
     puppet.ctl("set", change)
     puppet.tell("serve 200")
@@ -176,6 +178,7 @@ def test_switches_while_eight_threads_run(start_puppet):
     assert [warning for warning in report.warnings if "had recording off" not in warning] == []
 
 
+@scripted_with_hook_cost
 def test_no_signal_socket_or_thread_is_taken(box, build, start_puppet):
     def holdings(pid):
         status = Path(f"/proc/{pid}/status").read_text()
@@ -185,7 +188,7 @@ def test_no_signal_socket_or_thread_is_taken(box, build, start_puppet):
     read_line(plain)
     puppet = start_puppet(START="off", OVERHEAD="3%")
     puppet.ctl("start")
-    puppet.repeat_until_retired("serve 200", "tiny")
+    puppet.retire("serve", "tiny")
     assert holdings(puppet.pid) == holdings(plain.pid)
 
 

@@ -1,11 +1,12 @@
-"""cygprof diff on real builds, with changes too gross for any noise. Finer decisions are in diff_test.c."""
+"""cygprof diff on real builds, run on the scripted machine. Decisions amid noise are in diff_test.c."""
 import json
 import shutil
 
 import pytest
 
-from harness import CYGPROF, ROOT
+from harness import CYGPROF, ROOT, scripted_with_hook_cost
 
+pytestmark = scripted_with_hook_cost
 LENIENT = "--fail-over", "200%"
 
 
@@ -38,7 +39,7 @@ def test_the_cause_is_named_first_across_a_rebuild(box, build, variant, slow, si
     result = compare(box, "--fail-over", "100%", "old", "new")
     cause, *others = result["functions"]
     assert result["fails"] and (cause["signature"], cause["change"], cause["through"]) == (signature, "slower", None)
-    assert cause["ratio"] > 4 and cause["old"]["calls"] == cause["new"]["calls"] == 100
+    assert cause["ratio"] == pytest.approx(10, rel=0.02) and cause["old"]["calls"] == cause["new"]["calls"] == 100
     assert cause["file"].endswith("versions.cpp")
     assert {other["through"] for other in others if other["name"] == "handle"} == {cause["name"]}
     assert names(result, "gone") == {"removed"} and len(names(result, "new")) == 2

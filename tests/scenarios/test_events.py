@@ -5,7 +5,7 @@ import signal
 
 import pytest
 
-from harness import CHECKED_READER, FAST_READER, OPTIMISED
+from harness import CHECKED_READER, FAST_READER, OPTIMISED, scripted, scripted_with_hook_cost
 
 
 @pytest.fixture
@@ -38,7 +38,7 @@ def test_page_faults_match_a_known_count(box, build, variant, act, env):
     err, report = count(box, build("faults.c", "-Wl,-z,now", variant), "Page_Faults:u, cs", act, env=env)
     assert err == ""
     assert_known_faults(report)
-    assert 20 <= report.edge("", "nap")["context_switches"] < 40
+    assert report.edge("", "nap")["context_switches"] >= 20
     assert report.function("touch")["page_faults"] == report.function("touch")["self_page_faults"] >= 2031
 
 
@@ -61,7 +61,14 @@ def test_forbidden_and_unknown_counters_are_named_once_and_the_rest_go_on(box, p
     assert_known_faults(report)
     nap, compute = report.edge("", "nap"), report.edge("", "compute")
     assert nap["cycles"] is None and nap["context_switches"] >= 20 and report.warns("cycles was not counted")
-    assert nap["task_clock_ns"] < nap["total_ns"] / 2 and 0 < compute["task_clock_ns"] <= compute["total_ns"] * 1.01
+    assert compute["task_clock_ns"] > 0
+
+
+@scripted
+def test_switches_and_cpu_time_are_exact(box, program):
+    err, report = count(box, program, "context-switches,task-clock")
+    assert err == "" and report.counts("context_switches") == {("", "nap"): 20}
+    assert report.counts("task_clock_ns") == {("", "compute"): 5_000_000}
 
 
 def test_threads_and_children_leave_no_descriptor(box, program):
@@ -88,18 +95,18 @@ def test_totals_past_the_trees_cap_are_null_where_unsure(box, program):
     assert report.edge("", "many")["task_clock_ns"] > 0 and report.edge("", "nap")["task_clock_ns"] > 0
 
 
+@scripted
 def test_clear(start_puppet):
     puppet = start_puppet(EVENTS="task-clock")
     puppet.tell("serve 10")
-    before = puppet.report().function("tiny")["task_clock_ns"]
+    assert puppet.report().function("query")["task_clock_ns"] == 10 * 200_000
     puppet.ctl("clear")
     puppet.tell("serve 1")
-    assert 0 < puppet.finish().function("tiny")["task_clock_ns"] < before / 2
+    assert puppet.finish().function("query")["task_clock_ns"] == 200_000
 
 
+@scripted_with_hook_cost
 def test_reading_the_counters_is_left_out_of_the_times(box, build):
-    medians = []
-    for events in "", "page-faults":
-        box.profile(build("paths.c"), 2000, env={"CYGPROF_EVENTS": events, "CYGPROF_CLOCK": "monotonic"})
-        medians.append(min(edge["p50_ns"] for edge in box.report().edges if edge["calls"] >= 100))
-    assert medians[1] < 4 * medians[0]
+    env = {"CYGPROF_EVENTS": "page-faults", "SCRIPTED_USAGE_NS": 1000}
+    box.profile(build("paths.c"), 200, env=env)
+    assert 0 < max(edge["max_ns"] for edge in box.report().edges if edge["function"].startswith("f")) < 500

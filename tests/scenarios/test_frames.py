@@ -9,9 +9,10 @@ import statistics
 import pytest
 
 from framing import command_for, frames_of, numbers, span, text_of, ways, worst
-from harness import read_line, shell, wait
+from harness import read_line, real_clock, scripted, shell, wait
 
-FRAMES, SLOW_FRAME, STALL_NS = 40, 25, 150e6
+pytestmark = scripted
+FRAMES, SLOW_FRAME, FRAME_NS, STALL_NS = 40, 25, 210_000, 150_000_000
 PLAIN, HOOKED = "clang-plain-O2:c++", "gcc-hooks-O2-g:c"
 
 
@@ -27,8 +28,13 @@ def loop(tmp_path_factory):
 
 def assert_is_the_stall(frame, culprit="wait_for_disk"):
     assert (frame["culprit"], frame["cause"]) == (culprit, "blocked")
-    assert frame["duration_ns"] >= STALL_NS and frame["blocked_ns"] >= 0.9 * STALL_NS
+    assert frame["duration_ns"] - frame["cpu_ns"] == frame["blocked_ns"] == STALL_NS and frame["preempted_ns"] == 0
     assert frame["summary"].startswith(f"Frame {frame['number']} took ")
+
+
+def assert_has_a_real_stall(row):
+    (stalled,) = (time for time in row["times"] if time["number"] == SLOW_FRAME)
+    assert stalled["duration_ns"] - stalled["cpu_ns"] > 0.95 * STALL_NS
 
 
 @ways(PLAIN, HOOKED)
@@ -39,17 +45,15 @@ def test_the_distribution_and_the_worst_frame(box, loop, way):
     row = frames_of(box)["render"]
     assert (row["frames"], numbers(row)) == (FRAMES, span(1, FRAMES))
     times = [time["duration_ns"] for time in row["times"]]
-    assert [row["min_ns"], row["max_ns"], row["total_ns"], row["mean_ns"]] == pytest.approx(
-        [min(times), max(times), sum(times), statistics.mean(times)], rel=1e-4)
-    assert 0.97 * statistics.median_low(times) <= row["p50_ns"] <= 1.03 * statistics.median_high(times)
-    assert row["worst_frame"] == row["worst"][0]["number"] == times.index(max(times)) + 1
+    assert times == [FRAME_NS + STALL_NS * (number == SLOW_FRAME) for number in span(1, FRAMES)]
+    assert [row["min_ns"], row["max_ns"], row["total_ns"], row["mean_ns"]] == [
+        min(times), max(times), sum(times), statistics.mean(times)]
+    assert row["p50_ns"] == pytest.approx(FRAME_NS, rel=0.02)
     assert (row["bound"], row["gpu_p50_ns"], row["gpu_zone"]) == ("cpu", None, None)
 
-    frame = worst(row, SLOW_FRAME)
+    (frame,) = row["worst"]
+    assert row["worst_frame"] == frame["number"] == SLOW_FRAME and frame["cpu_ns"] == FRAME_NS
     assert_is_the_stall(frame, "render" if "plain" in way else "wait_for_disk")
-    assert frame["duration_ns"] == times[SLOW_FRAME - 1] and frame["cpu_ns"] < STALL_NS / 2
-    durations = [frame["duration_ns"] for frame in row["worst"]]
-    assert durations == sorted(durations, reverse=True)
 
     report = box.report()
     assert report.warnings == [] and report.calls("*", "swap") == FRAMES + 1
@@ -57,16 +61,23 @@ def test_the_distribution_and_the_worst_frame(box, loop, way):
     report.assert_times_add_up()
 
 
-def is_swamped(frame, share):
-    return frame["cause"] == "preempted" and frame["preempted_ns"] > share * frame["duration_ns"]
+@real_clock
+def test_frames_on_the_real_clock(box, loop):
+    box.profile(loop(), "blocked")
+    row = frames_of(box)["render"]
+    assert numbers(row) == span(1, FRAMES) and row["min_ns"] > 0.99 * FRAME_NS
+    assert_has_a_real_stall(row)
+    durations = [frame["duration_ns"] for frame in row["worst"]]
+    assert durations == sorted(durations, reverse=True) and durations[0] == max(
+        time["duration_ns"] for time in row["times"])
 
 
 def test_a_frame_of_more_calls(box, loop):
     box.profile(loop(), "more-calls")
     frame = worst(frames_of(box)["render"], SLOW_FRAME)
-    assert frame["culprit"] == "find_path" and frame["cause"] == "more-calls" or is_swamped(frame, 0.8)
+    assert (frame["culprit"], frame["cause"], frame["duration_ns"]) == ("find_path", "more-calls", STALL_NS + 10_000)
     (child,) = (child for child in frame["children"] if child["function"] == "find_path")
-    assert child["parent"] == "update" and 1400 < child["calls"] <= 1500 and child["usual_calls"] < 3
+    assert child["parent"] == "update" and 1490 < child["calls"] <= 1500 and round(child["usual_calls"]) == 2
 
 
 @ways(PLAIN)
@@ -74,9 +85,9 @@ def test_time_outside_any_zone_is_the_frames_own(box, loop, way):
     box.profile(loop(way), "paced")
     row = frames_of(box)["render"]
     frame = worst(row, SLOW_FRAME)
-    assert frame["culprit"] == "render" and (frame["cause"] == "cpu" or is_swamped(frame, 0.6))
-    assert frame["cpu_ns"] >= 0.9 * STALL_NS
-    assert row["bound"] is None and row["cpu_p50_ns"] < row["blocked_p50_ns"]
+    assert (frame["culprit"], frame["cause"], frame["cpu_ns"]) == ("render", "cpu", STALL_NS + FRAME_NS)
+    assert row["bound"] is None
+    assert [row["cpu_p50_ns"], row["blocked_p50_ns"]] == pytest.approx([FRAME_NS, 3e6], rel=0.02)
     assert "GPU zones would tell" in text_of(box)
 
 
@@ -84,19 +95,21 @@ def test_text_and_csv(box, loop):
     box.profile(loop(), "blocked")
     text = text_of(box, "--limit", "0")
     assert "render: 40 frames" in text and "Bound by the CPU." in text and re.search("1 [▁-█]{40} 40", text)
-    assert re.search(r"Frame 25 took \S+ m?s \(usually [^)]+\): \S+ m?s blocked in wait_for_disk, under update", text)
-    assert text_of(box, "--limit", "1").count(" took ") == 1 + ("Hooks took" in text)
+    assert re.search(r"Frame 25 took 150 ms \(usually 2[01]\d µs\): 150 ms blocked in wait_for_disk, under update",
+                     text)
+    assert text_of(box, "--limit", "1").count(" took ") == 1
     for width in (40, 80):
         assert max(map(len, box.read("--view", "frames", env={"COLUMNS": width}).out.splitlines())) <= width
     (row,) = csv.DictReader(box.read("--view", "frames", "--format", "csv").out.splitlines())
     assert (row["name"], row["frames"], row["bound"], row["gpu_p50_ns"]) == ("render", "40", "cpu", "")
 
 
-@pytest.mark.parametrize("way, mode, count", [(HOOKED, "blocked", "40"), (PLAIN, "long", "200,000")])
-def test_the_summary_points_to_the_frames(box, loop, way, mode, count):
-    text = " ".join(box.cygprof("run", "--", loop(way), mode).err.split())
+@pytest.mark.parametrize("way, mode, count, longest", [(HOOKED, "blocked", "40", 25), (PLAIN, "long", "200,000", 3)])
+def test_the_summary_points_to_the_frames(box, loop, way, mode, count, longest):
+    box.profile(loop(way), mode)
+    text = " ".join(box.read().out.split())
     assert f"Frames: --view frames has more render: {count} frames" in text and "No calls" not in text
-    assert f"bound by the CPU. The longest, frame {frames_of(box)['render']['worst_frame']}, took" in text
+    assert f"bound by the CPU. The longest, frame {longest}, took 150 ms" in text
 
 
 def test_a_program_with_no_frames(box, made):
@@ -163,7 +176,7 @@ def test_a_clear_forgets_the_frames(box, loop):
     box.profile(loop(), "clear")
     row = frames_of(box)["render"]
     assert (row["frames"], numbers(row)) == (10, span(31, FRAMES))
-    assert all(frame["number"] > 30 for frame in row["worst"])
+    assert [frame["number"] > 30 for frame in row["worst"]] == [True] and row["max_ns"] == FRAME_NS
 
 
 def take_turns(box, loop, first, second):
@@ -178,20 +191,23 @@ def take_turns(box, loop, first, second):
 
 @pytest.mark.parametrize("first, second, kept", [("ctl PID stop", "ctl PID start", span(1, 9) + span(21, FRAMES)),
                                                  ("", "ctl PID clear", span(21, FRAMES))])
+@real_clock
 def test_ctl(box, loop, first, second, kept):
     take_turns(box, loop, first, second)
     row = frames_of(box)["render"]
     assert (row["frames"], numbers(row)) == (len(kept), kept)
-    assert_is_the_stall(worst(row, SLOW_FRAME))
+    assert_has_a_real_stall(row)
 
 
+@real_clock
 def test_since_a_live_snapshot(box, loop):
     take_turns(box, loop, "", "merge -o then")
     assert numbers(frames_of(box, "then")["render"]) == span(1, 19)
     row = frames_of(box, "--since", "then", *box.dumps())["render"]
     assert (row["frames"], numbers(row)) == (21, span(20, FRAMES))
     assert all(frame["number"] >= 20 for frame in row["worst"])
-    assert_is_the_stall(worst(row, SLOW_FRAME))
+    assert_has_a_real_stall(row)
+    assert "wait_for_disk" in str(row["worst"])
 
 
 def test_a_child_goes_on_with_its_parents_numbers(box, loop):

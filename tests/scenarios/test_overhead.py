@@ -3,8 +3,9 @@ import re
 
 import pytest
 
-from harness import OPTIMISED
+from harness import HOOK_NS, OPTIMISED, scripted_with_hook_cost
 
+pytestmark = scripted_with_hook_cost
 BUDGET_ADVICE = "set CYGPROF_OVERHEAD=3%"
 BUILD_ADVICE = "build with cygprof cc"
 
@@ -21,29 +22,32 @@ def test_overhead_follows_the_calls_inside_an_edge(start_puppet, variant):
     assert all(0 < edge["overhead_ns"] <= edge["total_ns"] for edge in report.edges)
     main, handler, tiny, query = (report.edge("*", name) for name in ("main", "handle_request", "tiny", "query"))
     assert main["overhead_ns"] > handler["overhead_ns"] > tiny["overhead_ns"] > 100 * query["overhead_ns"]
-    assert query["overhead_ns"] < query["total_ns"] / 10
+    # A call has one hook's cost inside it, and the other's in its caller.
+    assert [edge["overhead_ns"] for edge in (tiny, query, handler)] == pytest.approx(
+        [200000 * HOOK_NS, 1000 * HOOK_NS, (100 + 2 * 201000) * HOOK_NS], rel=0.01)
     assert report.json["run"]["overhead_ns"] == pytest.approx(main["overhead_ns"], rel=0.01)
 
 
 def test_a_run_that_is_mostly_hooks_is_told_to_set_a_budget(box, start_puppet):
     puppet = start_puppet()
-    puppet.tell("work 1000000", "serve 1")
+    puppet.tell("work 1000000", "serve 50")
     puppet.finish()
     text = summary(box)
+    # The calls have 33 ms of hooks, and the requests compute for 10 ms.
     claim = re.search(r"about ([\d.]+)% of the CPU time, a slowdown of ([\d.]+)×", text)
     percent, slowdown = map(float, claim.groups())
-    assert percent > 20 and 1 / slowdown == pytest.approx(1 - percent / 100, abs=0.03)
+    assert percent == pytest.approx(100 * 33 / 43, abs=1)
+    assert 1 / slowdown == pytest.approx(1 - percent / 100, abs=0.03)
     assert BUDGET_ADVICE in text and BUILD_ADVICE not in text
 
 
 def test_exactly_the_rows_that_are_mostly_hooks_are_marked(box, start_puppet):
     puppet = start_puppet()
     puppet.tell("work 1000", "serve 1")
-    # Idle time dilutes the hooks in main, and preemption may do so in any row.
     mostly = {edge["function"] for edge in puppet.finish().edges if edge["overhead_ns"] > edge["total_ns"] / 2}
     text = box.read().out
-    assert set(re.findall(r"(\w+) \*", text)) == mostly and "query" not in mostly
-    assert ("* is mostly hooks" in " ".join(text.split())) == bool(mostly)
+    assert set(re.findall(r"(\w+) \*", text)) == mostly == {"work", "tiny"}
+    assert "* is mostly hooks" in " ".join(text.split())
 
 
 def test_a_run_with_few_hooks_gets_no_advice(box, start_puppet):
@@ -57,7 +61,7 @@ def test_a_run_with_few_hooks_gets_no_advice(box, start_puppet):
 @pytest.mark.parametrize("variant", OPTIMISED)
 def test_under_a_budget_only_plain_hooks_are_told_to_rebuild(box, start_puppet, variant):
     puppet = start_puppet(variant, OVERHEAD="3%")
-    puppet.repeat_until_retired("serve 200", "tiny")
+    puppet.retire("serve", "tiny")
     # While the first moments outweigh the rest, the report speaks of them instead.
     puppet.tell("serve 5000")
     puppet.finish()
@@ -67,8 +71,8 @@ def test_under_a_budget_only_plain_hooks_are_told_to_rebuild(box, start_puppet, 
 
 def test_cpu_time_while_paused_does_not_dilute_the_slowdown(box, start_puppet):
     puppet = start_puppet(START="off")
-    puppet.tell("work 50000000")
+    puppet.tell("serve 5000")
     puppet.ctl("start")
     puppet.tell("work 300000")
     puppet.end()
-    assert float(re.search(r"about ([\d.]+)% of the CPU time", summary(box))[1]) > 20
+    assert float(re.search(r"about ([\d.]+)% of the CPU time", summary(box))[1]) > 90

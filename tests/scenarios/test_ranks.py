@@ -3,7 +3,7 @@ import re
 
 import pytest
 
-from harness import LIBRARY
+from harness import LIBRARY, scripted
 from merging import assert_same, by_name, merge
 
 MPIRUN = ("mpirun --allow-run-as-root --oversubscribe -H localhost:4 -np 4 --mca pml ob1 --mca btl self,vader "
@@ -41,6 +41,7 @@ def test_a_ranks_threads_count_together(box, build):
     assert edge["rank_mean_ns"] == pytest.approx(edge["total_ns"] / 2, abs=2)
 
 
+@scripted
 def test_of_two_ranks_the_one_that_waits_is_not_called_the_slowest(box, build):
     for rank in range(2):
         as_rank(box, rank, build("turns.c"), rank)

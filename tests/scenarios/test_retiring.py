@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from harness import OPTIMISED
+from harness import OPTIMISED, scripted_with_hook_cost
 
 MOST_THREADS = 8
 # A patched function reaches no hook, so it takes a call of another for the program to see a change.
@@ -31,6 +31,7 @@ def test_code_is_patched_and_then_restored(start_puppet, variant, flags):
     assert_only_warns_of_gaps(report)
 
 
+@scripted_with_hook_cost
 def test_later_time_and_callees_belong_to_the_caller(start_puppet):
     puppet = start_puppet()
     puppet.tell("serve 1")
@@ -39,7 +40,7 @@ def test_later_time_and_callees_belong_to_the_caller(start_puppet):
     puppet.tell("serve 100")
     report = puppet.finish()
     handler = report.edge("main", "handle_request")
-    assert report.edge("handle_request", "query")["total_ns"] == pytest.approx(before["total_ns"], rel=0.01)
+    assert report.edge("handle_request", "query")["total_ns"] == before["total_ns"]
     callees_ns = sum(report.edge("handle_request", name)["total_ns"] for name in ("query", "tiny"))
     assert handler["calls"] == 101 and handler["self_ns"] == pytest.approx(handler["total_ns"] - callees_ns, abs=3)
 
@@ -104,12 +105,13 @@ def test_functions_come_and_go_while_eight_threads_run_them(start_puppet, varian
 
 
 @pytest.mark.parametrize("variant", OPTIMISED)
+@scripted_with_hook_cost
 def test_hooks_return_early_where_the_host_forbids_patching(start_puppet, variant):
     puppet = start_puppet(variant, SKIP="work", OVERHEAD="3%")
     if puppet.tell("harden"):
         pytest.skip("this machine allows no seccomp filters")
     original = puppet.tell("code")
-    requests = 200 * puppet.repeat_until_retired("serve 200", "tiny")
+    puppet.retire("serve", "tiny")
     assert puppet.tell("work 20", "code") == original
     puppet.ctl("set", "CYGPROF_SKIP=")
     puppet.tell("work 300")
@@ -117,8 +119,8 @@ def test_hooks_return_early_where_the_host_forbids_patching(start_puppet, varian
     assert "cannot patch" in line and "return early" in line
     report = puppet.report()
     assert len(report.warnings) == 2 and report.warns("may not patch") and report.warns("went untimed for a while")
-    assert (report.calls("main", "work"), report.calls("main", "handle_request")) == (300, requests)
-    assert report.calls("*", "tiny") < 2000 * requests and report.counts("open_calls") == {}
+    assert (report.calls("main", "work"), report.calls("main", "handle_request")) == (300, 200)
+    assert report.calls("*", "tiny") < 2000 * 200 and report.counts("open_calls") == {}
 
 
 @pytest.mark.parametrize("shared", ["enter", "exit"])
@@ -145,13 +147,14 @@ def test_a_child_inherits_what_is_retired_and_can_bring_it_back(box, start_puppe
     assert_only_warns_of_gaps(report)
 
 
+@scripted_with_hook_cost
 def test_a_child_goes_on_holding_the_budget(box, start_puppet):
     puppet = start_puppet(OVERHEAD="3%")
-    puppet.repeat_until_retired("serve 200", "tiny")
+    puppet.retire("serve", "tiny")
     child = puppet.tell("fork")
     puppet.tell("serve 10")
     (puppet.dump,) = set(box.dumps()) - {puppet.dump}
-    puppet.repeat_until_retired("browse 200", "other_tiny")
+    puppet.retire("browse", "other_tiny")
     assert puppet.tell("return") == 0 and puppet.end() == ""
     report = box.report("--process", child, ".")
     assert (report.calls("*", "tiny"), report.calls("handle_request", "query")) == (0, 100)

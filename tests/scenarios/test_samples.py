@@ -8,8 +8,9 @@ from pathlib import Path
 
 import pytest
 
-from harness import FAST_READER, KIB, OPTIMISED, PROGRAMS, needs_root
+from harness import FAST_READER, KIB, OPTIMISED, PROGRAMS, needs_root, real_clock, scripted
 
+pytestmark = scripted
 SAMPLE = {"CYGPROF_SAMPLE": "250"}
 MS = 1e6
 STACK_KIND, REGISTERS_OFFSET, WORDS_OFFSET = 2, 56, 320
@@ -34,8 +35,13 @@ def cpu_ms(report, function, native=".*", **fields):
 
 
 def about(ms):
-    """A loaded machine moves a few ticks from one phase to the next."""
-    return pytest.approx(ms, rel=0.3, abs=12)
+    """A phase gets exactly its samples, but it is chance that puts each in the code that is asked about."""
+    return pytest.approx(ms, rel=0.15, abs=8)
+
+
+def whole(ms):
+    """For all the samples of a function. One may fall just as a phase ends."""
+    return pytest.approx(ms, abs=4)
 
 
 def libc_without_debug_data(box):
@@ -53,10 +59,11 @@ def libc_without_debug_data(box):
     *(pytest.param("gcc-O2", flags, marks=pytest.mark.slow)
       for flags in ["-fno-plt", "-no-pie -fno-pie", "-fcf-protection -Wl,-z,ibtplt", "-fuse-ld=lld"])])
 def test_qsort_and_memcpy_show_without_debug_packages(box, build, variant, flags):
-    box.profile(build("native.c", flags, variant), "sort,compute", 150, env={**SAMPLE, **libc_without_debug_data(box)})
+    box.profile(build("native.c", flags, variant), "sort,compute", 160, env={**SAMPLE, **libc_without_debug_data(box)})
     report = samples(box)
-    assert cpu_ms(report, "sort_and_copy", "qsort.*", line=line_of("sorts")) == about(140)
-    assert cpu_ms(report, "sort_and_copy", "memcpy", line=line_of("copies"), native_file=None) == about(150)
+    assert [cpu_ms(report, "sort_and_copy"), cpu_ms(report, "compute")] == whole([320, 160])
+    assert cpu_ms(report, "sort_and_copy", "qsort.*", line=line_of("sorts")) == about(152)
+    assert cpu_ms(report, "sort_and_copy", "memcpy", line=line_of("copies"), native_file=None) == about(160)
     assert cpu_ms(report, "sort_and_copy", "qsort > .*by_value", native_file=str(PROGRAMS / "native.c")) > 0
     assert cpu_ms(report, "compute", "", file=str(PROGRAMS / "native.c"), line=line_of("computes")) > 50
     assert not any("0x" in (row["native"] or "") for row in report.rows)
@@ -83,7 +90,7 @@ def test_a_small_dump_estimates_callers_and_keeps_its_tree(box, build):
     box.profile(build("native.c"), "ways,sort,kill", 100, status=-signal.SIGKILL,
                 env={**SAMPLE, "CYGPROF_MAX_SIZE": "256K"})
     report = samples(box)
-    assert cpu_ms(report, "two_ways") == about(400) and cpu_ms(report, "sort_and_copy") == about(200)
+    assert cpu_ms(report, "two_ways") == whole(400) and cpu_ms(report, "sort_and_copy") == whole(200)
     assert cpu_ms(report, "two_ways", ".*spin") > 300 and report.warns("callers between are estimated")
     assert box.dump_bytes() < 80 * KIB and box.report().calls("main", "two_ways") == 1
 
@@ -120,7 +127,7 @@ def test_garbage_in_registers_and_stacks(box, build):
 def test_no_room_for_addresses(box, build):
     box.profile(build("native.c"), "sprawl", 800, env={**SAMPLE, "CYGPROF_MAX_SIZE": "16K"})
     report = samples(box)
-    assert cpu_ms(report, "sprawl") == about(800)
+    assert cpu_ms(report, "sprawl") == whole(800)
     assert cpu_ms(report, "sprawl", r"\.\.\.") > 0 and report.warns("no room for the addresses")
 
 
@@ -134,24 +141,27 @@ def test_a_rebuilt_library_loses_names_and_gives_no_wrong_ones(box, build):
     names = {name for row in report.rows for name in (row["native"] or "...").split(" > ")}
     names -= {name for name in names if "vdso" in name} | {"clock_gettime", "(cygprof's hooks)"}
     assert names == {"...", "native", "libc.so.6"}
-    assert cpu_ms(report, "two_ways") == about(160) and not any(row["line"] for row in report.rows)
+    assert cpu_ms(report, "two_ways") == whole(160) and not any(row["line"] for row in report.rows)
 
 
 @pytest.mark.parametrize("act, function, least_ms", [
     ("waits", "work", 40), ("signals", "work", 40), ("cancel", "work", 80), ("fork", "work", 80),
     ("exec", "work", 40), ("churn", "short_job", 60), ("tiny-stack", "work", 40), ("altstack", "work", 80),
     pytest.param("user", "change_user", 40, marks=needs_root)])
+@real_clock
 def test_the_program_cannot_tell(box, build, act, function, least_ms):
     box.profile(build("sampled.c", "-Wl,-z,now"), act, env=SAMPLE)
     assert cpu_ms(samples(box, reader=FAST_READER), function, "spin_us.*") >= least_ms
 
 
+@real_clock
 def test_no_timer_to_be_had(box, build):
     outcome = box.run("prlimit", "--sigpending=0", build("sampled.c", "-Wl,-z,now"), "churn", env=SAMPLE)
     assert (outcome.status, outcome.err.count("CYGPROF_SAMPLE")) == (0, 1)
     assert samples(box).warns("got no timer")
 
 
+@real_clock
 def test_clear_and_stop(start_puppet):
     puppet = start_puppet(SAMPLE="on")
 
@@ -168,12 +178,14 @@ def test_clear_and_stop(start_puppet):
     work_until_sampled()
 
 
+@real_clock
 def test_the_options_of_run(box, build):
     outcome = box.cygprof("run", "--sample", "250", "--events", "page-faults", "--", build("native.c"), "compute", 30)
     assert "page-faults" in outcome.err and "--view samples" in outcome.err
     assert cpu_ms(samples(box), "compute") > 0
 
 
+@real_clock
 def test_without_samples(box, build):
     outcome = box.run(build("native.c"), "compute", 1, env={"CYGPROF_SAMPLE": "often"})
     assert (outcome.status, outcome.err.count("CYGPROF_SAMPLE=often")) == (0, 1)

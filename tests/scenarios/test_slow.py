@@ -1,4 +1,4 @@
-"""Why was that one call slow? Real programs, with no settings."""
+"""Why was that one call slow? Programs on the scripted machine, with no settings."""
 import csv
 import io
 import re
@@ -6,7 +6,12 @@ import signal
 
 import pytest
 
+from harness import START_UP_NS, real_clock, scripted
+
+pytestmark = scripted
 MS = 1000000
+# Of service.c.
+STALL_NS, REQUEST_NS = 150 * MS, 5900
 WAITS = {"turns": {"queue_pop", "wait_for_events"}, "flat": {"queue_pop", "wait_for_events"},
          "read": {"queue_pop", "wait_for_events"}, "inline": {"worker", "event_loop"}}
 
@@ -18,11 +23,6 @@ def slow(box, *options):
     return found["slow_calls"], {wait["function"] for wait in found["waits"]}
 
 
-def planted(calls):
-    """On a busy machine any call may be preempted for long, which is a true incident too."""
-    return [call for call in calls if call["duration_ns"] - call["preempted_ns"] > 50 * MS]
-
-
 def section(text, caption):
     return next(part for part in text.split("\n\n") if part.startswith(caption))
 
@@ -32,39 +32,49 @@ def mark_slow(*values):
 
 
 @pytest.mark.parametrize("variant", ["gcc-O2", mark_slow("cc-gcc-O2"), mark_slow("cc-clang-O2")])
-@pytest.mark.parametrize("stall, culprit, cause, words", [
-    ("sleep", "refill", "blocked", r"\d+ ms blocked in refill, under fetch"),
-    ("lock", "take_table", "blocked", r"\d+ ms blocked in take_table, under fetch"),
-    ("faults", "fill_buffer", "page-faults", r"\d+ ms with [\d,]+ page faults in fill_buffer, under reply"),
-    ("loop", "probe", "more-calls", r"\d+ ms for .* calls of probe \(usually (about |at most )?\d+\), under lookup"),
-    ("cpu", "checksum", "cpu", r"\d+ ms computing"),
-    ("preempted", "parse", "preempted", r"\d+ ms preempted in parse"),
-])
-def test_the_slow_request_comes_first_with_its_culprit_and_cause(box, build, variant, stall, culprit, cause, words):
+@pytest.mark.parametrize("stall, culprit, cause, words, figures", [
+    ("sleep", "refill", "blocked", "blocked in refill, under fetch", {"blocked_ns": STALL_NS}),
+    # The thread has made another wait just before, and the library cannot tell that it took no time.
+    ("lock", "take_table", "blocked", "blocked in take_table, under fetch",
+     {"blocked_ns": pytest.approx(STALL_NS, abs=MS / 4), "duration_ns": STALL_NS + REQUEST_NS - 1000}),
+    ("faults", "fill_buffer", "page-faults", "with 60,000 page faults in fill_buffer, under reply",
+     {"page_faults": 60000}),
+    ("loop", "probe", "more-calls", r"for (at least )?(49\d|500),\d+ calls of probe \(usually 3\), under lookup", {}),
+    ("cpu", "checksum", "cpu", "computing in checksum, under reply", {}),
+    ("preempted", "parse", "preempted", "preempted in parse", {"preempted_ns": STALL_NS}),
+], ids=["sleep", "lock", "faults", "loop", "cpu", "preempted"])
+def test_the_slow_request_is_the_one_row_with_its_culprit_and_cause(box, build, variant, stall, culprit, cause, words,
+                                                                    figures):
     box.profile(build("service.c", variant=variant), stall)
-    calls, _ = slow(box)
-    first = calls[0]
-    # Where the program may not outrank others, they can take most of its time while it computes.
-    if cause == "cpu" and first["preempted_ns"] > 0.69 * first["duration_ns"]:
-        cause = first["cause"]
-    assert (first["function"], first["culprit"], first["cause"]) == ("handle", culprit, cause)
-    assert re.search(words, first["summary"])
-    assert (first["parent"], first["stack"], first["thread"]) == ("serve", ["main", "serve"], "service")
-    assert first["duration_ns"] > 100 * MS > 100 * first["p50_ns"]
-    assert first["start_ns"] > 200 * MS
-    assert not planted(calls[1:])
+    (call,), _ = slow(box)
+    assert (call["function"], call["culprit"], call["cause"]) == ("handle", culprit, cause)
+    assert re.fullmatch(rf"handle took 150 ms \(usually 5\.9\d µs\): 150 ms {words}", call["summary"])
+    assert (call["parent"], call["stack"], call["thread"]) == ("serve", ["main", "serve"], "service")
+    expected = {"duration_ns": STALL_NS + REQUEST_NS, "blocked_ns": 0, "preempted_ns": 0, "page_faults": 0,
+                "start_ns": pytest.approx(200 * MS + 2500 * REQUEST_NS, abs=START_UP_NS),
+                "p50_ns": pytest.approx(REQUEST_NS, rel=0.02), **figures}
+    assert {field: call[field] for field in expected} == expected
     assert "1. handle took " in box.read("--view", "slow").out
 
 
-@pytest.mark.parametrize("shape, idle_ms", [("turns", 300), ("inline", 300), mark_slow("turns", 2000),
-                                            mark_slow("flat", 600), mark_slow("read", 600)])
+@real_clock
+def test_a_real_sleep_is_blocked_time(box, build):
+    box.profile(build("service.c"), "sleep")
+    (call,), _ = slow(box, "--function", "refill")
+    assert call["stack"] == ["main", "serve", "handle", "fetch"] and call["start_ns"] > 200 * MS
+    # The sleep shares its gap with any preemption, and that split is an estimate.
+    assert call["blocked_ns"] > 0 and call["blocked_ns"] + call["preempted_ns"] > 0.95 * STALL_NS
+    assert 0.95 * STALL_NS < box.report().edge("fetch", "refill")["off_cpu_ns"] <= call["duration_ns"]
+
+
+@pytest.mark.parametrize("shape, idle_ms", [("turns", 300), ("inline", 300), ("turns", 2000), ("flat", 600),
+                                            ("read", 600)])
 def test_one_off_commands_are_incidents_and_idle_waits_are_not(box, build, shape, idle_ms):
     box.profile(build("eventloop.c"), shape, idle_ms)
     calls, waits = slow(box)
-    assert {call["culprit"] for call in calls[:2]} == {"cmd_flush", "cmd_compact"}
-    assert not planted(calls[2:])
-    assert waits >= WAITS[shape] | {"think"}
-    assert not waits & {"cmd_flush", "cmd_compact", "dispatch", "run_job"}
+    assert [(call["culprit"], call["cause"], call["duration_ns"]) for call in calls] == [
+        ("cmd_flush", "blocked", 200 * MS), ("cmd_compact", "cpu", 100 * MS)]
+    assert waits == WAITS[shape] | {"think", "ask"}
 
     summary = box.read(env={"LINES": 60}).out
     assert re.search(r"cmd_(flush|compact)", section(summary, "Each function").splitlines()[2])
@@ -88,16 +98,16 @@ def test_one_off_commands_are_incidents_and_idle_waits_are_not(box, build, shape
 def test_waits_for_work_are_told_from_stalls(box, build, shape, rows, idle):
     box.profile(build("shapes.c"), shape)
     calls, waits = slow(box)
-    assert [(call["function"], call["culprit"], call["cause"]) for call in planted(calls)] == rows
-    assert waits - {"main"} == idle
+    assert [(call["function"], call["culprit"], call["cause"]) for call in calls] == rows
+    assert waits == idle
 
 
 def test_a_long_call_with_a_million_inner_calls_keeps_its_outline(box, build):
     box.profile(build("shapes.c"), "job")
     (call,), _ = slow(box, "--function", "solve")
     children = {child["function"]: child for child in call["children"]}
-    assert 900000 < children["tiny"]["calls"] <= 1000000
-    assert children["read_input"]["self_ns"] >= 20 * MS
+    assert 990000 < children["tiny"]["calls"] <= 1000000
+    assert children["read_input"]["self_ns"] == 20 * MS and call["duration_ns"] == 50 * MS + 2000
     assert call["p50_ns"] is None and children["tiny"]["usual_calls"] is None
     text = box.read("--view", "slow", "--limit", "0").out
     assert "solve took" in text and "read_input took" in text and "main took" not in text
@@ -121,10 +131,9 @@ def test_filters_choose_what_the_row_is_about(box, build):
 
     report = box.report()
     for parent, function in ("fetch", "refill"), ("serve", "handle"):
-        edge = report.edge(parent, function)
-        assert 145 * MS < edge["off_cpu_ns"] <= edge["total_ns"]
+        assert report.edge(parent, function)["off_cpu_ns"] == STALL_NS
     edge = report.edge("reply", "checksum")
-    assert edge["total_ns"] - edge["off_cpu_ns"] > edge["calls"] * edge["min_ns"] * 0.9
+    assert (edge["total_ns"], edge["off_cpu_ns"]) == (4000 * 3000, 0)
 
 
 def test_a_kill_leaves_the_open_stack_and_the_last_calls(box, build):
@@ -138,7 +147,8 @@ def test_a_kill_leaves_the_open_stack_and_the_last_calls(box, build):
 
 
 def test_preemption_falls_to_what_was_running_and_not_to_what_runs_next(box, build):
-    box.profile(build("crowded.c"), 1, "long")
+    box.profile(build("crowded.c"), "long")
     report = box.report()
-    assert report.edge("main", "work")["off_cpu_ns"] > 100 * MS
-    assert report.edge("work", "tick")["p90_ns"] < MS / 2
+    work, tick = report.edge("main", "work_long"), report.edge("work_long", "tick")
+    assert (work["self_ns"], work["off_cpu_ns"]) == (20 * 12 * MS, 20 * 6 * MS)
+    assert (tick["max_ns"], tick["off_cpu_ns"]) == (10, 0)

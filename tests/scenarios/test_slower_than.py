@@ -1,10 +1,13 @@
 """CYGPROF_SLOWER_THAN. tests/unit/preload/capture_test.c holds its figures against a model."""
 import pytest
 
+from harness import scripted
+
 ONLY_SLOW = {"CYGPROF_SLOWER_THAN": "handle=250ms"}
 
 
 @pytest.mark.parametrize("way, variant", [("return", "gcc-O2"), ("jump", "cc-clang-O2")])
+@scripted
 def test_only_the_slow_requests_count(box, build, way, variant):
     box.profile(build("requests.c", variant=variant), way, env=ONLY_SLOW)
     report = box.report()
@@ -12,12 +15,13 @@ def test_only_the_slow_requests_count(box, build, way, variant):
                                ("handle", "lookup"): 15, ("handle", "respond"): 3, ("respond", "lookup"): 6,
                                ("respond", "stall"): 3}
     assert report.counts("open_calls") == {}
-    assert report.edge("serve", "handle")["min_ns"] > 250e6
-    assert report.edge("serve", "handle")["off_cpu_ns"] > 750e6
+    assert report.edge("serve", "handle")["min_ns"] == 260e6
+    assert report.edge("serve", "handle")["off_cpu_ns"] == 3 * 260e6
     assert report.warns("297 calls", "CYGPROF_SLOWER_THAN")
     report.assert_times_add_up()
 
 
+@scripted
 def test_a_request_that_yields_before_its_verdict_is_kept_and_marked(box, build):
     box.profile(build("requests.c"), "yield", env=ONLY_SLOW)
     report = box.report()
@@ -27,6 +31,7 @@ def test_a_request_that_yields_before_its_verdict_is_kept_and_marked(box, build)
 
 
 @pytest.mark.parametrize("rule, warns", [("handel=1ms", True), ("handel=1ms, serve=1ns", False)])
+@scripted
 def test_a_rule_that_meets_no_function_is_pointed_out(box, build, rule, warns):
     box.profile(build("requests.c"), "return", env={"CYGPROF_SLOWER_THAN": rule})
     assert box.report().warns("No function that CYGPROF_SLOWER_THAN names") == warns

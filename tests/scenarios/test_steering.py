@@ -1,7 +1,7 @@
 """cygprof_start, _stop, _clear and _snapshot."""
 import pytest
 
-from harness import need_namespaces
+from harness import need_namespaces, scripted
 from zoning import zone_counts
 
 
@@ -52,6 +52,7 @@ def test_without_a_dump_they_do_nothing(box, made):
     assert not list(box.folder.iterdir())
 
 
+@scripted
 def test_a_snapshot_reads_as_of_its_instant(box, steered):
     outcome = box.profile(steered, *"work=3 [ sleep=20 snapshot=early.dump sleep=30 work=4 ]".split())
     assert outcome.out == "written\n"
@@ -59,8 +60,7 @@ def test_a_snapshot_reads_as_of_its_instant(box, steered):
     assert (early.states, early.warnings, since.warnings) == (["running"], [], [])
     assert [report.calls("*", "job") for report in (early, since, whole)] == [3, 4, 7]
     scopes = [report.function("scope") for report in (early, since, whole)]
-    assert scopes[0]["open_calls"] == 1 and scopes[0]["total_ns"] >= 19e6 and scopes[1]["total_ns"] >= 29e6
-    assert scopes[0]["total_ns"] + scopes[1]["total_ns"] == pytest.approx(scopes[2]["total_ns"], rel=0.01)
+    assert scopes[0]["open_calls"] == 1 and [scope["total_ns"] for scope in scopes] == [20e6, 30e6, 50e6]
     assert box.report("early.dump").json == early.json
     assert box.cygprof("ctl", "early.dump", "stop").status == 2
 

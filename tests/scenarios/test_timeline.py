@@ -7,7 +7,7 @@ import pytest
 
 import viewers
 from exporting import column, each_filter, edges, export, functions, paths
-from harness import FAST_READER
+from harness import FAST_READER, scripted
 
 slow = pytest.mark.slow
 TRACED = {"CYGPROF_TRACE": "all"}
@@ -82,11 +82,12 @@ def test_filters_keep_the_calls_that_they_keep_in_the_tree(box, traced, options)
     assert all(("", *call.stack)[-2:] in expected or call.stack in around for call in calls)
 
 
+@scripted
 def test_a_trace_of_long_calls_has_only_those(box, build):
     box.profile(build("exported.cpp"), env={"CYGPROF_TRACE": "10ms"})
     calls = timeline(export(box, "chrome")[0])
-    assert ("main", "serve", "stall") in (call.stack for call in calls)
-    assert all(call.measured_ns > 9.9e6 or call.open for call in calls)
+    assert [(call.stack, call.measured_ns) for call in calls if not call.open] == [
+        (("main", "serve"), 20e6), (("main", "serve", "stall"), 20e6)]
 
 
 def test_a_trace_that_has_wrapped_still_nests(box, start_puppet):

@@ -5,7 +5,7 @@ import re
 
 import pytest
 
-from harness import FAST_READER
+from harness import FAST_READER, scripted
 
 VIEWS = ["edges", "functions", "tree", "callers", "threads", "histogram"]
 RUN_COUNTS = {("main", "run"): 1, ("run", "work"): 300, ("run", "timed"): 1, ("run", "end"): 1}
@@ -71,6 +71,7 @@ def test_the_summary_fits_one_screen_and_says_that_it_is_cut(box, build, columns
     assert "--limit" in text and "paths.c:" in text
 
 
+@scripted
 def test_the_summary_points_at_the_bad_tail(box, build):
     box.profile(build("latency.c"))
     assert re.search(r"probe( [*†])? +lookup", box.read().out.split("Worst tails")[1])

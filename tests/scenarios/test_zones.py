@@ -5,7 +5,7 @@ import shutil
 
 import pytest
 
-from harness import PROGRAMS, read_line, wait
+from harness import PROGRAMS, read_line, scripted, wait
 from zoning import INCLUDE, STRICT, compiler, ways, zone_counts
 
 
@@ -143,6 +143,7 @@ def test_skip_names_zones(box, made):
     assert (report.calls("all", "early"), report.calls("*", "round"), report.calls("*", "descend")) == (8, 0, 0)
 
 
+@scripted
 def test_a_slow_zone_is_kept_and_the_fast_ones_sifted_out(box, made):
     box.profile(made("zones"), "requests", env={"CYGPROF_SLOWER_THAN": "request=140ms"})
     report = box.report()

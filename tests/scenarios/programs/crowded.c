@@ -1,45 +1,35 @@
-/* crowded RIVALS SHAPE: shares one core with that many busy processes. A "long" shape computes between calls
- * of an empty function; a "short" one makes only those calls. */
-#ifndef _GNU_SOURCE
-#define _GNU_SOURCE
-#endif
-#include <signal.h>
+/* crowded SHAPE: shares its core with busy rivals, on the scripted machine. A "long" shape uses up its time
+ * slice between calls of a short function; a "short" one makes only those calls, and gets a tenth of the
+ * core. */
 #include <string.h>
-#include <sys/prctl.h>
 
 #include "stalls.h"
 
+enum { TURNS = 20, SLICE_NS = 6 * MS, TICK_NS = 10 };
+
 SEEN void tick(void)
 {
-    sink++;
+    compute_for(TICK_NS);
 }
 
-SEEN void work(int rounds, int steps)
+SEEN void work_long(void)
 {
-    for (int i = 0; i < rounds; i++) {
-        count_to(steps);
+    compute_for(SLICE_NS);
+    script_use_up_slice(SLICE_NS);
+    tick();
+}
+
+/* Each call takes 40 ns with its hooks. */
+SEEN void work_short(void)
+{
+    for (int i = 0; i < MS / 40; i++)
         tick();
-    }
+    script_be_preempted(9 * MS);
 }
 
 int main(int argc, char **argv)
 {
-    cpu_set_t one;
-    CPU_ZERO(&one);
-    CPU_SET(sched_getcpu(), &one);
-    if (argc != 3 || sched_setaffinity(0, sizeof one, &one))
-        return 2;
-    pid_t parent = getpid();
-    for (int i = atoi(argv[1]); i > 0; i--) {
-        if (fork() == 0) {
-            prctl(PR_SET_PDEATHSIG, SIGKILL);
-            while (getppid() == parent)
-                count_to(100000);
-            _exit(0);
-        }
-    }
-    int is_long = strcmp(argv[2], "long") == 0;
-    while (read_ns(CLOCK_THREAD_CPUTIME_ID) < (is_long ? 300 : 50) * (int64_t)MS)
-        is_long ? work(20, 1500000) : work(300000, 0);
+    for (int turn = 0; turn < TURNS; turn++)
+        (strcmp(argv[argc - 1], "long") == 0 ? work_long : work_short)();
     return 0;
 }

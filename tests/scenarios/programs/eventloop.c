@@ -60,12 +60,12 @@ UNSEEN int await_command(void)
 
 SEEN void cmd_ping(void)
 {
-    count_to(2000);
+    compute_for(2000);
 }
 
 SEEN void cmd_get(void)
 {
-    count_to(5000);
+    compute_for(5000);
 }
 
 SEEN void cmd_flush(void)
@@ -80,6 +80,7 @@ SEEN void cmd_compact(void)
 
 SEEN void queue_push(int job)
 {
+    compute_for(500);
     pthread_mutex_lock(&lock);
     queued = job;
     pthread_cond_broadcast(&has_job);
@@ -143,6 +144,7 @@ SEEN void event_loop(void)
 
 SEEN void ask(int command)
 {
+    compute_for(50 * US);
     send_byte(requests[1], command);
     receive(replies[0]);
 }
@@ -174,7 +176,6 @@ int main(int argc, char **argv)
     shape = argv[1];
     idle_ns = strtol(argv[2], NULL, 10) * MS;
     is_killed = argc > 3;
-    outrank_others();
     pthread_t threads[WORKERS + 1];
     for (int i = 0; i <= WORKERS; i++)
         threads[i] = start(i < WORKERS ? worker : client);

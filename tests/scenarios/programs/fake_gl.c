@@ -8,9 +8,9 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/wait.h>
-#include <time.h>
 #include <unistd.h>
 
+#include "../../scripted/script.h"
 #include "cygprof_gl.h"
 
 enum { FRAMES = 30, SLOW_FRAME = 12, MOST_QUERIES = 200000, MS = 1000000 };
@@ -146,23 +146,15 @@ static void draw_in_trouble(void)
         jump_from_zone();
 }
 
-static uint64_t now_ns(clockid_t clock)
-{
-    struct timespec now;
-    clock_gettime(clock, &now);
-    return (uint64_t)now.tv_sec * 1000 * MS + (uint64_t)now.tv_nsec;
-}
-
-/* The GPU is busy for `share` of the real time that the thread takes to compute or to sleep. */
+/* The GPU is busy for `share` of the time that the thread takes to compute or to sleep. */
 static void draw_in_step(int computes, double share)
 {
     CYGPROF_GL_ZONE("scene");
-    uint64_t start_ns = now_ns(CLOCK_MONOTONIC), end_ns = now_ns(CLOCK_THREAD_CPUTIME_ID) + (uint64_t)2 * MS;
-    while (computes && now_ns(CLOCK_THREAD_CPUTIME_ID) < end_ns)
-        ;
-    if (!computes)
-        usleep(3000);
-    driver->clock_ns += (uint64_t)(share * (double)(now_ns(CLOCK_MONOTONIC) - start_ns));
+    if (computes)
+        script_compute(2 * MS);
+    else
+        usleep(2000);
+    driver->clock_ns += (uint64_t)(share * 2 * MS);
 }
 
 static void steer(const char *mode)

@@ -1,4 +1,5 @@
 /* Makes known numbers of page faults and context switches. The first argument says what else it does. */
+#include "../../scripted/script.h"
 #include "case.h"
 
 #include <errno.h>
@@ -60,6 +61,8 @@ NOINLINE static void nap(void)
 
 NOINLINE static void compute(void)
 {
+    if (script_compute)
+        script_compute(5000000);
     for (int i = 0; i < 5000000; i++)
         KEEP(i);
 }

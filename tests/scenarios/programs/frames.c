@@ -7,6 +7,7 @@
 #include <time.h>
 #include <unistd.h>
 
+#include "../../scripted/script.h"
 #include "cygprof.h"
 
 #define KEPT __attribute__((noinline))
@@ -24,7 +25,10 @@ __attribute__((no_instrument_function)) static long cpu_us(void)
 
 __attribute__((no_instrument_function)) static void compute(long us)
 {
-    for (long end = cpu_us() + us; cpu_us() < end;)
+    long end = cpu_us() + us;
+    if (script_compute)
+        script_compute(us * 1000);
+    while (cpu_us() < end)
         for (int i = 0; i < 1000; i++)
             sink = i;
 }
@@ -50,6 +54,7 @@ KEPT static void update(const char *fault)
 KEPT static void present(void)
 {
     CYGPROF_ZONE("swap");
+    compute(10);
     CYGPROF_FRAME("render");
 }
 
@@ -69,7 +74,7 @@ static void play_paced(void)
         compute(frame == SLOW_FRAME ? STALL_US : 0);
         {
             CYGPROF_ZONE("work");
-            compute(200);
+            compute(210);
         }
         usleep(3000);
     }
@@ -79,6 +84,8 @@ static void play_long(void)
 {
     for (int frame = 1; frame <= 200001; frame++) {
         CYGPROF_FRAME("render");
+        if (script_compute)
+            script_compute(1000);
         if (frame == 3 || frame == 70001 || frame == 199990)
             wait_for_disk();
     }

@@ -69,12 +69,13 @@ NOINLINE static void two_ways(void)
     KEEP(values);
 }
 
+/* This clock is real on the scripted machine too. */
 NOINLINE static void read_clocks(void)
 {
     struct timespec now;
     for (long end_ms = cpu_ms() + budget_ms; cpu_ms() < end_ms;)
         for (int i = 0; i < 10000; i++)
-            clock_gettime(CLOCK_MONOTONIC, &now);
+            clock_gettime(CLOCK_MONOTONIC_RAW, &now);
 }
 
 LEAF(tiny)

@@ -10,10 +10,13 @@
  *   code        answers with a checksum of the program's code
  *   harden      has the kernel refuse writable code from now on
  *   become N    takes N as its uid
- *   threads N   starts N threads, whose calls of kept, outer, inner and tiny go on until `join`
+ *   visitors N  starts N threads, which each call outer once, and waits for them
+ *   threads N   starts N threads, whose calls of kept, outer, inner and tiny go on until `join`;
+ *               on the real machine only
  *   rounds N    waits until they have called kept N more times
  *   join        answers with how often they called kept
  */
+#include "../../scripted/script.h"
 #include "fiber.h"
 
 #include <errno.h>
@@ -35,8 +38,13 @@ LEAF(tiny)
 
 LEAF(other_tiny)
 
+/* On the scripted machine, a step takes a nanosecond. */
 UNHOOKED void compute(long steps)
 {
+    if (script_compute) {
+        script_compute(steps);
+        return;
+    }
     for (unsigned long value = 3; steps > 0; steps--) {
         value *= value;
         __asm__ volatile("" : "+r"(value));
@@ -124,6 +132,12 @@ NOINLINE static void *worker(void *result)
     return result;
 }
 
+NOINLINE static void *visitor(void *result)
+{
+    outer();
+    return result;
+}
+
 UNHOOKED long join(void)
 {
     is_over = 1;
@@ -185,6 +199,10 @@ UNHOOKED long act(const char *verb, long number)
         resume(number);
     while (strcmp(verb, "threads") == 0 && thread_count < number)
         REQUIRE(pthread_create(&threads[thread_count++], NULL, worker, NULL) == 0);
+    while (strcmp(verb, "visitors") == 0 && thread_count < number)
+        REQUIRE(pthread_create(&threads[thread_count++], NULL, visitor, NULL) == 0);
+    while (strcmp(verb, "visitors") == 0 && thread_count)
+        pthread_join(threads[--thread_count], NULL);
     for (long goal = rounds + number; strcmp(verb, "rounds") == 0 && rounds < goal;)
         usleep(1000);
     return strcmp(verb, "fork") == 0     ? obey_in_child()

@@ -19,16 +19,17 @@ UNSEEN bool is(const char *name)
 
 SEEN void parse(void)
 {
-    count_to(2000);
+    compute_for(2000);
 }
 
 SEEN void render(void)
 {
-    count_to(2000);
+    compute_for(2000);
 }
 
 SEEN void query(void)
 {
+    compute_for(100);
     bool stalls = request == SLOW_REQUEST || (is("sleeps") && request % 100 == 50);
     if (is("polled-backend") || (stalls && is("rare-event")))
         poll(NULL, 0, stalls ? STALL_NS / MS : 1);
@@ -107,7 +108,7 @@ UNSEEN void *feed(void *unused)
 
 SEEN void tiny(void)
 {
-    sink++;
+    compute_for(30);
 }
 
 SEEN void read_input(void)
@@ -147,7 +148,6 @@ UNSEEN void serve(void)
 int main(int argc, char **argv)
 {
     shape = argc > 1 ? argv[1] : "";
-    outrank_others();
     if (is("job")) {
         read_input();
         solve();

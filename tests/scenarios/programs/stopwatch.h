@@ -2,6 +2,7 @@
 #ifndef STOPWATCH_H
 #define STOPWATCH_H
 
+#include "../../scripted/script.h"
 #include "case.h"
 
 #include <time.h>
@@ -17,6 +18,8 @@ UNHOOKED long now_ns(void)
 UNHOOKED long spin_ns(long duration)
 {
     long start = now_ns(), end = start;
+    if (script_compute)
+        script_compute(duration);
     while (end - start < duration)
         end = now_ns();
     return end - start;
