@@ -2,23 +2,25 @@
 # binds its few libc symbols at load (lazy binding needs kilobytes of stack), and has no stack protector
 # or fortified calls (hooks can run before the loader has relocated it).
 PRELOAD_FLAGS := -fPIC -fvisibility=hidden -ftls-model=initial-exec -mgeneral-regs-only -ffreestanding \
-	-fno-stack-protector -U_FORTIFY_SOURCE -fcf-protection=none
-PRELOAD_SOURCES := $(wildcard preload/*.c preload/*/*.c)
-PRELOAD_OBJECTS := $(PRELOAD_SOURCES:%.c=$(BUILD)/%.o) $(BUILD)/preload/arch/x86_64.o \
+	-fno-stack-protector -U_FORTIFY_SOURCE -fcf-protection=return
+PRELOAD_SOURCES := $(wildcard preload/*/*.c preload/*/*/*.c)
+PRELOAD_OBJECTS := $(PRELOAD_SOURCES:%.c=$(BUILD)/%.o) $(BUILD)/preload/arch/x86_64.o $(BUILD)/preload/entry/x86_64.o \
 	$(patsubst %.c,$(BUILD)/preload/%.o,$(wildcard common/*.c))
 
 # The program calls this one with a double.
-$(BUILD)/preload/api/counters.o $(BUILD)/lint/preload/api/counters.c.passed: \
+$(BUILD)/preload/features/counters/counters.o $(BUILD)/lint/preload/features/counters/counters.c.passed: \
 	PRELOAD_FLAGS := $(filter-out -mgeneral-regs-only,$(PRELOAD_FLAGS))
 
 # Intel's Skylake family cannot cache a jump that touches a 32-byte boundary, which costs the hooks 5%.
 ALIGN_JUMPS := -mbranches-within-32B-boundaries
 ALIGN_JUMPS_GCC := -Wa,$(ALIGN_JUMPS)
-$(BUILD)/preload/hooks.o: \
+$(BUILD)/preload/entry/hooks.o: \
 	PRELOAD_FLAGS += $(if $(findstring clang,$(shell $(CC) --version)),$(ALIGN_JUMPS),$(ALIGN_JUMPS_GCC))
 
 # Only the demangler is taken from it, for CYGPROF_KEEP and CYGPROF_SKIP.
-PRELOAD_LIBS := -l:libiberty.a -Wl,--version-script=preload/link/versions.map
+# It and the start files are plain C, but are not marked as fit for a shadow stack. Without the mark on the whole
+# library, preloading it would turn that protection off.
+PRELOAD_LIBS := -l:libiberty.a -Wl,-z,shstk -Wl,--version-script=preload/link/versions.map
 
 all: $(BUILD)/libcygprof.so $(BUILD)/cygprof-hooks.o
 
@@ -39,6 +41,6 @@ $(BUILD)/preload/common/%.o: common/%.c preload/build.mk
 
 $(BUILD)/preload/%.o: preload/%.S preload/build.mk
 	@mkdir -p $(@D)
-	$(CC) -I. $(CPPFLAGS) -fcf-protection=none -MMD -MP -c $< -o $@
+	$(CC) -I. $(CPPFLAGS) -fcf-protection=return -MMD -MP -c $< -o $@
 
 -include $(PRELOAD_OBJECTS:.o=.d)

@@ -75,9 +75,17 @@ static inline bool arch_is_signal_frame(uintptr_t sp)
     return !context->uc_link && (uintptr_t)context->uc_mcontext.fpregs - sp - 1 < ARCH_PAGE_BYTES;
 }
 
-/* Keeps the vector and floating-point registers in one static area. */
-void arch_save_vectors(void);
-void arch_restore_vectors(void);
+/* Room for the vector and floating-point registers. It must be all zeros before its first use. */
+struct arch_vectors {
+    _Alignas(64) uint8_t bytes[4096];
+};
+
+void arch_save_vectors(struct arch_vectors *area);
+void arch_restore_vectors(const struct arch_vectors *area);
 void arch_call_on_stack(void (*function)(void *context), void *context, void *stack_top);
+
+/* Runs `function` in a new task, which then exits. `tid` is for the flags that set and clear a task's id. */
+long arch_clone(unsigned long flags, void *stack_top, int *tid, void (*function)(void *context),
+                void *context);
 
 #endif

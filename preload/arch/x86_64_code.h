@@ -6,7 +6,9 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-enum { ARCH_SHORT_BRANCH_BYTES = 5, ARCH_LONG_BRANCH_BYTES = 6 };
+#include "preload/arch/x86_64.h"
+
+enum { ARCH_SHORT_BRANCH_BYTES = 5, ARCH_LONG_BRANCH_BYTES = 6, ARCH_STUB_BYTES = 20 };
 
 struct arch_branch {
     uintptr_t target; /* 0 if there is no such branch here */
@@ -34,21 +36,21 @@ static inline struct arch_branch arch_branch_at(const uint8_t *code)
     return (struct arch_branch){0};
 }
 
-static inline bool arch_is_jump(const uint8_t *code)
-{
-    return code[0] == 0xeb || arch_branch_at(code).is_jump;
-}
-
 static inline unsigned arch_branch_bytes(struct arch_branch branch)
 {
     return branch.is_indirect ? ARCH_LONG_BRANCH_BYTES : ARCH_SHORT_BRANCH_BYTES;
 }
 
-/* The slot that a PLT entry, or a stub of link/hooks.S, jumps through; 0 if `code` is neither. */
+/* Steps over an endbr64. */
+static inline const uint8_t *arch_skip_landing_mark(const uint8_t *code)
+{
+    return code[0] == 0xf3 && code[1] == 0x0f && code[2] == 0x1e && code[3] == 0xfa ? code + 4 : code;
+}
+
+/* The slot that a PLT entry, or a stub of link/hooks.s, jumps through; 0 if `code` is neither. */
 static inline uintptr_t arch_stub_slot(const uint8_t *code)
 {
-    if (code[0] == 0xf3 && code[1] == 0x0f && code[2] == 0x1e && code[3] == 0xfa) /* endbr64 */
-        code += 4;
+    code = arch_skip_landing_mark(code);
     if (code[0] == 0x41 && code[1] == 0xbb) /* mov $n, %r11d */
         code += 6;
     else if (code[0] == 0x48 && code[1] == 0x83 && code[2] == 0x3d && code[8] == 0x74) /* cmpq $0, slot; je */
@@ -57,6 +59,82 @@ static inline uintptr_t arch_stub_slot(const uint8_t *code)
         code += 1;
     struct arch_branch jump = arch_branch_at(code);
     return jump.is_jump && jump.is_indirect ? jump.target : 0;
+}
+
+/* The registers as gcc's hooks after inlining save them, just below the hook's `sp`. */
+struct arch_hook_registers {
+    uintptr_t r11, r10, r9, r8, rdi, rsi, rdx, rcx, rax, rbp, site;
+};
+
+/* A register by its number in an instruction. A function has restored the others before its last jump, so
+ * they cannot hold its target. */
+static inline uintptr_t arch_hook_register(const uintptr_t *sp, unsigned number)
+{
+    const struct arch_hook_registers *saved = (const struct arch_hook_registers *)sp - 1;
+    enum { RSP = 4 };
+    if (number == RSP)
+        return (uintptr_t)sp;
+    const uintptr_t *const places[16] = {
+        [0] = &saved->rax, [1] = &saved->rcx, [2] = &saved->rdx,  [6] = &saved->rsi, [7] = &saved->rdi,
+        [8] = &saved->r8,  [9] = &saved->r9,  [10] = &saved->r10, [11] = &saved->r11};
+    return places[number] ? *places[number] : 0;
+}
+
+/* The address that the memory operand at `modrm` stands for. */
+static inline uintptr_t arch_hook_operand(const uintptr_t *sp, unsigned rex, const uint8_t *modrm)
+{
+    unsigned mode = *modrm >> 6, base = *modrm & 7;
+    const uint8_t *at = modrm + 1;
+    uintptr_t address = 0;
+    if (!mode && base == 5)
+        return arch_relative(at);
+    if (base == 4) {
+        unsigned index = (*at >> 3 & 7) | (rex & 2) << 2;
+        address = index == 4 ? 0 : arch_hook_register(sp, index) << (*at >> 6);
+        base = *at++ & 7;
+    }
+    if (mode || base != 5)
+        address += arch_hook_register(sp, base | (rex & 1) << 3);
+    if (mode == 1)
+        return address + (uintptr_t)(intptr_t)(int8_t)*at;
+    return mode || base == 5 ? address + arch_relative(at) - (uintptr_t)at - 4 : address;
+}
+
+/* Where the jump goes that follows the exit hook at `sp`; 0 if it is no jump.  */
+static inline uintptr_t arch_hook_jump_target(const uintptr_t *sp)
+{
+    const uint8_t *code = (const uint8_t *)sp[-1];
+    uintptr_t segment = 0;
+    for (; *code == 0x3e || *code == 0x2e || *code == 0xf2 || *code == 0x64;
+         code++) /* notrack, cs, bnd, fs */
+        segment = *code == 0x64 ? arch_thread_pointer() : segment;
+    if (*code == 0xe9)
+        return arch_relative(code + 1);
+    if (*code == 0xeb)
+        return (uintptr_t)(code + 2 + (int8_t)code[1]);
+    unsigned rex = (*code & 0xf0) == 0x40 ? *code++ : 0;
+    if (code[0] != 0xff || (code[1] >> 3 & 7) != 4)
+        return 0;
+    if (code[1] >> 6 == 3)
+        return arch_hook_register(sp, (code[1] & 7U) | (rex & 1) << 3);
+    return *(const uintptr_t *)(segment + arch_hook_operand(sp, rex, code + 1));
+}
+
+/* The call with which a function that starts at `code` would reach gcc's enter hook. */
+static inline const uint8_t *arch_entry_call(const uint8_t *code)
+{
+    code = arch_skip_landing_mark(code);
+    code += code[0] == 0x41 && code[1] == 0x52 ? 2 : 0; /* push the static chain */
+    return code + (*code == 0x90 || *code == 0x67);     /* what linkers pad a call with */
+}
+
+/* link/hooks.s has its relay this far behind __return__, and the relay's call returns this far into it. */
+enum { ARCH_RELAY_DISTANCE = 32, ARCH_RELAY_RETURN = 7 };
+
+static inline bool arch_is_relay(const uint8_t *code)
+{
+    code = arch_skip_landing_mark(code);
+    return code[0] == 0xff && code[1] == 0x55 && code[2] == 0x08 && code[3] == 0xc9;
 }
 
 /* Whether the code after a hook call pops the static chain, which gcc keeps on the stack for a nested

@@ -4,7 +4,7 @@ enum { HAS_RESTORER = 0x04000000 };
 
 /* Unwinders know a signal's frame by these very instructions, if no function's table covers the byte before.
  */
-INTERNAL void arch_return_from_signal(void);
+__attribute__((visibility("hidden"))) void arch_return_from_signal(void);
 __asm__(".pushsection .text; nop; .globl arch_return_from_signal; .hidden arch_return_from_signal;"
         "arch_return_from_signal: mov $15, %rax; syscall; .popsection");
 

@@ -1,11 +1,11 @@
-/* Signals as the kernel has them on x86-64, for one that libc refuses to handle. */
+/* Signals as the kernel has them on x86-64, for the handlers that the library installs without libc. */
 #ifndef CYGPROF_ARCH_X86_64_SIGNAL_H
 #define CYGPROF_ARCH_X86_64_SIGNAL_H
 
 #include <signal.h>
 
 #include "format/samples.h"
-#include "preload/base/sys.h"
+#include "preload/arch/x86_64.h"
 
 typedef void arch_handler(int number, siginfo_t *info, void *context);
 

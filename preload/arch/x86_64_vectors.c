@@ -3,12 +3,10 @@
 #include <cpuid.h>
 
 /* x87, SSE, AVX and AVX-512 */
-enum { XSAVE_PARTS = 0xe7, XSAVE_BYTES = 4096 };
-
-static _Alignas(64) uint8_t area[XSAVE_BYTES];
+enum { XSAVE_PARTS = 0xe7 };
 static enum { UNKNOWN, FXSAVE, XSAVE } method;
 
-void arch_save_vectors(void)
+void arch_save_vectors(struct arch_vectors *area)
 {
     if (method == UNKNOWN) {
         unsigned a, b, c, d;
@@ -16,15 +14,15 @@ void arch_save_vectors(void)
         method = c & bit_OSXSAVE ? XSAVE : FXSAVE;
     }
     if (method == XSAVE)
-        __asm__ volatile("xsave64 %0" : "+m"(area) : "a"(XSAVE_PARTS), "d"(0) : "memory");
+        __asm__ volatile("xsave64 %0" : "+m"(*area) : "a"(XSAVE_PARTS), "d"(0) : "memory");
     else
-        __asm__ volatile("fxsave64 %0" : "+m"(area) : : "memory");
+        __asm__ volatile("fxsave64 %0" : "+m"(*area) : : "memory");
 }
 
-void arch_restore_vectors(void)
+void arch_restore_vectors(const struct arch_vectors *area)
 {
     if (method == XSAVE)
-        __asm__ volatile("xrstor64 %0" : : "m"(area), "a"(XSAVE_PARTS), "d"(0) : "memory");
+        __asm__ volatile("xrstor64 %0" : : "m"(*area), "a"(XSAVE_PARTS), "d"(0) : "memory");
     else
-        __asm__ volatile("fxrstor64 %0" : : "m"(area) : "memory");
+        __asm__ volatile("fxrstor64 %0" : : "m"(*area) : "memory");
 }

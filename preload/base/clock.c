@@ -1,10 +1,13 @@
 #include "preload/base/clock.h"
 
+#include "preload/base/files.h"
+#include "preload/base/sandbox.h"
 #include "preload/base/text.h"
 
 enum { NS_PER_SECOND = 1000000000, READING_TRIES = 4 };
 
 bool clock_is_monotonic;
+bool clock_is_forbidden;
 
 static clock_reader *read_clock;
 static struct clock_reading origin;
@@ -21,7 +24,9 @@ void clock_start(clock_reader *vdso)
 uint64_t clock_ns(clockid_t clock)
 {
     struct timespec time = {0};
-    if (!read_clock || read_clock(clock, &time))
+    /* The vDSO makes a system call for the clocks that it cannot read, unseen by the check for a sandbox. */
+    bool is_safe = !sandbox_is_on || clock == CLOCK_MONOTONIC || clock == CLOCK_REALTIME;
+    if (!read_clock || !is_safe || read_clock(clock, &time))
         SYS(clock_gettime, clock, &time);
     return (uint64_t)time.tv_sec * NS_PER_SECOND + (uint64_t)time.tv_nsec;
 }
@@ -96,9 +101,17 @@ bool clock_sources_have_counter(const char *sources)
 }
 
 /* The list, not the current source: virtual machines often prefer another although the counter is sound. */
-bool clock_counter_is_trusted(void)
+static void check_sources(void *is_trusted)
 {
     char sources[256];
     const char *list = "/sys/devices/system/clocksource/clocksource0/available_clocksource";
-    return sys_read_text(list, sources, sizeof sources) <= 0 || clock_sources_have_counter(sources);
+    *(bool *)is_trusted =
+        files_read_text(list, sources, sizeof sources) <= 0 || clock_sources_have_counter(sources);
+}
+
+bool clock_counter_is_trusted(void)
+{
+    bool is_trusted = true;
+    files_do(check_sources, &is_trusted);
+    return is_trusted;
 }

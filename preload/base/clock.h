@@ -17,6 +17,10 @@ typedef int clock_reader(clockid_t clock, struct timespec *time);
 /* Set at most once, before any time is recorded. */
 extern INTERNAL bool clock_is_monotonic;
 
+/* Set once the program has had the kernel kill it for reading the counter. Nothing is recorded from then on.
+ */
+extern INTERNAL bool clock_is_forbidden;
+
 /* Starts the calibration. `vdso` is the kernel's own clock_gettime, or NULL. */
 void clock_start(clock_reader *vdso);
 uint64_t clock_ns(clockid_t clock);
@@ -38,7 +42,7 @@ bool clock_counter_is_trusted(void);
 
 static inline uint64_t clock_ticks(void)
 {
-    return clock_is_monotonic ? clock_ns(CLOCK_MONOTONIC) : arch_ticks();
+    return clock_is_forbidden ? 0 : clock_is_monotonic ? clock_ns(CLOCK_MONOTONIC) : arch_ticks();
 }
 
 #endif

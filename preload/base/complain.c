@@ -20,7 +20,7 @@ void complain_start(void)
 /* A closed pipe or a file at its size limit raises a signal, which is not the program's to get. */
 static void write_quietly(const char *line, size_t length)
 {
-    /* Waiting for a full pipe would stall every thread that needs the lock. */
+    /* Waiting for a full pipe would stall the program. */
     struct pollfd stream = {.fd = STDERR, .events = POLLOUT};
     if (!SYS(poll, &stream, 1, 0))
         return;
@@ -29,7 +29,7 @@ static void write_quietly(const char *line, size_t length)
     long result = SYS(write, STDERR, line, length);
     if (result != -EPIPE && result != -EFBIG)
         return;
-    uint64_t raised = UINT64_C(1) << ((result == -EPIPE ? SIGPIPE : SIGXFSZ) - 1);
+    uint64_t raised = sys_signal_bit(result == -EPIPE ? SIGPIPE : SIGXFSZ);
     if (!(pending & raised))
         SYS(rt_sigtimedwait, &raised, NULL, &(struct timespec){0}, sizeof raised);
 }
@@ -37,7 +37,8 @@ static void write_quietly(const char *line, size_t length)
 void complain(const char *const *parts)
 {
     static char buffer[PATH_MAX + 512];
-    lock_take();
+    static struct lock buffer_lock;
+    LOCK_SCOPE(&buffer_lock);
     struct stat now = {0};
     if (SYS(fstat, STDERR, &now) < 0 || !sys_same_file(&now, &first_stderr))
         return;
@@ -61,6 +62,8 @@ const char *complain_cause(int error)
         [ENOMEM] = "out of memory",
         [EACCES] = "permission denied",
         [EEXIST] = "every name that was tried is taken",
+        [EISDIR] = "it is a folder",
+        [ENOTBLK] = "it is a device, or among the devices",
         [ENODEV] = "the file system cannot map files",
         [ENOTDIR] = "part of the path is not a folder",
         [ENFILE] = "too many open files",
@@ -69,10 +72,10 @@ const char *complain_cause(int error)
         [ENOSPC] = "no space left on the disk",
         [EROFS] = "the file system is read-only",
         [ENAMETOOLONG] = "the name is too long",
-        [ESTALE] = "the file was moved or deleted",
+        [ESTALE] = "the file was deleted",
         [EDQUOT] = "the disk quota is used up",
     };
-    static char other[32];
+    static _Thread_local char other[32];
     if ((size_t)error < sizeof causes / sizeof *causes && causes[error])
         return causes[error];
     struct text text = text_in(other, sizeof other);

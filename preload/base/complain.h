@@ -6,11 +6,11 @@
  * program's data, and complaints are dropped. */
 void complain_start(void);
 
-/* Writes the strings as one line. Takes the lock. */
+/* Writes the strings as one line. Begins a critical section. */
 #define COMPLAIN(...) complain((const char *const[]){__VA_ARGS__, 0})
 void complain(const char *const *parts);
 
-/* The words for an error number, in a static buffer if it is an unusual one. Needs the lock. */
+/* The words for an error number, in the thread's own buffer if it is an unusual one. */
 const char *complain_cause(int error);
 
 #endif

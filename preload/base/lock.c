@@ -1,57 +1,65 @@
 #include "preload/base/lock.h"
 
 #include <linux/futex.h>
-#include <signal.h>
 
-enum { FREE, TAKEN, AWAITED };
+#include "preload/base/identity.h"
 
-struct unforked unforked;
-_Thread_local uint64_t pause_since_ticks;
-bool lock_guards_vectors;
-static _Thread_local bool has_saved_vectors;
-static _Thread_local bool is_held;
-static _Thread_local uint64_t program_signal_mask;
+/* A lock's word is its holder's generation, and below that whether anyone sleeps on it. */
+enum { AWAITED = 1, GENERATION_SHIFT = 1 };
 
-bool lock_is_held(void)
+static _Thread_local uint32_t held_count;
+
+static bool is_taken(uint32_t word)
 {
-    return is_held;
+    return word >> GENERATION_SHIFT == identity_generation();
 }
 
-void lock_take(void)
+bool lock_is_held(const struct lock *lock)
 {
-    if (is_held)
-        return;
-    uint64_t all = UINT64_MAX;
-    SYS(rt_sigprocmask, SIG_SETMASK, &all, &program_signal_mask, sizeof all);
-    pause_begin();
-    is_held = true;
-    uint32_t expected = FREE;
-    if (__atomic_compare_exchange_n(&unforked.lock, &expected, TAKEN, false, __ATOMIC_ACQUIRE,
-                                    __ATOMIC_RELAXED))
-        return;
-    while (__atomic_exchange_n(&unforked.lock, AWAITED, __ATOMIC_ACQUIRE) != FREE)
-        SYS(futex, &unforked.lock, FUTEX_WAIT_PRIVATE, AWAITED);
+    return is_taken(__atomic_load_n(&lock->word, __ATOMIC_ACQUIRE)) && lock->holder == arch_thread_pointer();
 }
 
-void lock_take_for_libc(void)
+bool lock_any_is_held(void)
 {
-    lock_take();
-    if (lock_guards_vectors && !has_saved_vectors) {
-        arch_save_vectors();
-        has_saved_vectors = true;
+    return held_count;
+}
+
+static bool acquire(struct lock *lock, uint32_t awaited)
+{
+    uint32_t word = __atomic_load_n(&lock->word, __ATOMIC_RELAXED);
+    if (is_taken(word) || !REPLACE(&lock->word, &word, identity_generation() << GENERATION_SHIFT | awaited))
+        return false;
+    lock->holder = arch_thread_pointer();
+    lock->depth = 1;
+    held_count++;
+    return true;
+}
+
+bool lock_try(struct lock *lock)
+{
+    critical_begin();
+    if (!held_count || !lock_is_held(lock))
+        return acquire(lock, 0);
+    lock->depth++;
+    return true;
+}
+
+void lock_take(struct lock *lock)
+{
+    for (bool is_mine = lock_try(lock); !is_mine; is_mine = acquire(lock, AWAITED)) {
+        uint32_t word = __atomic_load_n(&lock->word, __ATOMIC_RELAXED);
+        if (is_taken(word) && REPLACE(&lock->word, &word, word | AWAITED))
+            SYS(futex, &lock->word, FUTEX_WAIT_PRIVATE, word | AWAITED);
     }
 }
 
-void lock_release(void)
+void lock_release(struct lock *lock)
 {
-    pause_since_ticks = 0;
-    if (!is_held)
+    ASSERT(lock_is_held(lock));
+    if (--lock->depth)
         return;
-    if (has_saved_vectors)
-        arch_restore_vectors();
-    has_saved_vectors = false;
-    if (__atomic_exchange_n(&unforked.lock, FREE, __ATOMIC_RELEASE) == AWAITED)
-        SYS(futex, &unforked.lock, FUTEX_WAKE_PRIVATE, 1);
-    is_held = false;
-    SYS(rt_sigprocmask, SIG_SETMASK, &program_signal_mask, NULL, sizeof program_signal_mask);
+    lock->holder = 0;
+    held_count--;
+    if (__atomic_exchange_n(&lock->word, 0, __ATOMIC_RELEASE) & AWAITED)
+        SYS(futex, &lock->word, FUTEX_WAKE_PRIVATE, 1);
 }

@@ -1,41 +1,39 @@
-/* The library's one lock, and the pauses that it takes out of the program's times.
+/* Locks for what threads share and cannot change with one atomic instruction. A lock's holder may be
+ * preempted, so whatever a running program does all the time takes none, or only tries. Each lock says what
+ * it guards.
  *
- * The lock guards all that threads share. It blocks signals while it is held, so it also guards work that a
- * handler's longjmp must not cut short. The hooks' usual path never takes it.
- *
- * Any code may take the lock or begin a pause, any number of times; whoever entered the library ends both on
- * the way out. */
+ * Taking a lock begins a critical section. A thread may take one that it holds. A forked child finds every
+ * lock free, so what a lock guards must be sound after each store, or be made anew there. */
 #ifndef CYGPROF_BASE_LOCK_H
 #define CYGPROF_BASE_LOCK_H
 
-#include "preload/base/clock.h"
+#include "preload/base/critical.h"
 
-/* A page that the kernel zeroes in every child, however it was forked. */
-struct unforked {
-    _Alignas(ARCH_PAGE_BYTES) uint64_t identity; /* see process_identity */
-    _Alignas(64) uint32_t lock;
+/* All zeros is free. */
+struct lock {
+    uint32_t word;
+    uint32_t depth;
+    uintptr_t holder;
 };
 
-extern INTERNAL struct unforked unforked;
-/* When this thread's pause began, or 0. */
-extern INTERNAL _Thread_local uint64_t pause_since_ticks;
+void lock_take(struct lock *lock);
 
-/* Set once a hook has come that must keep the vector registers. */
-extern INTERNAL bool lock_guards_vectors;
+/* Returns false at once if another thread holds it. */
+bool lock_try(struct lock *lock);
 
-/* What follows is the library's own long work. */
-static inline void pause_begin(void)
+void lock_release(struct lock *lock);
+
+/* These two are about this thread. */
+bool lock_is_held(const struct lock *lock);
+bool lock_any_is_held(void);
+
+static inline void lock_leave_scope(struct lock *const *lock)
 {
-    if (!pause_since_ticks)
-        pause_since_ticks = clock_ticks();
+    lock_release(*lock);
 }
 
-/* Also begins a pause. */
-void lock_take(void);
-/* The same, before a call into libc, which may use the vector registers. They are restored on release. */
-void lock_take_for_libc(void);
-bool lock_is_held(void);
-/* Ends the pause, and releases the lock if this thread holds it. Pending signals are delivered in here. */
-void lock_release(void);
+/* Holds the lock to the end of the scope. */
+#define LOCK_SCOPE(name)                                                                                     \
+    struct lock *scope_lock __attribute__((cleanup(lock_leave_scope), unused)) = (lock_take(name), (name))
 
 #endif

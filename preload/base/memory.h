@@ -1,4 +1,5 @@
-/* Private memory, never from malloc. These take the lock. */
+/* Private memory, never from malloc. No thread waits for another here, and a fork finds it sound at any
+ * moment. Each function begins a critical section. */
 #ifndef CYGPROF_BASE_MEMORY_H
 #define CYGPROF_BASE_MEMORY_H
 
@@ -6,6 +7,9 @@
 
 /* Zeroed, and aligned to a cache line if it is as large. Returns NULL if the system has no more. */
 void *memory_get(size_t bytes);
+/* The same, with any contents and none of its pages touched: for a large block that is set up in slices. */
+void *memory_get_raw(size_t bytes);
+
 /* `bytes` as given to memory_get. `block` may be NULL. */
 void memory_put(void *block, size_t bytes);
 
@@ -16,11 +20,11 @@ struct arena {
     char *end;
 };
 
-/* Zeroed. Takes the lock only when the arena has to grow. */
+/* Zeroed. Begins a critical section only when the arena has to grow. */
 void *arena_get(struct arena *arena, size_t bytes);
 void arena_release(struct arena *arena);
 
-/* For a forked child: another thread may have been changing the free lists. Blocks in use stay valid. */
-void memory_forget(void);
+/* Maps so much ahead, for a process that is about to lose the right to. */
+void memory_reserve(size_t bytes);
 
 #endif

@@ -21,15 +21,26 @@
  * keeps stores in order, for a reader of the dump. */
 #define IN_ORDER() __atomic_signal_fence(__ATOMIC_SEQ_CST)
 
+/* Stores `value` in a word that threads share, if it still holds `*expected`. If not, sets that to what it
+ * holds. */
+#define REPLACE(word, expected, value)                                                                       \
+    __atomic_compare_exchange_n(word, expected, value, false, __ATOMIC_ACQ_REL, __ATOMIC_ACQUIRE)
+
+/* States an invariant. Only the builds for tests check it. */
+#ifdef CYGPROF_ASSERTIONS
+#define ASSERT(condition) (LIKELY(condition) ? (void)0 : sys_fail(__FILE__ ": " #condition "\n"))
+#else
+#define ASSERT(condition) ((void)sizeof(!(condition)))
+#endif
+
+_Noreturn void sys_fail(const char *message);
+
+/* A call that the program's sandbox would punish is not made, and fails with EPERM. */
+long sys_call(long number, long a, long b, long c, long d, long e, long f);
+
 #define SYS(...) SYS_PADDED(__VA_ARGS__, 0, 0, 0, 0, 0, 0, 0)
 #define SYS_PADDED(name, a, b, c, d, e, f, ...)                                                              \
-    arch_syscall(SYS_##name, (long)(a), (long)(b), (long)(c), (long)(d), (long)(e), (long)(f))
-
-/* Never waits, even for a FIFO. New files are for their owner alone. */
-static inline int sys_open(const char *path, int flags)
-{
-    return (int)SYS(openat, AT_FDCWD, path, flags | O_CLOEXEC | O_NONBLOCK | O_NOCTTY, 0600);
-}
+    sys_call(SYS_##name, (long)(a), (long)(b), (long)(c), (long)(d), (long)(e), (long)(f))
 
 /* Returns NULL on failure. */
 static inline void *sys_map(void *at, size_t bytes, int protection, int flags, int fd, uint64_t offset)
@@ -50,17 +61,14 @@ static inline bool sys_same_file(const struct stat *a, const struct stat *b)
     return a->st_dev == b->st_dev && a->st_ino == b->st_ino;
 }
 
-/* Reads the start of a file as a C string. Returns its length, or minus the error number. */
-static inline long sys_read_text(const char *path, char *buffer, size_t capacity)
+/* A signal in the kernel's kind of set. */
+static inline uint64_t sys_signal_bit(int number)
 {
-    int fd = sys_open(path, O_RDONLY);
-    if (fd < 0)
-        return fd;
-    long length = SYS(read, fd, buffer, capacity - 1);
-    SYS(close, fd);
-    buffer[length < 0 ? 0 : length] = '\0';
-    return length;
+    return UINT64_C(1) << (number - 1);
 }
+
+/* The soft limit on a resource. */
+uint64_t sys_limit(int resource);
 
 /* Addresses from `low` up to `high`; both 0 if unknown. */
 struct span {

@@ -1,31 +1,59 @@
 #include "preload/base/table.h"
 
-#include "preload/base/lock.h"
+#include "preload/base/critical.h"
 #include "preload/base/memory.h"
 
-enum { FIRST_CAPACITY = 16 };
+/* Growth starts when the table is half full. At this pace it is over when the table is nine sixteenths full.
+ */
+enum { FIRST_CAPACITY = 16, CLEARED_PER_STEP = 64, COPIED_PER_STEP = 32 };
 
-static bool grow(struct table *table)
+static struct table next_of(const struct table *table)
 {
-    struct table grown = {.capacity = table->capacity ? 2 * table->capacity : FIRST_CAPACITY,
+    return (struct table){.entries = table->next,
+                          .capacity = table->capacity ? 2 * table->capacity : FIRST_CAPACITY,
                           .count = table->count};
-    grown.entries = memory_get(grown.capacity * sizeof *grown.entries);
-    if (!grown.entries)
-        return false;
-    for (uint32_t i = 0; i < table->capacity; i++)
-        if (table->entries[i].key)
-            *table_probe(&grown, table->entries[i].key) = table->entries[i];
-    table_clear(table);
-    *table = grown;
-    return true;
+}
+
+static void grow_a_step(struct table *table)
+{
+    struct table next = next_of(table);
+    if (!next.entries && !(next.entries = table->next = memory_get_raw(next.capacity * sizeof *next.entries)))
+        return;
+    if (table->cleared < next.capacity) {
+        uint32_t count = (uint32_t)least(next.capacity - table->cleared, CLEARED_PER_STEP);
+        pause_has_faults = true;
+        __builtin_memset(next.entries + table->cleared, 0, count * sizeof *next.entries);
+        IN_ORDER();
+        if ((table->cleared += count) < next.capacity)
+            return;
+    }
+    for (uint64_t end = least(table->capacity, table->copied + COPIED_PER_STEP); table->copied < end;
+         table->copied++) {
+        struct table_entry entry = table->entries[table->copied];
+        if (entry.key)
+            *table_probe(&next, entry.key) = entry;
+        IN_ORDER();
+    }
+    if (table->copied == table->capacity) {
+        critical_begin();
+        memory_put(table->entries, table->capacity * sizeof *table->entries);
+        *table = next;
+    }
 }
 
 bool table_set(struct table *table, uint64_t key, void *value)
 {
+    ASSERT(key);
     pause_begin();
-    if (2 * table->count >= table->capacity && !grow(table))
+    if (2 * table->count >= table->capacity)
+        grow_a_step(table);
+    if (4 * table->count >= 3 * table->capacity)
         return false;
     struct table_entry *entry = table_probe(table, key);
+    if (entry - table->entries < table->copied) {
+        struct table next = next_of(table);
+        *table_probe(&next, key) = (struct table_entry){key, value};
+    }
     table->count += !entry->key;
     entry->value = value;
     IN_ORDER();
@@ -33,27 +61,9 @@ bool table_set(struct table *table, uint64_t key, void *value)
     return true;
 }
 
-void table_remove(struct table *table, uint64_t key)
-{
-    lock_take();
-    struct table_entry *gone = table->count ? table_probe(table, key) : NULL;
-    if (!gone || !gone->key)
-        return;
-    *gone = (struct table_entry){0};
-    table->count--;
-    /* The entries after it may have probed past it: put each where it now belongs. */
-    for (size_t at = (size_t)(gone - table->entries) + 1;; at++) {
-        struct table_entry *entry = &table->entries[at & (table->capacity - 1)];
-        struct table_entry moved = *entry;
-        if (!moved.key)
-            return;
-        *entry = (struct table_entry){0};
-        *table_probe(table, moved.key) = moved;
-    }
-}
-
 void table_clear(struct table *table)
 {
     memory_put(table->entries, table->capacity * sizeof *table->entries);
+    memory_put(table->next, 2 * table->capacity * sizeof *table->entries);
     *table = (struct table){0};
 }

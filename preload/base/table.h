@@ -1,6 +1,6 @@
-/* A hash table from a nonzero 64-bit key to a pointer. All zeros is an empty table. A table that threads
- * share needs the lock. A thread's own takes it only to grow, and survives a longjmp out of a signal handler.
- */
+/* One thread's hash table from a nonzero 64-bit key to a pointer. All zeros is an empty table. It survives a
+ * longjmp out of a signal handler. It grows in slices, so that no one insertion takes long: each clears a
+ * little of the next, larger array, or copies a few entries there. */
 #ifndef CYGPROF_BASE_TABLE_H
 #define CYGPROF_BASE_TABLE_H
 
@@ -17,6 +17,8 @@ struct table {
     struct table_entry *entries;
     uint32_t capacity; /* 0 or a power of two */
     uint32_t count;
+    struct table_entry *next; /* of twice the capacity, while it is being set up; else NULL */
+    uint32_t cleared, copied; /* entries of `next`, and of `entries` */
 };
 
 static inline uint32_t table_hash(uint64_t key)
@@ -42,7 +44,7 @@ static inline void *table_get(const struct table *table, uint64_t key)
 
 /* Adds or replaces. Returns false if there is no memory. */
 bool table_set(struct table *table, uint64_t key, void *value);
-void table_remove(struct table *table, uint64_t key);
+
 void table_clear(struct table *table);
 
 #endif

@@ -25,6 +25,13 @@ void text_add(struct text *text, const char *string)
     text_add_bytes(text, string, text_length(string));
 }
 
+const char *text_add_entry(struct text *text, const char *string)
+{
+    const char *start = text->chars + text->length;
+    text_add_bytes(text, string, text_length(string) + 1);
+    return start;
+}
+
 void text_add_number(struct text *text, uint64_t number, unsigned radix, unsigned least_digits)
 {
     char buffer[64];

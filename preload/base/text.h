@@ -22,6 +22,9 @@ void text_add_number(struct text *text, uint64_t number, unsigned radix, unsigne
 /* Adds `path`, made absolute against `folder`. */
 void text_add_path(struct text *text, const char *folder, const char *path);
 
+/* Adds `string` with its NUL, and returns where the copy starts. */
+const char *text_add_entry(struct text *text, const char *string);
+
 size_t text_length(const char *string);
 bool text_equal(const char *a, const char *b);
 bool text_bytes_equal(const void *a, const void *b, size_t count);

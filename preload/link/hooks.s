@@ -36,13 +36,15 @@
 # Makes a tail call to code without hooks as an ordinary call, in a frame that the library has set up, so that
 # its end is seen. It is here, 32 bytes after __return__, because dlopen and dlsym go by their caller's module.
     cygprof_begin __cygprof_relay__
-    .cfi_def_cfa %rbp, 16
-    .cfi_offset %rbp, -16
+    .cfi_def_cfa %rbp, 24
+    .cfi_offset %rbp, -24
     endbr64
-    call *%r11
+    call *8(%rbp)
     leave
-    .cfi_def_cfa %rsp, 8
+    .cfi_def_cfa %rsp, 16
     .cfi_restore %rbp
+    lea 8(%rsp), %rsp
+    .cfi_def_cfa_offset 8
     jmp *__cygprof_slots__ + 16(%rip)
     cygprof_end __cygprof_relay__
     .popsection

@@ -1,9 +1,10 @@
 #include "preload/stack/follow.h"
 
-#include "preload/patch/retire.h"
-#include "preload/stack/frames.h"
+#include "preload/recorder/retire.h"
+#include "preload/recorder/shadow.h"
 #include "preload/stack/machine.h"
 #include "preload/stack/switches.h"
+#include "preload/stack/tail_calls.h"
 
 enum {
     /* A callee that starts this close to its caller has nothing but arguments between them. */
@@ -15,16 +16,16 @@ enum {
 /* Ends the calls on the alternate signal stack, if `sp` is elsewhere. Returns how many they were. */
 static uint32_t leave_signal_stack(struct recorder *recorder, uintptr_t sp)
 {
-    struct frame *survivor = recorder->top;
+    struct shadow_frame *survivor = recorder->top;
     if (!span_has(machine_signal_stack, sp))
         while (survivor > recorder_floor(recorder) && span_has(machine_signal_stack, survivor->call.sp))
             survivor--;
-    return frames_close_above(recorder, survivor);
+    return shadow_close_above(recorder, survivor);
 }
 
 /* Whether `frame` can be a caller of what runs at `sp`, or is on the stack that a handler there interrupted.
  */
-static bool is_above(const struct frame *frame, uintptr_t sp)
+static bool is_above(const struct shadow_frame *frame, uintptr_t sp)
 {
     return frame->call.sp >= sp ||
            (span_has(machine_signal_stack, sp) && !span_has(machine_signal_stack, frame->call.sp));
@@ -40,11 +41,12 @@ static bool can_be_inlined(const struct call *call, const struct call *host)
 }
 
 /* The innermost call that can still be open when `call` begins, its machine frame ending at `end`. */
-static struct frame *find_caller(const struct recorder *recorder, const struct call *call, uintptr_t end)
+static struct shadow_frame *find_caller(const struct recorder *recorder, const struct call *call,
+                                        uintptr_t end)
 {
-    struct frame *floor = recorder_floor(recorder);
-    struct frame *caller = recorder->top;
-    struct frame *frame = caller;
+    struct shadow_frame *floor = recorder_floor(recorder);
+    struct shadow_frame *caller = recorder->top;
+    struct shadow_frame *frame = caller;
     for (; frame > floor && !is_above(frame, end); frame--)
         if (frame->call.call_site != call->call_site || frame->call.site == call->site)
             caller = frame - 1;
@@ -61,55 +63,65 @@ static struct frame *find_caller(const struct recorder *recorder, const struct c
 }
 
 /* Ends the calls above `survivor`, which have not exited, although `call` shows that they are over. */
-static void end_unseen(struct recorder *recorder, struct frame *survivor, const struct call *call)
+static void end_unseen(struct recorder *recorder, struct shadow_frame *survivor, const struct call *call)
 {
     while (recorder->top > survivor) {
-        struct frame *frame = recorder->top;
-        if (retire_has_gaps(recorder, &frame->call)) {
-            frames_give_up_above(recorder, frame - 1, recorder->thread->last_ticks);
+        struct shadow_frame *frame = recorder->top;
+        /* A call that has jumped beneath a relay ends with that. Otherwise its callee should have ended it.
+         */
+        if (frame->call.function & CALL_JUMPED && tail_calls_is_relay_end(call)) {
+            shadow_close_above(recorder, frame - 1);
+            continue;
+        }
+        if (frame->call.function & CALL_JUMPED || retire_has_gaps(recorder, &frame->call)) {
+            store_doubt(DUMP_DOUBT_TAIL_UNSEEN, (frame->call.function & CALL_JUMPED) != 0);
+            shadow_give_up_above(recorder, frame - 1, recorder->thread->last_ticks);
             continue;
         }
         if (frame->call.call_site == call->call_site)
             retire_suspect(&frame->call);
-        store_doubt(DUMP_DOUBT_UNSEEN_END, frames_close_above(recorder, frame - 1));
+        store_doubt(DUMP_DOUBT_UNSEEN_END, shadow_close_above(recorder, frame - 1));
     }
 }
 
 void follow_enter(struct recorder *recorder, const struct call *call)
 {
-    if (frames_is_usual(recorder, call))
-        return frames_open(recorder, call, true);
+    bool is_tail_call = recorder_has_calls(recorder) && call_has_jumped_to(&recorder->top->call, call) &&
+                        recorder->top->call.call_site == call->call_site && call_is_whole_frame(call);
+    if (is_tail_call)
+        tail_calls_fold(recorder);
+    if (is_tail_call || shadow_is_usual(recorder, call))
+        return shadow_open(recorder, call, true);
     store_doubt(DUMP_DOUBT_UNSEEN_END, leave_signal_stack(recorder, call->sp));
     uintptr_t end = machine_frame_end(recorder, call);
     switches_find_for_enter(recorder, call, end);
     end_unseen(recorder, find_caller(recorder, call, end), call);
     retire_drop_frames(recorder);
-    frames_open(recorder, call,
+    shadow_open(recorder, call,
                 span_has(machine_signal_stack, call->sp) || recorder_has_calls(recorder) ||
                     span_has(recorder->running, call->sp));
 }
 
-static struct frame *find_whole_frame(const struct recorder *recorder, uintptr_t sp)
+static struct shadow_frame *find_whole_frame(const struct recorder *recorder, uintptr_t sp)
 {
-    for (struct frame *frame = recorder->top; frame > recorder_floor(recorder) && !is_above(frame, sp + 1);
-         frame--)
+    for (struct shadow_frame *frame = recorder->top;
+         frame > recorder_floor(recorder) && !is_above(frame, sp + 1); frame--)
         if (frame->call.sp == sp)
             return frame;
     return NULL;
 }
 
 /* The open call that `call` returns from, or NULL. */
-static struct frame *find_returning(const struct recorder *recorder, const struct call *call)
+static struct shadow_frame *find_returning(const struct recorder *recorder, const struct call *call)
 {
     /* A hook that is reached by a jump runs just above the machine frame; any other, inside it. */
     bool is_jump = call->site == call->call_site;
-    struct frame *found = NULL;
-    for (struct frame *frame = recorder->top; frame > recorder_floor(recorder); frame--) {
+    struct shadow_frame *found = NULL;
+    for (struct shadow_frame *frame = recorder->top; frame > recorder_floor(recorder); frame--) {
         bool is_outer = is_above(frame, call->sp + !is_jump);
         if (found && is_outer)
             break;
-        if ((frame->call.function & ~FRAME_BORROWED) == call->function &&
-            (!found || frame->call.sp > found->call.sp))
+        if (call_function(&frame->call) == call->function && (!found || frame->call.sp > found->call.sp))
             found = frame;
         /* gcc may end a function in a part that it has split off, but that is only one machine frame deeper.
          */
@@ -119,38 +131,38 @@ static struct frame *find_returning(const struct recorder *recorder, const struc
     return found;
 }
 
-void follow_exit(struct recorder *recorder, const struct call *call)
+bool follow_exit(struct recorder *recorder, const struct call *call)
 {
     store_doubt(DUMP_DOUBT_UNSEEN_END, leave_signal_stack(recorder, call->sp));
     if (!call_is_usual_exit(&recorder->top->call, call->function, call->sp))
         switches_find(recorder, 0, call->sp, false);
     retire_drop_frames(recorder);
-    struct frame *frame =
+    struct shadow_frame *frame =
         call_is_whole_frame(call) ? find_whole_frame(recorder, call->sp) : find_returning(recorder, call);
     if (frame) {
         end_unseen(recorder, frame, call);
-        frames_close_above(recorder, frame - 1);
-    } else if (!(recorder->stops && !recorder_has_calls(recorder)) && !retire_thunk(recorder, call) &&
-               !retire_explains(recorder, call)) {
+    } else if (!(recorder->stops && !recorder_has_calls(recorder)) && !tail_calls_is_relay_end(call) &&
+               !retire_thunk(recorder, call) && !retire_explains(recorder, call)) {
         retire_suspect(call);
         store_doubt(DUMP_DOUBT_UNSEEN_CALL, 1);
     }
+    return frame;
 }
 
 void follow_unwind(struct recorder *recorder, uintptr_t from_sp, uintptr_t sp)
 {
     leave_signal_stack(recorder, sp);
     switches_find(recorder, from_sp, sp, true);
-    struct frame *survivor = recorder->top;
+    struct shadow_frame *survivor = recorder->top;
     while (survivor > recorder_floor(recorder) && !is_above(survivor, sp))
         survivor--;
-    frames_close_above(recorder, survivor);
+    shadow_close_above(recorder, survivor);
     retire_drop_frames(recorder);
 }
 
 /* A function that returns twice is never inlined, so whatever is inlined into it began after the place
  * that the jump goes back to. A zone may have begun before. */
-static bool is_inlined(const struct frame *frame)
+static bool is_inlined(const struct shadow_frame *frame)
 {
     return frame->call.call_site == frame[-1].call.call_site &&
            !machine_find_word(frame->call.call_site, frame->call.sp, frame[-1].call.sp);
@@ -159,9 +171,9 @@ static bool is_inlined(const struct frame *frame)
 void follow_jump(struct recorder *recorder, uintptr_t from_sp, uintptr_t sp)
 {
     follow_unwind(recorder, from_sp, sp);
-    struct frame *survivor = recorder->top;
+    struct shadow_frame *survivor = recorder->top;
     while (survivor > recorder_floor(recorder) && survivor->call.sp == sp && is_inlined(survivor) &&
-           !frames_is_zone(recorder, &survivor->call))
+           !shadow_is_zone(recorder, &survivor->call))
         survivor--;
-    frames_close_above(recorder, survivor);
+    shadow_close_above(recorder, survivor);
 }

@@ -7,10 +7,12 @@
 #ifndef CYGPROF_STACK_FOLLOW_H
 #define CYGPROF_STACK_FOLLOW_H
 
-#include "preload/recorder.h"
+#include "preload/recorder/recorder.h"
 
 void follow_enter(struct recorder *recorder, const struct call *call);
-void follow_exit(struct recorder *recorder, const struct call *call);
+/* Ends the calls that were left inside the one that this exit hook is for. Returns whether that call is open:
+ * it is then on top. */
+bool follow_exit(struct recorder *recorder, const struct call *call);
 
 /* Control is about to pass from `from_sp` to the machine frame at `sp`, leaving those below it. */
 void follow_unwind(struct recorder *recorder, uintptr_t from_sp, uintptr_t sp);

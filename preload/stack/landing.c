@@ -1,7 +1,7 @@
 #include "preload/stack/landing.h"
 
+#include "preload/recorder/shadow.h"
 #include "preload/stack/follow.h"
-#include "preload/stack/frames.h"
 
 /* From the Itanium C++ ABI's language-specific data area. */
 enum { ENCODING_OMITTED = 0xff, ENCODING_ULEB128 = 0x01, ENCODING_UDATA4 = 0x03 };
@@ -74,7 +74,7 @@ static bool has_clause(struct handling handling, int64_t selector)
 /* clang's entry for the function's own enter hook begins with the function, and gcc's at the call. */
 static bool is_from_clang(const struct recorder *recorder, const struct landing *landing)
 {
-    const struct frame *host = recorder->top;
+    const struct shadow_frame *host = recorder->top;
     if (host == recorder_floor(recorder) || call_is_whole_frame(&host->call))
         return false;
     while (host - 1 > recorder_floor(recorder) && host[-1].call.call_site == host->call.call_site &&
@@ -90,13 +90,13 @@ void landing_follow(struct recorder *recorder, uintptr_t from_sp, const struct l
     if (!is_from_clang(recorder, landing))
         return;
     struct handling thrown = handling_at(landing, landing->throw_site);
-    struct frame *survivor = recorder->top;
+    struct shadow_frame *survivor = recorder->top;
     while (thrown.pad && handling_at(landing, survivor->call.site).pad == thrown.pad)
         survivor--;
-    frames_close_above(recorder, survivor);
+    shadow_close_above(recorder, survivor);
 
     struct handling around = handling_at(landing, survivor->call.site);
-    struct frame *catcher = survivor;
+    struct shadow_frame *catcher = survivor;
     while (landing->selector && has_clause(handling_at(landing, catcher->call.site), landing->selector))
         catcher--;
     /* The cleanups of all the calls inlined here run with no sign of where one's end and the next one's
@@ -106,9 +106,9 @@ void landing_follow(struct recorder *recorder, uintptr_t from_sp, const struct l
     /* The table lists a type once, however many nested `try` blocks catch it. If the survivor has a pad of
      * its own and yet adds no clause, it has either cleanups, which will call hooks, or the same clause
      * again. */
-    struct frame *direct = around.clauses == thrown.clauses ? survivor : catcher;
+    struct shadow_frame *direct = around.clauses == thrown.clauses ? survivor : catcher;
     recorder->pending_catch =
-        (struct pending_catch){landing->sp, frames_now(recorder), (uint32_t)(direct - recorder->frames),
+        (struct pending_catch){landing->sp, shadow_now(recorder), (uint32_t)(direct - recorder->frames),
                                (uint32_t)(catcher - recorder->frames)};
 }
 
@@ -119,5 +119,5 @@ void landing_catch(struct recorder *recorder, uintptr_t sp)
     bool is_direct = pending.landed_ticks == recorder->thread->last_ticks;
     uint32_t depth = is_direct ? pending.depth_if_direct : pending.depth_after_cleanups;
     if (pending.sp == sp && depth >= recorder->seeds && depth < recorder_depth(recorder))
-        frames_close_above(recorder, recorder->frames + depth);
+        shadow_close_above(recorder, recorder->frames + depth);
 }

@@ -7,7 +7,7 @@
 #ifndef CYGPROF_STACK_LANDING_H
 #define CYGPROF_STACK_LANDING_H
 
-#include "preload/recorder.h"
+#include "preload/recorder/recorder.h"
 
 struct landing {
     uintptr_t sp;

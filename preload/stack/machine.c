@@ -1,7 +1,7 @@
 #include "preload/stack/machine.h"
 
 #include "preload/arch/x86_64_code.h"
-#include "preload/sites/code.h"
+#include "preload/code/objects.h"
 
 enum { GREATEST_FRAME_BYTES = 8 << 20, LONG_SEARCH_BYTES = 2 << 10, MOST_FRAMES_TRIED = 64 };
 
@@ -22,16 +22,16 @@ uintptr_t machine_find_word(uintptr_t value, uintptr_t low, uintptr_t high)
 bool machine_is_called_by_top(const struct recorder *recorder, const struct call *call)
 {
     return recorder_has_calls(recorder) && recorder->top->call.sp > call->sp &&
-           span_has(code_function_at(recorder->top->call.site), call->call_site);
+           span_has(objects_function_at(recorder->top->call.site), call->call_site);
 }
 
 /* A signal may have interrupted `frame` in an exit hook that it reached by a jump, and whose variables lie
  * where its callee's return address would. */
-static bool holds_return_of(const struct frame *frame, const struct call *call)
+static bool holds_return_of(const struct shadow_frame *frame, const struct call *call)
 {
-    if (hooks_site_at(frame->call.sp) != call->call_site)
+    if (call_site_at(frame->call.sp) != call->call_site)
         return false;
-    struct span code = code_function_at(frame->call.site);
+    struct span code = objects_function_at(frame->call.site);
     return !code.high || span_has(code, call->call_site);
 }
 
@@ -39,7 +39,7 @@ uintptr_t machine_frame_end(const struct recorder *recorder, const struct call *
 {
     uintptr_t limit = span_has(recorder->native, call->sp) ? recorder->native.high : UINTPTR_MAX;
     uintptr_t end = greatest(machine_find_word(call->call_site, call->sp, limit), call->sp) + ARCH_WORD_BYTES;
-    const struct frame *frame = recorder->top;
+    const struct shadow_frame *frame = recorder->top;
     if (frame->call.sp <= end || frame->call.call_site == call->call_site || call_is_whole_frame(call) ||
         !span_has(recorder->running, call->sp))
         return end;
@@ -50,10 +50,10 @@ uintptr_t machine_frame_end(const struct recorder *recorder, const struct call *
     return end;
 }
 
-bool machine_reaches_above(const struct frame *outermost, const struct frame *frame, uintptr_t sp,
-                           uintptr_t limit)
+bool machine_reaches_above(const struct shadow_frame *outermost, const struct shadow_frame *frame,
+                           uintptr_t sp, uintptr_t limit)
 {
-    for (const struct frame *outer = frame; outer-- > outermost;) {
+    for (const struct shadow_frame *outer = frame; outer-- > outermost;) {
         if (outer->call.call_site != frame->call.call_site || outer->call.site == frame->call.site) {
             limit = least(limit, outer->call.sp);
             break;
@@ -64,8 +64,8 @@ bool machine_reaches_above(const struct frame *outermost, const struct frame *fr
 
 uintptr_t machine_interrupted_sp(const struct call *call)
 {
-    const struct module *module = modules_find(call->call_site);
-    if (!module || !code_segment_at(module, call->call_site, PF_R | PF_X, 0).high ||
+    struct object object = objects_find(call->call_site);
+    if (!objects_has_code(&object, call->call_site, 1) ||
         !arch_is_signal_return((const uint8_t *)call->call_site))
         return 0;
     uintptr_t slot = call->sp - ARCH_WORD_BYTES;

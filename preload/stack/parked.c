@@ -1,7 +1,9 @@
 #include "preload/stack/parked.h"
 
+#include "preload/base/lock.h"
+#include "preload/base/map.h"
 #include "preload/base/memory.h"
-#include "preload/stack/frames.h"
+#include "preload/recorder/shadow.h"
 
 enum { GRANULE_SHIFT = 13, OVERLAP_BYTES = 1 << 10, MOST_SEARCHED_BYTES = 1 << 20 };
 
@@ -11,18 +13,24 @@ struct parked {
     struct parked *next; /* in its granule */
     uintptr_t sp;
     struct span bounds;
-    bool is_listed;
+
     uint32_t count;
     uint64_t identity;                /* of the process that counted its calls */
     const struct dump_thread *thread; /* on whose clock they started */
     uint64_t paused_ticks;
     uint32_t stops; /* these two as the thread had seen them */
     uint32_t clears;
-    struct frame frames[];
+    struct shadow_frame frames[];
 };
 
-static struct table granules; /* -> struct parked */
-static bool is_changing;
+/* The stacks that stopped within one stretch of addresses. */
+struct granule {
+    struct lock lock; /* guards the list */
+    struct parked *first;
+};
+
+static struct map granules;
+static bool has_granules;
 
 static uint64_t granule_of(uintptr_t sp)
 {
@@ -31,38 +39,20 @@ static uint64_t granule_of(uintptr_t sp)
 
 static size_t bytes_for(uint32_t count)
 {
-    return sizeof(struct parked) + count * sizeof(struct frame);
-}
-
-static void set_granule(uint64_t granule, struct parked *first)
-{
-    is_changing = true;
-    IN_ORDER();
-    if (first)
-        table_set(&granules, granule, first);
-    else
-        table_remove(&granules, granule);
-    IN_ORDER();
-    is_changing = false;
-}
-
-void parked_claim(struct parked *stack)
-{
-    lock_take();
-    struct parked *first = stack->is_listed ? table_get(&granules, granule_of(stack->sp)) : NULL;
-    if (first == stack)
-        set_granule(granule_of(stack->sp), stack->next);
-    for (; first; first = first->next)
-        if (first->next == stack)
-            first->next = stack->next;
-    stack->is_listed = false;
+    return sizeof(struct parked) + count * sizeof(struct shadow_frame);
 }
 
 /* Its calls stay open. */
 static void drop(struct parked *stack)
 {
-    parked_claim(stack);
     memory_put(stack, bytes_for(stack->count));
+}
+
+/* Returns NULL if it has no stack. */
+static struct granule *busy_granule(uint64_t number)
+{
+    struct granule *granule = has_granules ? map_get(&granules, number) : NULL;
+    return granule && __atomic_load_n(&granule->first, __ATOMIC_ACQUIRE) ? granule : NULL;
 }
 
 static uintptr_t distance_to(const struct parked *stack, uintptr_t sp)
@@ -73,51 +63,81 @@ static uintptr_t distance_to(const struct parked *stack, uintptr_t sp)
     return sp < stack->sp ? stack->sp - sp : sp - least(sp, outermost);
 }
 
-static struct parked *nearest_to(uintptr_t sp)
+/* The link to the granule's nearest stack, if that is nearer than `*distance`, which it then lowers; else
+ * NULL. */
+static struct parked **nearest_in(struct granule *granule, uintptr_t sp, uintptr_t *distance)
 {
-    if (!__atomic_load_n(&granules.count, __ATOMIC_RELAXED))
-        return NULL;
-    lock_take();
-    struct parked *nearest = NULL;
-    uintptr_t least_distance = PARKED_REACH_BYTES;
-    for (uint64_t granule = granule_of(sp) - 1; granule <= granule_of(sp) + 1; granule++) {
-        for (struct parked *stack = table_get(&granules, granule); stack; stack = stack->next) {
-            if (distance_to(stack, sp) < least_distance) {
-                least_distance = distance_to(stack, sp);
-                nearest = stack;
-            }
+    ASSERT(lock_is_held(&granule->lock));
+    struct parked **nearest = NULL;
+    for (struct parked **link = &granule->first; *link; link = &(*link)->next) {
+        if (distance_to(*link, sp) < *distance) {
+            *distance = distance_to(*link, sp);
+            nearest = link;
         }
     }
     return nearest;
 }
 
+/* Returns NULL if no stack is within `reach`. */
+static struct granule *nearest_granule(uintptr_t sp, uintptr_t reach)
+{
+    struct granule *nearest = NULL;
+    for (uint64_t number = granule_of(sp) - 1; number <= granule_of(sp) + 1; number++) {
+        struct granule *granule = busy_granule(number);
+        if (granule) {
+            LOCK_SCOPE(&granule->lock);
+            nearest = nearest_in(granule, sp, &reach) ? granule : nearest;
+        }
+    }
+    return nearest;
+}
+
+static struct parked *take_nearest(uintptr_t sp, uintptr_t reach)
+{
+    for (struct granule *granule; (granule = nearest_granule(sp, reach));) {
+        LOCK_SCOPE(&granule->lock);
+        struct parked **link = nearest_in(granule, sp, &(uintptr_t){reach});
+        if (link) {
+            struct parked *stack = *link;
+            *link = stack->next;
+            return stack;
+        }
+    }
+    return NULL;
+}
+
 /* Two stacks cannot be in one place: the older was freed without finishing, and its memory used again. */
 static void drop_overlapping(uintptr_t sp)
 {
-    for (struct parked *stale = NULL; (stale = nearest_to(sp)) && distance_to(stale, sp) < OVERLAP_BYTES;)
+    for (struct parked *stale; (stale = take_nearest(sp, OVERLAP_BYTES));)
         drop(stale);
 }
 
-struct parked *parked_find(const struct recorder *recorder, uintptr_t sp)
+struct parked *parked_claim(const struct recorder *recorder, uintptr_t sp)
 {
-    struct parked *nearest = nearest_to(sp);
-    if (!nearest || !recorder_has_calls(recorder) || span_has(recorder->native, recorder->top->call.sp))
-        return nearest;
-    drop_overlapping(recorder->top->call.sp);
-    drop_overlapping(recorder_floor(recorder)[1].call.sp);
-    return nearest_to(sp);
+    if (recorder_has_calls(recorder) && !span_has(recorder->native, recorder->top->call.sp) &&
+        nearest_granule(sp, PARKED_REACH_BYTES)) {
+        drop_overlapping(recorder->top->call.sp);
+        drop_overlapping(recorder_floor(recorder)[1].call.sp);
+    }
+    return take_nearest(sp, PARKED_REACH_BYTES);
 }
 
 void parked_forget_within(struct span bounds)
 {
     uintptr_t low = greatest(bounds.low, bounds.high - least(bounds.high, MOST_SEARCHED_BYTES));
-    for (uint64_t granule = granule_of(low); granules.count && granule <= granule_of(bounds.high);
-         granule++) {
-        lock_take();
-        for (struct parked *stack = table_get(&granules, granule), *next = NULL; stack; stack = next) {
-            next = stack->next;
-            if (span_has(bounds, stack->sp))
+    for (uint64_t number = granule_of(low); has_granules && number <= granule_of(bounds.high); number++) {
+        struct granule *granule = busy_granule(number);
+        if (!granule)
+            continue;
+        LOCK_SCOPE(&granule->lock);
+        for (struct parked **link = &granule->first, *stack; (stack = *link);) {
+            if (span_has(bounds, stack->sp)) {
+                *link = stack->next;
                 drop(stack);
+            } else {
+                link = &stack->next;
+            }
         }
     }
 }
@@ -125,9 +145,16 @@ void parked_forget_within(struct span bounds)
 static void list(struct parked *stack)
 {
     drop_overlapping(stack->sp);
-    stack->next = table_get(&granules, granule_of(stack->sp));
-    stack->is_listed = true;
-    set_granule(granule_of(stack->sp), stack);
+    struct granule *granule = map_get(&granules, granule_of(stack->sp));
+    if (!granule && (granule = memory_get(sizeof *granule)))
+        granule = map_add(&granules, granule_of(stack->sp), granule);
+    if (!granule)
+        return drop(stack);
+    if (!has_granules)
+        has_granules = true;
+    LOCK_SCOPE(&granule->lock);
+    stack->next = granule->first;
+    __atomic_store_n(&granule->first, stack, __ATOMIC_RELEASE);
 }
 
 void parked_leave(struct recorder *recorder, uintptr_t sp)
@@ -148,9 +175,9 @@ void parked_leave(struct recorder *recorder, uintptr_t sp)
                                  .stops = recorder->stops,
                                  .clears = recorder->thread->clears};
     }
-    uint64_t now = frames_now(recorder);
+    uint64_t now = shadow_now(recorder);
     while (count--) {
-        const struct frame *frame = frames_suspend(recorder, now);
+        const struct shadow_frame *frame = shadow_suspend(recorder, now);
         if (stack)
             stack->frames[count] = *frame;
     }
@@ -162,37 +189,29 @@ void parked_leave(struct recorder *recorder, uintptr_t sp)
 
 void parked_resume(struct recorder *recorder, struct parked *stack)
 {
-    lock_take();
-    uint64_t now = frames_now(recorder);
+    critical_begin();
+    uint64_t now = shadow_now(recorder);
     bool is_inherited =
         stack->identity != recorder->tree.identity || stack->clears != recorder->thread->clears;
     uint64_t shift =
         stack->thread == recorder->thread ? 0 : stack->paused_ticks - recorder->thread->paused_ticks;
     for (uint32_t i = 0; i < stack->count; i++) {
         struct call call = stack->frames[i].call;
-        call.function |= is_inherited ? FRAME_BORROWED : 0;
-        frames_resume(recorder, &call, is_inherited ? now : least(stack->frames[i].start_ticks + shift, now),
+        call.function |= is_inherited ? CALL_BORROWED : 0;
+        shadow_resume(recorder, &call, is_inherited ? now : least(stack->frames[i].start_ticks + shift, now),
                       now);
     }
     /* It may have run while recording was stopped. */
     if (stack->stops != recorder->stops)
-        frames_give_up_above(recorder, recorder_floor(recorder), now);
+        shadow_give_up_above(recorder, recorder_floor(recorder), now);
     recorder->running = stack->bounds;
     if (recorder->home == stack)
         recorder->home = NULL;
     drop(stack);
 }
 
-const struct frame *parked_frames(const struct parked *stack, uint32_t *count)
+const struct shadow_frame *parked_frames(const struct parked *stack, uint32_t *count)
 {
     *count = stack->count;
     return stack->frames;
-}
-
-/* The child's fibers go on where they were, unless another thread was in the middle of the table. */
-void parked_after_fork(void)
-{
-    if (is_changing)
-        granules = (struct table){0};
-    is_changing = false;
 }

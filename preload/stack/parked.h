@@ -1,9 +1,10 @@
 /* The open calls of coroutines and fibers that are switched out. Any thread may resume them, so they are kept
- * for the whole process, by the address at which their stack stopped. These take the lock. */
+ * for the whole process, by the address at which their stack stopped. Only threads whose stacks lie side by
+ * side can meet here. */
 #ifndef CYGPROF_STACK_PARKED_H
 #define CYGPROF_STACK_PARKED_H
 
-#include "preload/recorder.h"
+#include "preload/recorder/recorder.h"
 
 /* On a stack whose bounds are unknown, an address this far beyond its open calls is on another stack. It is
  * more than uninstrumented code usually puts between two calls, and less than the smallest usual fiber. */
@@ -14,18 +15,15 @@ struct parked;
 /* Takes the running stack's calls off the thread. `sp` is where the stack stops, or 0 if that is unknown.
  * The thread's own stack goes to recorder->home. */
 void parked_leave(struct recorder *recorder, uintptr_t sp);
-/* The switched-out stack that `sp` is on, or NULL. It never finds a thread's own, nor one whose memory the
- * recorder's running stack has taken over. */
-struct parked *parked_find(const struct recorder *recorder, uintptr_t sp);
+/* Takes the switched-out stack that `sp` is on out of every search, for the caller to resume; or returns
+ * NULL. It never finds a thread's own, nor one whose memory the recorder's running stack has taken over. */
+struct parked *parked_claim(const struct recorder *recorder, uintptr_t sp);
+
 /* Forgets the stacks that were freed without finishing, where a new one now is. */
 void parked_forget_within(struct span bounds);
-/* Takes a stack that is about to be resumed out of every search. */
-void parked_claim(struct parked *stack);
 /* Puts the calls back on the recorder, which must have none of its own open, and frees `stack`. */
 void parked_resume(struct recorder *recorder, struct parked *stack);
 /* The parked stack's frames, outermost first. */
-const struct frame *parked_frames(const struct parked *stack, uint32_t *count);
-
-void parked_after_fork(void);
+const struct shadow_frame *parked_frames(const struct parked *stack, uint32_t *count);
 
 #endif

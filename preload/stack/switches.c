@@ -7,11 +7,11 @@ enum { LEAST_STACK_BYTES = 2 << 10 };
 
 /* Whether `sp` lies among the local variables of one of these open calls: a coroutine's stack can be an
  * array. */
-static bool is_inside_a_call(const struct frame *outermost, uint32_t count, uintptr_t sp, uintptr_t limit,
-                             bool is_hook)
+static bool is_inside_a_call(const struct shadow_frame *outermost, uint32_t count, uintptr_t sp,
+                             uintptr_t limit, bool is_hook)
 {
-    const struct frame *end = outermost + count;
-    const struct frame *frame = end;
+    const struct shadow_frame *end = outermost + count;
+    const struct shadow_frame *frame = end;
     while (frame > outermost && frame[-1].call.sp < sp)
         frame--;
     if (frame == end || sp - frame->call.sp < LEAST_STACK_BYTES)
@@ -27,7 +27,7 @@ static bool is_inside_a_call(const struct frame *outermost, uint32_t count, uint
 static bool is_on_home(const struct recorder *recorder, uintptr_t from_sp, uintptr_t sp)
 {
     uint32_t count = 0;
-    const struct frame *frames = recorder->home ? parked_frames(recorder->home, &count) : NULL;
+    const struct shadow_frame *frames = recorder->home ? parked_frames(recorder->home, &count) : NULL;
     return span_has(recorder->native, sp) &&
            !(frames && is_inside_a_call(frames, count, sp, recorder->native.high, !from_sp));
 }
@@ -43,7 +43,7 @@ static bool is_just_below(const struct recorder *recorder, uintptr_t sp)
 
 static bool is_on_running(const struct recorder *recorder, uintptr_t from_sp, uintptr_t sp)
 {
-    const struct frame *outermost = recorder_floor(recorder) + 1;
+    const struct shadow_frame *outermost = recorder_floor(recorder) + 1;
     uint32_t count = (uint32_t)(recorder->top + 1 - outermost);
     if (recorder->running.high)
         return span_has(recorder->running, sp) &&
@@ -62,8 +62,7 @@ static void leave_stack(struct recorder *recorder, uintptr_t from_sp)
 /* Leaves the running stack for `parked`, or if that is NULL, for whatever stack `sp` is on. */
 static void change_stack(struct recorder *recorder, uintptr_t from_sp, uintptr_t sp, struct parked *parked)
 {
-    if (parked)
-        parked_claim(parked);
+
     leave_stack(recorder, from_sp);
     if (parked)
         parked_resume(recorder, parked);
@@ -80,7 +79,7 @@ void switches_find(struct recorder *recorder, uintptr_t from_sp, uintptr_t sp, b
     bool is_hook_in_handler = recorder->outer && !from_sp;
     if (is_hook_in_handler || is_just_below(recorder, sp) || span_has(machine_signal_stack, sp))
         return;
-    struct parked *parked = parked_find(recorder, sp);
+    struct parked *parked = parked_claim(recorder, sp);
     if (parked || (!is_on_running(recorder, from_sp, sp) &&
                    (may_start || (recorder->home && is_on_home(recorder, from_sp, sp)))))
         change_stack(recorder, from_sp, sp, parked);
@@ -111,7 +110,7 @@ void switches_to_new(struct recorder *recorder, uintptr_t from_sp, struct span b
 
 void switches_to(struct recorder *recorder, uintptr_t from_sp, uintptr_t sp)
 {
-    change_stack(recorder, from_sp, sp, parked_find(recorder, sp));
+    change_stack(recorder, from_sp, sp, parked_claim(recorder, sp));
 }
 
 bool switches_has_left(const struct recorder *recorder, uintptr_t hook_sp, uintptr_t sp)

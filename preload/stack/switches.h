@@ -4,7 +4,7 @@
 #ifndef CYGPROF_STACK_SWITCHES_H
 #define CYGPROF_STACK_SWITCHES_H
 
-#include "preload/recorder.h"
+#include "preload/recorder/recorder.h"
 
 /* Makes the stack that `sp` is on the running one. If no known stack has it, it starts a new one only if
  * `may_start`. `from_sp` is where the running stack stops, or 0 if a hook has found the switch. */

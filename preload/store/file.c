@@ -3,158 +3,168 @@
 #include <sys/file.h>
 #include <sys/resource.h>
 
+#include "preload/base/critical.h"
+#include "preload/base/files.h"
+#include "preload/base/mapping.h"
 #include "preload/store/naming.h"
 
-enum { STRETCH_BYTES = 256 << 20, LEAST_MAPPING_BYTES = 1 << 20 };
+enum { STRETCH_BYTES = 256 << 20, LEAST_MAPPING_STEP_BYTES = 128 << 10 };
 
-static uint64_t limit_of(int resource)
-{
-    struct rlimit limit = {RLIM_INFINITY, RLIM_INFINITY};
-    SYS(getrlimit, resource, &limit);
-    return limit.rlim_cur;
-}
+struct creation {
+    struct file *file;
+    struct dump_header *header;
+    int result;
+};
 
-static int write_draft(struct file *file, const char *draft, struct dump_header *header, uint64_t max_bytes)
+/* A mapping holds the lock in place of a descriptor: one of its own, which children do not inherit. */
+static int lock_file(struct file *file, const char *draft)
 {
-    int fd = sys_open(draft, O_RDWR | O_CREAT | O_EXCL | O_NOFOLLOW);
+    struct stat found = {0};
+    int fd = files_open(draft, O_RDWR | O_NOFOLLOW);
     if (fd < 0)
         return fd;
-    /* Under `ulimit -v`, the address space is the program's. */
-    file->mapped_bytes = least(max_bytes, greatest(limit_of(RLIMIT_AS) / 32, LEAST_MAPPING_BYTES));
-    file->mapped_bytes &= ~(uint64_t)(ARCH_PAGE_BYTES - 1);
-    file->backed_bytes = file->length = DUMP_HEADER_BYTES;
+    bool is_same = !SYS(fstat, fd, &found) && sys_same_file(&found, &file->identity);
+    SYS(flock, fd, LOCK_EX | LOCK_NB);
+    file->lock_page = is_same ? (uintptr_t)mapping_create(ARCH_PAGE_BYTES, PROT_NONE, MAP_SHARED, fd, 0) : 0;
+    SYS(close, fd);
+    return file->lock_page ? (int)SYS(madvise, file->lock_page, ARCH_PAGE_BYTES, MADV_DONTFORK)
+           : is_same       ? -ENOMEM
+                           : -ESTALE;
+}
+
+static int fill_draft(struct file *file, int fd, const struct dump_header *header)
+{
     long result = SYS(write, fd, header, sizeof *header);
     if (result >= 0)
         result = result < (long)sizeof *header ? -ENOSPC : SYS(fstat, fd, &file->identity);
-    if (result >= 0)
-        result = SYS(mmap, header, sizeof *header, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_FIXED, fd, 0);
-    if (result >= 0)
-        result = SYS(mmap, NULL, file->mapped_bytes, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
-    /* After mlockall, a large mapping is over the limit on locked memory. */
-    if (result == -EAGAIN) {
-        file->mapped_bytes = least(file->mapped_bytes, LEAST_MAPPING_BYTES);
-        result = SYS(mmap, NULL, file->mapped_bytes, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
-    }
-    SYS(close, fd);
-    file->base = result < 0 ? NULL : (char *)result;
-    return result < 0 ? (int)result : 0;
-}
-
-/* Returns a descriptor, if `path` still names this file. */
-static int reopen(const struct file *file, const char *path)
-{
-    struct stat found = {0};
-    int fd = sys_open(path, O_RDWR | O_NOFOLLOW);
-    if (fd < 0)
-        return fd == -ENOENT || fd == -ELOOP ? -ESTALE : fd;
-    if (SYS(fstat, fd, &found) == 0 && sys_same_file(&found, &file->identity))
-        return fd;
-    SYS(close, fd);
-    return -ESTALE;
-}
-
-/* A mapping holds the lock in place of a descriptor: one of its own, which children do not inherit. */
-static int lock_file(const struct file *file, const char *draft)
-{
-    int fd = reopen(file, draft);
-    if (fd < 0)
-        return fd;
-    SYS(flock, fd, LOCK_EX | LOCK_NB);
-    long result = SYS(mmap, NULL, ARCH_PAGE_BYTES, PROT_NONE, MAP_SHARED, fd, 0);
-    SYS(close, fd);
-    return (int)(result < 0 ? result : SYS(madvise, result, ARCH_PAGE_BYTES, MADV_DONTFORK));
-}
-
-/* The file gets its name last, so that no reader or rival ever sees it empty or unlocked. */
-int file_create(struct file *file, struct dump_header *header, uint64_t max_bytes)
-{
-    static char draft_chars[PATH_MAX];
-    if (limit_of(RLIMIT_FSIZE) < DUMP_HEADER_BYTES)
-        return -EFBIG;
-    struct text path = {
-        .chars = file->path, .capacity = sizeof file->path, .length = text_length(file->path)};
-    struct text draft = text_in(draft_chars, sizeof draft_chars);
-    text_add_bytes(&draft, file->path, (size_t)(text_base_name(file->path) - file->path));
-    text_add(&draft, ".cygprof-");
-    text_add_number(&draft, arch_ticks() ^ (uint64_t)header->pid << 40, 16, 1);
-    if (draft.overflowed)
-        return -ENAMETOOLONG;
-
-    int result = write_draft(file, draft.chars, header, max_bytes);
-    if (!result)
-        result = lock_file(file, draft.chars);
-    if (!result)
-        result = naming_publish(draft.chars, &path, header);
-    if (!result)
-        return 0;
-    SYS(unlink, draft.chars);
-    if (file->base)
-        SYS(munmap, file->base, file->mapped_bytes);
-    file->base = NULL;
-    return result;
-}
-
-/* Lengthens the file without reserving disk, and without a descriptor. */
-static int lengthen(struct file *file, uint64_t bytes)
-{
-    struct stat found = {0};
-    long result = SYS(lstat, file->path, &found);
-    if (result == -ENOENT || (!result && !sys_same_file(&found, &file->identity)))
-        return -ESTALE;
-    if (!result)
-        result = SYS(truncate, file->path, bytes);
-    if (!result)
-        file->length = bytes;
-    return (int)result;
-}
-
-static int reserve_disk(struct file *file, uint64_t bytes)
-{
-    int fd = reopen(file, file->path);
-    if (fd < 0)
-        return fd;
-    long result = SYS(fallocate, fd, 0, file->backed_bytes, bytes - file->backed_bytes);
-    SYS(close, fd);
-    if (!result)
-        file->length = greatest(file->length, bytes);
-    return (int)result;
-}
-
-int file_grow(struct file *file, uint64_t bytes)
-{
-    if (bytes > file->length && bytes > limit_of(RLIMIT_FSIZE))
-        return -EFBIG;
-    if (bytes > file->mapped_bytes && file_resize_mapping(file, bytes))
-        return -ENOMEM;
-    int reserving = reserve_disk(file, bytes);
-    if (reserving == -ENOSPC || reserving == -EDQUOT)
-        return reserving;
-    int lengthening = bytes > file->length ? lengthen(file, bytes) : 0;
-    if (lengthening)
-        return lengthening;
-    /* Takes the page faults now, in the library's own time. It also gets disk for pages that have none yet,
-     * and reports what would have been a SIGBUS. Kernels before 5.14 do not know it. */
-    long touching =
-        SYS(madvise, file->base + file->backed_bytes, bytes - file->backed_bytes, MADV_POPULATE_WRITE);
-    if (touching && reserving)
-        return touching == -EFAULT ? -ENOSPC : reserving;
-    file->backed_bytes = bytes;
+    if (result < 0)
+        return (int)result;
+    file->mapped_bytes = file->length = file->file_bytes = file->backed_bytes = DUMP_HEADER_BYTES;
+    file->base = mapping_create_growable(MAP_SHARED, fd);
+    if (!file->base)
+        return -ENODEV;
+    /* Reading ahead would make one fault clear up to megabytes of the hole. */
+    SYS(madvise, file->base, DUMP_HEADER_BYTES, MADV_RANDOM);
     return 0;
 }
 
-void file_stretch(struct file *file)
+/* The file gets its name last, so that no reader or rival ever sees it empty or unlocked. */
+static void create(void *context)
 {
-    uint64_t bytes =
-        least(least(file->mapped_bytes, limit_of(RLIMIT_FSIZE)), file->backed_bytes + STRETCH_BYTES);
-    if (bytes > file->length)
-        lengthen(file, bytes);
+    static char draft_chars[PATH_MAX];
+    struct creation *job = context;
+    struct file *file = job->file;
+    struct text path = {
+        .chars = file->path, .capacity = sizeof file->path, .length = text_length(file->path)};
+    struct text draft = text_in(draft_chars, sizeof draft_chars);
+    int fd = job->result = naming_open_draft(&draft, file->path);
+    if (fd < 0)
+        return;
+    file->lock_page = 0;
+    int result = fill_draft(file, fd, job->header);
+    result = result ? result : lock_file(file, draft.chars);
+    result = result ? result : naming_publish(draft.chars, &path, job->header);
+    if (!result &&
+        !sys_map(job->header, DUMP_HEADER_BYTES, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_FIXED, fd, 0))
+        result = -ENOMEM;
+    SYS(close, fd);
+    job->result = result;
+    if (!result)
+        return;
+    SYS(unlink, draft.chars);
+    if (file->base)
+        mapping_destroy(file->base, file->mapped_bytes);
+    if (file->lock_page)
+        mapping_destroy((void *)file->lock_page, ARCH_PAGE_BYTES);
+    file->base = NULL;
 }
 
-int file_resize_mapping(struct file *file, uint64_t bytes)
+int file_create(struct file *file, struct dump_header *header)
 {
-    if (SYS(mremap, file->base, file->mapped_bytes, bytes, 0) < 0)
-        return -ENOMEM;
-    file->mapped_bytes = bytes;
+    struct creation job = {file, header, -EFBIG};
+    if (sys_limit(RLIMIT_FSIZE) >= DUMP_HEADER_BYTES)
+        files_do(create, &job);
+    return job.result;
+}
+
+static int find_at_path(const struct file *file, struct stat *found)
+{
+    long result = SYS(newfstatat, AT_FDCWD, file->path, found, AT_SYMLINK_NOFOLLOW);
+    return result == -ENOENT || (!result && !sys_same_file(found, &file->identity)) ? -ESTALE : (int)result;
+}
+
+/* The kernel knows the present name of every mapped file. */
+static void follow_rename(struct file *file)
+{
+    char chars[64];
+    struct text link = text_in(chars, sizeof chars);
+    text_add(&link, "/proc/self/map_files/");
+    text_add_number(&link, file->lock_page, 16, 1);
+    text_add(&link, "-");
+    text_add_number(&link, file->lock_page + ARCH_PAGE_BYTES, 16, 1);
+    long length = SYS(readlink, link.chars, file->path, sizeof file->path - 1);
+    if (length > 0)
+        file->path[length] = '\0';
+}
+
+static int set_file_bytes(struct file *file, uint64_t bytes)
+{
+    struct stat found = {0};
+    if (bytes <= file->file_bytes)
+        return 0;
+    if (bytes > sys_limit(RLIMIT_FSIZE))
+        return -EFBIG;
+    if (find_at_path(file, &found) == -ESTALE)
+        follow_rename(file);
+    int result = find_at_path(file, &found);
+    if (!result)
+        result = (uint64_t)found.st_size < file->file_bytes ? -EIO : (int)SYS(truncate, file->path, bytes);
+    if (!result)
+        file->file_bytes = bytes;
+    return result;
+}
+
+/* Changing a mapping makes the faults of other threads wait, so it is done seldom and in large steps. */
+static int map_up_to(struct file *file, uint64_t bytes)
+{
+    if (bytes <= file->mapped_bytes)
+        return 0;
+    size_t mapped = mapping_grow(file->base, file->mapped_bytes, bytes,
+                                 bytes + greatest(bytes / 2, LEAST_MAPPING_STEP_BYTES));
+    file->mapped_bytes = mapped ? mapped : file->mapped_bytes;
+    return mapped ? 0 : -ENOMEM;
+}
+
+int file_lengthen(struct file *file, uint64_t bytes)
+{
+    int result = set_file_bytes(file, bytes);
+    result = result ? result : map_up_to(file, bytes);
+    if (!result && bytes > file->length)
+        __atomic_store_n(&file->length, bytes, __ATOMIC_RELEASE);
+    return result;
+}
+
+void file_stretch(struct file *file, uint64_t max_bytes)
+{
+    set_file_bytes(file, least(least(max_bytes, sys_limit(RLIMIT_FSIZE)), file->length + STRETCH_BYTES));
+}
+
+int file_back(struct file *file, uint64_t bytes)
+{
+    uint64_t backed = __atomic_load_n(&file->backed_bytes, __ATOMIC_ACQUIRE);
+    bytes = round_up(bytes, ARCH_PAGE_BYTES);
+    if (bytes <= backed)
+        return 0;
+    pause_has_faults = true;
+    /* This also takes the page faults now, in the library's own time. */
+    long result = SYS(madvise, file->base + backed, bytes - backed, MADV_POPULATE_WRITE);
+    if (result == -EFAULT)
+        return -ENOSPC;
+    /* Kernels before 5.14 do not know it. A full disk then ends the recording, by way of sigbus.c. */
+    for (uint64_t at = backed; result && at < bytes; at += ARCH_PAGE_BYTES)
+        __atomic_fetch_add(file->base + at, 0, __ATOMIC_RELAXED);
+    while (backed < bytes && !REPLACE(&file->backed_bytes, &backed, bytes))
+        ;
     return 0;
 }
 

@@ -1,6 +1,5 @@
-/* The dump as a file: created, mapped and grown with no descriptor kept, since programs close and reuse
- * them all. Every page is backed by disk before it is touched, so a full disk is an error here and not a
- * SIGBUS later. Functions return 0 or minus the error number, and need the lock. */
+/* The dump as a file. It is created, mapped and lengthened with no descriptor kept, since programs close and
+ * reuse them all. Functions return 0 or minus the error number. */
 #ifndef CYGPROF_STORE_FILE_H
 #define CYGPROF_STORE_FILE_H
 
@@ -12,21 +11,29 @@
 struct file {
     char *base; /* the mapping, which never moves */
     uint64_t mapped_bytes;
-    uint64_t backed_bytes;
-    uint64_t length; /* more than backed_bytes after file_stretch */
+    uint64_t length;       /* what may be touched: it is both in the file and mapped */
+    uint64_t file_bytes;   /* more than that after file_stretch */
+    uint64_t backed_bytes; /* the disk has room for these */
+    uintptr_t lock_page;
     struct stat identity;
     char path[PATH_MAX];
 };
 
 /* Creates the file at file->path, or near it, with `header` as its first page, and maps that page over
- * `header` too. On failure `header` is private memory. */
-int file_create(struct file *file, struct dump_header *header, uint64_t max_bytes);
-int file_grow(struct file *file, uint64_t bytes);
-/* Lengthens the file with a hole, into which it can grow even when its path can no longer be opened. */
-void file_stretch(struct file *file);
+ * `header` too. On failure `header` is private memory, with what it held. */
+int file_create(struct file *file, struct dump_header *header);
 
-/* In place, so growing fails if something else has been mapped behind it. */
-int file_resize_mapping(struct file *file, uint64_t bytes);
+/* These two are for one thread at a time. The first adds a hole, which takes no disk. It fails with EIO if
+ * someone has shortened the file. */
+int file_lengthen(struct file *file, uint64_t bytes);
+
+/* Adds a long hole, into which the dump can grow when its path can no longer be reached. */
+void file_stretch(struct file *file, uint64_t max_bytes);
+
+/* Gets disk for all up to `bytes`, so that a full disk is an error here and not a fault later. Any threads
+ * may do this at once. */
+int file_back(struct file *file, uint64_t bytes);
+
 /* Puts a private copy in place of the mapping. */
 void file_make_private(const struct file *file);
 

@@ -5,8 +5,6 @@
 #include "format/dump.h"
 #include "preload/base/text.h"
 
-#define NAMING_DEFAULT_PATTERN "cygprof.%e.%p.dump"
-
 struct naming_facts {
     const char *folder; /* for a relative pattern */
     const char *program;
@@ -15,12 +13,24 @@ struct naming_facts {
     int rank;
 };
 
-bool naming_pattern_is_valid(const char *pattern);
 /* Adds the absolute path that `pattern` stands for. A folder gets the default name inside it. */
 void naming_expand(struct text *path, const char *pattern, const struct naming_facts *facts);
 
+/* Whether `path` leads to /dev/null, by which people say that they want no file. */
+bool naming_is_null_device(const char *path);
+
+/* The rest are for use within files_do. */
+
+/* Creates a file under a hidden name in the folder of `path`, and adds that name to `draft`. Returns its
+ * descriptor, or minus the error number. */
+int naming_open_draft(struct text *draft, const char *path);
+
+/* Whether the file holds a raw dump, or nothing at all, as one from mktemp does. No other is the library's to
+ * move or replace. */
+bool naming_is_dump(int fd);
+
 /* Moves the finished, locked file `draft` to `path`, or to `path` with a suffix, and leaves in `path` the
- * name that it took. Returns 0 or minus the error number. Needs the lock. */
+ * name that it took. Returns 0 or minus the error number. */
 int naming_publish(const char *draft, struct text *path, const struct dump_header *header);
 
 #endif

@@ -1,63 +1,155 @@
 #include "preload/store/store.h"
 
+#include <sys/resource.h>
+
 #include "preload/base/complain.h"
 #include "preload/base/lock.h"
-#include "preload/process/launch.h"
+#include "preload/base/mapping.h"
+#include "preload/base/memory.h"
+#include "preload/config/launch.h"
+#include "preload/config/settings.h"
 #include "preload/store/file.h"
 #include "preload/store/naming.h"
+#include "preload/store/sigbus.h"
 
-/* Extents and the file grow with what they hold, so that a small job leaves a small dump. */
+/* Extents and the file grow with what they hold, so that a small job leaves a small dump. An extent stays
+ * small, since its page faults are one pause. */
 enum {
     LINE_BYTES = 64,
     LEAST_EXTENT_BYTES = 2 << 10,
-    GREATEST_EXTENT_BYTES = 64 << 10,
+    GREATEST_EXTENT_BYTES = 16 << 10,
     LEAST_EXTENTS = 32, /* in a dump that is full, so that little of it is one writer's unused space */
-    GREATEST_SPARE_BYTES = 256 << 10,
+    SPARE_DIVISOR = 8,
+    GREATEST_SPARE_BYTES = 4 << 20,
+    SPARE_BYTES_PER_THREAD = 8 << 10,
+    SANDBOXED_BYTES = 64 << 20,
+    RETRY_NS = 100000000,
 };
 
 _Alignas(ARCH_PAGE_BYTES) struct dump_header store_header = {.control.epoch = DUMP_EPOCH_STEP};
 
-_Static_assert(offsetof(struct dump_header, control.epoch) == 64 && DUMP_EPOCH_PAUSED == 1, "for arch/");
+_Static_assert(offsetof(struct dump_header, control.epoch) == 64 && DUMP_EPOCH_PAUSED == 1, "for entry/");
 __asm__(".globl store_paused; .hidden store_paused; .set store_paused, store_header + 64");
 
-static struct file file;
-static struct store_space shared;
-static uint64_t max_size;
-static struct span parents_mapping;
+/* A spot that needs mending if the dump is lost. */
+struct spot {
+    struct spot *older;
+    uintptr_t where;
+};
 
-static void blank_header(void)
+static struct file file;
+static struct lock growth_lock; /* guards the file's length and path */
+static struct span parents_mapping;
+static struct {
+    bool is_open, has_complained;
+    uint64_t max_bytes;
+    uint64_t start_ticks; /* the header's */
+    uint64_t retry_ticks; /* when growth is to be tried again; 0 if it has never failed */
+    uint64_t shared;      /* the free part of the latest shared extent: its end, above its start */
+    uint32_t shared_bytes, thread_count;
+    struct spot *threads, *shared_pages;
+} store;
+
+static bool remember(struct spot **list, uintptr_t where)
 {
-    sys_map_zeros(&store_header, sizeof store_header);
-    store_header.control.epoch = DUMP_EPOCH_STEP;
+    struct spot *spot = memory_get(sizeof *spot);
+    if (!spot)
+        return false;
+    *spot = (struct spot){*list, where};
+    while (!REPLACE(list, &spot->older, spot))
+        ;
+    return true;
 }
 
-bool store_open(const char *pattern, const char *host, uint64_t max_bytes)
+/* Puts `copy` in place of `bytes` at `start`, in one step for all threads. */
+static bool swap_in(void *copy, void *start, size_t bytes)
+{
+    return copy && SYS(mremap, copy, bytes, bytes, MREMAP_MAYMOVE | MREMAP_FIXED, start) >= 0;
+}
+
+/* Other threads may be in the middle of a hook. They finish it on private zeros, in which the one pointer
+ * that a hook follows has been made safe, and then find recording paused. */
+static bool abandon(void)
+{
+    static int16_t no_count;
+    LOCK_SCOPE(&growth_lock);
+    if (!store.is_open)
+        return true;
+    struct dump_header *header = sys_map_zeros(NULL, sizeof *header);
+    char *body = sys_map(NULL, file.mapped_bytes, PROT_READ | PROT_WRITE,
+                         MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+    if (!header || !body)
+        return false;
+    store.is_open = false;
+    header->control.epoch = DUMP_EPOCH_STEP | DUMP_EPOCH_PAUSED;
+    for (const struct spot *thread = store.threads; thread; thread = thread->older)
+        ((struct dump_thread *)(body + thread->where))->pending = (dump_address)&no_count;
+    COMPLAIN(file.path,
+             " has been truncated or overwritten, or its disk has failed. Nothing more is recorded.");
+    return swap_in(header, &store_header, sizeof *header) && swap_in(body, file.base, file.mapped_bytes);
+}
+
+static bool take_fault(uintptr_t address)
+{
+    uintptr_t page = address & ~(uintptr_t)(ARCH_PAGE_BYTES - 1);
+    for (const struct spot *shared = store.shared_pages; shared; shared = shared->older)
+        if (shared->where == page)
+            return sys_map_zeros((void *)page, ARCH_PAGE_BYTES);
+    bool is_dump =
+        page == (uintptr_t)&store_header || (file.base && address - (uintptr_t)file.base < file.mapped_bytes);
+    return is_dump && abandon();
+}
+
+void store_touch_canary(void)
+{
+    __atomic_fetch_add(file.base + offsetof(struct dump_header, reserved), 0, __ATOMIC_RELAXED);
+}
+
+void store_check(void)
+{
+    if (store.is_open && store_header.start_ticks != store.start_ticks)
+        abandon();
+}
+
+enum store_outcome store_open(const char *host)
 {
     struct naming_facts facts = {launch.run_folder, launch.program, host, store_header.pid, launch.rank};
     struct text path = text_in(file.path, sizeof file.path);
-    naming_expand(&path, pattern, &facts);
+    naming_expand(&path, settings.output, &facts);
+    if (naming_is_null_device(file.path))
+        return STORE_REFUSED;
     __builtin_memcpy(store_header.magic, DUMP_MAGIC, sizeof store_header.magic);
     store_header.version = DUMP_VERSION;
     store_header.used_bytes = DUMP_HEADER_BYTES;
-    max_size = max_bytes & ~(uint64_t)(ARCH_PAGE_BYTES - 1);
-    int result = path.overflowed ? -ENAMETOOLONG : file_create(&file, &store_header, max_size);
-    store_header.mapped_at = (uintptr_t)file.base;
-    if (result) {
-        blank_header();
-        COMPLAIN("cannot create ", file.path, ": ", complain_cause(-result),
-                 ". Nothing is recorded; CYGPROF_OUTPUT names another place.");
+    store.max_bytes = settings.max_bytes & ~(uint64_t)(ARCH_PAGE_BYTES - 1);
+    store.start_ticks = store_header.start_ticks;
+    int result = path.overflowed ? -ENAMETOOLONG : file_create(&file, &store_header);
+    if (!result) {
+        store_header.mapped_at = (uintptr_t)file.base;
+        store.has_complained = false;
+        sigbus_start(take_fault);
+        __atomic_store_n(&store.is_open, true, __ATOMIC_RELEASE);
+        store_touch_canary();
+        return STORE_OPEN;
     }
-    return !result;
+    bool may_pass = result == -ENOSPC || result == -EDQUOT || result == -EMFILE || result == -ENFILE;
+    if (!store.has_complained)
+        COMPLAIN("cannot create ", file.path, ": ", complain_cause(-result),
+                 may_pass ? ". Nothing is recorded until it can be" : ". Nothing is recorded",
+                 "; CYGPROF_OUTPUT names another spot.");
+    store.has_complained = true;
+    store_header.full_errno = -result;
+    return may_pass ? STORE_TRY_LATER : STORE_REFUSED;
 }
 
 bool store_is_open(void)
 {
-    return file.base;
+    return __atomic_load_n(&store.is_open, __ATOMIC_ACQUIRE);
 }
 
 bool store_is_full(void)
 {
-    return !file.base || store_header.full_errno;
+    return !store_is_open() || (store.retry_ticks && clock_ticks() < store.retry_ticks);
 }
 
 char *store_base(void)
@@ -65,72 +157,116 @@ char *store_base(void)
     return file.base;
 }
 
-/* Backs the file up to `bytes` and a little more. */
-static bool make_room(uint64_t bytes)
+static void give_up(int error)
 {
-    if (bytes <= file.backed_bytes)
-        return true;
-    int error = DUMP_FULL_AT_MAX_SIZE;
-    if (bytes <= max_size) {
-        uint64_t ample = round_up(bytes + least(bytes / 8, GREATEST_SPARE_BYTES), ARCH_PAGE_BYTES);
-        if (!file_grow(&file, least(ample, max_size)))
-            return true;
-        error = -file_grow(&file, round_up(bytes, ARCH_PAGE_BYTES));
-        if (!error)
-            return true;
+    if (error == EIO) {
+        abandon();
+        return;
     }
+    store.retry_ticks =
+        error == DUMP_FULL_AT_MAX_SIZE ? UINT64_MAX : clock_ticks() + clock_ticks_in(RETRY_NS);
     store_header.full_errno = error;
-    COMPLAIN(file.path, " cannot grow: ",
-             error == DUMP_FULL_AT_MAX_SIZE ? "CYGPROF_MAX_SIZE is reached" : complain_cause(error),
-             ". Calls on new paths are dropped; the others are still recorded.");
-    return false;
+    if (!__atomic_exchange_n(&store.has_complained, true, __ATOMIC_RELAXED))
+        COMPLAIN(file.path, " cannot grow: ",
+                 error == DUMP_FULL_AT_MAX_SIZE ? "CYGPROF_MAX_SIZE is reached" : complain_cause(error),
+                 ". Calls on new paths are dropped meanwhile; the others are still recorded.");
 }
 
-static bool add_extent(struct store_space *space, size_t record_bytes)
+/* Makes the file `bytes` long. It is lengthened when half of its spare room is gone, by whichever thread
+ * finds nobody else at it. */
+static int lengthen(uint64_t bytes)
 {
-    lock_take();
-    if (store_is_full())
-        return false;
-    uint64_t start = store_header.used_bytes;
+    uint64_t spare = least(bytes / SPARE_DIVISOR + excess(store.thread_count, 1) * SPARE_BYTES_PER_THREAD,
+                           GREATEST_SPARE_BYTES);
+    uint64_t length = __atomic_load_n(&file.length, __ATOMIC_ACQUIRE);
+    if (least(bytes + spare / 2, store.max_bytes) <= length)
+        return 0;
+    if (bytes > length)
+        lock_take(&growth_lock);
+    else if (!lock_try(&growth_lock))
+        return 0;
+    int result = 0;
+    if (store.is_open && bytes + spare / 2 > file.length)
+        result = file_lengthen(&file, least(round_up(bytes + spare, ARCH_PAGE_BYTES), store.max_bytes));
+    if (result && result != -EIO)
+        result = file_lengthen(&file, round_up(bytes, ARCH_PAGE_BYTES));
+    lock_release(&growth_lock);
+    return store.is_open ? result : -EIO;
+}
+
+/* An extent is claimed by writing its header, which must be there before used_bytes covers it. Any thread may
+ * then take that second step for the claimant. `owner` is 0 for a shared extent, and its first record if that
+ * is to be the owner. */
+#define OWNED_BY_FIRST UINT32_MAX
+
+static struct store_space add_extent(dump_ref owner, uint32_t taken_bytes, size_t record_bytes)
+{
+    critical_begin();
     uint64_t needed = round_up(sizeof(struct dump_extent) + record_bytes, LINE_BYTES);
-    uint64_t most = least(GREATEST_EXTENT_BYTES, max_size / LEAST_EXTENTS);
-    uint64_t usual = greatest(least(space->taken_bytes / 4, most), LEAST_EXTENT_BYTES);
-    uint64_t bytes = greatest(needed, least(round_up(usual, LINE_BYTES), max_size - start));
-    if (!make_room(start + bytes))
-        return false;
-    struct dump_extent *extent = (struct dump_extent *)(file.base + start);
-    space->next = (dump_ref)(start + sizeof *extent);
-    space->end = (dump_ref)(start + bytes);
-    space->taken_bytes += (uint32_t)bytes;
-    if (space != &shared && !space->owner)
-        space->owner = space->next;
-    extent->bytes = (uint32_t)bytes;
-    extent->owner = space->owner;
-    IN_ORDER();
-    store_header.used_bytes = space->end;
-    return true;
+    uint64_t most = least(GREATEST_EXTENT_BYTES, store.max_bytes / LEAST_EXTENTS);
+    uint64_t usual = round_up(greatest(least(taken_bytes / 4, most), LEAST_EXTENT_BYTES), LINE_BYTES);
+    while (!store_is_full()) {
+        uint32_t start = __atomic_load_n(&store_header.used_bytes, __ATOMIC_ACQUIRE);
+        uint64_t end = start + greatest(needed, least(usual, store.max_bytes - start));
+        int error = end > store.max_bytes ? DUMP_FULL_AT_MAX_SIZE : -lengthen(end);
+        if (error || (error = -file_back(&file, end))) {
+            give_up(error);
+            break;
+        }
+        dump_ref first = start + (dump_ref)sizeof(struct dump_extent);
+        struct store_space space = {owner == OWNED_BY_FIRST ? first : owner, first, (dump_ref)end,
+                                    taken_bytes + (uint32_t)(end - start)};
+        uint64_t header = (uint64_t)space.owner << 32 | (end - start);
+        uint64_t found = 0;
+        bool is_claimed = REPLACE((uint64_t *)(file.base + start), &found, header);
+        REPLACE(&store_header.used_bytes, &start, start + (uint32_t)(is_claimed ? header : found));
+        if (is_claimed)
+            return space;
+    }
+    return (struct store_space){0};
 }
 
-static bool has_room(const struct store_space *space, size_t bytes)
+/* Where a record of `bytes` would start in the room from `next` to `end`, or 0. */
+static dump_ref fit(dump_ref next, dump_ref end, size_t bytes)
 {
-    return round_up(space->next, bytes % LINE_BYTES ? 1 : LINE_BYTES) + bytes <= space->end;
+    uint64_t start = round_up(next, bytes % LINE_BYTES ? 1 : LINE_BYTES);
+    return start + bytes <= end ? (dump_ref)start : 0;
 }
 
 dump_ref store_add(struct store_space *space, size_t bytes)
 {
+    ASSERT(space->owner);
     bytes = round_up(bytes, sizeof(uint64_t));
-    if (!has_room(space, bytes) && (store_is_full() || !add_extent(space, bytes)))
-        return 0;
+    if (!fit(space->next, space->end, bytes)) {
+        struct store_space more =
+            store_is_full() ? (struct store_space){0} : add_extent(space->owner, space->taken_bytes, bytes);
+        if (!more.end)
+            return 0;
+        *space = more;
+    }
     pause_begin();
-    dump_ref record = (dump_ref)round_up(space->next, bytes % LINE_BYTES ? 1 : LINE_BYTES);
+    dump_ref record = fit(space->next, space->end, bytes);
     space->next = record + (dump_ref)bytes;
     return record;
 }
 
 dump_ref store_add_shared(size_t bytes)
 {
-    lock_take();
-    return store_add(&shared, bytes);
+    critical_begin();
+    bytes = round_up(bytes, sizeof(uint64_t));
+    uint64_t room = __atomic_load_n(&store.shared, __ATOMIC_ACQUIRE);
+    for (dump_ref record; (record = fit((dump_ref)room, (dump_ref)(room >> 32), bytes));)
+        if (REPLACE(&store.shared, &room, room >> 32 << 32 | (record + bytes)))
+            return record;
+    struct store_space more = add_extent(0, store.shared_bytes, bytes);
+    if (!more.end)
+        return 0;
+    store.shared_bytes = more.taken_bytes;
+    /* Only a later extent replaces another, so that records made one after the other lie in that order. */
+    while (room >> 32 < more.end &&
+           !REPLACE(&store.shared, &room, (uint64_t)more.end << 32 | (more.next + bytes)))
+        ;
+    return more.next;
 }
 
 dump_ref store_add_text(const char *text, size_t bytes)
@@ -144,10 +280,41 @@ dump_ref store_add_text(const char *text, size_t bytes)
     return ref;
 }
 
-dump_ref store_add_thread(struct store_space *space)
+/* Links must lead to lower offsets. So this fails if another thread has got ahead with a later record. */
+static bool link_in(dump_ref *list, dump_ref ref, dump_ref *older)
 {
-    *space = (struct store_space){0};
-    return store_add(space, sizeof(struct dump_thread));
+    for (dump_ref head = __atomic_load_n(list, __ATOMIC_ACQUIRE); head < ref;) {
+        *older = head;
+        if (REPLACE(list, &head, ref))
+            return true;
+    }
+    return false;
+}
+
+dump_ref store_add_listed(dump_ref *list, size_t bytes, const void *start, size_t start_bytes,
+                          const dump_ref *older)
+{
+    for (dump_ref ref; (ref = store_add_shared(bytes));) {
+        __builtin_memcpy(file.base + ref, start, start_bytes);
+        if (link_in(list, ref, (dump_ref *)(file.base + ref + ((const char *)older - (const char *)start))))
+            return ref;
+    }
+    return 0;
+}
+
+dump_ref store_add_thread(struct store_space *space, const struct dump_thread *thread)
+{
+    while ((*space = add_extent(OWNED_BY_FIRST, 0, sizeof *thread)).end &&
+           remember(&store.threads, space->owner)) {
+        struct dump_thread *record = (struct dump_thread *)(file.base + store_add(space, sizeof *thread));
+        *record = *thread;
+        if (link_in(&store_header.threads, space->owner, &record->older)) {
+            __atomic_add_fetch(&store.thread_count, 1, __ATOMIC_RELAXED);
+            return space->owner;
+        }
+        ((struct dump_extent *)record - 1)->owner = 0;
+    }
+    return 0;
 }
 
 void store_doubt(enum dump_doubt doubt, uint64_t count)
@@ -167,21 +334,27 @@ void store_call_threads(void)
     __atomic_add_fetch(&store_header.control.epoch, DUMP_EPOCH_STEP, __ATOMIC_SEQ_CST);
 }
 
-void store_expect_lost_access(void)
+bool store_share_page(dump_ref ref, void *address)
 {
-    lock_take();
-    if (file.base)
-        file_stretch(&file);
+    const struct spot *known = store.shared_pages;
+    while (known && known->where != (uintptr_t)address)
+        known = known->older;
+    return (known || remember(&store.shared_pages, (uintptr_t)address)) &&
+           SYS(mremap, file.base + ref, 0, ARCH_PAGE_BYTES, MREMAP_MAYMOVE | MREMAP_FIXED, address) > 0;
 }
 
-void store_give_back_addresses(void)
+void store_expect_lost_access(bool mappings_too)
 {
-    lock_take();
-    if (file.base)
-        file_resize_mapping(&file, file.backed_bytes);
+    LOCK_SCOPE(&growth_lock);
+    if (!store.is_open)
+        return;
+    file_stretch(&file, store.max_bytes);
+    uint64_t bytes = file.length + least(SANDBOXED_BYTES, sys_limit(RLIMIT_AS) / 64);
+    if (mappings_too)
+        file_lengthen(&file, least(bytes, file.file_bytes) & ~(uint64_t)(ARCH_PAGE_BYTES - 1));
 }
 
-void store_forget(bool in_use)
+bool store_forget(bool in_use)
 {
     if (file.base) {
         if (in_use)
@@ -191,13 +364,17 @@ void store_forget(bool in_use)
         parents_mapping = (struct span){(uintptr_t)file.base, (uintptr_t)file.base + file.mapped_bytes};
     }
     file.base = NULL;
-    shared = (struct store_space){0};
-    blank_header();
+    __builtin_memset(&store, 0, sizeof store);
+    /* A sandbox may refuse this. The header is then still the parent's, and must not be written. */
+    if (!sys_map_zeros(&store_header, sizeof store_header))
+        return false;
+    store_header.control.epoch = DUMP_EPOCH_STEP;
+    return true;
 }
 
 void store_unmap_parents(void)
 {
     if (parents_mapping.high)
-        SYS(munmap, parents_mapping.low, parents_mapping.high - parents_mapping.low);
+        mapping_destroy((void *)parents_mapping.low, parents_mapping.high - parents_mapping.low);
     parents_mapping = (struct span){0};
 }

@@ -1,7 +1,7 @@
 /* Random call sequences through the hooks, against the model. */
 #include <setjmp.h>
 
-#include "preload/stats/tree.h"
+#include "preload/tree/tree.h"
 #include "tests/unit/preload/model.h"
 #include "tests/unit/preload/reading.h"
 #include "tests/unit/preload/recording.h"

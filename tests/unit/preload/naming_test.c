@@ -5,6 +5,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "preload/base/files.h"
+#include "preload/config/settings.h"
 #include "tests/unit/preload/suites.h"
 
 static const struct naming_facts FACTS = {
@@ -14,7 +16,7 @@ static const struct {
     const char *pattern;
     const char *path;
 } PATTERNS[] = {
-    {NAMING_DEFAULT_PATTERN, "/nowhere/job/cygprof.server.4321.dump"},
+    {SETTINGS_DEFAULT_OUTPUT, "/nowhere/job/cygprof.server.4321.dump"},
     {"/nowhere/%h/%e-%r.%p", "/nowhere/node7/server-12.4321"},
     {"out/plain.dump", "/nowhere/job/out/plain.dump"},
     {"%p%p", "/nowhere/job/43214321"},
@@ -35,14 +37,14 @@ static const char *expand(const char *pattern, const struct naming_facts *facts)
 
 START_TEST(patterns_expand)
 {
-    ck_assert(naming_pattern_is_valid(PATTERNS[_i].pattern));
+    ck_assert(settings_output_is_valid(PATTERNS[_i].pattern));
     ck_assert_str_eq(expand(PATTERNS[_i].pattern, &FACTS), PATTERNS[_i].path);
 }
 END_TEST
 
 START_TEST(unknown_fields_are_refused)
 {
-    ck_assert(!naming_pattern_is_valid(BAD_PATTERNS[_i]));
+    ck_assert(!settings_output_is_valid(BAD_PATTERNS[_i]));
 }
 END_TEST
 
@@ -73,16 +75,28 @@ START_TEST(a_long_name_stays_in_its_buffer)
 }
 END_TEST
 
+struct publication {
+    struct text *path;
+    const struct dump_header *header;
+};
+
+static void publish_draft(void *context)
+{
+    const struct publication *job = context;
+    ck_assert_int_eq(naming_publish("draft", job->path, job->header), 0);
+}
+
 /* Publishes a dump of that run as a.dump, and returns the name that it got. */
 static const char *publish(uint64_t run_id)
 {
     static char chars[PATH_MAX];
-    struct dump_header header = {.run_id = run_id, .pid = FACTS.pid};
+    struct dump_header header = {.magic = DUMP_MAGIC, .run_id = run_id, .pid = FACTS.pid};
     ck_assert(g_file_set_contents_full("draft", (char *)&header, sizeof header, G_FILE_SET_CONTENTS_NONE,
                                        0600, NULL));
     struct text path = text_in(chars, sizeof chars);
     text_add(&path, "a.dump");
-    ck_assert_int_eq(naming_publish("draft", &path, &header), 0);
+    struct publication job = {&path, &header};
+    files_do(publish_draft, &job);
     return chars;
 }
 
@@ -93,13 +107,14 @@ static uint64_t run_in(const char *path)
     return ((const struct dump_header *)bytes)->run_id;
 }
 
-START_TEST(the_previous_run_is_kept_one_deep)
+START_TEST(every_earlier_run_is_kept)
 {
-    for (uint64_t run_id = 1; run_id <= 3; run_id++)
+    for (uint64_t run_id = 1; run_id <= 4; run_id++)
         ck_assert_str_eq(publish(run_id), "a.dump");
-    ck_assert_uint_eq(run_in("a.dump"), 3);
-    ck_assert_uint_eq(run_in("a.dump.old"), 2);
-    ck_assert(!g_file_test("a.dump.old.old", G_FILE_TEST_EXISTS));
+    ck_assert_uint_eq(run_in("a.dump"), 4);
+    ck_assert_uint_eq(run_in("a.dump.old"), 3);
+    ck_assert_uint_eq(run_in("a.dump.old.2"), 2);
+    ck_assert_uint_eq(run_in("a.dump.old.1"), 1);
 }
 END_TEST
 
@@ -127,7 +142,7 @@ TCase *naming_tests(void)
     tcase_add_test(tests, outside_mpi_the_rank_is_zero);
     tcase_add_test(tests, a_folder_gets_the_default_name);
     tcase_add_test(tests, a_long_name_stays_in_its_buffer);
-    tcase_add_test(tests, the_previous_run_is_kept_one_deep);
+    tcase_add_test(tests, every_earlier_run_is_kept);
     tcase_add_test(tests, the_same_run_gets_suffixes);
     tcase_add_test(tests, a_live_dump_keeps_its_name);
     return tests;

@@ -5,7 +5,7 @@
 #include <unistd.h>
 
 #include "preload/base/clock.h"
-#include "preload/process/launch.h"
+#include "preload/config/launch.h"
 #include "tests/unit/preload/suites.h"
 
 #define DUMP_NAME "test.dump"

@@ -3,7 +3,7 @@
 #define CYGPROF_TESTS_PRELOAD_RECORDING_H
 
 #include "format/dump.h"
-#include "preload/hooks.h"
+#include "preload/entry/hooks.h"
 
 /* Functions are numbered from 1, and 0 stands for no caller. */
 enum { RECORDING_MOST_FUNCTIONS = 4096 };

@@ -13,7 +13,8 @@ static void expect_same(const struct table *table, void *const *model, unsigned 
         EXPECT(table_get(table, i << shift) == model[i], "key %u differs", (unsigned)i);
 }
 
-/* Few keys keep the table small, so that runs of entries often wrap around its end. */
+/* Few keys keep the table small, so that runs of entries often wrap around its end. It is checked after each
+ * step while it grows. */
 START_TEST(a_table_behaves_as_an_array)
 {
     static void *model[MOST_KEYS + 1];
@@ -24,12 +25,10 @@ START_TEST(a_table_behaves_as_an_array)
     struct table table = {0};
     for (unsigned step = 0; step < STEPS; step++) {
         uint64_t i = (uint64_t)g_rand_int_range(random, 1, (int)keys + 1);
-        model[i] = g_rand_boolean(random) ? &values[step] : NULL;
-        if (model[i])
-            EXPECT(table_set(&table, i << shift, model[i]), "no memory");
-        else
-            table_remove(&table, i << shift);
-        if (step % (keys / 16) == 0)
+        model[i] = &values[step];
+        EXPECT(table_set(&table, i << shift, model[i]), "no memory");
+
+        if (step < keys || step % keys == 0)
             expect_same(&table, model, keys, shift);
     }
     expect_same(&table, model, keys, shift);
@@ -39,7 +38,7 @@ END_TEST
 START_TEST(a_cleared_table_starts_afresh)
 {
     struct table table = {0};
-    table_remove(&table, 1);
+
     for (uint64_t key = 1; key <= 100; key++)
         ck_assert(table_set(&table, key, &table));
     table_clear(&table);

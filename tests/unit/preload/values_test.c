@@ -1,4 +1,4 @@
-#include "preload/process/values.h"
+#include "preload/config/values.h"
 
 #include "tests/unit/preload/suites.h"
 

@@ -1,9 +1,0 @@
-/* Work handed to other threads. A cygprof_parent is a made-up function that stands for the giver's path, and
- * CYGPROF_ADOPT opens it as it would a zone. The reader moves its callees to that path. */
-#ifndef CYGPROF_API_ADOPTION_H
-#define CYGPROF_API_ADOPTION_H
-
-/* For cygprof_current. */
-void *adoption_current(void);
-
-#endif

@@ -1,0 +1,25 @@
+/* The library's share of the address space, kept out of the way of the program's limits.
+ *
+ * Nothing is reserved ahead, as that would count against `ulimit -v`. A mapping that has to grow without
+ * moving starts far below the others instead, where the kernel puts nothing until it runs out of room above.
+ * And no mapping stays locked by mlockall, so none counts against `ulimit -l`. */
+#ifndef CYGPROF_BASE_MAPPING_H
+#define CYGPROF_BASE_MAPPING_H
+
+#include "preload/base/sys.h"
+
+/* These return NULL on failure. `fd` is -1 for zeros. */
+void *mapping_create(size_t bytes, int protection, int flags, int fd, uint64_t offset);
+
+/* One writable page, with room behind it for mapping_grow. */
+void *mapping_create_growable(int flags, int fd);
+
+/* Makes it `wanted_bytes` long in place, or failing that, `needed_bytes`. Returns its new size, or 0. */
+size_t mapping_grow(void *start, size_t bytes, size_t needed_bytes, size_t wanted_bytes);
+
+void mapping_destroy(void *start, size_t bytes);
+
+/* The program has just called mlockall. */
+void mapping_unlock_all(void);
+
+#endif

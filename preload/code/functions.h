@@ -1,0 +1,58 @@
+/* Gives each function one identity, whatever address it is loaded at, and one record in the dump. A forked
+ * child keeps the identities, as it keeps the patched code. No thread waits for another here. */
+#ifndef CYGPROF_CODE_FUNCTIONS_H
+#define CYGPROF_CODE_FUNCTIONS_H
+
+#include "format/dump.h"
+#include "preload/code/call.h"
+#include "preload/code/modules.h"
+
+struct function {
+    struct function *older;
+    struct module *module; /* or NULL */
+    uint64_t address;      /* as in the module's file */
+    uint32_t flags;        /* enum dump_function_flag */
+    uint64_t record;       /* see modules_ref_in */
+    uint32_t alias_bytes;  /* behind its name: the other symbols at its address, each ended by NUL */
+    uint32_t number;       /* from 1 */
+    enum dump_function_kind kind;
+    union {
+        struct { /* as in a dump_site */
+            const char *category;
+            const char *file;
+            uint32_t line;
+        };
+        struct { /* as in a dump_adoption */
+            struct function *giver;
+            struct function *above;
+        };
+    };
+
+    struct patch *patches; /* for patches.c */
+    uint64_t rule;         /* for rules.c */
+    uint32_t rule_serial;
+    /* For the budget: what it has been told of this window. */
+    struct function *next_busy;
+    uint64_t window_calls;
+    uint64_t window_ticks;
+    /* For the slow calls: what a call must pass to be kept, if it is not mostly blocked and if it is. */
+    uint64_t slow_bar_ticks[2];
+    uint64_t slow_round;
+
+    char name[]; /* the symbol, or a site's plain name; empty if unknown */
+};
+
+/* The newest function. */
+extern INTERNAL struct function *functions_all;
+
+/* The function that a hook is for, or a site of cygprof.h in its place; NULL if there is no memory. */
+struct function *functions_find(const struct call *call);
+/* A function whose address in a hook is its own. */
+struct function *functions_add_adoption(struct function *above, struct function *giver);
+/* Adds `text` to a hash. It begins no critical section. */
+uint64_t functions_hash(uint64_t hash, const char *text);
+/* Its record in this process's dump, written now if need be; 0 if there is no room. */
+dump_ref functions_record(struct function *function);
+/* Returns those that it had. */
+uint32_t functions_set_flags(struct function *function, uint32_t flags);
+#endif

@@ -1,0 +1,113 @@
+#include "preload/code/objects.h"
+
+#include <dlfcn.h>
+#include <sys/auxv.h>
+
+#include "preload/arch/x86_64_code.h"
+#include "preload/base/critical.h"
+#include "preload/base/text.h"
+
+/* .eh_frame_hdr, in the one encoding that linkers write. Offsets are from its start. */
+struct unwind_index {
+    uint32_t version_and_encodings;
+    int32_t frames;
+    uint32_t count;
+    struct {
+        int32_t function;
+        int32_t description;
+    } entries[];
+};
+
+struct unwind_description {
+    uint32_t bytes;
+    uint32_t common;
+    int32_t function; /* from this field */
+    uint32_t function_bytes;
+};
+
+enum { USUAL_VERSION_AND_ENCODINGS = 0x3b031b01 };
+
+struct object objects_find(uintptr_t address)
+{
+    struct dl_find_object found;
+    if (!critical_begin_for_libc() || _dl_find_object((void *)address, &found))
+        return (struct object){0};
+    const struct link_map *map = found.dlfo_link_map;
+    /* An executable's program headers may have been moved, and with gaps between its segments `found`
+     * describes just one. Of a library whose first page is not its ELF header, nothing more can be learnt. */
+    if (!map->l_name[0])
+        return (struct object){
+            map, {(const Elf64_Phdr *)getauxval(AT_PHDR), (uint32_t)getauxval(AT_PHNUM), map->l_addr}};
+    const Elf64_Ehdr *elf = found.dlfo_map_start;
+    if (!elf || !text_bytes_equal(elf, ELFMAG, SELFMAG) ||
+        elf->e_phoff >= (uintptr_t)found.dlfo_map_end - (uintptr_t)elf)
+        return (struct object){0};
+    return (struct object){map, image_segments_of(elf, map->l_addr)};
+}
+
+struct span objects_function_at(uintptr_t address)
+{
+    struct object object = objects_find(address);
+    const Elf64_Phdr *segment = image_segment(object.segments, PT_GNU_EH_FRAME, NULL);
+    if (!segment)
+        return (struct span){0};
+    uintptr_t base = object.segments.bias + segment->p_vaddr;
+
+    const struct unwind_index *index = (const struct unwind_index *)base;
+    if (index->version_and_encodings != USUAL_VERSION_AND_ENCODINGS || !index->count)
+        return (struct span){0};
+    uint32_t low = 0;
+    for (uint32_t high = index->count; high - low > 1;) {
+        uint32_t middle = low + (high - low) / 2;
+        *(base + index->entries[middle].function <= address ? &low : &high) = middle;
+    }
+    const struct unwind_description *description = (const void *)(base + index->entries[low].description);
+    uintptr_t start = (uintptr_t)&description->function + description->function;
+    struct span function = {start, start + description->function_bytes};
+    return start == base + index->entries[low].function && span_has(function, address) ? function
+                                                                                       : (struct span){0};
+}
+
+struct span objects_segment_at(const struct object *object, uintptr_t address, uint32_t having,
+                               uint32_t lacking)
+{
+    for (const Elf64_Phdr *segment = NULL; (segment = image_segment(object->segments, PT_LOAD, segment));) {
+        uintptr_t start = object->segments.bias + segment->p_vaddr;
+        struct span span = {start, start + segment->p_memsz};
+        if (span_has(span, address) && (segment->p_flags & (having | lacking)) == having)
+            return span;
+    }
+    return (struct span){0};
+}
+
+/* Segments are mapped in whole pages. */
+static bool has_bytes(const struct object *object, uintptr_t address, size_t bytes, uint32_t having)
+{
+    return address + bytes <= round_up(objects_segment_at(object, address, having, 0).high, ARCH_PAGE_BYTES);
+}
+
+bool objects_has_code(const struct object *object, uintptr_t address, size_t bytes)
+{
+    return has_bytes(object, address, bytes, PF_R | PF_X);
+}
+
+uintptr_t *objects_slot_behind(const struct object *object, uintptr_t code)
+{
+    if (!objects_has_code(object, code, ARCH_LONG_BRANCH_BYTES))
+        return NULL;
+    struct arch_branch branch = arch_branch_at((const uint8_t *)code);
+    uintptr_t *slot = NULL;
+    uintptr_t target = branch.target;
+    /* A linker may leave a call of a stub going through the GOT. */
+    if (branch.is_indirect) {
+        if (target % sizeof target || !has_bytes(object, target, sizeof target, PF_R))
+            return NULL;
+        slot = (uintptr_t *)target;
+        target = *slot;
+    }
+    uintptr_t further =
+        objects_has_code(object, target, ARCH_STUB_BYTES) ? arch_stub_slot((const uint8_t *)target) : 0;
+    return further && further % sizeof further == 0 && has_bytes(object, further, sizeof further, PF_R)
+               ? (uintptr_t *)further
+               : slot;
+}

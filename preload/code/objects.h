@@ -1,0 +1,37 @@
+/* The program and its libraries as the loader has mapped them: which one an address lies in, its segments,
+ * and its machine functions. Nothing is kept or locked here. Looking an address up begins a critical section.
+ */
+#ifndef CYGPROF_CODE_OBJECTS_H
+#define CYGPROF_CODE_OBJECTS_H
+
+#include "preload/base/sys.h"
+#include "preload/code/image.h"
+
+struct object {
+    const struct link_map *map; /* NULL if the address is in no object */
+    struct image_segments segments;
+};
+
+struct object objects_find(uintptr_t address);
+
+static inline bool objects_is_program(const struct object *object)
+{
+    return !object->map->l_name[0];
+}
+
+/* The machine function that `address` lies in, by the unwind tables, which even stripped objects have. Empty
+ * if that is unknown. */
+struct span objects_function_at(uintptr_t address);
+
+/* The segment that `address` lies in, if its PF_ flags include `having` and none of `lacking`. */
+struct span objects_segment_at(const struct object *object, uintptr_t address, uint32_t having,
+                               uint32_t lacking);
+
+/* Whether `bytes` from `address` are code that can be read. */
+bool objects_has_code(const struct object *object, uintptr_t address, size_t bytes);
+
+/* The slot that the call or jump at `code` goes through, be it directly, or by a PLT entry or a stub of
+ * link/hooks.s. NULL if it goes through none. */
+uintptr_t *objects_slot_behind(const struct object *object, uintptr_t code);
+
+#endif

@@ -1,0 +1,18 @@
+/* The table of features. Where several are told of one thing, it is in this order. */
+#include "preload/entry/calibration.h"
+#include "preload/features/budget/budget.h"
+#include "preload/features/counters/counters.h"
+#include "preload/features/events/events.h"
+#include "preload/features/frames/frames.h"
+#include "preload/features/samples/timer.h"
+#include "preload/features/threshold/threshold.h"
+#include "preload/features/trace/trace.h"
+#include "preload/features/zones/zones.h"
+#include "preload/outline/journal.h"
+#include "preload/outline/slow.h"
+
+const struct feature *const features[] = {
+    &calibration_feature, &budget_feature,    &trace_feature,   &journal_feature,
+    &slow_feature,        &threshold_feature, &samples_feature, &events_feature,
+    &zones_feature,       &counters_feature,  &frames_feature,  NULL,
+};

@@ -1,0 +1,22 @@
+/* The functions that include/cygprof.h calls. */
+
+#include "preload/features/adoption/adoption.h"
+#include "preload/features/commands/commands.h"
+#include "preload/features/counters/counters.h"
+#include "preload/features/frames/frames.h"
+#include "preload/features/frames/gpu.h"
+#include "preload/features/zones/zones.h"
+
+const struct cygprof_library_ library_table = {
+    .bytes = sizeof library_table,
+    .enter = (void (*)(const void *, void *))hooks_enter,
+    .leave = (void (*)(const void *, void *))hooks_exit,
+    .current = adoption_current,
+    .start = commands_start,
+    .stop = commands_stop,
+    .clear = commands_clear,
+    .snapshot = commands_snapshot,
+    .counter = counters_add,
+    .frame = frames_mark,
+    .gpu = &gpu_table,
+};

@@ -1,0 +1,93 @@
+#include "preload/entry/limits.h"
+
+#include <linux/seccomp.h>
+#include <sys/prctl.h>
+#include <unistd.h>
+
+#include "preload/base/mapping.h"
+#include "preload/base/sandbox.h"
+#include "preload/core/process.h"
+#include "preload/features/samples/timer.h"
+
+typedef long any_function(long, long, long, long, long, long);
+
+/* Of the call that is being made in this thread. */
+static _Thread_local struct {
+    any_function *real;
+    unsigned filter;
+    bool returns_int;
+} installing;
+
+void limits_before_losing_access(struct interposed_call *made)
+{
+    (void)made;
+    process_expect_lost_access(false);
+    critical_end();
+}
+
+static long install(long a, long b, long c, long d, long e, long f)
+{
+    long result = installing.real(a, b, c, d, e, f);
+    if (installing.returns_int ? (int)result < 0 : result < 0)
+        sandbox_withdraw(installing.filter);
+    return result;
+}
+
+/* The filter counts from before it is installed, as the kernel may apply it to other threads at once. NULL is
+ * the strict mode, which forbids the clock too. */
+static void before_filter(struct interposed_call *made, const struct sock_fprog *filter, bool returns_int)
+{
+    process_expect_lost_access(true);
+    timer_before_sandbox(filter);
+    if (!filter)
+        process_expect_lost_clock();
+    critical_end();
+    installing.real = (any_function *)made->real;
+    installing.returns_int = returns_int;
+    installing.filter = sandbox_add(filter);
+    made->real = (uintptr_t)install;
+}
+
+/* Libraries try what the kernel knows by calls that must fail, such as with no filter. */
+static bool is_filter(uintptr_t argument)
+{
+    return argument && ((const struct sock_fprog *)argument)->filter;
+}
+
+static void before_option(struct interposed_call *made, const uintptr_t *arguments, bool returns_int)
+{
+    int option = (int)arguments[0], value = (int)arguments[1];
+    if (option == PR_SET_SECCOMP && value == SECCOMP_MODE_STRICT) {
+        before_filter(made, NULL, returns_int);
+    } else if (option == PR_SET_SECCOMP && value == SECCOMP_MODE_FILTER && is_filter(arguments[2])) {
+        before_filter(made, (const struct sock_fprog *)arguments[2], returns_int);
+    } else if (option == PR_SET_TSC && value == PR_TSC_SIGSEGV) {
+        process_expect_lost_clock();
+        critical_end();
+    }
+}
+
+void limits_before_prctl(struct interposed_call *made)
+{
+    before_option(made, made->call->arguments, true);
+}
+
+void limits_before_syscall(struct interposed_call *made)
+{
+    const uintptr_t *arguments = made->call->arguments;
+    bool is_seccomp = arguments[0] == SYS_seccomp;
+    if (arguments[0] == SYS_prctl)
+        before_option(made, arguments + 1, false);
+    else if (is_seccomp && (int)arguments[1] == SECCOMP_SET_MODE_STRICT && !(int)arguments[2])
+        before_filter(made, NULL, false);
+    else if (is_seccomp && (int)arguments[1] == SECCOMP_SET_MODE_FILTER && is_filter(arguments[3]))
+        before_filter(made, (const struct sock_fprog *)arguments[3], false);
+}
+
+EXPORTED int mlockall(int flags)
+{
+    int result = INTERPOSE_REAL(mlockall)(flags);
+    if (!result)
+        mapping_unlock_all();
+    return result;
+}

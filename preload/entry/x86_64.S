@@ -1,0 +1,162 @@
+/* The ways in that C cannot write: hooks that keep every register, and trampolines for the interposed functions.
+ */
+#include <cet.h>
+
+#include "preload/arch/x86_64_asm.h"
+#include "preload/entry/interposed.h"
+
+    .text
+
+/* The library's C code uses no vector register, and saves them all before it calls libc. `store_paused` is the
+ * byte of the epoch that has DUMP_EPOCH_PAUSED. The registers are saved as in struct arch_hook_registers. */
+.macro begin_hook name
+    .p2align 5
+function \name
+    testb $1, store_paused(%rip)
+    jz 1f
+    ret
+1:  save %rbp
+    .cfi_rel_offset %rbp, 0
+    mov %rsp, %rbp
+    .cfi_def_cfa_register %rbp
+    .irp register, %rax, %rcx, %rdx, %rsi, %rdi, %r8, %r9, %r10, %r11
+    push \register
+    .endr
+    lea 16(%rbp), %rdi
+    and $-16, %rsp
+.endm
+
+.macro leave_hook
+    lea -72(%rbp), %rsp
+    .irp register, %r11, %r10, %r9, %r8, %rdi, %rsi, %rdx, %rcx, %rax, %rbp
+    pop \register
+    .endr
+    .cfi_def_cfa %rsp, 8
+    .cfi_restore %rbp
+    ret
+.endm
+
+begin_hook __cygprof_frame_enter
+    call hooks_frame_enter
+    leave_hook
+end __cygprof_frame_enter
+
+    .hidden hooks_frame_leave
+begin_hook hooks_frame_leave
+    mov 8(%rbp), %rax
+    cmpb $0xc3, (%rax)
+    jne 3f
+    call hooks_frame_exit
+2:  .cfi_remember_state
+    leave_hook
+    .cfi_restore_state
+3:  call hooks_frame_jump
+    test %rax, %rax
+    jz 2b
+
+/* %rax is the module's relay, which is to call the jump that this hook would return to. This frame becomes the
+ * relay's. Below it goes a copy of the %rdx bytes that may hold arguments, at the same place in a cache line. */
+    lea 24(%rbp), %rsi
+    lea 104 + 63(%rdx), %rcx
+    and $-64, %rcx
+    mov %rsi, %rdi
+    sub %rcx, %rdi
+    mov %rdi, %rsp
+    mov %rax, -80(%rbp)
+    jmp 5f
+4:  mov (%rsi, %rdx), %rax
+    mov %rax, (%rdi, %rdx)
+5:  sub $8, %rdx
+    jns 4b
+/* This hook never returns, so its entry comes off the processor's shadow stack, if that is on. */
+    xor %eax, %eax
+    rdsspq %rax
+    test %rax, %rax
+    jz 6f
+    mov $1, %eax
+    incsspq %rax
+6:  .set offset, 0
+    .irp register, %rax, %rcx, %rdx, %rsi, %rdi, %r8, %r9, %r10, %r11
+    .set offset, offset - 8
+    mov offset(%rbp), \register
+    .endr
+    jmp *-80(%rbp)
+end hooks_frame_leave
+
+/* Programs import the first name, which has no "exit" in it, as some builds refuse such imports. Those that the
+ * first release built import the second. */
+    .irp name, __cygprof_frame_leave, __cygprof_frame_exit
+    .globl \name
+    .type \name, @function
+    .set \name, hooks_frame_leave
+    .endr
+
+/* A relay ends by jumping here, in place of the return of the call that it was made for. */
+function __cygprof_frame_relayed
+    call hooks_frame_leave
+    ret
+end __cygprof_frame_relayed
+
+/* Tells interpose_before of call number %r11d, then jumps to the real function. It leaves no frame
+ * behind, so the real function may return twice, never, or to another thread. */
+    .hidden arch_forward
+function arch_forward
+    .irp register, %rax, %r9, %r8, %rcx, %rdx, %rsi, %rdi
+    save \register
+    .endr
+    mov %r11d, %edi
+    mov %rsp, %rsi
+    call interpose_before
+    mov %rax, %r11
+    .irp register, %rdi, %rsi, %rdx, %rcx, %r8, %r9, %rax
+    restore \register
+    .endr
+    jmp *%r11
+end arch_forward
+
+    .set number, 0
+.macro trampoline name
+function \name
+    mov $number, %r11d
+    jmp arch_forward
+end \name
+    .set number, number + 1
+.endm
+
+#define TRAMPOLINE(name, before) trampoline name;
+INTERPOSED(TRAMPOLINE)
+
+/* See link/versions.map. */
+    .symver pthread_cond_wait, pthread_cond_wait@GLIBC_2.3.2, remove
+    .symver pthread_cond_timedwait, pthread_cond_timedwait@GLIBC_2.3.2, remove
+
+/* The child overwrites the stack before the parent returns, so the return address waits in
+ * thread-local storage. */
+function vfork
+    save %rax
+    mov 8(%rsp), %rdi
+    call interpose_before_vfork
+/* The child would overwrite the processor's shadow stack too. Its calls then end at the parent's next hook. */
+    xor %ecx, %ecx
+    rdsspq %rcx
+    jrcxz 1f
+    .cfi_remember_state
+    restore %rcx
+    jmp *%rax
+    .cfi_restore_state
+1:    add $16, %rsp
+    .cfi_adjust_cfa_offset -16
+    .cfi_undefined %rip
+    call *%rax
+    save %rax
+    save %rax
+    mov %eax, %edi
+    lea 16(%rsp), %rsi
+    call interpose_after_vfork
+    mov %rax, 8(%rsp)
+    .cfi_offset %rip, -8
+    restore %rax
+    ret
+end vfork
+
+    .section .note.GNU-stack, "", @progbits

@@ -1,0 +1,107 @@
+/* Whatever is recorded beyond the tree's counts and times is a feature. The layers below know features only
+ * by this table, which entry/features.c fills, and no feature knows another.
+ *
+ * The hooks' usual path knows nothing of them. It has two limits, long_gap_ticks and due_ticks, and leaves
+ * when it meets either, or a call that is new or long. Any function here may be NULL. Those that are given a
+ * recorder run in its thread, behind its gate. */
+#ifndef CYGPROF_RECORDER_FEATURE_H
+#define CYGPROF_RECORDER_FEATURE_H
+
+#include "format/capture.h"
+#include "preload/recorder/recorder.h"
+
+/* Room that a feature has in every recorder, zeroed at first. */
+struct feature_state {
+    size_t bytes;
+    size_t offset; /* set by features_start */
+};
+
+struct feature {
+    struct feature_state *state;
+
+    /* The process has opened its dump; a forked child does so anew. */
+    void (*dump_opened)(void);
+    /* It has tried to, or has been given new settings. */
+    void (*settings_changed)(void);
+    /* This is a new child, which has none of the other threads. It may be told twice. */
+    void (*forked)(void);
+    void (*module_loaded)(struct module *module);
+
+    void (*thread_started)(struct recorder *recorder);
+    void (*thread_ended)(void);
+    /* The recorder is about to be freed. */
+    void (*released)(struct recorder *recorder);
+    /* Its figures are about to be zeroed. */
+    void (*cleared)(struct recorder *recorder);
+    /* It has noticed that recording was stopped for a while. */
+    void (*restarted)(struct recorder *recorder);
+
+    /* While features_want_every_hook: control has come into the library, and is about to go back to the
+     * program. */
+    void (*entered)(struct recorder *recorder);
+    void (*leaving)(struct recorder *recorder);
+    /* The same for a signal of the library's own, which takes no gate. */
+    void (*interrupted)(struct recorder *recorder);
+    void (*resumed)(struct recorder *recorder);
+    /* Before `leaving`: does a slice of what is due, in some tens of microseconds at most. Returns when more
+     * will be, on the thread's clock. */
+    uint64_t (*work)(struct recorder *recorder);
+    /* Every millisecond at first, and in the end every second. */
+    void (*periodic)(void);
+
+    /* Returns true if this enter hook is to be ignored. */
+    bool (*declines)(struct recorder *recorder, const struct call *call);
+    /* The top call has just opened off the usual path. Returns true if such calls must never take that path.
+     */
+    bool (*call_opened)(struct recorder *recorder);
+    /* A call's duration is in its node. `frame` is its own, or NULL if the call had been held. */
+    void (*call_ended)(struct recorder *recorder, const struct ended_call *call,
+                       const struct shadow_frame *frame);
+    /* `running` has had the thread's last `ticks` with no hook. */
+    void (*gap_ended)(struct recorder *recorder, const struct shadow_frame *running, uint64_t ticks,
+                      const struct dump_usage *usage);
+
+    /* These are asked only while the recorder is provisional. The first two return true if the feature has
+     * taken over adding that call or gap to the tree. The last must make it final, as a call is leaving the
+     * stack unfinished. */
+    bool (*holds_call)(struct recorder *recorder, const struct shadow_frame *frame);
+    bool (*holds_gap)(struct recorder *recorder, const struct dump_node *node,
+                      const struct dump_usage *usage);
+    void (*settle)(struct recorder *recorder);
+};
+
+/* It ends with NULL. */
+extern INTERNAL const struct feature *const features[];
+
+/* While a feature has this set, no hook takes the usual path. */
+extern INTERNAL bool features_want_every_hook;
+
+#define FEATURES_EACH(each, member)                                                                          \
+    for (const struct feature *const *next_ = features, *(each); ((each) = *next_); next_++)                 \
+        if ((each)->member)
+
+#define FEATURES_TELL(member, ...)                                                                           \
+    do {                                                                                                     \
+        FEATURES_EACH(feature_, member) feature_->member(__VA_ARGS__);                                       \
+    } while (0)
+
+/* Asks every feature, and is true if any says so. */
+#define FEATURES_ASK(member, ...)                                                                            \
+    ({                                                                                                       \
+        bool answer_ = false;                                                                                \
+        FEATURES_EACH(feature_, member) answer_ |= feature_->member(__VA_ARGS__);                            \
+        answer_;                                                                                             \
+    })
+
+/* Lays out the features' states. */
+void features_start(void);
+
+/* The size of a recorder with all of them. */
+size_t features_recorder_bytes(void);
+
+static inline void *feature_state_in(const struct recorder *recorder, const struct feature_state *state)
+{
+    return (char *)recorder->feature_states + state->offset;
+}
+
+#endif

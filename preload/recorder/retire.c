@@ -1,0 +1,169 @@
+#include "preload/recorder/retire.h"
+
+#include "preload/arch/x86_64_code.h"
+#include "preload/base/text.h"
+#include "preload/code/patches.h"
+#include "preload/code/rules.h"
+#include "preload/config/settings.h"
+#include "preload/recorder/shadow.h"
+
+enum {
+    /* A slice of the review has this many functions with no C++ name to read and no patch to undo. */
+    REVIEWED_PER_SLICE = 64,
+    COSTLY_REVIEW = 8,
+    /* Patching takes two system calls and often a page fault. A thread spends at most this part of its time
+     * on it, after a first burst. */
+    PATCHING_DIVISOR = 8,
+    PATCHING_BURST_NS = 25000,
+};
+
+uint32_t retire_generation;
+
+/* Guarded by modules_lock. */
+static struct {
+    struct function *next;
+    bool is_new_budget;
+} review;
+
+static void retire(struct function *function, uint32_t reason)
+{
+    uint32_t old = functions_set_flags(function, DUMP_FUNCTION_RETIRED | DUMP_FUNCTION_HAS_GAPS | reason);
+    __atomic_add_fetch(&store_header.retired_functions, !(old & DUMP_FUNCTION_RETIRED), __ATOMIC_RELAXED);
+    __atomic_add_fetch(&retire_generation, 1, __ATOMIC_RELEASE);
+}
+
+void retire_for_budget(struct function *function)
+{
+    retire(function, 0);
+}
+
+static void bring_back(struct function *function)
+{
+    patches_undo(function);
+    if (function->patches)
+        return;
+    __atomic_sub_fetch(&store_header.retired_functions, 1, __ATOMIC_RELAXED);
+    functions_set_flags(function, DUMP_FUNCTION_HAS_GAPS);
+    __atomic_add_fetch(&retire_generation, 1, __ATOMIC_RELEASE);
+    store_call_threads();
+}
+
+void retire_begin_review(bool is_new_budget)
+{
+    ASSERT(lock_is_held(&modules_lock));
+    review.is_new_budget = is_new_budget || (review.next && review.is_new_budget);
+    review.next = __atomic_load_n(&functions_all, __ATOMIC_ACQUIRE);
+}
+
+/* A library that is being unmapped must not be written to. */
+bool retire_review(void)
+{
+    if (!__atomic_load_n(&review.next, __ATOMIC_RELAXED))
+        return false;
+    if (!lock_try(&modules_lock))
+        return true;
+    for (unsigned cost = 0; review.next && cost < REVIEWED_PER_SLICE && !modules_closing;
+         review.next = review.next->older) {
+        struct function *function = review.next;
+        enum rule rule = rules_for(function);
+        bool is_back = rule != RULE_SKIP && function->flags & DUMP_FUNCTION_RETIRED &&
+                       (rule == RULE_KEEP || review.is_new_budget || function->flags & DUMP_FUNCTION_SKIPPED);
+        cost += is_back || text_after(function->name, "_Z") ? COSTLY_REVIEW : 1;
+        if (rule == RULE_SKIP)
+            retire(function, DUMP_FUNCTION_SKIPPED);
+        else if (is_back)
+            bring_back(function);
+    }
+    lock_release(&modules_lock);
+    return review.next;
+}
+
+void retire_drop_frames(struct recorder *recorder)
+{
+    while (retire_generation && recorder_has_calls(recorder)) {
+        const struct function *function = tree_function(&recorder->tree, &recorder->top->call);
+        if (!function || !(function->flags & DUMP_FUNCTION_RETIRED))
+            return;
+        shadow_give_up_above(recorder, shadow_below_chain(recorder), recorder->thread->last_ticks);
+    }
+}
+
+bool retire_covers(struct recorder *recorder, const struct call *call)
+{
+    struct function *function =
+        retire_generation || *settings.skip ? tree_function(&recorder->tree, call) : NULL;
+    if (function && *settings.skip && !(function->flags & DUMP_FUNCTION_SKIPPED) &&
+        rules_for(function) == RULE_SKIP)
+        retire(function, DUMP_FUNCTION_SKIPPED);
+    return function && function->flags & DUMP_FUNCTION_RETIRED;
+}
+
+/* If that cannot be done now, the hook will come again. */
+static void switch_off(struct recorder *recorder, const struct call *call, bool only_if_retired)
+{
+    struct function *function = tree_function(&recorder->tree, call);
+    uint64_t now = clock_ticks();
+    if (!function->kind && (now < recorder->patch_ticks || !lock_try(&modules_lock)))
+        return;
+    if ((function->flags & DUMP_FUNCTION_RETIRED || !only_if_retired) &&
+        (function->kind || !patches_switch_off(function, call)))
+        table_set(&recorder->ignored, retire_key(call), function);
+    if (function->kind)
+        return;
+    lock_release(&modules_lock);
+    uint64_t burst_ticks = clock_ticks_in(PATCHING_BURST_NS);
+    uint64_t cost_ticks = least(clock_ticks() - now, burst_ticks);
+    recorder->patch_ticks = greatest(recorder->patch_ticks, excess(now, PATCHING_DIVISOR * burst_ticks)) +
+                            PATCHING_DIVISOR * cost_ticks;
+}
+
+bool retire_meet(struct recorder *recorder, const struct call *call)
+{
+    bool is_retired = retire_covers(recorder, call);
+    retire_drop_frames(recorder);
+    if (!is_retired)
+        return false;
+    /* It was still timed when the top call jumped to it, which will now see no end. */
+    if (recorder_has_calls(recorder) && call_has_jumped_to(&recorder->top->call, call))
+        shadow_give_up_above(recorder, shadow_below_chain(recorder), recorder->thread->last_ticks);
+    if (!retire_ignores(recorder, call))
+        switch_off(recorder, call, true);
+    return true;
+}
+
+void retire_suspect(const struct call *call)
+{
+    if (retire_generation && !call_is_whole_frame(call)) {
+        LOCK_SCOPE(&modules_lock);
+        patches_distrust(call->site);
+    }
+}
+
+bool retire_has_gaps(struct recorder *recorder, const struct call *call)
+{
+    const struct function *function = retire_generation ? tree_function(&recorder->tree, call) : NULL;
+    return function && function->flags & DUMP_FUNCTION_HAS_GAPS;
+}
+
+bool retire_explains(struct recorder *recorder, const struct call *call)
+{
+    /* gcc's hook in the cold part of a function names only that part. */
+    if (call_is_whole_frame(call))
+        return retire_generation;
+    return retire_has_gaps(recorder, call) || shadow_is_zone(recorder, call);
+}
+
+bool retire_thunk(struct recorder *recorder, const struct call *call)
+{
+    struct function *function = call_is_whole_frame(call) ? tree_function(&recorder->tree, call) : NULL;
+    bool is_named = function && text_after(function->name, "_ZT");
+    /* In a stripped program, a thunk is known by its jump, and by having no enter hook. */
+    if (!is_named && (!function || *function->name || !arch_hook_jump_target((const uintptr_t *)call->sp) ||
+                      patches_enter_site(objects_function_at(call->site).low)))
+        return false;
+    if (is_named && settings.budget_ppm)
+        switch_off(recorder, call, false);
+    else
+        table_set(&recorder->ignored, retire_key(call), function);
+    return true;
+}

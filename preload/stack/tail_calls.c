@@ -1,0 +1,172 @@
+#include "preload/stack/tail_calls.h"
+
+#include "preload/arch/x86_64_code.h"
+#include "preload/base/text.h"
+#include "preload/code/linkage.h"
+#include "preload/code/own_code.h"
+#include "preload/code/patches.h"
+#include "preload/recorder/retire.h"
+#include "preload/recorder/shadow.h"
+
+enum {
+    /* Relays may add this many frames to a stack, each of about so many bytes. */
+    MOST_RELAYED_DEPTH = 256,
+    MOST_ARGUMENT_BYTES = 1024,
+    /* On a small stack, or one whose size is unknown, each takes no more than this part of what is free. */
+    FREE_DIVISOR = 32,
+    UNKNOWN_FREE_BYTES = 8 << 10,
+    /* No function of the C or C++ runtime takes more: it is 70 arguments of printf. */
+    RUNTIME_ARGUMENT_BYTES = 512,
+    MOST_FRAMES_SEARCHED = 16,
+    LEAST_FOLDED = 512,
+};
+
+/* The values of a recorder's `jumps`. */
+enum target { TARGET_UNKNOWN, TARGET_HOOKED, TARGET_UNHOOKED, TARGET_RUNTIME, TARGET_UNRELAYABLE };
+
+static uint64_t key_of(const struct call *hook, uintptr_t target)
+{
+    return retire_key(&(struct call){.function = target, .site = hook->site});
+}
+
+static uintptr_t relay_of(const struct call *hook)
+{
+    return arch_relative((const uint8_t *)hook->site - sizeof(int32_t)) + ARCH_RELAY_DISTANCE;
+}
+
+static bool has_relay(const struct call *hook)
+{
+    struct object object = objects_find(hook->site);
+    return objects_has_code(&object, relay_of(hook), ARCH_STUB_BYTES) &&
+           arch_is_relay((const uint8_t *)relay_of(hook));
+}
+
+static bool is_runtime(const struct link_map *map)
+{
+    static const char *const names[] = {"libc.so", "libm.so", "libstdc++.so", "libc++.so", "libc++abi.so"};
+    for (size_t i = 0; i < sizeof names / sizeof *names; i++)
+        if (text_after(text_base_name(map->l_name), names[i]))
+            return true;
+    return map->l_ld == _DYNAMIC;
+}
+
+/* These go by the address that they return to. */
+static bool looks_at_caller(uintptr_t target)
+{
+    static const char *const names[] = {"dlopen", "dlmopen", "dlsym", "dlvsym", "backtrace"};
+    for (size_t i = 0; i < sizeof names / sizeof *names; i++)
+        if (target == linkage_find_next(names[i]))
+            return true;
+    return false;
+}
+
+/* Goes through a PLT entry. Clears `*is_final` if the loader has yet to bind it. */
+static uintptr_t behind_plt(uintptr_t target, bool *is_final)
+{
+    struct object object = objects_find(target);
+    uintptr_t slot =
+        objects_has_code(&object, target, ARCH_STUB_BYTES) ? arch_stub_slot((const uint8_t *)target) : 0;
+    if (!slot || !objects_segment_at(&object, slot, PF_R, 0).high)
+        return target;
+    uintptr_t bound = *(const uintptr_t *)slot;
+    if (!objects_has_code(&object, bound, ARCH_STUB_BYTES) || patches_enter_site(bound))
+        return bound;
+    struct image image = image_of(object.map->l_addr, object.map->l_ld);
+    const char *name = image_slot_name(&image, (const uintptr_t *)slot);
+    *is_final = !name || image_find(&image, name) == bound;
+    uintptr_t likely = *is_final ? 0 : linkage_find_at_start(name);
+    return likely ? likely : bound;
+}
+
+static enum target classify(struct recorder *recorder, const struct call *hook, uintptr_t target,
+                            bool *is_final)
+{
+    target = behind_plt(target, is_final);
+    uintptr_t site = patches_enter_site(target);
+    if (site && !retire_covers(recorder, &(struct call){.function = site, .site = site}))
+        return TARGET_HOOKED;
+    struct object object = objects_find(target);
+    if (!object.map || !has_relay(hook) || (is_runtime(object.map) && looks_at_caller(target)))
+        return TARGET_UNRELAYABLE;
+    return is_runtime(object.map) ? TARGET_RUNTIME : TARGET_UNHOOKED;
+}
+
+/* A tail call's arguments on the stack are within those of the function that makes it, and so within the
+ * machine frames between that and the next call whose return address is known. Returns UINT64_MAX if there is
+ * none. */
+static uint64_t room_for_arguments(const struct recorder *recorder, uintptr_t sp)
+{
+    const struct shadow_frame *frame = recorder->top;
+    for (int i = 0; i < MOST_FRAMES_SEARCHED && --frame > recorder_floor(recorder); i++)
+        if (frame->call.sp > sp && call_is_whole_frame(&frame->call))
+            return frame->call.sp - sp - ARCH_WORD_BYTES;
+    return span_has(recorder->running, sp) ? (recorder->running.high - sp - 1) & -(uint64_t)ARCH_WORD_BYTES
+                                           : UINT64_MAX;
+}
+
+static bool follow_to(struct recorder *recorder, const struct call *hook, enum target target,
+                      struct relay *relay)
+{
+    *relay = (struct relay){0};
+    if (target == TARGET_HOOKED || hook->call_site == relay_of(hook) + ARCH_RELAY_RETURN) {
+        recorder->top->call.function |= CALL_JUMPED;
+        return true;
+    }
+    uint64_t bytes = room_for_arguments(recorder, hook->sp);
+    if (target == TARGET_UNRELAYABLE || bytes == UINT64_MAX || recorder_depth(recorder) > MOST_RELAYED_DEPTH)
+        return false;
+    /* An alternate signal stack may end anywhere. */
+    if (target == TARGET_RUNTIME && span_has(recorder->running, hook->sp))
+        bytes = least(bytes, RUNTIME_ARGUMENT_BYTES);
+    uint64_t free_bytes =
+        span_has(recorder->running, hook->sp) ? hook->sp - recorder->running.low : UNKNOWN_FREE_BYTES;
+    if (bytes > least(MOST_ARGUMENT_BYTES, free_bytes / FREE_DIVISOR))
+        return false;
+    *relay = (struct relay){relay_of(hook), bytes};
+    return true;
+}
+
+bool tail_calls_follow_quickly(struct recorder *recorder, const struct call *hook, uintptr_t target,
+                               struct relay *relay)
+{
+    enum target known = (enum target)(uintptr_t)table_get(&recorder->jumps, key_of(hook, target));
+    return known && follow_to(recorder, hook, known, relay);
+}
+
+struct relay tail_calls_follow(struct recorder *recorder, const struct call *hook, uintptr_t target)
+{
+    ASSERT(recorder_has_calls(recorder) && recorder->top->call.sp == hook->sp);
+    enum target known = (enum target)(uintptr_t)table_get(&recorder->jumps, key_of(hook, target));
+    if (!known) {
+        bool is_final = true;
+        known = classify(recorder, hook, target, &is_final);
+        if (is_final)
+            table_set(&recorder->jumps, key_of(hook, target), (void *)(uintptr_t)known);
+    }
+    struct relay relay;
+    if (!follow_to(recorder, hook, known, &relay)) {
+        struct shadow_frame *survivor = shadow_below_chain(recorder);
+        store_doubt(DUMP_DOUBT_TAIL_UNSEEN, (uint64_t)(recorder->top - survivor));
+        shadow_give_up_above(recorder, survivor, shadow_now(recorder));
+    }
+    return relay;
+}
+
+bool tail_calls_is_relay_end(const struct call *hook)
+{
+    return span_has(own_code(), hook->site);
+}
+
+void tail_calls_fold(struct recorder *recorder)
+{
+    if (recorder->top + 1 < recorder->last)
+        return;
+    struct shadow_frame *first = shadow_below_chain(recorder) + 1;
+    while (call_function(&first->call) != call_function(&recorder->top->call))
+        first++;
+    if (recorder->top - first < LEAST_FOLDED)
+        return;
+    pause_begin();
+    store_doubt(DUMP_DOUBT_TAIL_FOLDED, (uint64_t)(recorder->top - first));
+    shadow_give_up_above(recorder, first, shadow_now(recorder));
+}

@@ -1,0 +1,140 @@
+/* A thread's call tree: which node a call belongs to. docs/format.md gives the rules for recursion and the
+ * cap. */
+#ifndef CYGPROF_TREE_TREE_H
+#define CYGPROF_TREE_TREE_H
+
+#include "format/frames.h"
+#include "preload/base/memory.h"
+#include "preload/base/table.h"
+#include "preload/code/functions.h"
+#include "preload/store/store.h"
+#include "preload/tree/frame.h"
+
+enum {
+    /* A tree that is much larger than the CPU's caches slows every call that walks it. */
+    TREE_MOST_NODES = 20000,
+    /* Recursion has paths without end. It must not take the nodes that the rest of the program will need. */
+    TREE_MOST_RECURSIVE_NODES = 16000,
+    TREE_MOST_DEPTH = 1024,
+};
+
+/* The ways in which a call can lie inside others: in none, in one of its function, in one along its edge. */
+enum { TREE_NESTINGS = 3 };
+
+/* What a tree knows of a function. */
+struct callee {
+    struct function *function;
+    dump_ref ref;          /* 0 if the dump had no room for it */
+    uint64_t unseen_calls; /* in no node, and not yet handed to the budget */
+    uint32_t outermost;    /* the depth of its outermost frame, if the frame there is still one of its own */
+};
+
+struct edge {
+    struct callee *callee;
+    dump_ref caller;
+    uint32_t outermost; /* as in struct callee */
+    struct place *unsplit[TREE_NESTINGS];
+    struct dump_spread *spread;
+    uint64_t tenant_calls; /* these two are used while a tenant is settled */
+    uint64_t tenant_ticks;
+};
+
+/* A node as the journal last saw it. */
+struct seen {
+    uint64_t calls;
+    int64_t self_ticks;
+    uint64_t gap_ticks;   /* the part of its later self time that the journal has already */
+    uint64_t since_ticks; /* all later changes in it, and beneath it, came after this */
+    uint32_t open_walk;   /* the walk that has seen it, but not yet all beneath it; or 0 */
+    bool was_open;
+};
+
+/* What a tree knows of a node. */
+struct place {
+    struct dump_node *node;
+    struct place *sibling;
+    struct place *children;
+    struct place *parent; /* NULL at the top, and if unsplit */
+    struct seen seen;
+    struct edge *edge;
+    struct function *adoption; /* what cygprof_current gives for it, once asked */
+    bool is_used;              /* by the present tenant */
+    struct place *next_used;
+    uint64_t earlier_calls; /* of the tenants before */
+    uint64_t earlier_ticks;
+    uint64_t reviewed_calls; /* handed to the budget */
+    uint64_t reviewed_ticks;
+};
+
+struct tree {
+    struct store_space space;
+    struct dump_thread *thread;
+    char *base;
+    uint64_t identity; /* of the process whose dump this is */
+    uint32_t node_count;
+    uint32_t recursive_count;
+    struct table addresses; /* -> struct callee, until a module is unloaded */
+    struct table callees;   /* function -> struct callee */
+    struct table edges;     /* caller and function -> struct edge */
+    struct table children;  /* node and function -> struct place: a child, or the repeat that it folds into */
+    struct table places;    /* node -> struct place */
+
+    struct arena arena;
+    struct place *roots;
+
+    struct place *used;
+    dump_ref spare_histograms[SLOT_COUNT / SLOTS_PER_OCTAVE + 1]; /* by octaves; each links to the next */
+    bool has_unseen_calls;
+    uint16_t no_count;        /* what the thread's `pending` points to when nothing is */
+    struct dump_node floor;   /* takes the time outside any call */
+    struct dump_node dropped; /* takes the calls that there is no room for, and all beneath them */
+};
+
+/* The place for a call made from `top`, a frame of the stack that starts at `frames`; NULL if there is no
+ * room. */
+struct place *tree_descend(struct tree *tree, struct shadow_frame *frames, struct shadow_frame *top,
+                           const struct call *call);
+/* For a call along `edge` that is in the frame above `top`: the unsplit node that tree_descend would give, if
+ * that needs no change to the tree; else NULL. */
+struct dump_node *tree_unsplit_node(struct tree *tree, struct shadow_frame *frames, struct shadow_frame *top,
+                                    struct edge *edge);
+/* Counts a call that there was no room for. */
+void tree_drop(struct tree *tree, const struct call *call);
+/* Returns NULL if there is no memory. */
+struct function *tree_function(struct tree *tree, const struct call *call);
+/* Returns NULL if there is no room. */
+struct edge *tree_edge(struct tree *tree, dump_ref caller, dump_ref function);
+/* The node for a measure other than calls. It is on no path. `parent` may be NULL; so is the result, if there
+ * is no room. */
+struct dump_node *tree_measure(struct tree *tree, const struct dump_node *parent, dump_ref function,
+                               enum dump_measure measure);
+/* Space in the dump, or 0. There is never any for the tree of a process from which this one was forked. */
+dump_ref tree_add_record(struct tree *tree, size_t bytes);
+/* Frees the private memory. The nodes stay in the dump. */
+void tree_release(struct tree *tree);
+
+/* False for the tree of a process from which this one was forked. */
+static inline bool tree_is_own(const struct tree *tree)
+{
+    return tree->identity == identity_get();
+}
+
+/* 0 for the nodes that are not in the dump. */
+static inline dump_ref tree_ref(const struct tree *tree, const struct dump_node *node)
+{
+    return node == &tree->floor || node == &tree->dropped ? 0 : (dump_ref)((const char *)node - tree->base);
+}
+
+/* NULL for the nodes that are not in the dump. */
+static inline struct place *tree_place(const struct tree *tree, const struct dump_node *node)
+{
+    return table_get(&tree->places, tree_ref(tree, node));
+}
+
+/* A node's time on its thread, once none of its calls is open. */
+static inline uint64_t tree_node_ticks(const struct dump_node *node)
+{
+    return node->sum_ticks + (uint64_t)node->extra_ticks;
+}
+
+#endif
