@@ -69,3 +69,12 @@ struct number_text number_percent(double fraction)
     g_snprintf(result.text, sizeof result.text, "%.*f%%", percent >= 99.95 ? 0 : 1, percent);
     return result;
 }
+
+struct number_text number_tight_duration(double ns)
+{
+    struct number_text number = number_duration(ns);
+    char *space = strchr(number.text, ' ');
+    if (space)
+        memmove(space, space + 1, strlen(space));
+    return number;
+}

@@ -38,6 +38,8 @@ struct number_text {
 
 /* Three digits and a unit: "870 ns", "1.25 ms", "12.0 min". */
 struct number_text number_duration(double ns);
+/* The same for a table: "870ns". */
+struct number_text number_tight_duration(double ns);
 
 /* Exact below a million, "12,345"; then three digits, "25.1M". */
 struct number_text number_count(uint64_t count);

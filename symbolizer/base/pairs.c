@@ -1,17 +1,12 @@
 #include "symbolizer/base/pairs.h"
 
-struct pair {
-    uintptr_t first, second;
-};
-
 static uint64_t mix(uint64_t value)
 {
     value *= UINT64_C(0x9e3779b97f4a7c15);
     return value ^ (value >> 32);
 }
 
-/* One word of every key is an address in this process, so a dump cannot choose keys that collide. */
-static guint pair_hash(const void *key)
+guint pair_hash(const void *key)
 {
     const struct pair *pair = key;
     return (guint)mix(mix(mix(pair->first) + pair->second));
@@ -28,14 +23,22 @@ GHashTable *pairs_new(GDestroyNotify free_value)
     return g_hash_table_new_full(pair_hash, pair_equal, g_free, free_value);
 }
 
-void *pairs_get(GHashTable *pairs, uintptr_t first, uintptr_t second)
+void *pairs_get(GHashTable *pairs, struct pair key)
 {
-    return g_hash_table_lookup(pairs, &(struct pair){first, second});
+    return g_hash_table_lookup(pairs, &key);
 }
 
-void pairs_put(GHashTable *pairs, uintptr_t first, uintptr_t second, void *value)
+void pairs_put(GHashTable *pairs, struct pair key, void *value)
 {
-    g_hash_table_insert(pairs, g_memdup2(&(struct pair){first, second}, sizeof(struct pair)), value);
+    g_hash_table_insert(pairs, g_memdup2(&key, sizeof key), value);
+}
+
+void *pairs_value(GHashTable *pairs, struct pair key, size_t bytes)
+{
+    void *value = pairs_get(pairs, key);
+    if (!value)
+        pairs_put(pairs, key, value = g_malloc0(bytes));
+    return value;
 }
 
 /* An address in this process goes into this one too. */

@@ -100,3 +100,23 @@ const char *text_base_name(const char *path)
     const char *slash = strrchr(path, '/');
     return slash ? slash + 1 : path;
 }
+
+void text_repeat(GString *out, const char *text, int times)
+{
+    for (; times > 0; times--)
+        g_string_append(out, text);
+}
+
+void text_append_right(GString *out, const char *text, int width)
+{
+    text_repeat(out, " ", width - text_width(text));
+    g_string_append(out, text);
+}
+
+int text_count_lines(const GString *text)
+{
+    int lines = 0;
+    for (size_t i = 0; i < text->len; i++)
+        lines += text->str[i] == '\n';
+    return lines;
+}

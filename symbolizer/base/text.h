@@ -22,4 +22,9 @@ GStrv text_wrap(const char *text, int width);
 /* What follows the last slash, within `path`. */
 const char *text_base_name(const char *path);
 
+void text_repeat(GString *out, const char *text, int times);
+/* After as many spaces as make it `width` columns. */
+void text_append_right(GString *out, const char *text, int width);
+int text_count_lines(const GString *text);
+
 #endif

@@ -40,6 +40,20 @@ bool cli_parse(GOptionContext *context, GStrv *arguments, bool *done, GError **e
     return true;
 }
 
+GStrv cli_operands(struct usage usage, char **argv, GError **error)
+{
+    g_autoptr(GOptionContext) context = g_option_context_new(usage.operands);
+    g_option_context_set_summary(context, usage.summary);
+    g_option_context_set_description(context, usage.details);
+    if (usage.options)
+        g_option_context_add_main_entries(context, usage.options, NULL);
+    g_auto(GStrv) arguments = g_strdupv(argv);
+    bool done = false;
+    if (!cli_parse(context, &arguments, &done, error) || done)
+        return NULL;
+    return g_strdupv(arguments + 1 + (g_strcmp0(arguments[1], "--") == 0));
+}
+
 char *cli_find_companion(const char *name, GError **error)
 {
     g_autofree char *self = g_file_read_link("/proc/self/exe", error);

@@ -38,4 +38,19 @@ struct screen cli_screen(FILE *out);
 /* Prints the default report on the dumps at `paths`. */
 bool cli_print_summary(FILE *out, const GPtrArray *paths, int lines_taken, GError **error);
 
+/* What --help says of a command, and its options. Those may be NULL. */
+struct usage {
+    const char *operands, *summary, *details;
+    const GOptionEntry *options;
+};
+
+/* Parses a command's arguments, and returns its operands, which are the caller's. Returns NULL on an error,
+ * and also once it has printed the help or the version. */
+GStrv cli_operands(struct usage usage, char **argv, GError **error);
+
+static inline int cli_status(GError *const *error)
+{
+    return *error ? STATUS_UNUSABLE : STATUS_OK;
+}
+
 #endif

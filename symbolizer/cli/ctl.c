@@ -130,8 +130,7 @@ static bool act(struct target *target, char **words, GError **error)
 
 static bool act_on_all(const GPtrArray *paths, char **words, GError **error)
 {
-    g_autoptr(GArray) targets = g_array_new(FALSE, FALSE, sizeof(struct target));
-    g_array_set_clear_func(targets, target_clear);
+    g_autoptr(GArray) targets = ARRAY_NEW(target, target_clear);
     for (unsigned i = 0; i < paths->len; i++) {
         struct target target = {.header = control_open(paths->pdata[i], error)};
         if (!target.header)
@@ -141,8 +140,7 @@ static bool act_on_all(const GPtrArray *paths, char **words, GError **error)
             return false;
     }
     gint64 deadline_us = g_get_monotonic_time() + IDLE_AFTER_US;
-    for (unsigned i = 0; i < targets->len; i++) {
-        const struct target *target = &g_array_index(targets, struct target, i);
+    FOR_EACH_ROW (const struct target, target, targets) {
         bool is_done = !target->needs_hook || control_wait(target->header, target->epoch, deadline_us);
         (void)printf("pid %u %s.\n", target->header->pid,
                      is_done ? target->done
@@ -184,12 +182,9 @@ static bool control(const char *target, char **words, GError **error)
 
 int cli_ctl(char **argv, GError **error)
 {
-    g_autoptr(GOptionContext) context = g_option_context_new("DUMP start|stop|clear|set NAME=VALUE...");
-    g_option_context_set_summary(context, SUMMARY);
-    g_option_context_set_description(context, DETAILS);
-    g_auto(GStrv) arguments = g_strdupv(argv);
-    bool done = false;
-    if (!cli_parse(context, &arguments, &done, error) || done || !check_action(arguments + 1, error))
-        return done ? STATUS_OK : STATUS_UNUSABLE;
-    return control(arguments[1], arguments + 2, error) ? STATUS_OK : STATUS_UNUSABLE;
+    g_auto(GStrv) words = cli_operands(
+        (struct usage){"DUMP start|stop|clear|set NAME=VALUE...", SUMMARY, DETAILS, NULL}, argv, error);
+    if (words && check_action(words, error))
+        control(words[0], words + 1, error);
+    return cli_status(error);
 }

@@ -4,13 +4,13 @@
 #include <string.h>
 
 #include "format/percent.h"
-#include "symbolizer/analysis/collect.h"
-#include "symbolizer/analysis/findings.h"
+#include "symbolizer/aggregate/aggregator.h"
 #include "symbolizer/base/pairs.h"
 #include "symbolizer/base/text.h"
 #include "symbolizer/cli/cli.h"
+#include "symbolizer/diff/findings.h"
+#include "symbolizer/diff/output.h"
 #include "symbolizer/dump/find.h"
-#include "symbolizer/views/changes.h"
 
 static const char SUMMARY[] =
     "Shows which functions got slower, faster, new or gone, the cause ahead of its\n"
@@ -38,11 +38,11 @@ static GPtrArray *find_runs(char *side, GError **error)
     for (unsigned i = 0; i < paths->len; i++) {
         struct dump_header header;
         uint64_t id = image_peek(paths->pdata[i], &header, NULL, NULL) ? header.run_id : 0;
-        GPtrArray *run = id ? pairs_get(by_id, (uintptr_t)runs, id) : NULL;
+        GPtrArray *run = id ? PAIRS_GET(by_id, runs, id) : NULL;
         if (!run) {
             run = g_ptr_array_new_with_free_func(g_free);
             g_ptr_array_add(runs, run);
-            pairs_put(by_id, (uintptr_t)runs, id, run);
+            PAIRS_PUT(by_id, runs, id, run);
         }
         g_ptr_array_add(run, g_strdup(paths->pdata[i]));
     }
@@ -66,7 +66,7 @@ static bool add_side(struct comparison *comparison, const char *side, const GPtr
     g_autoptr(symbols_t) symbols = symbols_new(NULL);
     for (unsigned i = 0; i < runs->len; i++) {
         const GPtrArray *paths = runs->pdata[i];
-        g_autoptr(profile_t) profile = collect_files(paths, symbols, &(struct query){0}, error);
+        g_autoptr(profile_t) profile = aggregate_files(paths, symbols, &(struct query){0}, error);
         if (!profile)
             return false;
         if (profile->processes->len < paths->len)
@@ -96,11 +96,9 @@ static struct comparison *compare(char **sides, double fail_over, GError **error
         !add_side(comparison, sides[SIDE_NEW], new, error))
         return NULL;
     findings_make(comparison, fail_over);
-    for (unsigned i = 0; i < comparison->subjects->len; i++) {
-        const struct subject *subject = comparison->subjects->pdata[i];
+    FOR_EACH (const struct subject, subject, comparison->subjects)
         if (subject->namesakes[SIDE_OLD] && subject->namesakes[SIDE_NEW])
             return g_steal_pointer(&comparison);
-    }
     error_set(error, "%s and %s have no function in common. Are they of one program, and not stripped?",
               sides[SIDE_OLD], sides[SIDE_NEW]);
     return NULL;
@@ -130,15 +128,9 @@ int cli_diff(char **argv, GError **error)
          "PERCENT"},
         {"format", 0, 0, G_OPTION_ARG_FILENAME, &format, "text (default) or json", "FORMAT"},
         G_OPTION_ENTRY_NULL};
-    g_autoptr(GOptionContext) context = g_option_context_new("OLD NEW");
-    g_option_context_set_summary(context, SUMMARY);
-    g_option_context_set_description(context, DETAILS);
-    g_option_context_add_main_entries(context, entries, NULL);
-    g_auto(GStrv) arguments = g_strdupv(argv);
-    bool done = false;
-    if (!cli_parse(context, &arguments, &done, error) || done)
-        return done ? STATUS_OK : STATUS_UNUSABLE;
-    char **sides = arguments + 1 + (g_strcmp0(arguments[1], "--") == 0);
+    g_auto(GStrv) sides = cli_operands((struct usage){"OLD NEW", SUMMARY, DETAILS, entries}, argv, error);
+    if (!sides)
+        return cli_status(error);
     double fail_over = NAN;
     g_autoptr(comparison_t) comparison =
         check_options(sides, format, gate, &fail_over, error) ? compare(sides, fail_over, error) : NULL;
@@ -147,9 +139,9 @@ int cli_diff(char **argv, GError **error)
 
     struct screen screen = cli_screen(stdout);
     if (g_strcmp0(format, "json") == 0)
-        changes_write_json(stdout, comparison);
+        diff_write_json(stdout, comparison);
     else
-        changes_write_text(stdout, comparison, &screen);
+        diff_write_text(stdout, comparison, &screen);
     if (fflush(stdout) != 0 || ferror(stdout)) {
         error_set(error, "cannot write the comparison: %s.", g_strerror(errno));
         return STATUS_UNUSABLE;

@@ -1,4 +1,3 @@
-#include <json.h>
 #include <string.h>
 
 #include "symbolizer/base/text.h"
@@ -100,7 +99,7 @@ static void print_text(const struct listing *listing)
 
 static void put_text(json_object *object, const char *key, const char *text)
 {
-    json_object_object_add(object, key, *text ? json_object_new_string(text) : NULL);
+    json_put(object, key, *text ? json_object_new_string(text) : NULL);
 }
 
 static json_object *add_row(json_object *array)
@@ -113,14 +112,14 @@ static json_object *add_row(json_object *array)
 static json_object *add_array(json_object *object, const char *key)
 {
     json_object *array = json_object_new_array();
-    json_object_object_add(object, key, array);
+    json_put(object, key, array);
     return array;
 }
 
 static void print_json(const struct listing *listing)
 {
     json_object *all = json_object_new_object();
-    json_object_object_add(all, "schema", json_object_new_int(SCHEMA));
+    json_put(all, "schema", json_object_new_int(SCHEMA));
     json_object *warnings = add_array(all, "warnings"), *categories = add_array(all, "categories");
     json_object *sites = add_array(all, "sites");
     for (unsigned i = 0; i < listing->warnings->len; i++)
@@ -128,8 +127,7 @@ static void print_json(const struct listing *listing)
     for (GTreeNode *node = g_tree_node_first(listing->categories); node; node = g_tree_node_next(node)) {
         json_object *row = add_row(categories);
         put_text(row, "name", g_tree_node_key(node));
-        json_object_object_add(row, "on_by_default",
-                               json_object_new_boolean(is_on_by_default(g_tree_node_key(node))));
+        json_put_flag(row, "on_by_default", is_on_by_default(g_tree_node_key(node)));
     }
     for (unsigned i = 0; i < listing->sites->len; i++) {
         const struct site *site = site_at(listing, i);
@@ -138,7 +136,7 @@ static void print_json(const struct listing *listing)
         put_text(row, "name", site->name);
         put_text(row, "category", site->category);
         put_text(row, "file", site->file);
-        json_object_object_add(row, "line", json_object_new_uint64(site->line));
+        json_put_count(row, "line", site->line);
         put_text(row, "module", site->module);
     }
     (void)puts(json_object_to_json_string_ext(all, JSON_C_TO_STRING_NOSLASHESCAPE | JSON_C_TO_STRING_PRETTY));
@@ -177,15 +175,9 @@ int cli_list(char **argv, GError **error)
     g_autofree char *format = NULL;
     const GOptionEntry entries[] = {
         {"format", 0, 0, G_OPTION_ARG_STRING, &format, "text (default) or json", "FORMAT"}, {0}};
-    g_autoptr(GOptionContext) context = g_option_context_new("PROGRAM");
-    g_option_context_set_summary(context, SUMMARY);
-    g_option_context_set_description(context, DETAILS);
-    g_option_context_add_main_entries(context, entries, NULL);
-    g_auto(GStrv) arguments = g_strdupv(argv);
-    bool done = false;
-    if (!cli_parse(context, &arguments, &done, error) || done)
-        return done ? STATUS_OK : STATUS_UNUSABLE;
-    char **operands = arguments + 1 + (g_strcmp0(arguments[1], "--") == 0);
+    g_auto(GStrv) operands = cli_operands((struct usage){"PROGRAM", SUMMARY, DETAILS, entries}, argv, error);
+    if (!operands)
+        return cli_status(error);
     bool is_json = format && g_ascii_strcasecmp(format, "json") == 0;
     if (format && !is_json && g_ascii_strcasecmp(format, "text") != 0)
         error_set(error, "there is no format '%s' for a list. --format takes: text, json.", format);

@@ -5,13 +5,13 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "symbolizer/analysis/gather.h"
-#include "symbolizer/analysis/merged.h"
-#include "symbolizer/analysis/pool.h"
 #include "symbolizer/base/numbers.h"
 #include "symbolizer/cli/cli.h"
+#include "symbolizer/combine/merge.h"
+#include "symbolizer/combine/pool.h"
 #include "symbolizer/dump/find.h"
-#include "symbolizer/dump/packed.h"
+#include "symbolizer/dump/merged_file.h"
+#include "symbolizer/load/merged.h"
 
 static const char SUMMARY[] =
     "Writes one compact dump with names and source lines inside, which reads anywhere\n"
@@ -154,12 +154,12 @@ int cli_merge(char **argv, GError **error)
     g_autoptr(symbols_t) symbols = symbols_new(options.symbols);
     g_autoptr(profile_t) profile = profile_new();
     g_autoptr(GPtrArray) sample_notes = g_ptr_array_new_with_free_func(g_free);
-    struct catalog catalog = {profile, symbols, &(struct query){.wants_samples = true}, sample_notes};
-    g_autoptr(GArray) recordings = gather_files(&catalog, paths, error);
+    struct catalog catalog = {profile, symbols, true, sample_notes};
+    g_autoptr(GArray) recordings = merge_files(&catalog, paths, error);
     if (!recordings)
         return STATUS_UNUSABLE;
     g_autoptr(GBytes) body = merged_pack(&catalog, recordings);
-    g_autoptr(GBytes) file = packed_wrap(body, error);
+    g_autoptr(GBytes) file = merged_file_wrap(body, error);
     if (!file || !write_output(options.output, file, error))
         return STATUS_UNUSABLE;
     note_repeats(&catalog, recordings);

@@ -2,10 +2,10 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "symbolizer/analysis/collect.h"
+#include "symbolizer/aggregate/aggregator.h"
 #include "symbolizer/cli/cli.h"
 #include "symbolizer/dump/find.h"
-#include "symbolizer/dump/packed.h"
+#include "symbolizer/dump/merged_file.h"
 
 static const char SUMMARY[] =
     "Reads dumps, finished or live, and merges them. A folder means its *.dump files,\n"
@@ -45,8 +45,7 @@ static const char DETAILS[] =
 typedef struct {
     char *view, *format, *output, *sort, *limit, *since;
     GStrv function, parent, thread, process, under, hide, symbols;
-    GStrv arguments;
-    bool done;
+    GStrv operands;
 } options_t;
 
 static void options_clear(options_t *options)
@@ -54,7 +53,7 @@ static void options_clear(options_t *options)
     char *texts[] = {options->view, options->format, options->output,
                      options->sort, options->limit,  options->since};
     GStrv lists[] = {options->function, options->parent, options->thread,  options->process,
-                     options->under,    options->hide,   options->symbols, options->arguments};
+                     options->under,    options->hide,   options->symbols, options->operands};
     for (size_t i = 0; i < G_N_ELEMENTS(texts); i++)
         g_free(texts[i]);
     for (size_t i = 0; i < G_N_ELEMENTS(lists); i++)
@@ -81,12 +80,9 @@ static bool parse_options(options_t *options, char **argv, GError **error)
         {"since", 0, 0, one, &options->since, "Only what happened after this; see cygprof merge", "SNAPSHOT"},
         {"symbols", 0, 0, many, &options->symbols, "Also look here for binaries and debug files", "DIR"},
         G_OPTION_ENTRY_NULL};
-    g_autoptr(GOptionContext) context = g_option_context_new("[DUMP or FOLDER]...");
-    g_option_context_set_summary(context, SUMMARY);
-    g_option_context_set_description(context, DETAILS);
-    g_option_context_add_main_entries(context, entries, NULL);
-    options->arguments = g_strdupv(argv);
-    return cli_parse(context, &options->arguments, &options->done, error);
+    options->operands =
+        cli_operands((struct usage){"[DUMP or FOLDER]...", SUMMARY, DETAILS, entries}, argv, error);
+    return options->operands;
 }
 
 static bool is_file(const char *output)
@@ -135,7 +131,7 @@ static bool write_report(const char *path, const struct format *format, struct r
 {
     bool to_file = is_file(path);
     struct dump_header header;
-    if (to_file && (image_peek(path, &header, NULL, NULL) || packed_is_at(path)))
+    if (to_file && (image_peek(path, &header, NULL, NULL) || merged_file_is_at(path)))
         return error_set(error, "%s is a dump, and -o would overwrite it. Give -o another name.", path);
     FILE *out = to_file ? fopen(path, "we") : stdout;
     if (!out)
@@ -154,13 +150,13 @@ static bool write_report(const char *path, const struct format *format, struct r
 int cli_report(char **argv, GError **error)
 {
     g_auto(options_t) options = {0};
-    if (!parse_options(&options, argv, error) || options.done)
-        return options.done ? STATUS_OK : STATUS_UNUSABLE;
+    if (!parse_options(&options, argv, error))
+        return cli_status(error);
     struct report report = {0};
     const struct format *format = format_find(options.format, error);
     if (!format || !check_options(&options, format, &report, error))
         return STATUS_UNUSABLE;
-    g_autoptr(GPtrArray) paths = find_dumps(options.arguments + 1, error);
+    g_autoptr(GPtrArray) paths = find_dumps(options.operands, error);
     if (!paths)
         return STATUS_UNUSABLE;
 
@@ -176,7 +172,7 @@ int cli_report(char **argv, GError **error)
                           .wants_samples = report.view->needs_samples || format->needs_samples,
                           .wants_traces = format->needs_traces};
     g_autoptr(symbols_t) symbols = symbols_new(options.symbols);
-    g_autoptr(profile_t) profile = collect_files(paths, symbols, &query, error);
+    g_autoptr(profile_t) profile = aggregate_files(paths, symbols, &query, error);
     report.profile = profile;
     report.query = &query;
     bool written = profile && write_report(options.output, format, &report, error);
@@ -188,7 +184,7 @@ bool cli_print_summary(FILE *out, const GPtrArray *paths, int lines_taken, GErro
 {
     struct query query = {0};
     g_autoptr(symbols_t) symbols = symbols_new(NULL);
-    g_autoptr(profile_t) profile = collect_files(paths, symbols, &query, error);
+    g_autoptr(profile_t) profile = aggregate_files(paths, symbols, &query, error);
     if (!profile)
         return false;
     struct report report = {profile,       &query,         &VIEW_EDGES, VIEW_EDGES.default_sort,

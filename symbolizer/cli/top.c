@@ -6,7 +6,7 @@
 #include <unistd.h>
 
 #include "symbolizer/cli/cli.h"
-#include "symbolizer/views/browser.h"
+#include "symbolizer/top/browser.h"
 
 enum {
     ESCAPE_DELAY_MS = 50,
@@ -141,14 +141,10 @@ static bool show(struct watch *watch, GError **error)
 
 int cli_top(char **argv, GError **error)
 {
-    g_autoptr(GOptionContext) context = g_option_context_new("[DUMP, PID or FOLDER]");
-    g_option_context_set_summary(context, SUMMARY);
-    g_option_context_set_description(context, DETAILS);
-    g_auto(GStrv) arguments = g_strdupv(argv);
-    bool done = false;
-    if (!cli_parse(context, &arguments, &done, error) || done)
-        return done ? STATUS_OK : STATUS_UNUSABLE;
-    char **targets = arguments + 1 + (g_strcmp0(arguments[1], "--") == 0);
+    g_auto(GStrv) targets =
+        cli_operands((struct usage){"[DUMP, PID or FOLDER]", SUMMARY, DETAILS, NULL}, argv, error);
+    if (!targets)
+        return cli_status(error);
     if (g_strv_length(targets) > 1) {
         error_set(error, "give one dump or pid. For several processes, name the folder of their dumps.");
         return STATUS_UNUSABLE;

@@ -1,5 +1,6 @@
 #include "symbolizer/dump/chunks.h"
 
+#include "symbolizer/base/arrays.h"
 #include "symbolizer/base/numbers.h"
 
 static int by_ref(const void *a, const void *b)
@@ -9,7 +10,7 @@ static int by_ref(const void *a, const void *b)
 
 GArray *chunks_find(file_fd fd, const struct dump_header *header, bool *whole)
 {
-    GArray *chunks = g_array_new(FALSE, FALSE, sizeof(struct chunk));
+    GArray *chunks = ARRAY_NEW(chunk, NULL);
     struct stat status;
     uint64_t end = fstat(fd, &status) == 0 ? MIN((uint64_t)status.st_size, DUMP_MAX_BYTES) : 0;
     dump_ref ref = header->traces;

@@ -7,7 +7,7 @@
 #include "symbolizer/base/files.h"
 #include "symbolizer/dump/control.h"
 #include "symbolizer/dump/image.h"
-#include "symbolizer/dump/packed.h"
+#include "symbolizer/dump/merged_file.h"
 
 static GPtrArray *dumps_in(const char *folder, GError **error)
 {
@@ -91,7 +91,7 @@ GPtrArray *find_newest_run(const char *folder, GError **error)
         struct stat status = {0};
         (void)lstat(path, &status);
         uint64_t written_ns = (uint64_t)status.st_mtim.tv_sec * 1000000000 + (uint64_t)status.st_mtim.tv_nsec;
-        if (!packed_is_at(path) && !is_snapshot(path)) {
+        if (!merged_file_is_at(path) && !is_snapshot(path)) {
             if (image_peek(path, &header, NULL, NULL) ? header.run_id == run_id
                                                       : (uint64_t)status.st_mtime >= start_ns / 1000000000)
                 g_ptr_array_add(paths, g_strdup(path));
@@ -136,8 +136,6 @@ GPtrArray *find_run(const char *pattern, uint64_t run_id)
 
 GPtrArray *find_dumps(char *const *operands, GError **error)
 {
-    if (*operands && strcmp(*operands, "--") == 0)
-        operands++;
     return *operands ? find_named(operands, error) : find_newest_run(".", error);
 }
 

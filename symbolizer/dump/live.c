@@ -5,6 +5,7 @@
 #include <sys/mman.h>
 #include <time.h>
 
+#include "symbolizer/base/arrays.h"
 #include "symbolizer/dump/chunks.h"
 
 enum { FREE_TRIES = 3, HOLDS = 5, TRIES_PER_HOLD = 4, HOLD_SETTLE_US = 100 };
@@ -52,7 +53,7 @@ static GArray *spans_of(struct copy *copy, dump_ref owner)
 {
     GArray *spans = g_hash_table_lookup(copy->spans, GUINT_TO_POINTER(owner));
     if (!spans) {
-        spans = g_array_new(FALSE, FALSE, sizeof(struct span));
+        spans = ARRAY_NEW(span, NULL);
         g_hash_table_insert(copy->spans, GUINT_TO_POINTER(owner), spans);
     }
     return spans;
@@ -171,7 +172,7 @@ static bool copy_all(struct copy *copy)
     copy->clock = header.clock;
 
     dump_ref newest = header.threads;
-    g_autoptr(GArray) threads = g_array_new(FALSE, FALSE, sizeof(struct copied_thread));
+    g_autoptr(GArray) threads = ARRAY_NEW(copied_thread, NULL);
     for (dump_ref ref = newest; ref;) {
         struct copied_thread thread = {.ref = ref};
         if (!copy_thread(copy, &thread))
@@ -189,10 +190,8 @@ static bool copy_all(struct copy *copy)
     header.used_bytes = (uint32_t)image->size;
     memcpy(image->bytes, &header, sizeof header);
     /* Each record goes back as it was before its extents were copied, wherever it lies. */
-    for (unsigned i = 0; i < threads->len; i++) {
-        const struct copied_thread *thread = &g_array_index(threads, struct copied_thread, i);
+    FOR_EACH_ROW (const struct copied_thread, thread, threads)
         memcpy(image->bytes + thread->ref, &thread->record, sizeof thread->record);
-    }
     image->now_ticks = live_clock_ticks(copy->clock);
     return true;
 }

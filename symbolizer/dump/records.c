@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "format/capture.h"
+#include "symbolizer/base/arrays.h"
 #include "symbolizer/base/numbers.h"
 #include "symbolizer/base/scratch.h"
 #include "symbolizer/dump/counters.h"
@@ -88,7 +89,7 @@ static bool parse_histogram(struct parser *parser, dump_ref ref, struct record_t
     return true;
 }
 
-static bool parse_buckets(struct parser *parser, struct record_node *record, struct record_thread *thread)
+static bool parse_details(struct parser *parser, struct record_node *record, struct record_thread *thread)
 {
     const struct dump_node *node = record->raw;
     if (node->histogram && !parse_histogram(parser, node->histogram, thread))
@@ -107,27 +108,12 @@ static bool parse_buckets(struct parser *parser, struct record_node *record, str
                 return parser_damaged(parser, "histogram", ref, "is off the scale");
             for (unsigned slot = 0; slot < SLOTS_PER_OCTAVE; slot++)
                 add_bucket(thread->buckets, block->first_slot + slot, block->counts[slot]);
-        } else if (annex->kind == DUMP_ANNEX_UNTIMED) {
-            const struct dump_untimed *untimed = parser_take(parser, "annex", ref, sizeof *untimed);
-            if (!untimed)
+        } else if (annex->kind < RECORD_ANNEX_KINDS) {
+            /* These are large, so they count against the limit on records that overlap. */
+            if (annex->kind == DUMP_ANNEX_FRAMES &&
+                !parser_take(parser, "annex", ref, sizeof(struct dump_frames)))
                 return false;
-            record->untimed_calls = untimed->calls;
-        } else if (annex->kind == DUMP_ANNEX_OFF_CPU) {
-            record->off_cpu = parser_take(parser, "annex", ref, sizeof *record->off_cpu);
-            if (!record->off_cpu)
-                return false;
-        } else if (annex->kind == DUMP_ANNEX_EVENTS) {
-            record->events = parser_take(parser, "annex", ref, sizeof *record->events);
-            if (!record->events)
-                return false;
-        } else if (annex->kind == DUMP_ANNEX_FRAMES) {
-            record->frames = parser_take(parser, "annex", ref, sizeof *record->frames);
-            if (!record->frames)
-                return false;
-        } else if (annex->kind == DUMP_ANNEX_GPU_COUNTS) {
-            record->gpu_counts = parser_take(parser, "annex", ref, sizeof *record->gpu_counts);
-            if (!record->gpu_counts)
-                return false;
+            record->annexes[annex->kind] = ref;
         }
         ref = annex->older;
     }
@@ -164,7 +150,7 @@ static bool parse_nodes(struct parser *parser, struct record_thread *thread)
             return parser_damaged(parser, "node", g_array_index(refs, dump_ref, i),
                                   "has no such function or parent");
         node.first_bucket = thread->buckets->len;
-        if (!parse_buckets(parser, &node, thread))
+        if (!parse_details(parser, &node, thread))
             return false;
         node.bucket_count = thread->buckets->len - node.first_bucket;
         g_array_append_val(thread->nodes, node);
@@ -240,9 +226,9 @@ static bool parse_threads(struct parser *parser)
         struct record_thread *thread = g_new0(struct record_thread, 1);
         thread->raw = taken(parser, refs, i);
         thread->is_cleared = thread->raw->clears != parser->records->header->control.clears;
-        thread->nodes = g_array_new(FALSE, FALSE, sizeof(struct record_node));
-        thread->buckets = g_array_new(FALSE, FALSE, sizeof(struct record_bucket));
-        thread->spreads = g_array_new(FALSE, FALSE, sizeof(struct record_spread));
+        thread->nodes = ARRAY_NEW(record_node, NULL);
+        thread->buckets = ARRAY_NEW(record_bucket, NULL);
+        thread->spreads = ARRAY_NEW(record_spread, NULL);
         g_ptr_array_add(parser->records->threads, thread);
         if (!parse_nodes(parser, thread) || !parse_spreads(parser, thread) ||
             (thread->raw->owner && !link_handler(parser, refs, i)))
@@ -313,7 +299,7 @@ struct records *records_parse(const struct image *image, GError **error)
         .ns_per_tick = (double)header->ns_per_tick_q32 * 0x1p-32,
         .modules = g_hash_table_new_full(NULL, NULL, NULL, g_free),
         .node_threads = g_hash_table_new(NULL, NULL),
-        .functions = g_array_new(FALSE, FALSE, sizeof(struct record_function)),
+        .functions = ARRAY_NEW(record_function, NULL),
         .threads = g_ptr_array_new_with_free_func(thread_free),
     };
     struct parser parser = parser_begin(records, error);

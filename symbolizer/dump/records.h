@@ -10,7 +10,7 @@
 #include "format/perf.h"
 #include "symbolizer/dump/image.h"
 
-enum { RECORD_NONE = -1 };
+enum { RECORD_NONE = -1, RECORD_ANNEX_KINDS = 12 };
 
 struct record_text {
     const char *text; /* followed by a NUL; "" if absent */
@@ -43,12 +43,8 @@ struct record_node {
     int parent; /* a node of the same thread that is not unsplit, or RECORD_NONE */
     int caller; /* a function, or RECORD_NONE */
     unsigned first_bucket, bucket_count;
-    uint64_t untimed_calls;
-    const struct dump_off_cpu *off_cpu;     /* or NULL */
-    const struct dump_event_counts *events; /* or NULL */
-    const struct record_site *sites;        /* the first, or NULL */
-    const struct dump_frames *frames;       /* these two: or NULL */
-    const struct dump_gpu_counts *gpu_counts;
+    const struct record_site *sites;      /* the first, or NULL */
+    dump_ref annexes[RECORD_ANNEX_KINDS]; /* by kind; see records_annex() */
 };
 
 struct record_spread {
@@ -102,5 +98,22 @@ const struct record_module *records_take_module(struct parser *parser, dump_ref 
 /* Returns NULL if there is no such node. `thread` may be NULL. */
 const struct record_node *records_node_at(const struct records *records, dump_ref ref,
                                           const struct record_thread **thread);
+
+/* A node's annex of one kind; NULL if it has none, or if there is no room for so many bytes there. */
+static inline const void *records_annex(const struct records *records, const struct record_node *node,
+                                        enum dump_annex_kind kind, size_t bytes)
+{
+    dump_ref ref = node->annexes[kind];
+    return ref && bytes <= records->image->size - ref ? records->image->bytes + ref : NULL;
+}
+
+#define RECORDS_ANNEX(records, node, kind, type)                                                             \
+    ((const struct type *)records_annex(records, node, DUMP_ANNEX_##kind, sizeof(struct type)))
+
+/* The value of a dump's 128-bit sum of squares. */
+static inline double dump_squares(const uint64_t words[2])
+{
+    return (double)words[1] * 0x1p64 + (double)words[0];
+}
 
 #endif

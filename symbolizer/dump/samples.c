@@ -1,5 +1,7 @@
 #include "symbolizer/dump/samples.h"
 
+#include "symbolizer/base/arrays.h"
+
 /* Far more than the library keeps. Each costs an unwinding. */
 enum { MOST_STACKS = 8192 };
 
@@ -43,16 +45,14 @@ static bool parse_stack(struct parser *parser, dump_ref ref, GArray *site_refs)
 /* Once the arrays have stopped moving. A long call's stack counts only where no other does. */
 static void link_records(struct records *records)
 {
-    for (unsigned i = 0; i < records->sites->len; i++) {
-        struct record_site *site = &g_array_index(records->sites, struct record_site, i);
+    FOR_EACH_ROW (struct record_site, site, records->sites) {
         site->next = site->node->sites;
         ((struct record_node *)site->node)->sites = site;
     }
     double kept[DUMP_SAMPLE_POOLS + 1] = {0};
     for (unsigned i = 0; i < records->stacks->len; i++)
         kept[g_array_index(records->stacks, struct record_stack, i).raw->pool]++;
-    for (unsigned i = 0; i < records->stacks->len; i++) {
-        struct record_stack *stack = &g_array_index(records->stacks, struct record_stack, i);
+    FOR_EACH_ROW (struct record_stack, stack, records->stacks) {
         uint32_t pool = stack->raw->pool;
         stack->periods = pool == DUMP_SAMPLE_LONG_POOL
                              ? LEAST_WEIGHT
@@ -80,8 +80,8 @@ bool samples_parse(struct parser *parser)
     records->sampling = parser_take(parser, "sample", *first, sizeof *records->sampling);
     if (!records->sampling)
         return false;
-    records->sites = g_array_new(FALSE, FALSE, sizeof(struct record_site));
-    records->stacks = g_array_new(FALSE, FALSE, sizeof(struct record_stack));
+    records->sites = ARRAY_NEW(record_site, NULL);
+    records->stacks = ARRAY_NEW(record_stack, NULL);
     if (records->sampling->clears != records->header->control.clears)
         return true;
     g_autoptr(GArray) site_refs = g_array_new(FALSE, FALSE, sizeof(dump_ref));

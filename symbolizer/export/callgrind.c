@@ -87,9 +87,8 @@ static void write_head(FILE *out, const struct profile *profile)
         (void)fprintf(out, "desc: Warning: %s\n", (char *)profile->warnings->pdata[i]);
     /* What the percentages are of: with rows left out, an arc may be more than all the self time here. */
     uint64_t self_ns = 0;
-    for (unsigned i = 0; i < profile->edges->len; i++)
-        self_ns =
-            number_add(self_ns, number_round(((struct edge *)profile->edges->pdata[i])->figures.self_ns));
+    FOR_EACH (const struct edge, edge, profile->edges)
+        self_ns = number_add(self_ns, number_round(edge->figures.self_ns));
     (void)fprintf(out, "positions: line\nevent: ns : Wall time (ns)\nevents: ns\nsummary: %" PRIu64 "\n",
                   self_ns);
 }

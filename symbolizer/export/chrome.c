@@ -1,13 +1,13 @@
 /* A timeline for Perfetto and other readers of Chrome's trace format. Each part writes tracks of its own. */
 #include <math.h>
 
-#include "symbolizer/analysis/slow.h"
-#include "symbolizer/analysis/timeline.h"
 #include "symbolizer/base/numbers.h"
 #include "symbolizer/base/pairs.h"
 #include "symbolizer/base/scratch.h"
+#include "symbolizer/explain/incidents.h"
 #include "symbolizer/export/chrome_counters.h"
 #include "symbolizer/export/flame.h"
+#include "symbolizer/export/timeline.h"
 #include "symbolizer/export/tracks.h"
 
 /* About 500 MB, which is where browsers begin to give up. */
@@ -16,7 +16,7 @@ enum { MANY_CALLS = 5000000, VERDICT_NAME_COLUMNS = 80 };
 static json_object *with(json_object *args, const char *key, json_object *value)
 {
     args = args ? args : json_object_new_object();
-    json_object_object_add(args, key, value);
+    json_put(args, key, value);
     return args;
 }
 
@@ -32,7 +32,7 @@ static json_object *with_flag(json_object *args, const char *key, bool value)
 
 static GArray *slices_new(void)
 {
-    return g_array_new(FALSE, FALSE, sizeof(struct slice));
+    return ARRAY_NEW(slice, NULL);
 }
 
 /* NULL if it kept none. */
@@ -72,8 +72,7 @@ static void write_call(const struct timeline_call *call, void *data)
 static void write_traces(struct tracks *tracks, const struct report *report)
 {
     struct tracer tracer = {.tracks = tracks};
-    for (unsigned i = 0; i < report->profile->processes->len; i++) {
-        const struct process *process = report->profile->processes->pdata[i];
+    FOR_EACH (const struct process, process, report->profile->processes) {
         if (!trace_of(report, process))
             continue;
         tracer.pid = tracks_pid(tracks, process);
@@ -102,7 +101,7 @@ static struct slice slice_of_step(const struct verdict *verdict, const struct st
         slice.args = with_number(slice.args, "calls", step->seen.calls ? (double)step->seen.calls : NAN);
         slice.args = with_number(slice.args, "usual_ns", step->usual_total_ns);
     } else {
-        g_autofree char *words = verdict_words(verdict, VERDICT_NAME_COLUMNS);
+        g_autofree char *words = verdict_sentence(verdict, VERDICT_NAME_COLUMNS);
         slice.args = with(NULL, "verdict", json_object_new_string(words));
         slice.args = with(slice.args, "cause", json_object_new_string(cause_name(verdict->cause)));
         slice.args = with_number(slice.args, "p50_ns", verdict->p50_ns);
@@ -118,7 +117,7 @@ struct slow_row {
 
 static void write_slow_call(struct tracks *tracks, const struct verdict *verdict, GArray *rows)
 {
-    const struct kept_call *call = verdict->call;
+    const struct slow_call *call = verdict->call;
     uint64_t start_ns = tracks_start_ns(tracks, call->process) + tracks_ns(call->start_ns + call->paused_ns);
     unsigned free = 0;
     while (free < rows->len && g_array_index(rows, struct slow_row, free).free_ns > start_ns)
@@ -155,7 +154,7 @@ static int earliest_first(const void *a, const void *b)
 
 static void write_slow_calls(struct tracks *tracks, const struct report *report)
 {
-    g_autoptr(slow_t) slow = slow_find(report->profile, report->query);
+    g_autoptr(incidents_t) slow = incidents_find(report->profile, report->query);
     g_autoptr(GPtrArray) verdicts = g_ptr_array_new();
     const GArray *lists[] = {slow->incidents, slow->phases};
     for (size_t list = 0; list < G_N_ELEMENTS(lists); list++)
@@ -164,13 +163,13 @@ static void write_slow_calls(struct tracks *tracks, const struct report *report)
     g_ptr_array_sort(verdicts, earliest_first);
     g_autoptr(GHashTable) threads = pairs_new((GDestroyNotify)g_array_unref);
     for (unsigned i = 0; i < verdicts->len; i++) {
-        const struct kept_call *call = ((struct verdict *)verdicts->pdata[i])->call;
+        const struct slow_call *call = ((struct verdict *)verdicts->pdata[i])->call;
         if (trace_of(report, call->process))
             continue;
-        GArray *rows = pairs_get(threads, (uintptr_t)call->process, call->tid);
+        GArray *rows = PAIRS_GET(threads, call->process, call->tid);
         if (!rows) {
-            rows = g_array_new(FALSE, FALSE, sizeof(struct slow_row));
-            pairs_put(threads, (uintptr_t)call->process, call->tid, rows);
+            rows = ARRAY_NEW(slow_row, NULL);
+            PAIRS_PUT(threads, call->process, call->tid, rows);
         }
         write_slow_call(tracks, verdicts->pdata[i], rows);
     }
@@ -180,8 +179,7 @@ static void write_slow_calls(struct tracks *tracks, const struct report *report)
 static void write_open_calls(struct tracks *tracks, const struct report *report)
 {
     const struct query *query = report->query;
-    for (unsigned i = 0; i < report->profile->threads->len; i++) {
-        const struct thread *thread = report->profile->threads->pdata[i];
+    FOR_EACH (const struct thread, thread, report->profile->threads) {
         const struct open_call *calls = (const struct open_call *)thread->open_calls->data;
         unsigned count = thread->open_calls->len;
         bool is_chosen = false;

@@ -14,11 +14,10 @@ static bool is_thinned(const GArray *history)
 static json_object *args_of(const struct stretch *stretch, bool thinned)
 {
     json_object *args = json_object_new_object();
-    json_object_object_add(args, thinned ? "mean" : "value",
-                           json_object_new_double(stretch->sum / (double)stretch->count));
+    json_put(args, thinned ? "mean" : "value", json_object_new_double(stretch->sum / (double)stretch->count));
     if (thinned) {
-        json_object_object_add(args, "min", json_object_new_double(stretch->min));
-        json_object_object_add(args, "max", json_object_new_double(stretch->max));
+        json_put(args, "min", json_object_new_double(stretch->min));
+        json_put(args, "max", json_object_new_double(stretch->max));
     }
     return args;
 }
@@ -27,12 +26,11 @@ static void write_series(struct tracks *tracks, const struct series *series)
 {
     struct track track = {tracks_pid(tracks, series->process), 0};
     bool thinned = is_thinned(series->history);
-    for (unsigned i = 0; i < series->history->len; i++) {
-        const struct stretch *stretch = stretches_at(series->history, i);
+    FOR_EACH_ROW (const struct stretch, stretch, series->history) {
         json_object *event = json_object_new_object();
-        json_object_object_add(event, "ph", json_object_new_string("C"));
-        json_object_object_add(event, "name", json_object_new_string(series->function->symbol.name));
-        json_object_object_add(event, "args", args_of(stretch, thinned));
+        json_put_text(event, "ph", "C");
+        json_put_text(event, "name", series->function->symbol.name);
+        json_put(event, "args", args_of(stretch, thinned));
         tracks_event(tracks, track, tracks_start_ns(tracks, series->process) + tracks_ns(stretch->first_ns),
                      event);
     }
@@ -41,8 +39,7 @@ static void write_series(struct tracks *tracks, const struct series *series)
 void chrome_write_counters(struct tracks *tracks, const struct report *report)
 {
     bool met_pool = false;
-    for (unsigned i = 0; i < report->profile->counter_tracks->len; i++) {
-        const struct series *series = series_at(report->profile->counter_tracks, i);
+    FOR_EACH_ROW (const struct series, series, report->profile->counter_tracks) {
         if (series->history)
             write_series(tracks, series);
         met_pool |= !series->history;

@@ -91,8 +91,8 @@ static void write_arrow(const struct writer *writer, const struct edge *edge)
     write_calls(out, figures);
     static const unsigned per_milles[] = {500, 990};
     for (size_t i = 0; i < G_N_ELEMENTS(per_milles); i++) {
-        double ns = figures_percentile(figures, per_milles[i]);
-        if (figures_support(figures, per_milles[i]) && !isnan(ns))
+        double ns = figures_supported_percentile(figures, per_milles[i]);
+        if (!isnan(ns))
             (void)fprintf(out, "\\n p%u %s", per_milles[i] / 10, number_duration(ns).text);
     }
     (void)fputs("\", tooltip=\"", out);

@@ -4,15 +4,14 @@
 #include "symbolizer/base/scratch.h"
 
 /* The deepest path that all the unsplit calls ran inside, or NULL. */
-static const struct path *find_host(const struct report *report)
+static const struct node *find_host(const struct report *report)
 {
     /* These may have dropped a path that is cut. */
     if (report->query->under || report->query->hide)
         return NULL;
-    const struct path *host = NULL;
-    for (unsigned i = 0; i < report->profile->paths->len; i++) {
-        const struct path *path = report->profile->paths->pdata[i];
-        if (!path->cut)
+    const struct node *host = NULL;
+    FOR_EACH (const struct node, path, report->profile->tree.nodes) {
+        if (!node_is(path, DUMP_NODE_CUT))
             continue;
         host = host ? host : path;
         while (host && path && host != path)
@@ -52,9 +51,9 @@ static GArray *all_rows(const struct report *report)
     g_autoptr(GArray) tree = VIEW_TREE.rows(&whole);
     g_autoptr(GArray) unsplit = rows_new();
     for (unsigned i = 0; i < tree->len; i++)
-        if (rows_at(tree, i)->path->unsplit)
+        if (node_is(rows_at(tree, i)->path, DUMP_NODE_UNSPLIT))
             g_array_append_vals(unsplit, rows_at(tree, i), 1);
-    const struct path *host = unsplit->len ? find_host(report) : NULL;
+    const struct node *host = unsplit->len ? find_host(report) : NULL;
     bool placed = unsplit->len == 0;
     GArray *rows = rows_new();
     for (unsigned i = 0; i < tree->len - unsplit->len; i++) {
@@ -75,8 +74,7 @@ static GArray *chosen_rows(const struct query *query, GArray *all)
     g_autofree struct row *way = SCRATCH_NEW(struct row, all->len);
     unsigned written = 0, chosen_depth = UINT_MAX;
     GArray *rows = rows_new();
-    for (unsigned i = 0; i < all->len; i++) {
-        const struct row *row = rows_at(all, i);
+    FOR_EACH_ROW (const struct row, row, all) {
         way[row->depth] = (struct row){.function = row->function, .depth = row->depth};
         written = MIN(written, row->depth);
         if (row->depth <= chosen_depth)
@@ -97,9 +95,9 @@ GArray *flame_rows(const struct report *report)
     GArray *rows = chosen_rows(report->query, all);
     bool folded = false, short_of_callees = false;
     for (unsigned i = 0; i < rows->len; i++) {
-        const struct path *path = rows_at(rows, i)->path;
-        folded |= path && path->folded;
-        short_of_callees |= path && (path->cut || path->unsplit);
+        const struct node *path = rows_at(rows, i)->path;
+        folded |= path && node_is(path, DUMP_NODE_REPEAT);
+        short_of_callees |= path && (node_is(path, DUMP_NODE_CUT) || node_is(path, DUMP_NODE_UNSPLIT));
     }
     if (folded)
         report_warn(report, "Deep recursion is folded, so stacks may be shorter than they were. No call or "

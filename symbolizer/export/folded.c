@@ -26,8 +26,7 @@ static void write_folded(FILE *out, const struct report *report)
     g_autoptr(GArray) rows = flame_rows(report);
     g_autofree size_t *ends = SCRATCH_NEW(size_t, rows->len + 1);
     g_autoptr(GString) stack = g_string_new(NULL);
-    for (unsigned i = 0; i < rows->len; i++) {
-        const struct row *row = rows_at(rows, i);
+    FOR_EACH_ROW (const struct row, row, rows) {
         g_string_append(g_string_truncate(stack, ends[row->depth]), row->depth ? ";" : "");
         append_frame(stack, row->function ? labels[row->function->id] : FLAME_UNSPLIT);
         ends[row->depth + 1] = stack->len;

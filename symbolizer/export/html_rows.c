@@ -1,9 +1,9 @@
 #include <math.h>
 
 #include "common/syntax.h"
-#include "symbolizer/analysis/tails.h"
 #include "symbolizer/base/numbers.h"
 #include "symbolizer/base/text.h"
+#include "symbolizer/explain/tails.h"
 #include "symbolizer/export/html_data.h"
 #include "symbolizer/symbols/names.h"
 
@@ -13,22 +13,15 @@ enum { BINS_PER_OCTAVE = 8, WHOLE_NAME_WIDTH = 36, LABEL_WIDTH = 100, MOST_OPEN_
     COLUMNS_OF_CALLS, COLUMN_OVERHEAD, COLUMN_OFF_CPU, COLUMN_MEAN, COLUMN_MIN, COLUMN_P50, COLUMN_P90,      \
         COLUMN_P99, COLUMN_P999, COLUMN_MAX, COLUMN_PARTIAL
 
-static int bin_of(const struct figures *figures, unsigned bucket)
-{
-    double ns = histogram_bucket_ns(&figures->histogram.buckets[bucket]);
-    ns = fmin(fmax(ns, figures->min_ns), figures->finished.max_ns);
-    return (int)floor(log2(fmax(ns, 1)) * BINS_PER_OCTAVE);
-}
-
 /* For each bin that has calls: how far it lies beyond the one before, and its calls. */
 static json_object *of_histogram(const struct figures *figures)
 {
     json_object *bins = json_object_new_array();
     int last = 0;
     for (unsigned i = 0; i < figures->histogram.length;) {
-        int bin = bin_of(figures, i);
+        int bin = figures_bin(figures, i, BINS_PER_OCTAVE);
         uint64_t count = 0;
-        for (; i < figures->histogram.length && bin_of(figures, i) == bin; i++)
+        for (; i < figures->histogram.length && figures_bin(figures, i, BINS_PER_OCTAVE) == bin; i++)
             count = number_add(count, figures->histogram.buckets[i].count);
         json_object_array_add(bins, json_object_new_int(bin - last));
         json_object_array_add(bins, json_object_new_uint64(count));
@@ -40,9 +33,9 @@ static json_object *of_histogram(const struct figures *figures)
 json_object *html_shape(struct html_writer *writer, const struct row *row, const enum column_id *fields)
 {
     json_object *object = html_cells(writer, row, fields);
-    html_put_flag(object, "mostly_hooks", figures_are_mostly_hooks(row->figures));
-    html_put(object, "histogram", of_histogram(row->figures));
-    html_put_count(object, "unbucketed", row->figures->unbucketed);
+    json_put_flag(object, "mostly_hooks", figures_are_mostly_hooks(row->figures));
+    json_put(object, "histogram", of_histogram(row->figures));
+    json_put_count(object, "unbucketed", row->figures->unbucketed);
     return object;
 }
 
@@ -61,9 +54,9 @@ static json_object *of_path(struct html_writer *writer, const struct row *row)
         COLUMN_P99,     COLUMN_MAX,         COLUMN_PARTIAL,  COLUMN_FOLDED,    COLUMN_CUT,
         COLUMN_UNSPLIT, COLUMN_ADOPTED,     COLUMN_END};
     json_object *object = html_cells(writer, row, fields);
-    html_put_flag(object, "mostly_hooks", figures_are_mostly_hooks(row->figures));
-    html_put_ns(object, "weight_ns", row->share * writer->self_ns);
-    html_put_ns(object, "idle_ns", writer->habits[row->path->id].idle_ns);
+    json_put_flag(object, "mostly_hooks", figures_are_mostly_hooks(row->figures));
+    json_put_ns(object, "weight_ns", row->share * writer->self_ns);
+    json_put_ns(object, "idle_ns", writer->roles[row->path->id].idle_ns);
     return object;
 }
 
@@ -78,7 +71,7 @@ static json_object *of_thread(struct html_writer *writer, const struct row *row)
     for (unsigned i = outer; i < calls->len; i++) {
         const struct open_call *call = &g_array_index(calls, struct open_call, i);
         json_object *link = html_link(writer, call->function);
-        html_put_ns(link, "open_ns", call->open_ns);
+        json_put_ns(link, "open_ns", call->open_ns);
         json_object_array_add(stack, link);
     }
     json_object *last = json_object_new_array();
@@ -86,10 +79,10 @@ static json_object *of_thread(struct html_writer *writer, const struct row *row)
     for (unsigned i = 0; has_crashed && i < row->thread->last_call_count; i++)
         json_object_array_add(last, html_link(writer, row->thread->last_calls[i].function));
     json_object *object = html_cells(writer, row, fields);
-    html_put(object, "last_calls", last);
-    html_put(object, "stack", stack);
-    html_put_count(object, "outer_calls", outer);
-    html_put(object, "busiest", html_link(writer, row->thread->busiest));
+    json_put(object, "last_calls", last);
+    json_put(object, "stack", stack);
+    json_put_count(object, "outer_calls", outer);
+    json_put(object, "busiest", html_link(writer, row->thread->busiest));
     return object;
 }
 
@@ -102,12 +95,12 @@ static json_object *of_shares(struct html_writer *writer, const GArray *shares)
     for (unsigned i = 0; i < count; i++) {
         const struct share *share = &g_array_index(shares, struct share, i);
         json_object *object = html_cells(writer, &(struct row){.thread = share->thread}, fields);
-        html_put_count(object, "calls", share->calls);
-        html_put_ns(object, "total_ns", share->total_ns);
-        html_put_ns(object, "p50_ns", share->p50_ns);
-        html_put_ns(object, "p99_ns", share->p99_ns);
-        html_put_ns(object, "max_ns", share->max_ns);
-        html_put_flag(object, "partial", share->partial);
+        json_put_count(object, "calls", share->calls);
+        json_put_ns(object, "total_ns", share->total_ns);
+        json_put_ns(object, "p50_ns", share->p50_ns);
+        json_put_ns(object, "p99_ns", share->p99_ns);
+        json_put_ns(object, "max_ns", share->max_ns);
+        json_put_flag(object, "partial", share->partial);
         json_object_array_add(array, object);
     }
     return array;
@@ -120,7 +113,7 @@ static json_object *of_function(struct html_writer *writer, const struct functio
         COLUMN_MODULE, COLUMN_RETIRED, COLUMN_CATEGORY,  COLUMNS_OF_SHAPE, COLUMN_END};
     json_object *object =
         html_shape(writer, &(struct row){.function = function, .figures = &function->figures}, fields);
-    html_put_flag(object, "listed", listed);
+    json_put_flag(object, "listed", listed);
 
     const char *name = function->symbol.name;
     g_autofree char *brief = text_width(name) > WHOLE_NAME_WIDTH ? name_without_templates(name, "<…>") : NULL;
@@ -132,8 +125,8 @@ static json_object *of_function(struct html_writer *writer, const struct functio
     html_put_text(object, "scope", scope);
     html_put_text(object, "base", base);
 
-    html_put(object, "shares", of_shares(writer, function->shares));
-    html_put_count(object, "unlisted_shares", function->unlisted_shares);
+    json_put(object, "shares", of_shares(writer, function->shares));
+    json_put_count(object, "unlisted_shares", function->unlisted_shares);
     return object;
 }
 
@@ -164,10 +157,9 @@ static void write_tails(struct html_writer *writer)
     html_list_begin(writer, "tails");
     for (unsigned i = 0, kept = html_keep(writer, "tails", tails->len); i < kept; i++) {
         const struct tail *tail = &g_array_index(tails, struct tail, i);
-        const struct edge *edge = tail->edge;
-        struct row row = {.function = edge->function, .parent = edge->parent, .figures = &edge->figures};
+        struct row row = row_of_edge(tail->edge);
         json_object *object = of_edge(writer, &row);
-        html_put_ns(object, "excess_ns", tail->excess_ns);
+        json_put_ns(object, "excess_ns", tail->excess_ns);
         html_list_add(writer, object);
     }
     html_list_end(writer);

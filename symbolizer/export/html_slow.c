@@ -7,24 +7,24 @@ enum { MOST_OTHERS = 2000, NAME_WIDTH = 60 };
 static json_object *of_step(struct html_writer *writer, const struct step *step)
 {
     json_object *object = html_link(writer, step->path->function);
-    html_put_count(object, "depth", step->depth);
-    html_put_count(object, "calls", step->seen.calls);
-    html_put_count(object, "faults", step->seen.faults);
-    html_put_ns(object, "self_ns", step->seen.self_ns);
-    html_put_ns(object, "blocked_ns", step->seen.blocked_ns);
-    html_put_ns(object, "preempted_ns", step->seen.preempted_ns);
-    html_put_ns(object, "total_ns", step->total_ns);
-    html_put_ns(object, "first_ns", step->first_ns);
-    html_put_real(object, "usual_calls", step->usual_calls);
-    html_put_ns(object, "usual_self_ns", step->usual_self_ns);
-    html_put_ns(object, "usual_blocked_ns", step->usual_blocked_ns);
-    html_put_ns(object, "usual_total_ns", step->usual_total_ns);
+    json_put_count(object, "depth", step->depth);
+    json_put_count(object, "calls", step->seen.calls);
+    json_put_count(object, "faults", step->seen.faults);
+    json_put_ns(object, "self_ns", step->seen.self_ns);
+    json_put_ns(object, "blocked_ns", step->seen.blocked_ns);
+    json_put_ns(object, "preempted_ns", step->seen.preempted_ns);
+    json_put_ns(object, "total_ns", step->total_ns);
+    json_put_ns(object, "first_ns", step->first_ns);
+    json_put_rounded(object, "usual_calls", step->usual_calls);
+    json_put_ns(object, "usual_self_ns", step->usual_self_ns);
+    json_put_ns(object, "usual_blocked_ns", step->usual_blocked_ns);
+    json_put_ns(object, "usual_total_ns", step->usual_total_ns);
     return object;
 }
 
 static void add_lists(struct html_writer *writer, json_object *object, const struct verdict *verdict)
 {
-    const struct kept_call *call = verdict->call;
+    const struct slow_call *call = verdict->call;
     json_object *outline = json_object_new_array(), *stack = json_object_new_array(),
                 *native = json_object_new_array();
     for (unsigned i = 0; i < verdict->outline->len; i++)
@@ -33,27 +33,27 @@ static void add_lists(struct html_writer *writer, json_object *object, const str
         json_object_array_add(stack, html_link(writer, call->stack[i]->function));
     for (unsigned i = call->native_stack ? g_strv_length(call->native_stack) : 0; i-- > 0;)
         json_object_array_add(native, html_text(call->native_stack[i]));
-    html_put(object, "outline", outline);
-    html_put(object, "stack", stack);
-    html_put_count(object, "outer_calls", number_less(call->depth, call->stack_count));
-    html_put(object, "native_stack", native);
+    json_put(object, "outline", outline);
+    json_put(object, "stack", stack);
+    json_put_count(object, "outer_calls", number_less(call->depth, call->stack_count));
+    json_put(object, "native_stack", native);
 }
 
 json_object *html_verdict(struct html_writer *writer, const struct verdict *verdict, const char *kind)
 {
-    static const enum column_id fields[] = {COLUMNS_OF_LINK, COLUMN_PID,      COLUMN_TID,   COLUMN_THREAD,
-                                            COLUMN_START,    COLUMN_DURATION, COLUMN_CAUSE, COLUMN_END};
-    const struct path *path = verdict->call->path;
+    static const enum column_id fields[] = {COLUMNS_OF_LINK, COLUMNS_OF_PLACE, COLUMN_START,
+                                            COLUMN_DURATION, COLUMN_CAUSE,     COLUMN_END};
+    const struct node *path = verdict->call->path;
     json_object *object = html_cells(
         writer, &(struct row){.function = path->function, .parent = path->caller, .verdict = verdict},
         fields);
     g_autofree char *reason = verdict_reason(verdict, NAME_WIDTH);
     html_put_text(object, "kind", kind);
-    html_put_flag(object, "notable", slow_is_notable(verdict));
-    html_put_ns(object, "p50_ns", verdict->p50_ns);
+    json_put_flag(object, "notable", verdict_is_notable(verdict));
+    json_put_ns(object, "p50_ns", verdict->p50_ns);
     html_put_text(object, "reason", reason);
-    html_put(object, "culprit", verdict->has_culprit ? json_object_new_uint64(verdict->culprit) : NULL);
-    html_put_ns(object, "unitemised_ns", verdict->unitemised_ns);
+    json_put(object, "culprit", verdict->has_culprit ? json_object_new_uint64(verdict->culprit) : NULL);
+    json_put_ns(object, "unitemised_ns", verdict->unitemised_ns);
     add_lists(writer, object, verdict);
     return object;
 }
@@ -71,14 +71,13 @@ static void add_others(struct html_writer *writer, GHashTable *added)
 {
     const struct profile *profile = writer->report->profile;
     g_autoptr(GPtrArray) others = g_ptr_array_new();
-    for (unsigned i = 0; i < profile->kept_calls->len; i++) {
-        struct kept_call *call = profile->kept_calls->pdata[i];
+    FOR_EACH (struct slow_call, call, profile->tree.slow_calls) {
         bool is_frame = call->number != 0;
-        if (!is_frame && !g_hash_table_contains(added, call) && !writer->habits[call->path->id].holds_idle &&
+        if (!is_frame && !g_hash_table_contains(added, call) && !writer->roles[call->path->id].holds_idle &&
             query_chooses(writer->report->query, call->path->caller, call->path->function))
             g_ptr_array_add(others, call);
     }
-    g_autoptr(explainer_t) explainer = explainer_new(profile);
+    g_autoptr(explainer_t) explainer = explainer_new(&profile->tree);
     for (unsigned i = 0, kept = html_keep_few(writer, "slow calls", others->len, MOST_OTHERS); i < kept;
          i++) {
         struct verdict verdict = explain_call(explainer, others->pdata[i]);
@@ -96,8 +95,8 @@ static void write_waits(struct html_writer *writer)
         const struct wait *wait = &g_array_index(waits, struct wait, i);
         struct row row = {.function = wait->edge->function, .parent = wait->edge->parent};
         json_object *object = html_cells(writer, &row, fields);
-        html_put_ns(object, "idle_ns", wait->idle_ns);
-        html_put_count(object, "waits", wait->count);
+        json_put_ns(object, "idle_ns", wait->idle_ns);
+        json_put_count(object, "waits", wait->count);
         html_list_add(writer, object);
     }
     html_list_end(writer);

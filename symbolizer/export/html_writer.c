@@ -2,42 +2,13 @@
 
 #include <math.h>
 
-#include "symbolizer/base/numbers.h"
 #include "symbolizer/base/scratch.h"
-
-void html_put(json_object *object, const char *key, json_object *value)
-{
-    json_object_object_add_ex(object, key, value,
-                              JSON_C_OBJECT_ADD_KEY_IS_NEW | JSON_C_OBJECT_KEY_IS_CONSTANT);
-}
-
-void html_put_count(json_object *object, const char *key, uint64_t count)
-{
-    html_put(object, key, json_object_new_uint64(count));
-}
-
-void html_put_ns(json_object *object, const char *key, double ns)
-{
-    html_put(object, key, isnan(ns) ? NULL : json_object_new_uint64(number_round(ns)));
-}
-
-void html_put_real(json_object *object, const char *key, double value)
-{
-    char text[G_ASCII_DTOSTR_BUF_SIZE];
-    g_ascii_formatd(text, sizeof text, "%.4g", value);
-    html_put(object, key, isfinite(value) ? json_object_new_double_s(value, text) : NULL);
-}
-
-void html_put_flag(json_object *object, const char *key, bool flag)
-{
-    html_put(object, key, json_object_new_boolean(flag));
-}
 
 /* By characters and not by columns, of which some characters take none. */
 json_object *html_text(const char *text)
 {
     if (!text || g_utf8_strlen(text, -1) <= HTML_TEXT_LENGTH)
-        return text ? json_object_new_string(text) : NULL;
+        return json_text(text);
     g_autofree char *start = g_utf8_substring(text, 0, HTML_TEXT_LENGTH - 1);
     g_autofree char *cut = g_strconcat(start, "…", NULL);
     return json_object_new_string(cut);
@@ -45,25 +16,15 @@ json_object *html_text(const char *text)
 
 void html_put_text(json_object *object, const char *key, const char *text)
 {
-    html_put(object, key, html_text(text));
+    json_put(object, key, html_text(text));
 }
 
 json_object *html_cells(struct html_writer *writer, const struct row *row, const enum column_id *fields)
 {
     json_object *object = json_object_new_object();
     for (const enum column_id *id = fields; *id; id++) {
-        const struct column *column = column_get(*id);
-        struct cell cell = cell_get(row, *id);
-        if (!cell.known || (column->per_mille && !figures_support(row->figures, column->per_mille)))
-            html_put(object, column->key, NULL);
-        else if (cell.text)
-            html_put_text(object, column->key, cell.text);
-        else if (column->kind == CELL_REAL)
-            html_put(object, column->key, json_object_new_double(cell.real));
-        else if (column->kind == CELL_FLAG)
-            html_put_flag(object, column->key, cell.number != 0);
-        else
-            html_put_count(object, column->key, cell.number);
+        struct cell cell = cell_shown(row, *id);
+        json_put(object, column_get(*id)->key, cell.text ? html_text(cell.text) : cell_json(&cell, *id));
         if (cell.known && (*id == COLUMN_FUNCTION_ID || *id == COLUMN_PARENT_ID))
             writer->named[cell.number] = true;
         cell_clear(&cell);
@@ -80,7 +41,7 @@ json_object *html_link(struct html_writer *writer, const struct function *functi
 static void append(struct html_writer *writer, const char *before, json_object *value)
 {
     g_string_append(writer->json, before);
-    g_string_append(writer->json, json_object_to_json_string_ext(value, JSON_C_TO_STRING_NOSLASHESCAPE));
+    g_string_append(writer->json, json_string(value));
     json_object_put(value);
 }
 
@@ -95,10 +56,9 @@ unsigned html_keep_few(struct html_writer *writer, const char *list, unsigned al
     unsigned kept = MIN(all, most);
     writer->longest = MAX(writer->longest, kept);
     if (kept < all)
-        json_object_object_add(
-            writer->left_out, list,
-            json_object_new_uint64(json_object_get_uint64(json_object_object_get(writer->left_out, list)) +
-                                   all - kept));
+        json_put(writer->left_out, list,
+                 json_object_new_uint64(
+                     json_object_get_uint64(json_object_object_get(writer->left_out, list)) + all - kept));
     return kept;
 }
 
@@ -113,8 +73,7 @@ void html_list_add(struct html_writer *writer, json_object *row)
     json_object *keys = writer->list_has_keys ? NULL : json_object_new_array();
     json_object *values = json_object_new_array();
     json_object_iter each;
-    json_object_object_foreachC(row, each)
-    {
+    json_object_object_foreachC (row, each) {
         if (keys)
             json_object_array_add(keys, json_object_new_string(each.key));
         json_object_array_add(values, json_object_get(each.val));
@@ -134,8 +93,8 @@ void html_list_end(struct html_writer *writer)
 void html_begin(struct html_writer *writer, const struct report *report, unsigned most)
 {
     *writer = (struct html_writer){.report = report,
-                                   .slow = slow_find(report->profile, report->query),
-                                   .habits = habits_find(report->profile),
+                                   .slow = incidents_find(report->profile, report->query),
+                                   .roles = roles_find(report->profile),
                                    .self_ns = profile_self_ns(report->profile),
                                    .most = most,
                                    .json = g_string_new("{"),
@@ -152,6 +111,6 @@ void html_end(struct html_writer *writer, json_object *run)
     append(writer, ",\"left_out\":", g_steal_pointer(&writer->left_out));
     g_string_append_c(writer->json, '}');
     g_clear_pointer(&writer->named, g_free);
-    g_clear_pointer(&writer->habits, g_free);
-    g_clear_pointer(&writer->slow, slow_free);
+    g_clear_pointer(&writer->roles, g_free);
+    g_clear_pointer(&writer->slow, incidents_free);
 }

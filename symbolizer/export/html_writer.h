@@ -5,8 +5,8 @@
 
 #include <json.h>
 
-#include "symbolizer/analysis/habits.h"
-#include "symbolizer/analysis/slow.h"
+#include "symbolizer/explain/incidents.h"
+#include "symbolizer/explain/roles.h"
 #include "symbolizer/views/view.h"
 
 enum { HTML_TEXT_LENGTH = 2000 };
@@ -15,8 +15,8 @@ enum { HTML_TEXT_LENGTH = 2000 };
 
 struct html_writer {
     const struct report *report;
-    struct slow *slow;
-    struct habit *habits;
+    struct incidents *slow;
+    struct role *roles;
     double self_ns, work_ns; /* all the time; and that less the idle waits */
 
     unsigned most;    /* the rows that a list may keep */
@@ -43,13 +43,8 @@ void html_list_end(struct html_writer *writer);
 /* An object with the row's cells. A percentile with too few calls behind it is null. */
 json_object *html_cells(struct html_writer *writer, const struct row *row, const enum column_id *fields);
 
-/* `key` must outlive the object. NAN and NULL become null, and text is cut to HTML_TEXT_LENGTH. */
-void html_put(json_object *object, const char *key, json_object *value);
-void html_put_count(json_object *object, const char *key, uint64_t count);
-void html_put_ns(json_object *object, const char *key, double ns);
-void html_put_real(json_object *object, const char *key, double value);
+/* As in base/json.h, but cut to HTML_TEXT_LENGTH. */
 void html_put_text(json_object *object, const char *key, const char *text);
-void html_put_flag(json_object *object, const char *key, bool flag);
 json_object *html_text(const char *text);
 
 /* An object that names the function, or NULL. */

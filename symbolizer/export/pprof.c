@@ -86,7 +86,8 @@ static void write_head(struct writer *writer, const struct profile *profile)
     WRITE_ONE(writer, mappings, &mapping);
 
     Pprof__Profile times = PPROF__PROFILE__INIT;
-    times.start_unix_ns = bounded(number_round(profile_start_unix_ns(profile)));
+    const struct process *first = profile_first_process(profile);
+    times.start_unix_ns = first ? bounded(number_round(first->start_unix_ns)) : 0;
     times.duration_ns = bounded(number_round(profile_wall_ns(profile)));
     write_part(writer, &times);
     for (unsigned i = 0; i < profile->warnings->len; i++)
@@ -120,8 +121,7 @@ static void write_samples(struct writer *writer, const GArray *rows, GStrv label
 {
     g_autofree bool *written = SCRATCH_NEW(bool, g_strv_length(labels) + FIRST_FUNCTION_ID);
     g_autofree uint64_t *stack = SCRATCH_NEW(uint64_t, rows->len); /* with the root at its end */
-    for (unsigned i = 0; i < rows->len; i++) {
-        const struct row *row = rows_at(rows, i);
+    FOR_EACH_ROW (const struct row, row, rows) {
         const struct function *function = row->function;
         uint64_t *leaf = &stack[rows->len - 1 - row->depth];
         *leaf = function ? function->id + FIRST_FUNCTION_ID : UNSPLIT_ID;

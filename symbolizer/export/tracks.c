@@ -2,10 +2,10 @@
 
 #include <inttypes.h>
 
-#include "symbolizer/analysis/timeline.h"
 #include "symbolizer/base/numbers.h"
 #include "symbolizer/base/scratch.h"
 #include "symbolizer/export/labels.h"
+#include "symbolizer/export/timeline.h"
 
 /* Above all that Linux gives out. */
 enum { FIRST_UNUSED_ID = 5000000 };
@@ -25,23 +25,13 @@ struct tracks {
     uint64_t events;
 };
 
-static const char *as_json(json_object *value)
-{
-    return json_object_to_json_string_ext(value, JSON_C_TO_STRING_NOSLASHESCAPE);
-}
-
-static void write_and_free(FILE *out, const char *key, json_object *value)
-{
-    (void)fprintf(out, ",\"%s\":%s", key, as_json(value));
-    json_object_put(value);
-}
-
 struct tracks *tracks_begin(FILE *out, const struct report *report)
 {
+    const struct process *first = profile_first_process(report->profile);
     struct tracks *tracks = g_new(struct tracks, 1);
     *tracks = (struct tracks){.out = out,
                               .report = report,
-                              .start_unix_ns = profile_start_unix_ns(report->profile),
+                              .start_unix_ns = first ? first->start_unix_ns : 0,
                               .names = labels_marked(report),
                               .pids = g_hash_table_new(NULL, NULL),
                               .taken_pids = g_hash_table_new(NULL, NULL),
@@ -49,7 +39,7 @@ struct tracks *tracks_begin(FILE *out, const struct report *report)
     for (char **name = tracks->names; *name; name++) {
         json_object *text = json_object_new_string(*name);
         g_free(*name);
-        *name = g_strdup(as_json(text));
+        *name = g_strdup(json_string(text));
         json_object_put(text);
     }
     (void)fputs("{\"traceEvents\":[", out);
@@ -59,11 +49,8 @@ struct tracks *tracks_begin(FILE *out, const struct report *report)
 void tracks_end(struct tracks *tracks)
 {
     const GPtrArray *all = tracks->report->profile->warnings;
-    json_object *warnings = json_object_new_array();
-    for (unsigned i = 0; i < all->len; i++)
-        json_object_array_add(warnings, json_object_new_string(all->pdata[i]));
     (void)fputs("\n],\"otherData\":{\"version\":\"cygprof " CYGPROF_VERSION "\"", tracks->out);
-    write_and_free(tracks->out, "warnings", warnings);
+    json_write(tracks->out, ",\"warnings\":", json_texts((char **)all->pdata, all->len));
     (void)fputs("}}\n", tracks->out);
     g_strfreev(tracks->names);
     g_hash_table_unref(tracks->pids);
@@ -90,17 +77,17 @@ static void open_event(struct tracks *tracks, struct track track, uint64_t at_ns
 void tracks_event(struct tracks *tracks, struct track track, uint64_t at_ns, json_object *event)
 {
     open_event(tracks, track, at_ns);
-    (void)fprintf(tracks->out, ",%s", as_json(event) + 1);
+    (void)fprintf(tracks->out, ",%s", json_string(event) + 1);
     json_object_put(event);
 }
 
 static void write_name(struct tracks *tracks, struct track track, const char *kind, const char *name)
 {
     json_object *event = json_object_new_object(), *args = json_object_new_object();
-    json_object_object_add(args, "name", json_object_new_string(name));
-    json_object_object_add(event, "ph", json_object_new_string("M"));
-    json_object_object_add(event, "name", json_object_new_string(kind));
-    json_object_object_add(event, "args", args);
+    json_put_text(args, "name", name);
+    json_put_text(event, "ph", "M");
+    json_put_text(event, "name", kind);
+    json_put(event, "args", args);
     tracks_event(tracks, track, 0, event);
 }
 
@@ -136,9 +123,9 @@ static void close_slice(struct tracks *tracks, const struct slice *slice, json_o
     if (slice->function)
         (void)fprintf(tracks->out, ",\"name\":%s", tracks->names[slice->function->id]);
     else
-        write_and_free(tracks->out, "name", json_object_new_string(slice->name));
+        json_write(tracks->out, ",\"name\":", json_object_new_string(slice->name));
     if (args)
-        write_and_free(tracks->out, "args", args);
+        json_write(tracks->out, ",\"args\":", args);
     (void)fprintf(tracks->out, ",\"cat\":\"%s\"}", slice->category);
 }
 

@@ -8,7 +8,8 @@
 /* What the two histograms leave of the 2% that percentiles promise. */
 static const double SPARE_ERROR = 0.002;
 
-static const double OFF_CPU_DOUBT = 0.05; /* of the total time */
+static const double ROUNDING = 1e-14;
+static const double MOST_UNSEEN = 0.05; /* of the total time */
 
 void moments_merge(struct moments *into, const struct moments *from)
 {
@@ -39,36 +40,133 @@ double moments_stddev(const struct moments *moments)
 void off_cpu_merge(struct off_cpu *into, const struct off_cpu *from)
 {
     into->blocked_ns += from->blocked_ns;
-    into->event_ns += from->event_ns;
+    into->poll_ns += from->poll_ns;
     into->preempted_ns += from->preempted_ns;
     into->waits = number_add(into->waits, from->waits);
     into->unseen_ns += from->unseen_ns;
 }
 
-void figures_merge(struct figures *into, const struct figures *from, bool nested)
+/* The next three are inlined into a statement for each row of FIGURES, where `unit` is a constant. */
+static inline void add(enum figure_unit unit, void *into, const void *from, bool is_first)
 {
-    bool is_partly_counted =
-        into->events ? !from->events && !figures_are_empty(from) : !figures_are_empty(into);
-    events_add_self(&into->events, from->events);
-    events_add_total(&into->events, nested ? NULL : from->events);
+    double *ns = into;
+    if (unit == UNIT_COUNT)
+        *(uint64_t *)into = number_add(*(uint64_t *)into, *(const uint64_t *)from);
+    else if (unit == UNIT_LEAST_TIME)
+        *ns = is_first ? *(const double *)from : fmin(*ns, *(const double *)from);
+    else if (unit == UNIT_GREATEST_TIME)
+        *ns = fmax(*ns, *(const double *)from);
+    else
+        *ns += *(const double *)from;
+}
+
+static inline void subtract(enum figure_unit unit, void *later, const void *earlier)
+{
+    if (unit == UNIT_COUNT)
+        *(uint64_t *)later = number_less(*(uint64_t *)later, *(const uint64_t *)earlier);
+    else if (unit == UNIT_TIME || unit == UNIT_OPTIONAL_TIME || unit == UNIT_SQUARED_TIME)
+        *(double *)later = subtract_ns(*(double *)later, *(const double *)earlier);
+}
+
+static inline void scale(enum figure_unit unit, void *figure, double factor)
+{
+    if (unit != UNIT_COUNT)
+        *(double *)figure *= unit == UNIT_SQUARED_TIME ? factor * factor : factor;
+}
+
+void figures_merge_parts(struct figures *into, const struct figures *from, unsigned parts)
+{
+    /* A sum of perf events is unknown if some of the calls were in a process that counted none. */
+    bool is_partly_counted = (parts & PART_CALLS) && (into->events ? !from->events && !figures_are_empty(from)
+                                                                   : !figures_are_empty(into));
+    events_add_self(&into->events, parts & PART_SELF ? from->events : NULL);
+    events_add_total(&into->events, parts & PART_TOTAL ? from->events : NULL);
     if (is_partly_counted)
         events_make_unknown(into->events);
-    into->calls = number_add(into->calls, from->calls);
-    into->total_ns += nested ? 0 : from->total_ns;
-    into->overhead_ns += nested ? 0 : from->overhead_ns;
-    if (!nested)
-        off_cpu_merge(&into->total_off, &from->total_off);
-    off_cpu_merge(&into->self_off, &from->self_off);
-    into->untimed = number_add(into->untimed, from->untimed);
-    into->carried += from->carried;
-    into->self_ns += from->self_ns;
-    into->partial |= from->partial;
-    if (from->finished.count == 0)
+
+    if (!from->finished.count)
+        parts &= ~(unsigned)PART_FINISHED;
+#define ADD(member, column, unit, part, raw)                                                                 \
+    if (parts & PART_##part)                                                                                 \
+        add(UNIT_##unit, &into->member, &from->member, !into->finished.count);
+    FIGURES(ADD)
+    into->carried += parts & PART_CALLS ? from->carried : 0;
+    into->partial |= (parts & PART_SELF) && from->partial;
+    if (parts & PART_FINISHED) {
+        into->finished.count = number_add(into->finished.count, from->finished.count);
+        histogram_merge(&into->histogram, &from->histogram);
+    }
+}
+
+void figures_scale(struct figures *figures, double factor)
+{
+#define SCALE(member, column, unit, part, raw) scale(UNIT_##unit, &figures->member, factor);
+    FIGURES(SCALE)
+}
+
+void figures_count_finished(struct figures *figures)
+{
+    figures->finished.count = figures->unbucketed;
+    for (unsigned i = 0; i < figures->histogram.length; i++)
+        figures->finished.count = number_add(figures->finished.count, figures->histogram.buckets[i].count);
+}
+
+double subtract_ns(double later_ns, double earlier_ns)
+{
+    if (isnan(later_ns) || isnan(earlier_ns))
+        return later_ns;
+    return later_ns - earlier_ns > ROUNDING * fabs(later_ns) ? later_ns - earlier_ns : 0;
+}
+
+/* An extreme that has moved since the earlier reading is exact. Any other comes from the histogram, unless
+ * there are unbucketed calls, which may lie anywhere. */
+static void find_extremes(struct figures *later, const struct figures *earlier)
+{
+    const struct histogram *histogram = &later->histogram;
+    struct moments *finished = &later->finished;
+    double least_ns = later->min_ns, most_ns = finished->max_ns, mean_ns = moments_mean(finished);
+    if (finished->count == 0)
+        finished->sum_ns = finished->squares = 0;
+    if (finished->count < 2)
+        later->min_ns = finished->max_ns = finished->sum_ns;
+    if (finished->count < 2 || later->unbucketed || !earlier->finished.count)
         return;
-    into->min_ns = into->finished.count ? fmin(into->min_ns, from->min_ns) : from->min_ns;
-    moments_merge(&into->finished, &from->finished);
-    histogram_merge(&into->histogram, &from->histogram);
-    into->unbucketed = number_add(into->unbucketed, from->unbucketed);
+    if (subtract_ns(earlier->min_ns, least_ns) <= 0)
+        later->min_ns = fmax(fmin(histogram_bucket_ns(histogram->buckets), mean_ns), least_ns);
+    if (subtract_ns(most_ns, earlier->finished.max_ns) <= 0)
+        finished->max_ns =
+            fmin(fmax(histogram_bucket_ns(&histogram->buckets[histogram->length - 1]), mean_ns), most_ns);
+}
+
+/* A wait is recorded whole when it ends, so one that spans the earlier reading is cut to the time since. */
+static void fit_off_cpu(struct off_cpu *off, double whole_ns)
+{
+    off->blocked_ns = fmin(off->blocked_ns, whole_ns);
+    off->poll_ns = fmin(off->poll_ns, off->blocked_ns);
+    off->preempted_ns = fmin(off->preempted_ns, whole_ns - off->blocked_ns);
+    off->unseen_ns = fmin(off->unseen_ns, whole_ns - off->blocked_ns - off->preempted_ns);
+}
+
+void figures_subtract(struct figures *later, double tick_ns, const struct figures *earlier,
+                      double earlier_tick_ns)
+{
+    struct figures old = *earlier;
+    figures_scale(&old, tick_ns / earlier_tick_ns);
+    /* CYGPROF_SLOWER_THAN may have taken back a call that was open. */
+    uint64_t begun = MIN(old.calls, later->calls), over = number_add(old.finished.count, old.untimed);
+    later->carried = (double)number_less(begun, over) - (double)number_less(over, begun);
+
+#define SUBTRACT(member, column, unit, part, raw) subtract(UNIT_##unit, &later->member, &old.member);
+    FIGURES(SUBTRACT)
+    events_subtract(later->events, old.events);
+    histogram_subtract(&later->histogram, tick_ns, &old.histogram, earlier_tick_ns);
+    figures_count_finished(later);
+    find_extremes(later, &old);
+
+    if (later->overhead_ns > later->total_ns)
+        later->overhead_ns = later->total_ns;
+    fit_off_cpu(&later->self_off, later->self_ns);
+    fit_off_cpu(&later->total_off, later->total_ns);
 }
 
 void figures_clear(struct figures *figures)
@@ -98,7 +196,7 @@ uint64_t figures_open_calls(const struct figures *figures)
 double figures_off_cpu_ns(const struct figures *figures)
 {
     const struct off_cpu *off = &figures->total_off;
-    if (off->unseen_ns > OFF_CPU_DOUBT * figures->total_ns)
+    if (off->unseen_ns > MOST_UNSEEN * figures->total_ns)
         return NAN;
     return fmin(off->blocked_ns + off->preempted_ns, figures->total_ns);
 }
@@ -124,4 +222,16 @@ double figures_percentile(const struct figures *figures, unsigned per_mille)
 bool figures_support(const struct figures *figures, unsigned per_mille)
 {
     return figures->finished.count > 2 && figures->finished.count >= 1000 / (1000 - per_mille);
+}
+
+double figures_supported_percentile(const struct figures *figures, unsigned per_mille)
+{
+    return figures_support(figures, per_mille) ? figures_percentile(figures, per_mille) : NAN;
+}
+
+int figures_bin(const struct figures *figures, unsigned bucket, double bins_per_octave)
+{
+    double ns = histogram_bucket_ns(&figures->histogram.buckets[bucket]);
+    ns = fmin(fmax(ns, figures->min_ns), figures->finished.max_ns);
+    return (int)floor(log2(fmax(ns, 1)) * bins_per_octave);
 }

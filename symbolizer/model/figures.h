@@ -1,7 +1,12 @@
-/* What is known about a set of calls, in a form that adds up in any order. Zeroed is empty.
+/* The figures of a set of calls: counts, times and a histogram. Every node, edge, function and thread has
+ * them. They add up in any order, and an earlier reading of the same calls can be subtracted. Zeroed is
+ * empty.
  *
- * Times are doubles, so that no dump can make them overflow, and counts saturate. A figure that is
- * not known is NAN. */
+ * FIGURES, below, has a row for each number. Reading it from a dump, adding, subtracting and storing it in a
+ * merged dump all follow from that row.
+ *
+ * Times are doubles, so that no dump can make them overflow, and counts saturate. What is not known is NAN.
+ */
 #ifndef CYGPROF_MODEL_FIGURES_H
 #define CYGPROF_MODEL_FIGURES_H
 
@@ -10,28 +15,23 @@
 #include "symbolizer/model/events.h"
 #include "symbolizer/model/histogram.h"
 
+/* Enough about some durations for their mean, deviation and maximum. */
 struct moments {
     uint64_t count;
     double sum_ns, squares, max_ns;
 };
 
-void moments_merge(struct moments *into, const struct moments *from);
-void moments_add(struct moments *into, double ns);
-double moments_mean(const struct moments *moments);
-double moments_stddev(const struct moments *moments);
-
-/* The part of some time for which the thread was not running: see dump_off_cpu. */
+/* The part of some time for which the thread was not running. */
 struct off_cpu {
-    double blocked_ns, event_ns, preempted_ns;
-    uint64_t waits;
+    double blocked_ns, preempted_ns;
+    double poll_ns;   /* the part of blocked_ns in poll() and the like, with which programs wait for work */
     double unseen_ns; /* time of which the dump does not say whether the thread ran */
+    uint64_t waits;
 };
-
-void off_cpu_merge(struct off_cpu *into, const struct off_cpu *from);
 
 struct figures {
     uint64_t calls;
-    uint64_t untimed; /* over, but with no duration */
+    uint64_t untimed; /* calls that are over, but have no duration */
     double carried;   /* open at the snapshot that was subtracted; below 0 where a coroutine has moved in */
     double total_ns, self_ns;
     double overhead_ns;                 /* the hooks' part of total_ns; an estimate */
@@ -41,18 +41,85 @@ struct figures {
     double min_ns;
     struct histogram histogram;
     uint64_t unbucketed; /* finished, but not in the histogram */
-    bool partial;        /* a filter could not be applied exactly */
+    bool partial;        /* the figures may lack calls or time */
 };
 
-/* `nested` calls ran inside others that `into` counts, so they add nothing to its total. */
-void figures_merge(struct figures *into, const struct figures *from, bool nested);
+/* How a figure adds and subtracts. A count is a uint64_t, and the others are doubles. */
+enum figure_unit {
+    UNIT_COUNT,
+    UNIT_TIME,
+    UNIT_OPTIONAL_TIME, /* NAN where it was not measured, as in a merged dump that is older than the figure */
+    UNIT_LATEST_TIME,   /* what an earlier reading had of it is no part of a later one's */
+    UNIT_SQUARED_TIME,
+    UNIT_LEAST_TIME,
+    UNIT_GREATEST_TIME,
+};
+
+/* What a figure covers, which decides where it goes. */
+enum figure_part {
+    PART_CALLS = 1,
+    PART_SELF = 2,     /* the function's own code: it passes to the caller of a function that is hidden */
+    PART_TOTAL = 4,    /* its callees too: it is left out for calls that ran inside others of the same set */
+    PART_FINISHED = 8, /* the durations of finished calls */
+    PART_ALL = 15,
+};
+
+/* X(member, its column in a merged dump, unit, part, its value in a raw dump)
+ *
+ * A column's name is part of the file's format, and stays for ever. The last argument is in ticks: NODE() is
+ * a field of the dump_node, ANNEX() a field of one of its annexes, and 0 means that load/ works it out. */
+/* clang-format off */
+#define FIGURES(X) \
+    X(calls, "calls", COUNT, CALLS, NODE(calls)) \
+    X(untimed, "untimed", COUNT, CALLS, ANNEX(UNTIMED, dump_untimed, calls)) \
+    X(self_ns, "self_ns", TIME, SELF, NODE(self_ticks)) \
+    X(self_off.blocked_ns, "self_blocked_ns", TIME, SELF, ANNEX(OFF_CPU, dump_off_cpu, blocked_ticks)) \
+    X(self_off.poll_ns, "self_event_ns", TIME, SELF, ANNEX(OFF_CPU, dump_off_cpu, event_ticks)) \
+    X(self_off.preempted_ns, "self_preempted_ns", TIME, SELF, ANNEX(OFF_CPU, dump_off_cpu, preempted_ticks)) \
+    X(self_off.unseen_ns, "self_unseen_ns", LATEST_TIME, SELF, 0) \
+    X(self_off.waits, "self_waits", COUNT, SELF, ANNEX(OFF_CPU, dump_off_cpu, waits)) \
+    X(total_ns, "total_ns", TIME, TOTAL, (double)NODE(sum_ticks) + (double)NODE(extra_ticks)) \
+    X(overhead_ns, "overhead_ns", OPTIONAL_TIME, TOTAL, 0) \
+    X(total_off.blocked_ns, "total_blocked_ns", TIME, TOTAL, 0) \
+    X(total_off.poll_ns, "total_event_ns", TIME, TOTAL, 0) \
+    X(total_off.preempted_ns, "total_preempted_ns", TIME, TOTAL, 0) \
+    X(total_off.unseen_ns, "total_unseen_ns", LATEST_TIME, TOTAL, 0) \
+    X(total_off.waits, "total_waits", COUNT, TOTAL, 0) \
+    X(unbucketed, "unbucketed", COUNT, FINISHED, NODE(unbucketed)) \
+    X(finished.sum_ns, "sum_ns", TIME, FINISHED, NODE(sum_ticks)) \
+    X(finished.squares, "squares", SQUARED_TIME, FINISHED, dump_squares(NODE(squares)) + (double)NODE(usual_squares)) \
+    X(min_ns, "min_ns", LEAST_TIME, FINISHED, MIN(NODE(min_ticks), NODE(max_ticks))) \
+    X(finished.max_ns, "max_ns", GREATEST_TIME, FINISHED, NODE(max_ticks))
+/* clang-format on */
+
+/* Adds the figures of these `parts`. */
+void figures_merge_parts(struct figures *into, const struct figures *from, unsigned parts);
+
+/* Adds all, but no totals if the calls are `nested` in others that `into` counts. */
+static inline void figures_merge(struct figures *into, const struct figures *from, bool nested)
+{
+    figures_merge_parts(into, from, nested ? PART_ALL & ~PART_TOTAL : PART_ALL);
+}
+
+/* Leaves in `later` the calls that began since `earlier`, the time spent since, and the distribution of the
+ * calls that ended since, each with its whole duration. Min and max are then as good as a percentile.
+ *
+ * A process refines its clock's rate as it runs, so each reading comes with the length of its tick. */
+void figures_subtract(struct figures *later, double tick_ns, const struct figures *earlier,
+                      double earlier_tick_ns);
+
+/* Multiplies every time, apart from the histogram. */
+void figures_scale(struct figures *figures, double factor);
+
+/* Counts the finished calls, once the histogram is complete. */
+void figures_count_finished(struct figures *figures);
 void figures_clear(struct figures *figures);
 
 bool figures_are_empty(const struct figures *figures);
 bool figures_are_mostly_hooks(const struct figures *figures);
 uint64_t figures_open_calls(const struct figures *figures);
 
-/* NAN if it is in real doubt. */
+/* NAN if too much of the time is unseen. */
 double figures_off_cpu_ns(const struct figures *figures);
 
 /* By nearest rank. NAN if no call has finished, or if the unbucketed calls could move it. */
@@ -60,5 +127,20 @@ double figures_percentile(const struct figures *figures, unsigned per_mille);
 
 /* Whether there are enough calls for the percentile to say more than the maximum does. */
 bool figures_support(const struct figures *figures, unsigned per_mille);
+/* The percentile if so, and NAN if not. */
+double figures_supported_percentile(const struct figures *figures, unsigned per_mille);
+
+/* The bin of one of the histogram's buckets, on a log scale that starts at 1 ns. */
+int figures_bin(const struct figures *figures, unsigned bucket, double bins_per_octave);
+
+void moments_merge(struct moments *into, const struct moments *from);
+void moments_add(struct moments *into, double ns);
+double moments_mean(const struct moments *moments);
+double moments_stddev(const struct moments *moments);
+
+void off_cpu_merge(struct off_cpu *into, const struct off_cpu *from);
+
+/* At least 0, and 0 if the two differ only by rounding. `later_ns` if either is NAN. */
+double subtract_ns(double later_ns, double earlier_ns);
 
 #endif

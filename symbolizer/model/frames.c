@@ -16,26 +16,26 @@ static const double AS_LONG = 0.98;
 
 struct frame_set *frames_set(struct profile *profile, struct function *function)
 {
-    struct frame_set *set = pairs_get(profile->frames_index, (uintptr_t)profile, (uintptr_t)function);
+    struct frame_set *set = PAIRS_GET(profile->frames_index, profile, function);
     if (!set) {
         set = g_new(struct frame_set, 1);
         *set = (struct frame_set){.function = function,
-                                  .times = frame_times_new(),
-                                  .as_calls = profile_new(),
+                                  .times = ARRAY_NEW(frame_time, NULL),
+                                  .as_calls = tree_new(),
                                   .gpu_self_ns = g_hash_table_new_full(NULL, NULL, NULL, g_free)};
         g_ptr_array_add(profile->frame_sets, set);
-        pairs_put(profile->frames_index, (uintptr_t)profile, (uintptr_t)function, set);
+        PAIRS_PUT(profile->frames_index, profile, function, set);
     }
     return set;
 }
 
 struct gpu_zone *frames_gpu_zone(struct profile *profile, struct function *parent, struct function *function)
 {
-    struct gpu_zone *zone = pairs_get(profile->frames_index, (uintptr_t)function, (uintptr_t)parent);
+    struct gpu_zone *zone = PAIRS_GET(profile->frames_index, function, parent);
     if (!zone) {
         zone = g_memdup2(&(struct gpu_zone){.parent = parent, .function = function}, sizeof *zone);
         g_ptr_array_add(profile->gpu_zones, zone);
-        pairs_put(profile->frames_index, (uintptr_t)function, (uintptr_t)parent, zone);
+        PAIRS_PUT(profile->frames_index, function, parent, zone);
     }
     return zone;
 }
@@ -48,7 +48,7 @@ void frame_set_free(void *set)
     figures_clear(&own->blocked);
     figures_clear(&own->gpu);
     g_array_unref(own->times);
-    profile_free(own->as_calls);
+    tree_clear(&own->as_calls);
     g_hash_table_unref(own->gpu_self_ns);
     g_free(own);
 }
@@ -101,8 +101,7 @@ struct range {
 static struct range share_in(const GArray *times, const struct function *zone)
 {
     double led_ns = 0, possible_ns = 0, all_ns = 0;
-    for (unsigned i = 0; i < times->len; i++) {
-        const struct frame_time *time = frame_times_at(times, i);
+    FOR_EACH_ROW (const struct frame_time, time, times) {
         if (time->gpu_zone == zone)
             led_ns += time->gpu_zone_ns;
         else if (time->gpu_zone)
@@ -159,13 +158,11 @@ const struct frame_time *frames_longest(const struct frame_set *set)
     return longest && longest->ns >= AS_LONG * set->frames.finished.max_ns ? longest : NULL;
 }
 
-const struct frame_time *frames_time_of(const struct frame_set *set, const struct kept_call *frame)
+const struct frame_time *frames_time_of(const struct frame_set *set, const struct slow_call *frame)
 {
-    for (unsigned i = 0; i < set->times->len; i++) {
-        const struct frame_time *time = frame_times_at(set->times, i);
+    FOR_EACH_ROW (const struct frame_time, time, set->times)
         if (time->process == frame->process && time->tid == frame->tid && time->number == frame->number)
             return time;
-    }
     return NULL;
 }
 
@@ -207,9 +204,28 @@ void frame_times_tidy(GArray *times)
     g_array_set_size(times, left);
 }
 
-void gpu_counts_merge(struct gpu_counts *into, const struct gpu_counts *from)
+void frame_times_merge(GArray **into, const GArray *from, unsigned first_process, unsigned most)
 {
-    into->calls = number_add(into->calls, from->calls);
-    for (int i = 0; i < DUMP_GPU_COUNTS; i++)
-        into->counts[i] = number_add(into->counts[i], from->counts[i]);
+    if (!from)
+        return;
+    *into = *into ? *into : ARRAY_NEW(frame_time, NULL);
+    FOR_EACH_ROW (const struct frame_time, time, from)
+        if (time->process_index < most - first_process)
+            frame_times_at(*into, g_array_append_vals(*into, time, 1)->len - 1)->process_index +=
+                first_process;
+    frame_times_tidy(*into);
+}
+
+/* A frame's end cannot be set against the snapshot's time, as its duration leaves the library's pauses out.
+ */
+void frame_times_subtract(GArray *later, const GArray *earlier)
+{
+    if (!later || !earlier || !earlier->len)
+        return;
+    const struct frame_time *last = frame_times_at(earlier, earlier->len - 1);
+    for (unsigned i = later->len; i-- > 0;) {
+        const struct frame_time *time = frame_times_at(later, i);
+        if (time->tid == last->tid ? time->number <= last->number : time->start_ns < last->start_ns)
+            g_array_remove_index(later, i);
+    }
 }

@@ -1,4 +1,6 @@
-/* Frames and GPU zones. They are no calls, and are in no other part of the profile. */
+/* Frames, which here always means a program's rendered frames, and GPU zones. A thread's tree has their
+ * durations in nodes of their own kinds, so that they are merged and subtracted like calls. They are no
+ * calls, though, and the profile keeps them apart. */
 #ifndef CYGPROF_MODEL_FRAMES_H
 #define CYGPROF_MODEL_FRAMES_H
 
@@ -17,11 +19,6 @@ struct frame_time {
     double gpu_zone_ns;
 };
 
-struct gpu_counts {
-    uint64_t calls; /* that were counted */
-    uint64_t counts[DUMP_GPU_COUNTS];
-};
-
 struct gpu_zone {
     struct function *parent, *function;
     struct figures figures;
@@ -38,8 +35,8 @@ struct frame_set {
     GArray *times;
 
     /* The frames as if they were calls: the first path stands for a frame, and has what ran in frames beneath
-     * it. `kept_calls` are the worst frames. Empty unless the query wants paths. */
-    struct profile *as_calls;
+     * it. Its slow calls are the worst frames. Empty unless the query wants paths. */
+    struct tree as_calls;
 
     GHashTable *gpu_self_ns; /* function -> double, for the GPU zones of the threads that mark these frames */
 };
@@ -67,18 +64,15 @@ const struct function *frames_costliest_zone(const struct frame_set *set, double
 const struct frame_time *frames_longest(const struct frame_set *set);
 
 /* The entry in `times` for one of the worst frames, or NULL. */
-const struct frame_time *frames_time_of(const struct frame_set *set, const struct kept_call *frame);
+const struct frame_time *frames_time_of(const struct frame_set *set, const struct slow_call *frame);
 
 /* Sorts by process and start, and leaves a frame only once. Past twice what one thread keeps, neighbours give
  * way to the longest of them. */
 void frame_times_tidy(GArray *times);
 
-void gpu_counts_merge(struct gpu_counts *into, const struct gpu_counts *from);
-
-static inline GArray *frame_times_new(void)
-{
-    return g_array_new(FALSE, TRUE, sizeof(struct frame_time));
-}
+/* These take NULL for no frames. See tree_merge() and tree_subtract(). */
+void frame_times_merge(GArray **into, const GArray *from, unsigned first_process, unsigned most);
+void frame_times_subtract(GArray *later, const GArray *earlier);
 
 static inline struct frame_time *frame_times_at(const GArray *times, unsigned index)
 {

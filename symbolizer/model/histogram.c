@@ -4,6 +4,7 @@
 #include <math.h>
 #include <string.h>
 
+#include "format/slots.h"
 #include "symbolizer/base/numbers.h"
 
 /* A double's exponent and first 8 bits of fraction are just such a scale. */
@@ -81,6 +82,35 @@ void histogram_merge(struct histogram *into, const struct histogram *from)
             next++;
         add_at(into, next++, bucket->slot, bucket->count);
     }
+}
+
+void histogram_add_slot(struct histogram *histogram, unsigned dump_slot, double tick_ns, uint64_t count)
+{
+    double middle_ticks = (double)slot_floor(dump_slot) + (double)(slot_width(dump_slot) - 1) / 2;
+    histogram_add(histogram, middle_ticks * tick_ns, count);
+}
+
+void histogram_subtract(struct histogram *later, double tick_ns, const struct histogram *earlier,
+                        double earlier_tick_ns)
+{
+    /* A bucket is far narrower than the dump's slot whose middle it holds, so it tells which that was. */
+    struct histogram old = {0};
+    for (unsigned i = 0; i < earlier->length; i++) {
+        uint64_t ticks = number_round(histogram_bucket_ns(&earlier->buckets[i]) / earlier_tick_ns);
+        histogram_add_slot(&old, slot_of(ticks), tick_ns, earlier->buckets[i].count);
+    }
+    unsigned left = 0;
+    for (unsigned i = 0, at = 0; i < later->length; i++) {
+        struct histogram_bucket bucket = later->buckets[i];
+        while (at < old.length && old.buckets[at].slot < bucket.slot)
+            at++;
+        if (at < old.length && old.buckets[at].slot == bucket.slot)
+            bucket.count = number_less(bucket.count, old.buckets[at].count);
+        if (bucket.count)
+            later->buckets[left++] = bucket;
+    }
+    later->length = left;
+    histogram_clear(&old);
 }
 
 void histogram_clear(struct histogram *histogram)

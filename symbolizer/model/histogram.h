@@ -19,6 +19,11 @@ struct histogram {
 void histogram_reserve(struct histogram *histogram, unsigned capacity);
 void histogram_add(struct histogram *histogram, double ns, uint64_t count);
 void histogram_merge(struct histogram *into, const struct histogram *from);
+/* Adds the calls in one slot of a dump's histogram, which is in ticks. */
+void histogram_add_slot(struct histogram *histogram, unsigned dump_slot, double tick_ns, uint64_t count);
+/* For two readings of one dump, each with the length of a tick at that time. */
+void histogram_subtract(struct histogram *later, double tick_ns, const struct histogram *earlier,
+                        double earlier_tick_ns);
 void histogram_clear(struct histogram *histogram);
 
 double histogram_bucket_ns(const struct histogram_bucket *bucket);

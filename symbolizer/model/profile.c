@@ -25,12 +25,6 @@ static void edge_free(void *data)
     g_free(data);
 }
 
-static void path_free(void *data)
-{
-    figures_clear(&((struct path *)data)->figures);
-    g_free(data);
-}
-
 void process_clear(void *process)
 {
     struct process *own = process;
@@ -59,21 +53,19 @@ struct profile *profile_new(void)
     struct profile profile = {
         .functions = g_ptr_array_new_with_free_func(function_free),
         .edges = g_ptr_array_new_with_free_func(edge_free),
-        .paths = g_ptr_array_new_with_free_func(path_free),
+        .tree = tree_new(),
         .processes = g_ptr_array_new_with_free_func(process_free),
         .threads = g_ptr_array_new_with_free_func(thread_free),
-        .kept_calls = g_ptr_array_new_with_free_func(kept_free),
         .traces = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)trace_free),
         .frame_sets = g_ptr_array_new_with_free_func(frame_set_free),
         .gpu_zones = g_ptr_array_new_with_free_func(gpu_zone_free),
         .frames_index = pairs_new(NULL),
         .warnings = g_ptr_array_new_with_free_func(g_free),
-        .counters = series_list_new(),
-        .counter_tracks = series_list_new(),
+        .counters = ARRAY_NEW(series, series_clear),
+        .counter_tracks = ARRAY_NEW(series, series_clear),
         .counter_index = pairs_new_for_rows(),
         .function_index = pairs_new(NULL),
         .edge_index = pairs_new(NULL),
-        .path_index = pairs_new(NULL),
     };
     return g_memdup2(&profile, sizeof profile);
 }
@@ -82,10 +74,9 @@ void profile_free(struct profile *profile)
 {
     g_ptr_array_unref(profile->functions);
     g_ptr_array_unref(profile->edges);
-    g_ptr_array_unref(profile->paths);
+    tree_clear(&profile->tree);
     g_ptr_array_unref(profile->processes);
     g_ptr_array_unref(profile->threads);
-    g_ptr_array_unref(profile->kept_calls);
     g_ptr_array_unref(profile->frame_sets);
     g_ptr_array_unref(profile->gpu_zones);
     g_hash_table_unref(profile->frames_index);
@@ -95,7 +86,6 @@ void profile_free(struct profile *profile)
     g_hash_table_unref(profile->counter_index);
     g_hash_table_unref(profile->function_index);
     g_hash_table_unref(profile->edge_index);
-    g_hash_table_unref(profile->path_index);
     g_hash_table_unref(profile->traces);
     g_free(profile);
 }
@@ -104,20 +94,20 @@ struct function *profile_function(struct profile *profile, const struct symbols_
                                   uint64_t address)
 {
     uintptr_t home = module ? (uintptr_t)module : (uintptr_t)profile;
-    struct function *function = pairs_get(profile->function_index, home, address);
+    struct function *function = PAIRS_GET(profile->function_index, home, address);
     if (!function) {
         function =
             g_memdup2(&(struct function){.id = profile->functions->len, .module = module, .address = address},
                       sizeof *function);
         g_ptr_array_add(profile->functions, function);
-        pairs_put(profile->function_index, home, address, function);
+        PAIRS_PUT(profile->function_index, home, address, function);
     }
     return function;
 }
 
 struct function *profile_adoption(struct profile *profile, struct function *above, struct function *giver)
 {
-    struct function *function = pairs_get(profile->function_index, (uintptr_t)giver, (uintptr_t)above);
+    struct function *function = PAIRS_GET(profile->function_index, giver, above);
     if (!function) {
         function = g_new(struct function, 1);
         *function = (struct function){
@@ -127,45 +117,20 @@ struct function *profile_adoption(struct profile *profile, struct function *abov
             .above = above,
             .symbol = {.name = g_strdup("(adoption)"), .signature = g_strdup("(adoption)")}};
         g_ptr_array_add(profile->functions, function);
-        pairs_put(profile->function_index, (uintptr_t)giver, (uintptr_t)above, function);
+        PAIRS_PUT(profile->function_index, giver, above, function);
     }
     return function;
 }
 
 struct edge *profile_edge(struct profile *profile, struct function *parent, struct function *function)
 {
-    struct edge *edge = pairs_get(profile->edge_index, (uintptr_t)parent, (uintptr_t)function);
+    struct edge *edge = PAIRS_GET(profile->edge_index, parent, function);
     if (!edge) {
         edge = g_memdup2(&(struct edge){.parent = parent, .function = function}, sizeof *edge);
         g_ptr_array_add(profile->edges, edge);
-        pairs_put(profile->edge_index, (uintptr_t)parent, (uintptr_t)function, edge);
+        PAIRS_PUT(profile->edge_index, parent, function, edge);
     }
     return edge;
-}
-
-static struct path *find_path(struct profile *profile, const void *above, struct path blank)
-{
-    struct path *path = pairs_get(profile->path_index, (uintptr_t)above, (uintptr_t)blank.function);
-    if (!path) {
-        blank.id = profile->paths->len;
-        path = g_memdup2(&blank, sizeof blank);
-        g_ptr_array_add(profile->paths, path);
-        pairs_put(profile->path_index, (uintptr_t)above, (uintptr_t)blank.function, path);
-    }
-    return path;
-}
-
-struct path *profile_path(struct profile *profile, struct path *parent, struct function *function)
-{
-    struct function *caller = parent ? parent->function : NULL;
-    return find_path(profile, parent,
-                     (struct path){.parent = parent, .caller = caller, .function = function});
-}
-
-struct path *profile_unsplit_path(struct profile *profile, struct edge *edge)
-{
-    return find_path(profile, edge,
-                     (struct path){.caller = edge->parent, .function = edge->function, .unsplit = true});
 }
 
 void profile_warn(struct profile *profile, const char *format, ...)
@@ -177,14 +142,21 @@ void profile_warn(struct profile *profile, const char *format, ...)
     g_ptr_array_add(profile->warnings, text_clean(raw));
 }
 
-void profile_warn_of(struct profile *profile, uint64_t count, const char *name, uint32_t pid,
-                     const char *what)
+void mention_add(struct mention *mention, const struct process *process)
 {
-    if (count == 1)
-        profile_warn(profile, "%s (pid %u) %s", name, pid, what);
-    else if (count)
-        profile_warn(profile, "Each of %s processes, such as %s (pid %u), %s", number_count(count).text, name,
-                     pid, what);
+    if (mention->count++ == 0) {
+        mention->name = g_strdup(process->name);
+        mention->pid = process->pid;
+    }
+}
+
+void mention_warn(struct profile *profile, const struct mention *mention, const char *what)
+{
+    if (mention->count == 1)
+        profile_warn(profile, "%s (pid %u) %s", mention->name, mention->pid, what);
+    else if (mention->count)
+        profile_warn(profile, "Each of %s processes, such as %s (pid %u), %s",
+                     number_count(mention->count).text, mention->name, mention->pid, what);
 }
 
 static int by_start(const void *a, const void *b)
@@ -193,19 +165,31 @@ static int by_start(const void *a, const void *b)
     return NUMBER_ORDER(one->start_unix_ns, other->start_unix_ns);
 }
 
-double profile_start_unix_ns(const struct profile *profile)
+GPtrArray *profile_processes_by_start(const struct profile *profile)
 {
-    double start_ns = profile->processes->len ? INFINITY : 0;
-    for (unsigned i = 0; i < profile->processes->len; i++)
-        start_ns = fmin(start_ns, ((struct process *)profile->processes->pdata[i])->start_unix_ns);
-    return start_ns;
+    GPtrArray *sorted = g_ptr_array_new();
+    g_ptr_array_extend(sorted, profile->processes, NULL, NULL);
+    g_ptr_array_sort(sorted, by_start);
+    return sorted;
+}
+
+const struct process *profile_first_process(const struct profile *profile)
+{
+    g_autoptr(GPtrArray) sorted = profile_processes_by_start(profile);
+    return sorted->len ? sorted->pdata[0] : NULL;
+}
+
+uint64_t profile_thread_count(const struct profile *profile)
+{
+    uint64_t count = 0;
+    FOR_EACH (const struct thread, thread, profile->threads)
+        count += thread->tenants;
+    return count;
 }
 
 double profile_wall_ns(const struct profile *profile)
 {
-    g_autoptr(GPtrArray) sorted = g_ptr_array_new();
-    g_ptr_array_extend(sorted, profile->processes, NULL, NULL);
-    g_ptr_array_sort(sorted, by_start);
+    g_autoptr(GPtrArray) sorted = profile_processes_by_start(profile);
     double wall_ns = 0, covered_ns = 0;
     for (unsigned i = 0; i < sorted->len; i++) {
         const struct process *first = sorted->pdata[0], *process = sorted->pdata[i];
@@ -219,16 +203,16 @@ double profile_wall_ns(const struct profile *profile)
 double profile_self_ns(const struct profile *profile)
 {
     double self_ns = 0;
-    for (unsigned i = 0; i < profile->functions->len; i++)
-        self_ns += ((struct function *)profile->functions->pdata[i])->figures.self_ns;
+    FOR_EACH (const struct function, function, profile->functions)
+        self_ns += function->figures.self_ns;
     return self_ns;
 }
 
 uint64_t profile_calls(const struct profile *profile)
 {
     uint64_t calls = 0;
-    for (unsigned i = 0; i < profile->functions->len; i++)
-        calls = number_add(calls, ((struct function *)profile->functions->pdata[i])->figures.calls);
+    FOR_EACH (const struct function, function, profile->functions)
+        calls = number_add(calls, function->figures.calls);
     return calls;
 }
 
@@ -241,8 +225,8 @@ char *process_identity(const struct process *process)
 uint32_t profile_events(const struct profile *profile)
 {
     uint32_t events = 0;
-    for (unsigned i = 0; i < profile->functions->len; i++) {
-        const struct event_counts *counts = ((struct function *)profile->functions->pdata[i])->figures.events;
+    FOR_EACH (const struct function, function, profile->functions) {
+        const struct event_counts *counts = function->figures.events;
         events |= counts ? counts->asked : 0;
     }
     return events;
@@ -251,4 +235,22 @@ uint32_t profile_events(const struct profile *profile)
 const char *process_state_name(enum record_state state)
 {
     return state == RECORD_RUNNING ? "running" : state == RECORD_EXITED ? "exited" : "cut-short";
+}
+
+void cost_merge(struct cost *into, const struct cost *from)
+{
+    into->hooks_ns += from->hooks_ns;
+    into->other_ns += from->other_ns;
+    into->cpu_ns += from->cpu_ns;
+    into->budget = fmax(into->budget, from->budget);
+    into->has_retired |= from->has_retired;
+    into->has_plain_hooks |= from->has_plain_hooks;
+}
+
+double cost_share(const struct cost *cost)
+{
+    /* Near 1, a small error in the cost of a call would be a huge one in the slowdown. */
+    static const double greatest = 0.95;
+    double share = cost->cpu_ns > 0 ? (cost->hooks_ns + cost->other_ns) / cost->cpu_ns : NAN;
+    return share > greatest ? greatest : share;
 }

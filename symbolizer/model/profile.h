@@ -1,14 +1,16 @@
-/* The profile: what any number of dumps add up to. Its size follows the distinct functions, edges and
- * paths, and the threads. All its text is clean, and it owns all that it points to. */
+/* The profile: what any number of dumps add up to, after the filters. Every view reads it. It has the same
+ * calls summed three ways: by function, by edge (a function under one caller), and by path in the tree.
+ *
+ * Its size follows the distinct functions, edges, paths and threads, and not the number of dumps. All its
+ * text is clean, and it owns all that it points to. */
 #ifndef CYGPROF_MODEL_PROFILE_H
 #define CYGPROF_MODEL_PROFILE_H
 
-#include "symbolizer/model/figures.h"
-#include "symbolizer/model/kept.h"
+#include "symbolizer/model/tree.h"
 #include "symbolizer/symbols/symbols.h"
 
 /* Which of the user's globs a function matches. */
-enum function_mark { MARK_FUNCTION = 1, MARK_PARENT = 2, MARK_UNDER = 4, MARK_HIDE = 8 };
+enum function_mark { MARK_FUNCTION = 1, MARK_PARENT = 2, MARK_UNDER = 4, MARK_HIDE = 8, MARKS_SET = 16 };
 
 /* One thread's calls of one function. A percentile with too few calls behind it is NAN. */
 struct share {
@@ -48,21 +50,6 @@ struct edge {
     struct moments ranks; /* of the MPI ranks' totals */
     int slowest_rank;
     bool ranks_unknown;
-};
-
-/* A node of the call tree, or the calls of an edge whose paths were not recorded. */
-struct path {
-    unsigned id;         /* its index in the profile, above its parent's */
-    struct path *parent; /* NULL at the top, and if unsplit */
-    struct function *caller, *function;
-    struct figures figures;
-    double ended_ns;       /* when a call last ended, from its process's start; INFINITY if one is open */
-    struct moments spread; /* of the threads' totals */
-    bool spread_unknown;
-    bool adopted; /* some of its calls were handed over by its parent */
-    bool unsplit;
-    bool cut;    /* some of its callees are unsplit */
-    bool folded; /* it may hold deeper recursion too */
 };
 
 struct process {
@@ -113,8 +100,8 @@ struct cost {
 
 typedef struct profile {
     struct cost cost;
-    GPtrArray *functions, *edges, *paths, *processes, *threads;
-    GPtrArray *kept_calls;             /* slowest first */
+    GPtrArray *functions, *edges, *processes, *threads;
+    struct tree tree;                  /* its slow calls are slowest first */
     GHashTable *traces;                /* struct process -> struct trace, if the query wants them */
     uint64_t ranks;                    /* how many of the processes have one */
     GPtrArray *frame_sets, *gpu_zones; /* see frames.h */
@@ -123,7 +110,7 @@ typedef struct profile {
     /* struct series: one for each name; and if the query wants traces, the history of each in each process.
      */
     GArray *counters, *counter_tracks;
-    GHashTable *function_index, *edge_index, *path_index, *counter_index;
+    GHashTable *function_index, *edge_index, *counter_index;
 } profile_t;
 
 struct profile *profile_new(void);
@@ -135,16 +122,26 @@ struct function *profile_function(struct profile *profile, const struct symbols_
                                   uint64_t address);
 struct function *profile_adoption(struct profile *profile, struct function *above, struct function *giver);
 struct edge *profile_edge(struct profile *profile, struct function *parent, struct function *function);
-struct path *profile_path(struct profile *profile, struct path *parent, struct function *function);
-struct path *profile_unsplit_path(struct profile *profile, struct edge *edge);
 
 void profile_warn(struct profile *profile, const char *format, ...) G_GNUC_PRINTF(2, 3);
-/* Says `what` of `count` processes, if there are any, and names one. */
-void profile_warn_of(struct profile *profile, uint64_t count, const char *name, uint32_t pid,
-                     const char *what);
+/* The processes that one warning is about. */
+struct mention {
+    uint64_t count;
+    char *name; /* of the first; the holder's */
+    uint32_t pid;
+};
 
-/* When the first process started; 0 if there is none. */
-double profile_start_unix_ns(const struct profile *profile);
+void mention_add(struct mention *mention, const struct process *process);
+
+/* Says `what` of these processes, if there are any, and names one. */
+void mention_warn(struct profile *profile, const struct mention *mention, const char *what);
+
+/* The one that started first, or NULL; and all of them in that order, in an array that is the caller's. */
+const struct process *profile_first_process(const struct profile *profile);
+GPtrArray *profile_processes_by_start(const struct profile *profile);
+
+/* Those that shared a tree count one by one. */
+uint64_t profile_thread_count(const struct profile *profile);
 
 /* The time for which at least one of the processes ran. */
 double profile_wall_ns(const struct profile *profile);
@@ -152,12 +149,17 @@ double profile_wall_ns(const struct profile *profile);
 /* Over all functions. */
 double profile_self_ns(const struct profile *profile);
 uint64_t profile_calls(const struct profile *profile);
-uint32_t
-profile_events(const struct profile *profile); /* a bit for each enum dump_event that was asked for */
+/* A bit for each enum dump_event that was asked for. */
+uint32_t profile_events(const struct profile *profile);
 
 void process_clear(void *process);
 /* The same text for every reading of one process. It is the caller's. */
 char *process_identity(const struct process *process);
 const char *process_state_name(enum record_state state);
+
+void cost_merge(struct cost *into, const struct cost *from);
+
+/* The library's part of the CPU time, below 1; NAN if it is not known. */
+double cost_share(const struct cost *cost);
 
 #endif

@@ -2,6 +2,7 @@
 
 #include <math.h>
 
+#include "symbolizer/base/arrays.h"
 #include "symbolizer/base/numbers.h"
 
 static int by_text(const char *a, const char *b)
@@ -46,7 +47,7 @@ void samples_merge(GArray **into, const GArray *from)
     if (!from)
         return;
     if (!*into)
-        *into = g_array_new(FALSE, FALSE, sizeof(struct sample));
+        *into = ARRAY_NEW(sample, NULL);
     unsigned before = (*into)->len;
     g_array_append_vals(*into, from->data, from->len);
     if (g_bit_storage((*into)->len) > g_bit_storage(before))

@@ -2,22 +2,12 @@
 
 #include <math.h>
 
+#include "symbolizer/base/arrays.h"
 #include "symbolizer/base/numbers.h"
+#include "symbolizer/base/pairs.h"
 
 /* Less than a tick, and more than rounding can make of one. */
 static const double SAME_INSTANT_NS = 0.1;
-
-GArray *series_list_new(void)
-{
-    GArray *list = g_array_new(FALSE, TRUE, sizeof(struct series));
-    g_array_set_clear_func(list, series_clear);
-    return list;
-}
-
-GArray *series_stretches_new(void)
-{
-    return g_array_new(FALSE, FALSE, sizeof(struct stretch));
-}
 
 void series_clear(void *series)
 {
@@ -52,7 +42,7 @@ static void keep_latest(GArray *stretches, uint64_t count)
 void series_merge(struct series *into, const struct series *from, double later_ns)
 {
     into->function = from->function;
-    into->recent = into->recent ? into->recent : series_stretches_new();
+    into->recent = into->recent ? into->recent : ARRAY_NEW(stretch, NULL);
     into->ignored = number_add(into->ignored, from->ignored);
     if (!from->count)
         return;
@@ -111,6 +101,23 @@ void series_subtract(struct series *series, const struct series *earlier, double
     }
     delay(series->recent, 0, -before_ns);
     delay(series->history, 0, -before_ns);
+}
+
+void series_list_merge(GArray *into, GHashTable *index, const GArray *from, double later_ns)
+{
+    FOR_EACH_ROW (const struct series, series, from) {
+        unsigned row = pairs_row(index, into, (uintptr_t)series->function);
+        series_merge(&g_array_index(into, struct series, row), series, later_ns);
+    }
+}
+
+void series_list_subtract(GArray *list, const GArray *earlier, double ratio, double before_ns)
+{
+    g_autoptr(GHashTable) by_function = g_hash_table_new(NULL, NULL);
+    FOR_EACH_ROW (struct series, old, earlier)
+        g_hash_table_insert(by_function, old->function, old);
+    FOR_EACH_ROW (struct series, series, list)
+        series_subtract(series, g_hash_table_lookup(by_function, series->function), ratio, before_ns);
 }
 
 double series_last(const struct series *series)

@@ -25,9 +25,6 @@ struct series {
     const struct process *process; /* only in a profile's counter_tracks */
 };
 
-/* An empty array of them. */
-GArray *series_list_new(void);
-GArray *series_stretches_new(void);
 void series_clear(void *series);
 
 /* Adds all but the history. `from`'s times count from `later_ns` after `into`'s do. `into` may be zeroed. */
@@ -36,6 +33,10 @@ void series_merge(struct series *into, const struct series *from, double later_n
 /* Leaves what came after `earlier`, a reading of the same process whose times are to be multiplied by
  * `ratio`; or NULL. Times then count from `before_ns` on. */
 void series_subtract(struct series *series, const struct series *earlier, double ratio, double before_ns);
+
+/* The same for arrays of series, which have one for each name. `index` is as pairs_row() takes it. */
+void series_list_merge(GArray *into, GHashTable *index, const GArray *from, double later_ns);
+void series_list_subtract(GArray *list, const GArray *earlier, double ratio, double before_ns);
 
 double series_last(const struct series *series);
 double series_mean(const struct series *series);
@@ -47,11 +48,6 @@ void stretches_sort(GArray *stretches);
 static inline struct stretch *stretches_at(const GArray *stretches, unsigned index)
 {
     return &g_array_index(stretches, struct stretch, index);
-}
-
-static inline struct series *series_at(const GArray *list, unsigned index)
-{
-    return &g_array_index(list, struct series, index);
 }
 
 #endif

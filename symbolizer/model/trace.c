@@ -1,5 +1,6 @@
 #include "symbolizer/model/trace.h"
 
+#include "symbolizer/base/arrays.h"
 #include "symbolizer/base/numbers.h"
 #include "symbolizer/base/scratch.h"
 #include "symbolizer/base/text.h"
@@ -23,7 +24,7 @@ static void add_open_calls(struct trace *trace, const struct records *records,
                            const struct record_thread *thread, const struct trace_tree *tree)
 {
     g_autofree unsigned *depths = SCRATCH_NEW(unsigned, thread->nodes->len);
-    g_autoptr(GArray) calls = g_array_new(FALSE, FALSE, sizeof(struct dump_trace_call));
+    g_autoptr(GArray) calls = ARRAY_NEW(dump_trace_call, NULL);
     for (unsigned i = 0; i < thread->nodes->len; i++) {
         const struct record_node *node = &g_array_index(thread->nodes, struct record_node, i);
         depths[i] = node->parent == RECORD_NONE ? 0 : depths[node->parent] + 1;
@@ -58,8 +59,7 @@ static void add_tree(struct trace *trace, const struct records *records, const s
                               .end_ticks = number_add(thread->end_ticks, thread->raw->paused_ticks),
                               .paused_ticks = thread->raw->paused_ticks};
     int first = (int)trace->nodes->len;
-    for (unsigned i = 0; i < thread->nodes->len; i++) {
-        const struct record_node *record = &g_array_index(thread->nodes, struct record_node, i);
+    FOR_EACH_ROW (const struct record_node, record, thread->nodes) {
         struct trace_node node = {.ref = ref_of(records, record),
                                   .parent =
                                       record->parent == RECORD_NONE ? RECORD_NONE : first + record->parent,
@@ -87,9 +87,9 @@ struct trace *trace_new(const struct records *records, struct function *const *f
         .zero_unix_ns = (double)header->start_unix_ns +
                         (double)(records->start_ticks - header->start_ticks) * records->ns_per_tick,
         .ns_per_tick = records->ns_per_tick,
-        .trees = g_array_new(FALSE, FALSE, sizeof(struct trace_tree)),
-        .nodes = g_array_new(FALSE, FALSE, sizeof(struct trace_node)),
-        .open_calls = g_array_new(FALSE, FALSE, sizeof(struct dump_trace_call)),
+        .trees = ARRAY_NEW(trace_tree, NULL),
+        .nodes = ARRAY_NEW(trace_node, NULL),
+        .open_calls = ARRAY_NEW(dump_trace_call, NULL),
     };
     for (unsigned i = 0; i < records->threads->len; i++)
         add_tree(trace, records, records->threads->pdata[i], functions);

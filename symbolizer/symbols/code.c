@@ -7,6 +7,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include "symbolizer/base/arrays.h"
 #include "symbolizer/base/numbers.h"
 
 enum { USUAL_TABLE_ENCODINGS = 0x3b031b01, TABLE_HEAD_BYTES = 12, LONGEST_RESOLVER_BYTES = 1024 };
@@ -189,7 +190,7 @@ struct code *code_new(Dwfl_Module *module)
 {
     struct code *code = g_new0(struct code, 1);
     code->segments = g_array_new(FALSE, FALSE, sizeof(GElf_Phdr));
-    code->functions = g_array_new(FALSE, FALSE, sizeof(struct code_function));
+    code->functions = ARRAY_NEW(code_function, NULL);
     code->exports = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, g_free);
     code->variants = g_hash_table_new(NULL, NULL);
     code->slots = g_hash_table_new(NULL, NULL);

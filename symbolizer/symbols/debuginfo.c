@@ -3,6 +3,7 @@
 #include <dwarf.h>
 #include <string.h>
 
+#include "symbolizer/base/arrays.h"
 #include "symbolizer/base/numbers.h"
 
 struct unit {
@@ -65,7 +66,7 @@ struct debuginfo *debuginfo_new(Dwarf *dwarf)
 {
     struct debuginfo *info = g_new0(struct debuginfo, 1);
     info->units = g_ptr_array_new_with_free_func(unit_free);
-    info->ranges = g_array_new(FALSE, FALSE, sizeof(struct range));
+    info->ranges = ARRAY_NEW(range, NULL);
     uint8_t type;
     Dwarf_Die outer, split;
     for (Dwarf_CU *cu = NULL; dwarf_get_units(dwarf, cu, &cu, NULL, &type, &outer, &split) == 0;) {
@@ -144,7 +145,7 @@ struct debuginfo_place debuginfo_find(struct debuginfo *info, uint64_t address)
         return place;
     struct unit *unit = range->unit;
     if (!unit->ranges) {
-        unit->ranges = g_array_new(FALSE, FALSE, sizeof(struct range));
+        unit->ranges = ARRAY_NEW(range, NULL);
         dwarf_getfuncs(&unit->inner, index_function, unit, 0);
         g_array_sort(unit->ranges, by_start);
     }
@@ -178,8 +179,7 @@ bool debuginfo_lacks_split_units(const struct debuginfo *info)
 GPtrArray *debuginfo_uninstrumented_files(const struct debuginfo *info)
 {
     GPtrArray *files = g_ptr_array_new_with_free_func(g_free);
-    for (unsigned i = 0; i < info->units->len; i++) {
-        struct unit *unit = info->units->pdata[i];
+    FOR_EACH (struct unit, unit, info->units) {
         const char *producer = text_of(&unit->inner, DW_AT_producer);
         const char *name = text_of(&unit->inner, DW_AT_name);
         bool lists_flags = producer && g_str_has_prefix(producer, "GNU C") && strstr(producer, " -");

@@ -4,6 +4,7 @@
 #include <gelf.h>
 #include <string.h>
 
+#include "symbolizer/base/arrays.h"
 #include "symbolizer/base/files.h"
 #include "symbolizer/base/numbers.h"
 #include "symbolizer/base/text.h"
@@ -24,8 +25,7 @@ static void site_clear(void *site)
 
 GArray *sites_new(void)
 {
-    GArray *sites = g_array_new(FALSE, FALSE, sizeof(struct site));
-    g_array_set_clear_func(sites, site_clear);
+    GArray *sites = ARRAY_NEW(site, site_clear);
     return sites;
 }
 

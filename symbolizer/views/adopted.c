@@ -1,6 +1,6 @@
 #include "symbolizer/views/adopted.h"
 
-#include "symbolizer/views/ink.h"
+#include "symbolizer/views/style.h"
 #include "symbolizer/views/table.h"
 
 enum { ROWS_SHOWN = 5, OTHER_LINES = 4 };
@@ -32,8 +32,8 @@ void adopted_write(GString *out, const struct report *report, const GArray *rows
     g_autoptr(GArray) adopted = adopted_rows(rows);
     if (adopted->len == 0)
         return;
-    ink_line(
-        out, &report->screen, INK_FAINT,
+    style_line(
+        out, &report->screen, STYLE_FAINT,
         "∥ was handed over to a worker: its parent's total%% includes it, and its parent's total does not");
     rows_sort(adopted, COLUMN_TOTAL);
     unsigned count = report->limit == LIMIT_DEFAULT ? MIN(adopted->len, ROWS_SHOWN) : adopted->len;

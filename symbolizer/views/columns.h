@@ -3,15 +3,17 @@
 #ifndef CYGPROF_VIEWS_COLUMNS_H
 #define CYGPROF_VIEWS_COLUMNS_H
 
+#include "symbolizer/base/json.h"
 #include "symbolizer/model/profile.h"
 #include "symbolizer/model/samples.h"
+#include "symbolizer/views/column_list.h"
 
 /* Each pointer may be NULL; the columns that need it are then null. */
 struct row {
     const struct function *function, *parent;
     const struct figures *figures;
     const struct edge *edge;
-    const struct path *path;
+    const struct node *path;
     const struct thread *thread;
     const struct verdict *verdict;
     const struct series *series;
@@ -26,129 +28,15 @@ struct row {
     struct sample sample; /* it has some cpu_ns in a row of samples */
 };
 
+#define COLUMN_ENUMERATOR(id, ...) COLUMN_##id,
+
 enum column_id {
     COLUMN_END,
-    COLUMN_ID,
-    COLUMN_NAME,
-    COLUMN_SIGNATURE,
-    COLUMN_FILE,
-    COLUMN_LINE,
-    COLUMN_MODULE,
-    COLUMN_CATEGORY,
-    COLUMN_RETIRED,
-    COLUMN_FUNCTION,
-    COLUMN_FUNCTION_ID,
-    COLUMN_PARENT,
-    COLUMN_PARENT_ID,
-
-    COLUMN_CALLS,
-    COLUMN_OPEN_CALLS,
-    COLUMN_TOTAL,
-    COLUMN_SELF,
-    COLUMN_OVERHEAD,
-    COLUMN_OFF_CPU,
-    COLUMN_MEAN,
-    COLUMN_STDDEV,
-    COLUMN_MIN,
-    COLUMN_P50,
-    COLUMN_P90,
-    COLUMN_P99,
-    COLUMN_P999,
-    COLUMN_MAX,
-    COLUMN_PARTIAL,
-
-    COLUMN_THREADS,
-    COLUMN_THREAD_MEAN,
-    COLUMN_THREAD_STDDEV,
-    COLUMN_THREAD_MAX,
-
-    COLUMN_RANKS,
-    COLUMN_RANK_MEAN,
-    COLUMN_RANK_STDDEV,
-    COLUMN_RANK_MAX,
-    COLUMN_SLOWEST_RANK,
-
-    COLUMN_NODE,
-    COLUMN_PARENT_NODE,
-    COLUMN_DEPTH,
-    COLUMN_FOLDED,
-    COLUMN_CUT,
-    COLUMN_ADOPTED,
-    COLUMN_UNSPLIT,
-
-    COLUMN_PID,
-    COLUMN_PROCESS,
-    COLUMN_TID,
-    COLUMN_THREAD,
-    COLUMN_TENANTS,
-    COLUMN_BUSIEST,
-    COLUMN_STACK,
-
-    COLUMN_START,
-    COLUMN_DURATION,
-    COLUMN_CULPRIT,
-    COLUMN_CAUSE,
-    COLUMN_BLOCKED,
-    COLUMN_PREEMPTED,
-    COLUMN_FAULTS,
-    COLUMN_SUMMARY,
-    COLUMN_IDLE,
-    COLUMN_WAITS,
-    COLUMN_COUNTER,
-    COLUMN_VALUES,
-    COLUMN_LAST_VALUE,
-    COLUMN_MIN_VALUE,
-    COLUMN_MAX_VALUE,
-    COLUMN_MEAN_VALUE,
-    COLUMN_ROLLING_MEAN,
-    COLUMN_IGNORED,
-
-    COLUMN_FRAMES,
-    COLUMN_WORST_FRAME,
-    COLUMN_CPU_P50,
-    COLUMN_CPU_P99,
-    COLUMN_GPU_P50,
-    COLUMN_GPU_P99,
-    COLUMN_BLOCKED_P50,
-    COLUMN_BOUND,
-    COLUMN_GPU_ZONE,
-    COLUMN_VERTICES,
-    COLUMN_PRIMITIVES,
-    COLUMN_FRAGMENTS,
-
-    COLUMN_LOW,
-    COLUMN_HIGH,
-    COLUMN_COUNT,
-
-    COLUMN_NATIVE,
-    COLUMN_NATIVE_MODULE,
-    COLUMN_NATIVE_FILE,
-    COLUMN_NATIVE_LINE,
-    COLUMN_NATIVE_SOURCE,
-    COLUMN_SAMPLES,
-    COLUMN_CPU,
-
-    /* Each event's total, then its self part. */
+    COLUMNS(COLUMN_ENUMERATOR, COLUMN_ENUMERATOR)
+    /* Each perf event's total, then its self part. */
     COLUMN_FIRST_EVENT,
     COLUMN_LAST_EVENT = COLUMN_FIRST_EVENT + 2 * DUMP_EVENT_KINDS - 1,
-
-    /* For text alone. */
-    COLUMN_CPU_SHARE,
-    COLUMN_SELF_SHARE,
-    COLUMN_TOTAL_SHARE,
-    COLUMN_EXCESS_SHARE,
-    COLUMN_EXCESS,
-    COLUMN_SOURCE,
-    COLUMN_LAST = COLUMN_SOURCE,
 };
-
-#define COLUMNS_OF_CALLS COLUMN_CALLS, COLUMN_OPEN_CALLS, COLUMN_TOTAL, COLUMN_SELF
-#define COLUMNS_OF_DISTRIBUTION                                                                              \
-    COLUMN_MEAN, COLUMN_STDDEV, COLUMN_MIN, COLUMN_P50, COLUMN_P90, COLUMN_P99, COLUMN_P999, COLUMN_MAX
-#define COLUMNS_OF_THREADS COLUMN_THREADS, COLUMN_THREAD_MEAN, COLUMN_THREAD_STDDEV, COLUMN_THREAD_MAX
-#define COLUMNS_OF_RANKS                                                                                     \
-    COLUMN_RANKS, COLUMN_RANK_MEAN, COLUMN_RANK_STDDEV, COLUMN_RANK_MAX, COLUMN_SLOWEST_RANK
-#define COLUMNS_OF_EDGE COLUMN_FUNCTION, COLUMN_FUNCTION_ID, COLUMN_PARENT, COLUMN_PARENT_ID
 
 enum cell_kind {
     CELL_TEXT,
@@ -163,7 +51,7 @@ enum cell_kind {
 
 struct column {
     const char *key;   /* in JSON and CSV, and for --sort */
-    const char *title; /* in text; NULL if it is the key */
+    const char *title; /* in text */
     enum cell_kind kind;
     unsigned per_mille; /* for a percentile */
 };
@@ -195,9 +83,12 @@ static inline bool column_is_self_event(enum column_id id)
 }
 
 struct cell cell_get(const struct row *row, enum column_id id);
+/* The same for people, to whom a percentile of too few calls is not shown. */
+struct cell cell_shown(const struct row *row, enum column_id id);
 void cell_clear(struct cell *cell);
+json_object *cell_json(const struct cell *cell, enum column_id id);
 
-/* Text and identifiers rise, amounts fall, nulls come last, and ties keep their order. */
+/* Text and identifiers rise, amounts fall, cells that are not shown come last, and ties keep their order. */
 void rows_sort(GArray *rows, enum column_id id);
 
 static inline GArray *rows_new(void)
@@ -208,6 +99,22 @@ static inline GArray *rows_new(void)
 static inline struct row *rows_at(const GArray *rows, unsigned index)
 {
     return &g_array_index(rows, struct row, index);
+}
+
+static inline struct row row_of_function(const struct function *function)
+{
+    return (struct row){.function = function, .figures = &function->figures};
+}
+
+static inline struct row row_of_edge(const struct edge *edge)
+{
+    return (struct row){
+        .function = edge->function, .parent = edge->parent, .figures = &edge->figures, .edge = edge};
+}
+
+static inline void rows_add(GArray *rows, struct row row)
+{
+    g_array_append_val(rows, row);
 }
 
 #endif

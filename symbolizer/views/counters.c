@@ -1,6 +1,6 @@
 /* Each CYGPROF_COUNTER, over all threads and processes. */
 #include "symbolizer/model/series.h"
-#include "symbolizer/views/ink.h"
+#include "symbolizer/views/style.h"
 #include "symbolizer/views/table.h"
 
 static const enum column_id FIELDS[] = {COLUMN_COUNTER,      COLUMN_VALUES,    COLUMN_LAST_VALUE,
@@ -14,12 +14,10 @@ static const struct shown_column SHOWN[] = {
 static GArray *counter_rows(const struct report *report)
 {
     GArray *rows = rows_new();
-    for (unsigned i = 0; i < report->profile->counters->len; i++) {
-        const struct series *series = series_at(report->profile->counters, i);
+    FOR_EACH_ROW (const struct series, series, report->profile->counters)
         if ((series->count || series->ignored) &&
             (!report->query->function || (series->function->marks & MARK_FUNCTION)))
             g_array_append_vals(rows, &(struct row){.series = series}, 1);
-    }
     rows_sort(rows, report->sort);
     return rows;
 }
@@ -28,22 +26,23 @@ static void write_counters(GString *out, const struct report *report, GArray *ro
 {
     const struct query *query = report->query;
     if (rows->len == 0) {
-        ink_line(
-            out, &report->screen, INK_PLAIN, "%s",
+        style_line(
+            out, &report->screen, STYLE_PLAIN, "%s",
             query->function && report->profile->counters->len
                 ? "No counters match: --function goes by their name."
                 : "No counters to show. To record one, put CYGPROF_COUNTER(\"name\", value) in the program.");
         return;
     }
     table_write_view(out, report, rows, lines - 2);
-    ink_line(out, &report->screen, INK_FAINT, "The rolling mean is of the last %d values.%s",
-             DUMP_COUNTER_RECENT,
-             query->thread || query->under || query->parent ? " Counters are of whole processes." : "");
+    style_line(out, &report->screen, STYLE_FAINT, "The rolling mean is of the last %d values.%s",
+               DUMP_COUNTER_RECENT,
+               query->thread || query->under || query->parent ? " Counters are of whole processes." : "");
     double ignored = 0;
     for (unsigned i = 0; i < rows->len; i++)
         ignored += (double)rows_at(rows, i)->series->ignored;
     if (ignored > 0)
-        ink_line(out, &report->screen, INK_NOTICE, "Left out as NaN, infinite or past ±1e77: %.0f.", ignored);
+        style_line(out, &report->screen, STYLE_NOTICE, "Left out as NaN, infinite or past ±1e77: %.0f.",
+                   ignored);
 }
 
 const struct view VIEW_COUNTERS = {

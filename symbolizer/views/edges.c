@@ -1,11 +1,12 @@
 /* The default view: (function, parent) pairs. Its text is the summary of a run, so it also has the
  * worst tails and single calls, the waits for work and the open calls. */
-#include "symbolizer/analysis/tails.h"
 #include "symbolizer/base/scratch.h"
-#include "symbolizer/views/incidents.h"
-#include "symbolizer/views/ink.h"
+#include "symbolizer/base/text.h"
+#include "symbolizer/explain/tails.h"
 #include "symbolizer/views/ranks.h"
+#include "symbolizer/views/slow_text.h"
 #include "symbolizer/views/stacks.h"
+#include "symbolizer/views/style.h"
 #include "symbolizer/views/table.h"
 
 /* Of the lines for the view, the tails and the open calls each get one in this many. */
@@ -31,22 +32,13 @@ static const struct shown_column SHOWN[] = {{COLUMN_SELF_SHARE, 0}, {COLUMN_SELF
 static const struct shown_column SHOWN_OF_TAILS[] = {
     {COLUMN_EXCESS_SHARE, 0}, {COLUMN_EXCESS, 2}, SHOWN_AFTER_TIME};
 
-static struct row row_of(const struct edge *edge, double share)
-{
-    return (struct row){.function = edge->function,
-                        .parent = edge->parent,
-                        .figures = &edge->figures,
-                        .edge = edge,
-                        .share = share};
-}
-
 GArray *view_edge_rows(const struct report *report)
 {
     double all_ns = MAX(profile_self_ns(report->profile), 1);
     GArray *rows = rows_new();
-    for (unsigned i = 0; i < report->profile->edges->len; i++) {
-        const struct edge *edge = report->profile->edges->pdata[i];
-        struct row row = row_of(edge, edge->figures.self_ns / all_ns);
+    FOR_EACH (const struct edge, edge, report->profile->edges) {
+        struct row row = row_of_edge(edge);
+        row.share = edge->figures.self_ns / all_ns;
         if (!figures_are_empty(&edge->figures) && query_chooses(report->query, edge->parent, edge->function))
             g_array_append_val(rows, row);
     }
@@ -66,8 +58,7 @@ static struct work take_out_waits(const struct report *report, GArray *rows, con
 {
     struct work work = {g_hash_table_new(NULL, NULL), SCRATCH_NEW(struct figures, waits->len), rows_new(),
                         profile_self_ns(report->profile)};
-    for (unsigned i = 0; i < waits->len; i++) {
-        struct wait *wait = &g_array_index(waits, struct wait, i);
+    FOR_EACH_ROW (struct wait, wait, waits) {
         g_hash_table_insert(work.waits, (void *)wait->edge, wait);
         work.all_ns -= wait->idle_ns;
     }
@@ -100,7 +91,8 @@ static GArray *tail_rows(const struct report *report, const struct work *work, u
     GArray *rows = rows_new();
     for (unsigned i = 0; i < tails->len && rows->len < most; i++) {
         const struct tail *tail = &g_array_index(tails, struct tail, i);
-        struct row row = row_of(tail->edge, tail->excess_ns / work->all_ns);
+        struct row row = row_of_edge(tail->edge);
+        row.share = tail->excess_ns / work->all_ns;
         row.excess_ns = tail->excess_ns;
         if (!g_hash_table_contains(work->waits, tail->edge))
             g_array_append_val(rows, row);
@@ -110,23 +102,23 @@ static GArray *tail_rows(const struct report *report, const struct work *work, u
 
 static void write_incidents(GString *out, const struct report *report, const GArray *incidents, int lines)
 {
-    int last_line = ink_count_lines(out) + 2 + lines;
+    int last_line = text_count_lines(out) + 2 + lines;
     bool any = false;
-    for (unsigned i = 0; i < incidents->len && ink_count_lines(out) < last_line; i++) {
+    for (unsigned i = 0; i < incidents->len && text_count_lines(out) < last_line; i++) {
         const struct verdict *verdict = &g_array_index(incidents, struct verdict, i);
-        if (verdict->is_phase || !slow_is_notable(verdict))
+        if (verdict->is_phase || !verdict_is_notable(verdict))
             continue;
         if (!any)
-            ink_line(g_string_append_c(out, '\n'), &report->screen, INK_STRONG,
-                     "Slowest single calls: --view slow has more");
-        incidents_write_words(out, &report->screen, "", verdict);
+            style_line(g_string_append_c(out, '\n'), &report->screen, STYLE_STRONG,
+                       "Slowest single calls: --view slow has more");
+        slow_text_sentence(out, &report->screen, "", verdict);
         any = true;
     }
 }
 
 static void write_summary(GString *out, const struct report *report, GArray *rows, int lines)
 {
-    g_autoptr(slow_t) slow = slow_find(report->profile, report->query);
+    g_autoptr(incidents_t) slow = incidents_find(report->profile, report->query);
     /* Whoever names a function wants its row, and its slow calls are no news. */
     if (report->query->function || report->query->parent) {
         g_array_set_size(slow->incidents, 0);
@@ -140,15 +132,15 @@ static void write_summary(GString *out, const struct report *report, GArray *row
     int least = (TABLE_LEAST_ROWS + row_lines - 1) / row_lines;
 
     g_autoptr(GString) below = g_string_new(NULL), incidents = g_string_new(NULL);
-    incidents_write_waits(below, report, slow->waits, CLAMP(lines / 10, 2, 4));
+    slow_text_waits(below, report, slow->waits, CLAMP(lines / 10, 2, 4));
     ranks_write(below, report, extra);
     stacks_write(below, report, MAX(extra, 3));
-    lines -= 1 + ink_count_lines(below);
+    lines -= 1 + text_count_lines(below);
     write_incidents(incidents, report, slow->incidents, CLAMP(lines / 6, 1, 3));
     if (report->limit == LIMIT_DEFAULT &&
-        lines - ink_count_lines(incidents) < MIN(least, (int)rows->len) * row_lines)
+        lines - text_count_lines(incidents) < MIN(least, (int)rows->len) * row_lines)
         g_string_truncate(incidents, 0);
-    lines -= ink_count_lines(incidents);
+    lines -= text_count_lines(incidents);
 
     int room = report->limit == LIMIT_DEFAULT ? (lines - SECTION_HEAD_LINES) / row_lines - least : extra;
     g_autoptr(GArray) tails = tail_rows(report, &work, CLAMP(room, 0, extra));

@@ -2,11 +2,9 @@
  */
 #include "symbolizer/views/frames.h"
 
-#include <json.h>
 #include <math.h>
 
-#include "symbolizer/analysis/worst.h"
-#include "symbolizer/base/numbers.h"
+#include "symbolizer/explain/worst_frames.h"
 
 enum { SUMMARY_NAME_WIDTH = 80 };
 
@@ -15,9 +13,9 @@ static const enum column_id FIELDS[] = {
     COLUMN_CPU_P50, COLUMN_CPU_P99,  COLUMN_GPU_P50, COLUMN_GPU_P99,          COLUMN_BLOCKED_P50,
     COLUMN_BOUND,   COLUMN_GPU_ZONE, COLUMN_END};
 
-static const enum column_id WORST_FIELDS[] = {COLUMN_PID,      COLUMN_TID,       COLUMN_THREAD,  COLUMN_START,
-                                              COLUMN_DURATION, COLUMN_P50,       COLUMN_CULPRIT, COLUMN_CAUSE,
-                                              COLUMN_BLOCKED,  COLUMN_PREEMPTED, COLUMN_FAULTS,  COLUMN_END};
+static const enum column_id WORST_FIELDS[] = {
+    COLUMNS_OF_PLACE, COLUMN_START,   COLUMN_DURATION,  COLUMN_USUAL,  COLUMN_CULPRIT,
+    COLUMN_CAUSE,     COLUMN_BLOCKED, COLUMN_PREEMPTED, COLUMN_FAULTS, COLUMN_END};
 
 static const enum column_id ZONE_FIELDS[] = {
     COLUMNS_OF_EDGE, COLUMN_CALLS,      COLUMN_TOTAL,     COLUMN_SELF, COLUMNS_OF_DISTRIBUTION,
@@ -26,8 +24,7 @@ static const enum column_id ZONE_FIELDS[] = {
 static GArray *frame_rows(const struct report *report)
 {
     GArray *rows = rows_new();
-    for (unsigned i = 0; i < report->profile->frame_sets->len; i++) {
-        const struct frame_set *set = report->profile->frame_sets->pdata[i];
+    FOR_EACH (const struct frame_set, set, report->profile->frame_sets) {
         struct row row = {.function = set->function, .figures = &set->frames, .frame_set = set};
         if (set->frames.calls && query_chooses(report->query, NULL, set->function))
             g_array_append_val(rows, row);
@@ -39,8 +36,7 @@ static GArray *frame_rows(const struct report *report)
 static GArray *zone_rows(const struct report *report)
 {
     GArray *rows = rows_new();
-    for (unsigned i = 0; i < report->profile->gpu_zones->len; i++) {
-        const struct gpu_zone *zone = report->profile->gpu_zones->pdata[i];
+    FOR_EACH (const struct gpu_zone, zone, report->profile->gpu_zones) {
         struct row row = {
             .function = zone->function, .parent = zone->parent, .figures = &zone->figures, .gpu_zone = zone};
         if (query_chooses(report->query, zone->parent, zone->function))
@@ -50,29 +46,22 @@ static GArray *zone_rows(const struct report *report)
     return rows;
 }
 
-static void add_ns(json_object *object, const char *key, double ns)
-{
-    json_object_object_add(object, key, isnan(ns) ? NULL : json_object_new_uint64(number_round(ns)));
-}
-
 /* `time` may be NULL. */
 static void add_sides(json_object *object, const struct frame_time *time)
 {
-    add_ns(object, "cpu_ns", time ? time->cpu_ns : NAN);
-    add_ns(object, "gpu_ns", time ? time->gpu_ns : NAN);
-    json_object_object_add(object, "gpu_zone",
-                           time && time->gpu_zone ? json_object_new_string(time->gpu_zone->symbol.name)
-                                                  : NULL);
+    json_put_ns(object, "cpu_ns", time ? time->cpu_ns : NAN);
+    json_put_ns(object, "gpu_ns", time ? time->gpu_ns : NAN);
+    json_put_text(object, "gpu_zone", time && time->gpu_zone ? time->gpu_zone->symbol.name : NULL);
 }
 
 static json_object *of_time(const struct frame_time *time)
 {
     json_object *object = json_object_new_object();
-    json_object_object_add(object, "number", json_object_new_uint64(time->number));
-    json_object_object_add(object, "pid", json_object_new_uint64(time->process->pid));
-    json_object_object_add(object, "tid", json_object_new_uint64(time->tid));
-    add_ns(object, "start_ns", time->start_ns);
-    add_ns(object, "duration_ns", time->ns);
+    json_put_count(object, "number", time->number);
+    json_put_count(object, "pid", time->process->pid);
+    json_put_count(object, "tid", time->tid);
+    json_put_ns(object, "start_ns", time->start_ns);
+    json_put_ns(object, "duration_ns", time->ns);
     add_sides(object, time);
     return object;
 }
@@ -81,10 +70,10 @@ static json_object *of_worst(const struct frame_set *set, const struct verdict *
 {
     json_object *object =
         view_json_row(&VIEW_SLOW, WORST_FIELDS, &(struct row){.function = set->function, .verdict = verdict});
-    g_autofree char *words = worst_words(set, verdict, SUMMARY_NAME_WIDTH);
+    g_autofree char *words = worst_frame_sentence(set, verdict, SUMMARY_NAME_WIDTH);
     json_object_object_del(object, "stack");
-    json_object_object_add(object, "summary", json_object_new_string(words));
-    json_object_object_add(object, "number", json_object_new_uint64(verdict->call->number));
+    json_put_text(object, "summary", words);
+    json_put_count(object, "number", verdict->call->number);
     add_sides(object, frames_time_of(set, verdict->call));
     return object;
 }
@@ -98,8 +87,8 @@ static void add_lists(json_object *object, const struct row *row)
         json_object_array_add(worst, of_worst(set, &g_array_index(verdicts, struct verdict, i)));
     for (unsigned i = 0; i < set->times->len; i++)
         json_object_array_add(times, of_time(frame_times_at(set->times, i)));
-    json_object_object_add(object, "worst", worst);
-    json_object_object_add(object, "times", times);
+    json_put(object, "worst", worst);
+    json_put(object, "times", times);
 }
 
 static const struct view VIEW_GPU_ZONES = {.name = "gpu_zones", .fields = ZONE_FIELDS, .rows = zone_rows};
@@ -114,5 +103,5 @@ const struct view VIEW_FRAMES = {
     .text = frames_write_text,
     .has_text_without_rows = true,
     .add_to_json = add_lists,
-    .annex = &VIEW_GPU_ZONES,
+    .appendix = &VIEW_GPU_ZONES,
 };

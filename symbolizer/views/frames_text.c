@@ -2,13 +2,13 @@
 #include <inttypes.h>
 #include <math.h>
 
-#include "symbolizer/analysis/worst.h"
 #include "symbolizer/base/numbers.h"
 #include "symbolizer/base/text.h"
+#include "symbolizer/explain/worst_frames.h"
 #include "symbolizer/symbols/names.h"
 #include "symbolizer/views/frames.h"
-#include "symbolizer/views/incidents.h"
-#include "symbolizer/views/ink.h"
+#include "symbolizer/views/slow_text.h"
+#include "symbolizer/views/style.h"
 #include "symbolizer/views/table.h"
 
 enum { NAME_WIDTH = 40, SET_LINES = 14, ZONES_SHOWN = 8, LEAST_BARS = 8, NUMBER_WIDTH = 9, LABEL_WIDTH = 8 };
@@ -16,18 +16,9 @@ enum { SETS_IN_SUMMARY = 2 };
 
 static const double NOTABLE_PREEMPTION = 0.2;
 
-static void write_wrapped(GString *out, const struct screen *screen, enum ink ink, const char *label,
-                          const char *words)
-{
-    int indent = text_width(label);
-    g_auto(GStrv) lines = text_wrap(words, screen->width - indent);
-    for (char **line = lines; *line; line++)
-        ink_line(out, screen, ink, "%*s%s", indent, line == lines ? label : "", *line);
-}
-
 /* With no figures, the titles. Columns that do not fit are left out whole. */
-static void write_measure(GString *out, const struct screen *screen, const char *label,
-                          const struct figures *figures)
+static void write_durations(GString *out, const struct screen *screen, const char *label,
+                            const struct figures *figures)
 {
     static const enum column_id ids[] = {COLUMN_P50, COLUMN_P90,  COLUMN_P99,
                                          COLUMN_MAX, COLUMN_MEAN, COLUMN_MIN};
@@ -36,16 +27,15 @@ static void write_measure(GString *out, const struct screen *screen, const char 
     g_autoptr(GString) line = g_string_new(NULL);
     g_string_printf(line, "%-*s", LABEL_WIDTH, label);
     for (int i = 0; i < MIN((int)G_N_ELEMENTS(ids), (screen->width - LABEL_WIDTH) / NUMBER_WIDTH); i++) {
-        const struct column *column = column_get(ids[i]);
-        struct cell cell = cell_get(&(struct row){.figures = figures}, ids[i]);
+        struct cell cell = cell_shown(&(struct row){.figures = figures}, ids[i]);
         struct number_text number = number_duration((double)cell.number);
-        bool is_known =
-            figures && cell.known && (!column->per_mille || figures_support(figures, column->per_mille));
-        const char *text = !figures ? column->title : is_known ? number.text : "-";
-        ink_repeat(line, " ", NUMBER_WIDTH - text_width(text));
-        g_string_append(line, text);
+        text_append_right(line,
+                          !figures     ? column_get(ids[i])->title
+                          : cell.known ? number.text
+                                       : "-",
+                          NUMBER_WIDTH);
     }
-    ink_line(out, screen, figures ? INK_PLAIN : INK_FAINT, "%s", line->str);
+    style_line(out, screen, figures ? STYLE_PLAIN : STYLE_FAINT, "%s", line->str);
 }
 
 static bool is_one_thread(const GArray *times)
@@ -81,9 +71,9 @@ static void write_bars(GString *out, const struct screen *screen, const struct f
             ns = fmax(ns, frame_times_at(times, i)->ns);
         g_string_append(line, heights[(int)fmin(ceil(ns / fmax(set->frames.finished.max_ns, 1) * 8), 8)]);
     }
-    ink_append(out, screen, INK_FAINT, before);
-    ink_append(out, screen, INK_BAR, line->str);
-    ink_append(out, screen, INK_FAINT, after);
+    style_append(out, screen, STYLE_FAINT, before);
+    style_append(out, screen, STYLE_BAR, line->str);
+    style_append(out, screen, STYLE_FAINT, after);
     g_string_append_c(out, '\n');
 }
 
@@ -128,17 +118,19 @@ static void write_worst(GString *out, const struct report *report, const struct 
         g_string_append_c(out, '\n');
     for (unsigned i = 0; i < verdicts->len; i++) {
         const struct verdict *verdict = &g_array_index(verdicts, struct verdict, i);
-        if (i && (is_fitted ? !worst_stands_out(verdict) || ink_count_lines(out) + 2 > last_line
+        if (i && (is_fitted ? !worst_frame_stands_out(verdict) || text_count_lines(out) + 2 > last_line
                             : (int)i == report->limit)) {
-            ink_line(out, &report->screen, INK_FAINT, "and %u more: --limit 0 shows them", verdicts->len - i);
+            style_line(out, &report->screen, STYLE_FAINT, "and %u more: --limit 0 shows them",
+                       verdicts->len - i);
             return;
         }
         g_autofree char *label = g_strdup_printf("%u. ", i + 1);
-        g_autofree char *words = worst_words(set, verdict, MIN(NAME_WIDTH, report->screen.width / 2));
-        write_wrapped(out, &report->screen, INK_PLAIN, label, words);
+        g_autofree char *words =
+            worst_frame_sentence(set, verdict, MIN(NAME_WIDTH, report->screen.width / 2));
+        style_paragraph(out, &report->screen, STYLE_PLAIN, label, words);
         size_t length = out->len;
-        incidents_write_details(out, report, text_width(label), verdict);
-        in_full = !i || !is_fitted || (in_full && ink_count_lines(out) + 2 <= last_line);
+        slow_text_details(out, report, text_width(label), verdict);
+        in_full = !i || !is_fitted || (in_full && text_count_lines(out) + 2 <= last_line);
         if (!in_full)
             g_string_truncate(out, length);
     }
@@ -158,18 +150,18 @@ static char *title_of(const struct frame_set *set, const struct screen *screen)
 static void write_set(GString *out, const struct report *report, const struct frame_set *set, int lines)
 {
     const struct screen *screen = &report->screen;
-    int last_line = ink_count_lines(out) + lines;
+    int last_line = text_count_lines(out) + lines;
     g_autofree char *title = title_of(set, screen);
     g_string_append_c(out, '\n');
-    ink_line(out, screen, INK_STRONG, "%s", title);
-    write_measure(out, screen, "", NULL);
-    write_measure(out, screen, "frame", &set->frames);
-    write_measure(out, screen, "CPU", &set->cpu);
-    write_measure(out, screen, "blocked", &set->blocked);
-    write_measure(out, screen, "GPU", &set->gpu);
+    style_line(out, screen, STYLE_STRONG, "%s", title);
+    write_durations(out, screen, "", NULL);
+    write_durations(out, screen, "frame", &set->frames);
+    write_durations(out, screen, "CPU", &set->cpu);
+    write_durations(out, screen, "blocked", &set->blocked);
+    write_durations(out, screen, "GPU", &set->gpu);
     write_bars(out, screen, set);
     g_autofree char *bound = frames_bound_words(set);
-    write_wrapped(out, screen, INK_NOTICE, "", bound);
+    style_paragraph(out, screen, STYLE_NOTICE, "", bound);
     write_worst(out, report, set, last_line);
 }
 
@@ -180,7 +172,7 @@ static void write_zones(GString *out, const struct report *report)
         {COLUMN_TOTAL, 4},    {COLUMN_P50, 1},        {COLUMN_P99, 4},       {COLUMN_MAX, 2},
         {COLUMN_VERTICES, 3}, {COLUMN_PRIMITIVES, 5}, {COLUMN_FRAGMENTS, 3}, {COLUMN_SOURCE, 5},
         {COLUMN_END, 0}};
-    g_autoptr(GArray) rows = VIEW_FRAMES.annex->rows(report);
+    g_autoptr(GArray) rows = VIEW_FRAMES.appendix->rows(report);
     if (rows->len == 0)
         return;
     unsigned most = report->limit == LIMIT_DEFAULT ? ZONES_SHOWN : (unsigned)report->limit;
@@ -198,18 +190,18 @@ void frames_write_text(GString *out, const struct report *report, GArray *rows, 
     g_autoptr(GString) zones = g_string_new(NULL);
     write_zones(zones, report);
     if (report->query->under || report->query->hide)
-        write_wrapped(out, &report->screen, INK_NOTICE, "",
-                      "--under and --hide change only how the worst frames are explained.");
-    lines -= ink_count_lines(zones);
+        style_paragraph(out, &report->screen, STYLE_NOTICE, "",
+                        "--under and --hide change only how the worst frames are explained.");
+    lines -= text_count_lines(zones);
     view_cut(report, rows, MAX(lines / SET_LINES, 1));
     for (unsigned i = 0; i < rows->len; i++)
         write_set(out, report, rows_at(rows, i)->frame_set, lines / (int)rows->len);
     if (rows->len == 0 && report->profile->frame_sets->len)
-        write_wrapped(out, &report->screen, INK_PLAIN, "",
-                      "No frames match: --function goes by their name, and they have no parent.");
+        style_paragraph(out, &report->screen, STYLE_PLAIN, "",
+                        "No frames match: --function goes by their name, and they have no parent.");
     else if (rows->len == 0)
-        write_wrapped(
-            out, &report->screen, INK_PLAIN, "",
+        style_paragraph(
+            out, &report->screen, STYLE_PLAIN, "",
             "No frames to show. A frame runs from one CYGPROF_FRAME(\"name\") of cygprof.h to the next.");
     g_string_append(out, zones->str);
 }
@@ -230,7 +222,7 @@ static void summarise_set(GString *out, const struct screen *screen, const struc
     if (figures_support(&set->frames, 500))
         g_string_append_printf(words, " (usually %s)",
                                number_duration(figures_percentile(&set->frames, 500)).text);
-    write_wrapped(out, screen, INK_PLAIN, "", g_string_append_c(words, '.')->str);
+    style_paragraph(out, screen, STYLE_PLAIN, "", g_string_append_c(words, '.')->str);
 }
 
 static void summarise_zone(GString *out, const struct screen *screen, const struct row *row)
@@ -240,17 +232,17 @@ static void summarise_zone(GString *out, const struct screen *screen, const stru
         g_strdup_printf("The costliest is %s: %s of self time in %s call%s.", name,
                         number_duration(row->figures->self_ns).text, number_count(row->figures->calls).text,
                         number_plural(row->figures->calls));
-    write_wrapped(out, screen, INK_PLAIN, "", words);
+    style_paragraph(out, screen, STYLE_PLAIN, "", words);
 }
 
 void frames_write_summary(GString *out, const struct report *report)
 {
     struct report by_total = *report;
     by_total.sort = VIEW_FRAMES.default_sort;
-    g_autoptr(GArray) sets = VIEW_FRAMES.rows(&by_total), zones = VIEW_FRAMES.annex->rows(&by_total);
+    g_autoptr(GArray) sets = VIEW_FRAMES.rows(&by_total), zones = VIEW_FRAMES.appendix->rows(&by_total);
     if (sets->len || zones->len)
-        ink_line(out, &report->screen, INK_STRONG, "%s: --view frames has more",
-                 sets->len ? "Frames" : "GPU zones");
+        style_line(out, &report->screen, STYLE_STRONG, "%s: --view frames has more",
+                   sets->len ? "Frames" : "GPU zones");
     for (unsigned i = 0; i < MIN(sets->len, SETS_IN_SUMMARY); i++)
         summarise_set(out, &report->screen, rows_at(sets, i)->frame_set);
     if (zones->len && !sets->len)

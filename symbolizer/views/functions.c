@@ -17,11 +17,9 @@ static GArray *function_rows(const struct report *report)
 {
     const struct profile *profile = report->profile;
     g_autofree bool *chosen = SCRATCH_NEW(bool, profile->functions->len);
-    for (unsigned i = 0; i < profile->edges->len; i++) {
-        const struct edge *edge = profile->edges->pdata[i];
+    FOR_EACH (const struct edge, edge, profile->edges)
         if (!figures_are_empty(&edge->figures) && query_chooses(report->query, edge->parent, edge->function))
             chosen[edge->function->id] = true;
-    }
     double all_ns = MAX(profile_self_ns(profile), 1);
     GArray *rows = rows_new();
     for (unsigned i = 0; i < profile->functions->len; i++) {

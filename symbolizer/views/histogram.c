@@ -5,8 +5,8 @@
 #include "symbolizer/base/numbers.h"
 #include "symbolizer/base/text.h"
 #include "symbolizer/symbols/names.h"
-#include "symbolizer/views/ink.h"
 #include "symbolizer/views/marks.h"
+#include "symbolizer/views/style.h"
 
 enum { FINEST_PER_OCTAVE = 8, LEAST_BINS = 8, MOST_BINS = 24, HEAD_LINES = 3, LABELS_WIDTH = 30 };
 
@@ -23,25 +23,20 @@ static GArray *distribution_rows(const struct report *report)
     return rows;
 }
 
-static int bin_of(const struct figures *figures, unsigned bucket, double per_octave)
-{
-    double ns = histogram_bucket_ns(&figures->histogram.buckets[bucket]);
-    return (int)floor(log2(fmax(fmin(fmax(ns, figures->min_ns), figures->finished.max_ns), 1)) * per_octave);
-}
-
 static int bins_spanned(const struct figures *figures, double per_octave)
 {
-    return bin_of(figures, figures->histogram.length - 1, per_octave) - bin_of(figures, 0, per_octave) + 1;
+    return figures_bin(figures, figures->histogram.length - 1, per_octave) -
+           figures_bin(figures, 0, per_octave) + 1;
 }
 
 static void append_bins(GArray *bins, struct row row, double per_octave, bool with_empty)
 {
     const struct histogram *histogram = &row.figures->histogram;
-    int bin = bin_of(row.figures, 0, per_octave);
+    int bin = figures_bin(row.figures, 0, per_octave);
     for (unsigned i = 0; i < histogram->length; bin++) {
         row.low_ns = bin ? exp2(bin / per_octave) : 0;
         row.high_ns = exp2((bin + 1) / per_octave);
-        for (row.count = 0; i < histogram->length && bin_of(row.figures, i, per_octave) <= bin; i++)
+        for (row.count = 0; i < histogram->length && figures_bin(row.figures, i, per_octave) <= bin; i++)
             row.count = number_add(row.count, histogram->buckets[i].count);
         if (row.count || with_empty)
             g_array_append_val(bins, row);
@@ -63,43 +58,36 @@ static void write_head(GString *out, const struct screen *screen, const struct r
     g_autofree char *parent =
         row->parent ? name_shorten(row->parent->symbol.name, screen->width - 6 - text_width(name)) : NULL;
     g_string_append_c(out, '\n');
-    ink_line(out, screen, INK_STRONG, "%s%s%s%s%s", figures->partial ? "~" : "", name, marks_of(row),
-             parent ? " ← " : "", parent ? parent : "");
+    style_line(out, screen, STYLE_STRONG, "%s%s%s%s%s", figures->partial ? "~" : "", name, marks_of(row),
+               parent ? " ← " : "", parent ? parent : "");
     g_autoptr(GString) facts = g_string_new(NULL);
     g_string_printf(facts, "%s call%s", number_count(figures->finished.count).text,
                     number_plural(figures->finished.count));
     static const enum column_id marks[] = {COLUMN_MIN, COLUMN_P50, COLUMN_P90, COLUMN_P99, COLUMN_MAX};
     for (size_t i = 0; i < G_N_ELEMENTS(marks); i++) {
-        const struct column *column = column_get(marks[i]);
-        struct cell cell = cell_get(row, marks[i]);
-        if (cell.known && (!column->per_mille || figures_support(figures, column->per_mille)))
-            g_string_append_printf(facts, ", %s %s", column->title,
+        struct cell cell = cell_shown(row, marks[i]);
+        if (cell.known)
+            g_string_append_printf(facts, ", %s %s", column_get(marks[i])->title,
                                    number_duration((double)cell.number).text);
     }
-    ink_line(out, screen, INK_PLAIN, "%s", facts->str);
-}
-
-static void append_right(GString *out, const char *text, int width)
-{
-    ink_repeat(out, " ", width - text_width(text));
-    g_string_append(out, text);
+    style_line(out, screen, STYLE_PLAIN, "%s", facts->str);
 }
 
 static void write_bar(GString *out, const struct screen *screen, const struct row *bin, uint64_t highest)
 {
     static const char *const eighths[] = {"", "▏", "▎", "▍", "▌", "▋", "▊", "▉"};
-    append_right(out, number_duration(fmax(bin->low_ns, bin->figures->min_ns)).text, 8);
+    text_append_right(out, number_duration(fmax(bin->low_ns, bin->figures->min_ns)).text, 8);
     g_string_append(out, " –");
-    append_right(out, number_duration(fmin(bin->high_ns, bin->figures->finished.max_ns)).text, 9);
+    text_append_right(out, number_duration(fmin(bin->high_ns, bin->figures->finished.max_ns)).text, 9);
     if (bin->count) {
-        append_right(out, number_count(bin->count).text, 9);
+        text_append_right(out, number_count(bin->count).text, 9);
         int length =
             (int)ceil((double)bin->count / (double)highest * 8 * MAX(screen->width - LABELS_WIDTH, 1));
         g_autoptr(GString) bar = g_string_new(NULL);
-        ink_repeat(bar, "█", length / 8);
+        text_repeat(bar, "█", length / 8);
         g_string_append(bar, eighths[length % 8]);
         g_string_append_c(out, ' ');
-        ink_append(out, screen, INK_BAR, bar->str);
+        style_append(out, screen, STYLE_BAR, bar->str);
     }
     g_string_append_c(out, '\n');
 }
@@ -109,8 +97,7 @@ static void write_histograms(GString *out, const struct report *report, GArray *
     view_cut(report, rows, MAX(lines / (HEAD_LINES + LEAST_BINS), 1));
     int most_bins = report->limit == LIMIT_DEFAULT ? lines / (int)rows->len - HEAD_LINES : MOST_BINS;
     most_bins = CLAMP(most_bins, LEAST_BINS, MOST_BINS);
-    for (unsigned i = 0; i < rows->len; i++) {
-        const struct row *row = rows_at(rows, i);
+    FOR_EACH_ROW (const struct row, row, rows) {
         /* The finest scale that fits: parts of an octave, then whole ones. */
         double per_octave = FINEST_PER_OCTAVE;
         while (bins_spanned(row->figures, per_octave) > most_bins)

@@ -2,10 +2,9 @@
 
 #include <math.h>
 
-#include "symbolizer/analysis/cost.h"
 #include "symbolizer/base/numbers.h"
 #include "symbolizer/base/text.h"
-#include "symbolizer/views/ink.h"
+#include "symbolizer/views/style.h"
 
 /* Below this share of the CPU time, the hooks are not worth acting on. */
 static const double NOTABLE_SHARE = 0.05;
@@ -21,10 +20,8 @@ const char *marks_of(const struct row *row)
 static bool is_mostly_zones(const struct profile *profile)
 {
     double calls = 0;
-    for (unsigned i = 0; i < profile->functions->len; i++) {
-        const struct function *function = profile->functions->pdata[i];
+    FOR_EACH (const struct function, function, profile->functions)
         calls += function->kind == DUMP_KIND_FUNCTION ? 0 : (double)function->figures.calls;
-    }
     return calls > (double)profile_calls(profile) / 2;
 }
 
@@ -53,12 +50,10 @@ void marks_explain(GString *out, const struct report *report)
     double share = cost_share(&profile->cost);
     unsigned retired = 0;
     bool any_mostly_hooks = false;
-    for (unsigned i = 0; i < profile->functions->len; i++)
-        retired += ((const struct function *)profile->functions->pdata[i])->retired;
-    for (unsigned i = 0; i < profile->edges->len; i++) {
-        const struct edge *edge = profile->edges->pdata[i];
+    FOR_EACH (const struct function, function, profile->functions)
+        retired += function->retired;
+    FOR_EACH (const struct edge, edge, profile->edges)
         any_mostly_hooks |= !edge->function->retired && figures_are_mostly_hooks(&edge->figures);
-    }
     g_autoptr(GString) text = g_string_new(NULL);
     if (share > 0)
         g_string_printf(text, "Hooks took about %s of the CPU time, a slowdown of %.*f×. ",
@@ -73,7 +68,5 @@ void marks_explain(GString *out, const struct report *report)
     if (text->len == 0)
         return;
     g_string_append(g_string_truncate(text, text->len - 1), advice_for(profile));
-    g_auto(GStrv) lines = text_wrap(text->str, report->screen.width);
-    for (char **line = lines; *line; line++)
-        ink_line(out, &report->screen, share >= NOTABLE_SHARE ? INK_NOTICE : INK_FAINT, "%s", *line);
+    style_paragraph(out, &report->screen, share >= NOTABLE_SHARE ? STYLE_NOTICE : STYLE_FAINT, "", text->str);
 }

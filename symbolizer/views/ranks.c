@@ -1,9 +1,9 @@
 #include "symbolizer/views/ranks.h"
 
-#include "symbolizer/analysis/spread.h"
 #include "symbolizer/base/numbers.h"
+#include "symbolizer/explain/ranks.h"
 #include "symbolizer/symbols/names.h"
-#include "symbolizer/views/ink.h"
+#include "symbolizer/views/style.h"
 #include "symbolizer/views/table.h"
 
 static const struct shown_column SHOWN[] = {
@@ -14,8 +14,8 @@ static const double RIVAL_PART = 0.8;
 
 static bool is_any_unknown(const struct profile *profile)
 {
-    for (unsigned i = 0; i < profile->edges->len; i++)
-        if (((const struct edge *)profile->edges->pdata[i])->ranks_unknown)
+    FOR_EACH (const struct edge, edge, profile->edges)
+        if (edge->ranks_unknown)
             return true;
     return false;
 }
@@ -23,11 +23,9 @@ static bool is_any_unknown(const struct profile *profile)
 static bool has_repeated_rank(const struct profile *profile)
 {
     g_autoptr(GHashTable) seen = g_hash_table_new(g_int_hash, g_int_equal);
-    for (unsigned i = 0; i < profile->processes->len; i++) {
-        struct process *process = profile->processes->pdata[i];
+    FOR_EACH (struct process, process, profile->processes)
         if (process->rank >= 0 && !g_hash_table_add(seen, &process->rank))
             return true;
-    }
     return false;
 }
 
@@ -38,8 +36,8 @@ static const struct edge *find_rival(const struct profile *profile, const GPtrAr
     for (unsigned i = 1; i < edges->len; i++) {
         const struct edge *edge = edges->pdata[i];
         if (edge->slowest_rank != worst->slowest_rank)
-            return spreads_rank_excess_ns(edge, profile->ranks) >=
-                           RIVAL_PART * spreads_rank_excess_ns(worst, profile->ranks)
+            return ranks_excess_ns(edge, profile->ranks) >=
+                           RIVAL_PART * ranks_excess_ns(worst, profile->ranks)
                        ? edge
                        : NULL;
     }
@@ -52,13 +50,14 @@ static void write_heading(GString *out, const struct report *report, const GPtrA
     struct number_text ranks = number_count(report->profile->ranks);
     g_autofree char *name = name_shorten(worst->function->symbol.name, report->screen.width / 3);
     if (!rival) {
-        ink_line(out, &report->screen, INK_STRONG, "Uneven over the %s ranks: rank %d is the slowest, in %s",
-                 ranks.text, worst->slowest_rank, name);
+        style_line(out, &report->screen, STYLE_STRONG,
+                   "Uneven over the %s ranks: rank %d is the slowest, in %s", ranks.text, worst->slowest_rank,
+                   name);
         return;
     }
-    ink_line(out, &report->screen, INK_STRONG,
-             "Uneven over the %s ranks: one of ranks %d and %d may be waiting for the other", ranks.text,
-             MIN(worst->slowest_rank, rival->slowest_rank), MAX(worst->slowest_rank, rival->slowest_rank));
+    style_line(out, &report->screen, STYLE_STRONG,
+               "Uneven over the %s ranks: one of ranks %d and %d may be waiting for the other", ranks.text,
+               MIN(worst->slowest_rank, rival->slowest_rank), MAX(worst->slowest_rank, rival->slowest_rank));
 }
 
 void ranks_write(GString *out, const struct report *report, int most)
@@ -68,25 +67,21 @@ void ranks_write(GString *out, const struct report *report, int most)
         return;
     g_string_append_c(out, '\n');
     if (has_repeated_rank(profile))
-        ink_line(out, &report->screen, INK_PLAIN,
-                 "Some rank has several processes, as in several jobs. Each counts as a rank.");
+        style_line(out, &report->screen, STYLE_PLAIN,
+                   "Some rank has several processes, as in several jobs. Each counts as a rank.");
     struct number_text ranks = number_count(profile->ranks);
-    g_autoptr(GPtrArray) edges = spreads_find_uneven(profile, report->query);
+    g_autoptr(GPtrArray) edges = ranks_find_uneven(profile, report->query);
     if (edges->len == 0) {
-        ink_line(out, &report->screen, INK_PLAIN,
-                 is_any_unknown(profile)
-                     ? "The %s ranks are pooled, and cannot be compared under a filter."
-                     : "The %s ranks are even: none takes notably longer in any function.",
-                 ranks.text);
+        style_line(out, &report->screen, STYLE_PLAIN,
+                   is_any_unknown(profile)
+                       ? "The %s ranks are pooled, and cannot be compared under a filter."
+                       : "The %s ranks are even: none takes notably longer in any function.",
+                   ranks.text);
         return;
     }
     g_autoptr(GArray) rows = rows_new();
-    for (unsigned i = 0; i < edges->len && (report->limit == LIMIT_NONE || i < (unsigned)most); i++) {
-        const struct edge *edge = edges->pdata[i];
-        struct row row = {
-            .function = edge->function, .parent = edge->parent, .figures = &edge->figures, .edge = edge};
-        g_array_append_val(rows, row);
-    }
+    for (unsigned i = 0; i < edges->len && (report->limit == LIMIT_NONE || i < (unsigned)most); i++)
+        rows_add(rows, row_of_edge(edges->pdata[i]));
     write_heading(out, report, edges);
     struct report unsorted = *report;
     unsorted.sort = report->view->default_sort;

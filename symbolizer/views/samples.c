@@ -1,6 +1,6 @@
 /* Where each function's own CPU time went: the line in it, and the code without hooks that ran below. */
 #include "symbolizer/base/numbers.h"
-#include "symbolizer/views/ink.h"
+#include "symbolizer/views/style.h"
 #include "symbolizer/views/table.h"
 
 static const enum column_id FIELDS[] = {
@@ -23,8 +23,7 @@ static void add_rows(GArray *rows, const struct function *function, GArray *samp
 {
     samples_compact(samples);
     double most_ns = 0;
-    for (unsigned i = 0; i < samples->len; i++) {
-        const struct sample *sample = &g_array_index(samples, struct sample, i);
+    FOR_EACH_ROW (const struct sample, sample, samples) {
         struct row *row = rows->len ? rows_at(rows, rows->len - 1) : NULL;
         if (sample->cpu_ns <= 0)
             continue;
@@ -43,8 +42,8 @@ static void add_rows(GArray *rows, const struct function *function, GArray *samp
 static struct sample sum_of(const struct profile *profile)
 {
     struct sample sum = {0};
-    for (unsigned i = 0; i < profile->edges->len; i++)
-        samples_sum(&sum, ((const struct edge *)profile->edges->pdata[i])->samples);
+    FOR_EACH (const struct edge, edge, profile->edges)
+        samples_sum(&sum, edge->samples);
     return sum;
 }
 
@@ -52,11 +51,9 @@ static GArray *sample_rows(const struct report *report)
 {
     const struct profile *profile = report->profile;
     GArray **by_function = g_new0(GArray *, profile->functions->len);
-    for (unsigned i = 0; i < profile->edges->len; i++) {
-        const struct edge *edge = profile->edges->pdata[i];
+    FOR_EACH (const struct edge, edge, profile->edges)
         if (query_chooses(report->query, edge->parent, edge->function))
             samples_merge(&by_function[edge->function->id], edge->samples);
-    }
     GArray *rows = rows_new();
     for (unsigned i = 0; i < profile->functions->len; i++) {
         if (by_function[i]) {
@@ -94,15 +91,17 @@ static void write_samples(GString *out, const struct report *report, GArray *row
     double hooks_share = is_crowded ? drop_hooks(rows) : 0;
     table_write_view(out, report, rows, lines - 1 - (hooks_share > 0));
     if (hooks_share > 0)
-        ink_line(out, &report->screen, INK_FAINT, "Rows of cygprof's hooks, with %s together, are left out.",
-                 number_percent(hooks_share).text);
+        style_line(out, &report->screen, STYLE_FAINT,
+                   "Rows of cygprof's hooks, with %s together, are left out.",
+                   number_percent(hooks_share).text);
     struct sample sum = sum_of(report->profile);
     uint64_t count = number_round(sum.count);
-    ink_line(out, &report->screen, INK_FAINT,
-             "%s sample%s, %s per CPU second, stand for %s of the %s of CPU time.", number_count(count).text,
-             number_plural(count), number_count(number_round(sum.count / sum.cpu_ns * 1e9)).text,
-             number_duration(sum.cpu_ns).text,
-             number_duration(MAX(report->profile->cost.cpu_ns, sum.cpu_ns)).text);
+    style_line(out, &report->screen, STYLE_FAINT,
+               "%s sample%s, %s per CPU second, stand for %s of the %s of CPU time.",
+               number_count(count).text, number_plural(count),
+               number_count(number_round(sum.count / sum.cpu_ns * 1e9)).text,
+               number_duration(sum.cpu_ns).text,
+               number_duration(MAX(report->profile->cost.cpu_ns, sum.cpu_ns)).text);
 }
 
 const struct view VIEW_SAMPLES = {

@@ -5,7 +5,7 @@
 #include "symbolizer/base/numbers.h"
 #include "symbolizer/base/text.h"
 #include "symbolizer/symbols/names.h"
-#include "symbolizer/views/ink.h"
+#include "symbolizer/views/style.h"
 
 enum { NAME_WIDTH = 32, THREAD_WIDTH = 24, LAST_CALLS_COMPARED = 3 };
 
@@ -44,10 +44,9 @@ static int rarest_first(const void *a, const void *b)
 
 static GArray *group_threads(const GPtrArray *threads)
 {
-    GArray *groups = g_array_new(FALSE, FALSE, sizeof(struct group));
+    GArray *groups = ARRAY_NEW(group, NULL);
     g_autoptr(GHashTable) known = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-    for (unsigned i = 0; i < threads->len; i++) {
-        const struct thread *thread = threads->pdata[i];
+    FOR_EACH (const struct thread, thread, threads) {
         if (thread->open_calls->len == 0 && (thread->has_ended || !last_calls_shown(thread)))
             continue;
         GString *key = g_string_new(NULL);
@@ -77,7 +76,7 @@ static void write_stack(GString *out, const struct screen *screen, const struct 
     const struct thread *thread = group->first;
     g_autofree char *label = label_of(group);
     g_autoptr(GString) line = g_string_new(label);
-    ink_repeat(line, " ", label_width + 2 - text_width(label));
+    text_repeat(line, " ", label_width + 2 - text_width(label));
     /* Nothing tells how long the process lived after its last hook. */
     const char *at_least = thread->process->state == RECORD_CUT_SHORT ? "≥ " : "";
     for (unsigned i = thread->open_calls->len; i-- > 0;) {
@@ -95,7 +94,7 @@ static void write_stack(GString *out, const struct screen *screen, const struct 
         }
         g_string_append(line, step);
     }
-    ink_line(out, screen, INK_PLAIN, "%s%s", line->str, thread->open_calls->len ? "" : "none");
+    style_line(out, screen, STYLE_PLAIN, "%s%s", line->str, thread->open_calls->len ? "" : "none");
 }
 
 static void write_last_calls(GString *out, const struct screen *screen, const struct group *group, int indent)
@@ -112,7 +111,7 @@ static void write_last_calls(GString *out, const struct screen *screen, const st
             g_string_append_printf(line, " (%s before the end)", number_duration(call->ago_ns).text);
     }
     if (last_calls_shown(group->first))
-        ink_line(out, screen, INK_PLAIN, "%s", line->str);
+        style_line(out, screen, STYLE_PLAIN, "%s", line->str);
 }
 
 void stacks_write(GString *out, const struct report *report, int lines)
@@ -131,8 +130,8 @@ void stacks_write(GString *out, const struct report *report, int lines)
         label_width = MAX(label_width, text_width(label));
     }
     g_string_append_c(out, '\n');
-    ink_line(out, &report->screen, INK_STRONG, "Calls still open in each thread, innermost first%s",
-             has_last_calls ? "; its last calls, latest first" : "");
+    style_line(out, &report->screen, STYLE_STRONG, "Calls still open in each thread, innermost first%s",
+               has_last_calls ? "; its last calls, latest first" : "");
     unsigned others = 0;
     for (unsigned i = 0; i < groups->len; i++) {
         const struct group *group = &g_array_index(groups, struct group, i);
@@ -144,6 +143,6 @@ void stacks_write(GString *out, const struct report *report, int lines)
         write_last_calls(out, &report->screen, group, label_width + 2);
     }
     if (others)
-        ink_line(out, &report->screen, INK_FAINT, "and %s more thread%s", number_count(others).text,
-                 number_plural(others));
+        style_line(out, &report->screen, STYLE_FAINT, "and %s more thread%s", number_count(others).text,
+                   number_plural(others));
 }

@@ -6,8 +6,8 @@
 #include "symbolizer/base/numbers.h"
 #include "symbolizer/base/text.h"
 #include "symbolizer/symbols/names.h"
-#include "symbolizer/views/ink.h"
 #include "symbolizer/views/marks.h"
+#include "symbolizer/views/style.h"
 
 enum {
     MAX_COLUMNS = 24 + 2 * DUMP_EVENT_KINDS,
@@ -37,11 +37,6 @@ static bool is_main_name(enum column_id id)
     return id == COLUMN_FUNCTION || id == COLUMN_NAME;
 }
 
-static const char *title_of(enum column_id id)
-{
-    return column_get(id)->title ? column_get(id)->title : column_get(id)->key;
-}
-
 static char *number_text(const struct cell *cell, enum cell_kind kind)
 {
     if (kind == CELL_COUNT)
@@ -54,9 +49,7 @@ static char *number_text(const struct cell *cell, enum cell_kind kind)
         return g_strdup(cell->number ? "yes" : "no");
     if (kind == CELL_LABEL)
         return g_strdup_printf("%" PRIu64, cell->number);
-    GString *duration = g_string_new(number_duration((double)cell->number).text);
-    g_string_replace(duration, " ", "", 0);
-    return g_string_free(duration, FALSE);
+    return g_strdup(number_tight_duration((double)cell->number).text);
 }
 
 /* The line number is worth more than the end of the file's name. */
@@ -78,17 +71,17 @@ static char *decorated_name(const struct row *row, const char *name, int width)
     if (row->about_parent) {
         g_string_append(text, "  ← ");
     } else if (row->depth <= (unsigned)room) {
-        ink_repeat(text, " ", (int)row->depth);
+        text_repeat(text, " ", (int)row->depth);
     } else {
         g_string_printf(text, "%*u ", room - 1, row->depth);
     }
     if (row->figures && row->figures->partial)
         g_string_append_c(text, '~');
     g_autofree char *mark = g_strconcat(marks_of(row),
-                                        !row->path          ? ""
-                                        : row->path->folded ? " ↻"
-                                        : row->path->cut    ? " +"
-                                                            : "",
+                                        !row->path                             ? ""
+                                        : node_is(row->path, DUMP_NODE_REPEAT) ? " ↻"
+                                        : node_is(row->path, DUMP_NODE_CUT)    ? " +"
+                                                                               : "",
                                         row->path && row->path->adopted ? " ∥" : "", NULL);
     g_autofree char *shortened = name_shorten(name, width - text_width(text->str) - text_width(mark));
     g_string_append_printf(text, "%s%s", shortened, mark);
@@ -98,15 +91,15 @@ static char *decorated_name(const struct row *row, const char *name, int width)
 static char *cell_text(const struct row *row, enum column_id id, int width)
 {
     const struct column *column = column_get(id);
-    struct cell cell = cell_get(row, id);
+    struct cell cell = cell_shown(row, id);
     char *text;
-    if (is_main_name(id) && row->path && row->path->unsplit && row->parent) {
+    if (is_main_name(id) && row->path && node_is(row->path, DUMP_NODE_UNSPLIT) && row->parent) {
         g_autofree char *own = decorated_name(row, cell.text, (width - 3) / 2);
         g_autofree char *parent = name_shorten(row->parent->symbol.name, width - 3 - text_width(own));
         text = g_strconcat(own, " ← ", parent, NULL);
     } else if (is_main_name(id)) {
         text = decorated_name(row, cell.known ? cell.text : NO_CALLER, width);
-    } else if (!cell.known || (column->per_mille && !figures_support(row->figures, column->per_mille))) {
+    } else if (!cell.known) {
         text = g_strdup(id == COLUMN_PARENT ? "-" : "");
     } else if (column->kind == CELL_NAME) {
         text = name_shorten(cell.text, width);
@@ -149,7 +142,7 @@ static void choose_lanes(struct layout *layout, const struct shown_column *colum
 }
 
 /* A column that is blank in every row is not shown. */
-static void measure(struct layout *layout, int index, const struct table_section *sections, size_t count)
+static void size_lane(struct layout *layout, int index, const struct table_section *sections, size_t count)
 {
     struct lane *lane = &layout->lanes[index];
     enum cell_kind kind = column_get(lane->column.id)->kind;
@@ -161,7 +154,7 @@ static void measure(struct layout *layout, int index, const struct table_section
         for (unsigned i = 0; i < section->count; i++) {
             g_autofree char *text = cell_text(&section->rows[i], id, 2 * layout->report->screen.width);
             lane->shown |= *text != '\0';
-            lane->wanted = MAX(lane->wanted, MAX(text_width(text), text_width(title_of(id))));
+            lane->wanted = MAX(lane->wanted, MAX(text_width(text), text_width(column_get(id)->title)));
         }
     }
 }
@@ -214,15 +207,15 @@ static void fit(struct layout *layout)
     }
 }
 
-static enum ink ink_of(const struct row *row, enum column_id id)
+static enum style style_of(const struct row *row, enum column_id id)
 {
     if (!row || id == COLUMN_SOURCE || id == COLUMN_NATIVE_SOURCE)
-        return INK_FAINT;
+        return STYLE_FAINT;
     if (is_main_name(id) && !row->about_parent)
-        return row->share >= 0.05 ? INK_STRONG : INK_PLAIN;
+        return row->share >= 0.05 ? STYLE_STRONG : STYLE_PLAIN;
     if (id == COLUMN_P99 && row->excess_ns > 0)
-        return INK_NOTICE;
-    return column_get(id)->kind == CELL_SHARE ? INK_BAR : INK_PLAIN;
+        return STYLE_NOTICE;
+    return column_get(id)->kind == CELL_SHARE ? STYLE_BAR : STYLE_PLAIN;
 }
 
 /* With no row, the titles. */
@@ -235,15 +228,15 @@ static void write_line(GString *out, const struct layout *layout, const struct t
         if (!lane->shown)
             continue;
         enum column_id id = column_in(layout, section, i);
-        g_autofree char *whole = row ? cell_text(row, id, lane->width) : g_strdup(title_of(id));
+        g_autofree char *whole = row ? cell_text(row, id, lane->width) : g_strdup(column_get(id)->title);
         g_autofree char *text = text_cut_end(whole, lane->width);
         int padding = lane->width - text_width(text);
         owed += layout->gap + (lane->flexible ? 0 : padding);
         if (*text) {
-            ink_repeat(out, " ", owed);
+            text_repeat(out, " ", owed);
             owed = 0;
         }
-        ink_append(out, &layout->report->screen, ink_of(row, id), text);
+        style_append(out, &layout->report->screen, style_of(row, id), text);
         owed += lane->flexible ? padding : 0;
     }
     g_string_append_c(out, '\n');
@@ -262,14 +255,14 @@ static void write_second_line(GString *out, const struct layout *layout, const s
     int used = indent + 2 + text_width(parent) + text_width(source);
     int end =
         *source ? MIN(MAX(width_needed(layout, screen->width), used + layout->gap), screen->width) : used;
-    ink_line(out, screen, INK_FAINT, "%*s← %s%*s%s", indent, "", parent, MAX(end - used, 0), "", source);
+    style_line(out, screen, STYLE_FAINT, "%*s← %s%*s%s", indent, "", parent, MAX(end - used, 0), "", source);
 }
 
 static void lay_out(struct layout *layout, const struct table_section *sections, size_t count)
 {
     choose_lanes(layout, sections->columns);
     for (int i = 0; i < layout->count; i++)
-        measure(layout, i, sections, count);
+        size_lane(layout, i, sections, count);
     fit(layout);
 }
 
@@ -306,7 +299,7 @@ void table_write(GString *out, const struct report *report, const struct table_s
             continue;
         if (section->caption) {
             g_string_append_c(out, '\n');
-            ink_line(out, &report->screen, INK_STRONG, "%s", section->caption);
+            style_line(out, &report->screen, STYLE_STRONG, "%s", section->caption);
         }
         write_line(out, &layout, section, NULL);
         for (unsigned i = 0; i < section->count; i++) {

@@ -1,11 +1,11 @@
-/* The frame of every text report: what ran, the view, the notes, and what was cut. */
+/* The outline of every text report: what ran, the view, the notes, and what was cut. */
 #include <string.h>
 
 #include "symbolizer/base/numbers.h"
 #include "symbolizer/base/text.h"
 #include "symbolizer/views/frames.h"
-#include "symbolizer/views/ink.h"
 #include "symbolizer/views/marks.h"
+#include "symbolizer/views/style.h"
 #include "symbolizer/views/table.h"
 
 enum { NOTES_SHOWN = 6, AIRY_HEIGHT = 30 };
@@ -15,8 +15,8 @@ static void append_states(GString *facts, const GPtrArray *processes)
     static const char *const words[] = {
         [RECORD_EXITED] = "exited", [RECORD_RUNNING] = "running", [RECORD_CUT_SHORT] = "cut short"};
     unsigned counts[G_N_ELEMENTS(words)] = {0};
-    for (unsigned i = 0; i < processes->len; i++)
-        counts[((struct process *)processes->pdata[i])->state]++;
+    FOR_EACH (const struct process, process, processes)
+        counts[process->state]++;
     for (size_t state = 0; state < G_N_ELEMENTS(words); state++) {
         if (counts[state] && processes->len == 1)
             g_string_append_printf(facts, "%s, ", words[state]);
@@ -27,14 +27,8 @@ static void append_states(GString *facts, const GPtrArray *processes)
     }
 }
 
-static char *first_command(const GPtrArray *processes)
+static char *first_command(const struct process *first)
 {
-    const struct process *first = NULL;
-    for (unsigned i = 0; i < processes->len; i++) {
-        const struct process *process = processes->pdata[i];
-        if (!first || process->start_unix_ns < first->start_unix_ns)
-            first = process;
-    }
     if (!first || !first->command[0])
         return g_strdup("cygprof");
     g_autofree char *arguments = g_strjoinv(" ", first->command + 1);
@@ -44,9 +38,7 @@ static char *first_command(const GPtrArray *processes)
 static void write_heading(GString *out, const struct report *report)
 {
     const struct profile *profile = report->profile;
-    uint64_t threads = 0, calls = profile_calls(profile);
-    for (unsigned i = 0; i < profile->threads->len; i++)
-        threads += ((struct thread *)profile->threads->pdata[i])->tenants;
+    uint64_t threads = profile_thread_count(profile), calls = profile_calls(profile);
     g_autoptr(GString) facts = g_string_new(": ");
     append_states(facts, profile->processes);
     g_string_append_printf(facts, "%s, %s thread%s, %s call%s",
@@ -54,10 +46,10 @@ static void write_heading(GString *out, const struct report *report)
                            number_plural(threads), number_count(calls).text, number_plural(calls));
 
     int width = report->screen.width;
-    g_autofree char *whole = first_command(profile->processes);
+    g_autofree char *whole = first_command(profile_first_process(profile));
     g_autofree char *command = text_cut_end(whole, MAX(width - text_width(facts->str), width / 4));
     g_autofree char *rest = text_cut_end(facts->str, width - text_width(command));
-    ink_append(out, &report->screen, INK_STRONG, command);
+    style_append(out, &report->screen, STYLE_STRONG, command);
     g_string_append_printf(out, "%s\n", rest);
 }
 
@@ -65,7 +57,7 @@ static void write_caption(GString *out, const struct report *report)
 {
     const struct column *sort = column_get(report->sort);
     g_autoptr(GString) caption = g_string_new(report->view->caption);
-    g_string_append_printf(caption, ", by %s%s", sort->title ? sort->title : sort->key,
+    g_string_append_printf(caption, ", by %s%s", sort->title,
                            report->sort == COLUMN_SELF || report->sort == COLUMN_TOTAL ? " time" : "");
     if (report->query->under)
         g_string_append_printf(caption, ", under %s", report->query->under->typed);
@@ -75,7 +67,7 @@ static void write_caption(GString *out, const struct report *report)
         report->query->since ? text_clean(text_base_name(report->query->since)) : NULL;
     if (snapshot)
         g_string_append_printf(caption, ", since %s", snapshot);
-    ink_line(out, &report->screen, INK_STRONG, "%s", caption->str);
+    style_line(out, &report->screen, STYLE_STRONG, "%s", caption->str);
 }
 
 static void write_notes(GString *out, const struct report *report)
@@ -86,15 +78,15 @@ static void write_notes(GString *out, const struct report *report)
     for (unsigned i = 0; i < shown; i++) {
         int width = report->screen.width - (int)strlen(label);
         g_auto(GStrv) lines = text_wrap(warnings->pdata[i], width);
-        ink_append(out, &report->screen, INK_NOTICE, label);
+        style_append(out, &report->screen, STYLE_NOTICE, label);
         for (char **line = lines; *line; line++) {
             g_autofree char *fitting = text_cut_middle(*line, width);
             g_string_append_printf(out, "%*s%s\n", line == lines ? 0 : (int)strlen(label), "", fitting);
         }
     }
     if (shown < warnings->len)
-        ink_line(out, &report->screen, INK_NOTICE, "%u more notes: --limit 0 shows them.",
-                 warnings->len - shown);
+        style_line(out, &report->screen, STYLE_NOTICE, "%u more notes: --limit 0 shows them.",
+                   warnings->len - shown);
 }
 
 static void write_text(FILE *file, const struct report *report)
@@ -117,20 +109,20 @@ static void write_text(FILE *file, const struct report *report)
         write_caption(out, report);
         /* The last line and the shell's prompt take two more. */
         int lines =
-            report->screen.height - ink_count_lines(out) - ink_count_lines(notes) - (int)strlen(air) - 2;
+            report->screen.height - text_count_lines(out) - text_count_lines(notes) - (int)strlen(air) - 2;
         (report->view->text ? report->view->text : table_write_view)(out, report, rows,
-                                                                     lines - ink_count_lines(frames));
+                                                                     lines - text_count_lines(frames));
     } else if (!frames->len) {
-        ink_line(out, &report->screen, INK_PLAIN, "%s",
-                 report->view->empty ? report->view->empty : "No calls to show.");
+        style_line(out, &report->screen, STYLE_PLAIN, "%s",
+                   report->view->empty ? report->view->empty : "No calls to show.");
     }
     g_string_append(out, frames->str);
     if (notes->len || rows->len < all)
         g_string_append_printf(out, "%s%s", air, notes->str);
     if (rows->len < all)
-        ink_line(out, &report->screen, INK_FAINT,
-                 "Showing %s of %s. --limit 0 shows all; --help has other views and filters.",
-                 number_count(rows->len).text, number_count(all).text);
+        style_line(out, &report->screen, STYLE_FAINT,
+                   "Showing %s of %s. --limit 0 shows all; --help has other views and filters.",
+                   number_count(rows->len).text, number_count(all).text);
     (void)fputs(out->str, file);
 }
 

@@ -1,9 +1,8 @@
 /* Each thread: all its calls, or with --function or --parent, the chosen ones. */
-#include <json.h>
 
-#include "symbolizer/base/numbers.h"
-#include "symbolizer/views/ink.h"
+#include "symbolizer/base/text.h"
 #include "symbolizer/views/stacks.h"
+#include "symbolizer/views/style.h"
 #include "symbolizer/views/table.h"
 
 static const enum column_id FIELDS[] = {
@@ -20,11 +19,10 @@ static GArray *thread_rows(const struct report *report)
 {
     const GPtrArray *threads = report->profile->threads;
     double all_ns = 0;
-    for (unsigned i = 0; i < threads->len; i++)
-        all_ns += ((struct thread *)threads->pdata[i])->figures.total_ns;
+    FOR_EACH (const struct thread, thread, threads)
+        all_ns += thread->figures.total_ns;
     GArray *rows = rows_new();
-    for (unsigned i = 0; i < threads->len; i++) {
-        const struct thread *thread = threads->pdata[i];
+    FOR_EACH (const struct thread, thread, threads) {
         struct row row = {.thread = thread,
                           .figures = &thread->figures,
                           .share = thread->figures.total_ns / MAX(all_ns, 1)};
@@ -39,7 +37,7 @@ static void write_threads(GString *out, const struct report *report, GArray *row
 {
     g_autoptr(GString) stacks = g_string_new(NULL);
     stacks_write(stacks, report, MAX(lines / 2 - 2, 2));
-    table_write_view(out, report, rows, lines - ink_count_lines(stacks));
+    table_write_view(out, report, rows, lines - text_count_lines(stacks));
     g_string_append(out, stacks->str);
 }
 
@@ -49,13 +47,12 @@ static void add_last_calls(json_object *object, const struct row *row)
     for (unsigned i = 0; i < row->thread->last_call_count; i++) {
         const struct last_call *last = &row->thread->last_calls[i];
         json_object *call = json_object_new_object();
-        json_object_object_add(call, "function", json_object_new_string(last->function->symbol.name));
-        json_object_object_add(call, "parent",
-                               last->caller ? json_object_new_string(last->caller->symbol.name) : NULL);
-        json_object_object_add(call, "ago_ns", json_object_new_uint64(number_round(last->ago_ns)));
+        json_put_text(call, "function", last->function->symbol.name);
+        json_put_text(call, "parent", last->caller ? last->caller->symbol.name : NULL);
+        json_put_ns(call, "ago_ns", last->ago_ns);
         json_object_array_add(calls, call);
     }
-    json_object_object_add(object, "last_calls", calls);
+    json_put(object, "last_calls", calls);
 }
 
 const struct view VIEW_THREADS = {

@@ -1,9 +1,8 @@
 /* The call tree, depth first, and after it the edges whose paths were not recorded. */
-#include "symbolizer/analysis/paths.h"
 #include "symbolizer/base/numbers.h"
 #include "symbolizer/base/scratch.h"
 #include "symbolizer/views/adopted.h"
-#include "symbolizer/views/ink.h"
+#include "symbolizer/views/style.h"
 #include "symbolizer/views/table.h"
 
 enum { UNSPLIT_PART = 4, UNSPLIT_HEAD_LINES = 3 };
@@ -21,20 +20,20 @@ static const struct shown_column SHOWN[] = {
 /* The chosen paths, and those that lead to them. */
 static GArray *chosen_rows(const struct report *report)
 {
-    const GPtrArray *paths = report->profile->paths;
+    const GPtrArray *paths = report->profile->tree.nodes;
     double all_ns = MAX(profile_self_ns(report->profile), 1);
     g_autofree bool *needed = SCRATCH_NEW(bool, paths->len);
     for (unsigned i = paths->len; i-- > 0;) {
-        const struct path *path = paths->pdata[i];
+        const struct node *path = paths->pdata[i];
         needed[i] |=
             !figures_are_empty(&path->figures) && query_chooses(report->query, path->caller, path->function);
         if (needed[i] && path->parent)
             needed[path->parent->id] = true;
     }
-    g_autofree double *weights_ns = paths_weights_ns(report->profile);
+    g_autofree double *weights_ns = tree_weights_ns(&report->profile->tree);
     GArray *rows = rows_new();
     for (unsigned i = 0; i < paths->len; i++) {
-        const struct path *path = paths->pdata[i];
+        const struct node *path = paths->pdata[i];
         struct row row = {.function = path->function,
                           .parent = path->caller,
                           .figures = &path->figures,
@@ -53,13 +52,13 @@ static GArray *tree_rows(const struct report *report)
     /* They differ only where work was adopted. */
     if (report->sort == COLUMN_TOTAL)
         rows_sort(sorted, COLUMN_TOTAL_SHARE);
-    g_autofree GSList **children = SCRATCH_NEW(GSList *, report->profile->paths->len);
+    g_autofree GSList **children = SCRATCH_NEW(GSList *, report->profile->tree.nodes->len);
     GSList *waiting = NULL, *unsplit = NULL;
     for (unsigned i = sorted->len; i-- > 0;) {
         struct row *row = rows_at(sorted, i);
-        GSList **list = row->path->unsplit  ? &unsplit
-                        : row->path->parent ? &children[row->path->parent->id]
-                                            : &waiting;
+        GSList **list = node_is(row->path, DUMP_NODE_UNSPLIT) ? &unsplit
+                        : row->path->parent                   ? &children[row->path->parent->id]
+                                                              : &waiting;
         *list = g_slist_prepend(*list, row);
     }
     GArray *rows = rows_new();
@@ -76,7 +75,7 @@ static GArray *tree_rows(const struct report *report)
 static unsigned count_split(const GArray *rows)
 {
     unsigned count = 0;
-    while (count < rows->len && !rows_at(rows, count)->path->unsplit)
+    while (count < rows->len && !node_is(rows_at(rows, count)->path, DUMP_NODE_UNSPLIT))
         count++;
     return count;
 }
@@ -97,7 +96,7 @@ static void cut_tree(GArray *rows, unsigned count)
 {
     unsigned split = count_split(rows);
     unsigned unsplit_kept = MIN(rows->len - split, MAX(count / UNSPLIT_PART, number_less(count, split)));
-    g_autoptr(GArray) weights = g_array_new(FALSE, FALSE, sizeof(struct weighed));
+    g_autoptr(GArray) weights = ARRAY_NEW(weighed, NULL);
     g_autofree double *above = SCRATCH_NEW(double, split);
     for (unsigned i = 0; i < split; i++) {
         const struct row *row = rows_at(rows, i);
@@ -127,12 +126,12 @@ static void write_tree(GString *out, const struct report *report, GArray *rows, 
     table_write(out, report, sections, G_N_ELEMENTS(sections));
     bool folded = false, cut = false;
     for (unsigned i = 0; i < split; i++) {
-        folded |= rows_at(rows, i)->path->folded;
-        cut |= rows_at(rows, i)->path->cut;
+        folded |= node_is(rows_at(rows, i)->path, DUMP_NODE_REPEAT);
+        cut |= node_is(rows_at(rows, i)->path, DUMP_NODE_CUT);
     }
     if (folded || cut)
-        ink_line(out, &report->screen, INK_FAINT, "%s%s%s", folded ? "↻ holds deeper recursion too" : "",
-                 folded && cut ? "   " : "", cut ? "+ has callees that are not split by path" : "");
+        style_line(out, &report->screen, STYLE_FAINT, "%s%s%s", folded ? "↻ holds deeper recursion too" : "",
+                   folded && cut ? "   " : "", cut ? "+ has callees that are not split by path" : "");
     adopted_write(out, report, rows);
 }
 

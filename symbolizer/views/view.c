@@ -66,15 +66,6 @@ unsigned view_cut_and_warn(const struct report *report, GArray *rows, unsigned b
     return all - rows->len;
 }
 
-void report_warn(const struct report *report, const char *format, ...)
-{
-    va_list arguments;
-    va_start(arguments, format);
-    g_autofree char *raw = g_strdup_vprintf(format, arguments);
-    va_end(arguments);
-    g_ptr_array_add(report->profile->warnings, text_clean(raw));
-}
-
 enum column_id *view_fields(const struct view *view, const struct profile *profile)
 {
     GArray *fields = g_array_new(TRUE, FALSE, sizeof(enum column_id));

@@ -5,7 +5,7 @@
 
 #include <stdio.h>
 
-#include "symbolizer/analysis/query.h"
+#include "symbolizer/query/query.h"
 #include "symbolizer/views/columns.h"
 
 enum { LIMIT_DEFAULT = -1, LIMIT_NONE = 0 };
@@ -33,8 +33,6 @@ struct shown_column {
 /* Columns up to this `spare` stay even if names must be shortened for them. */
 enum { SPARE_LAST_RESORT = 2 };
 
-struct json_object;
-
 struct view {
     const char *name;
     const char *key; /* of its rows in JSON; NULL if that is the name */
@@ -47,7 +45,7 @@ struct view {
     bool needs_paths, needs_samples;
     bool has_events; /* it gains the columns of the events that were counted */
     bool has_text_without_rows;
-    const struct view *annex; /* whose rows follow these in JSON; or NULL */
+    const struct view *appendix; /* whose rows follow these in JSON; or NULL */
 
     /* Every chosen row, in order. */
     GArray *(*rows)(const struct report *report);
@@ -99,7 +97,7 @@ void view_cut(const struct report *report, GArray *rows, unsigned by_default);
 unsigned view_cut_and_warn(const struct report *report, GArray *rows, unsigned by_default);
 
 /* Adds to the profile's warnings something that only this format loses. */
-void report_warn(const struct report *report, const char *format, ...) G_GNUC_PRINTF(2, 3);
+#define report_warn(report, ...) profile_warn((struct profile *)(report)->profile, __VA_ARGS__)
 
 /* The view's fields, and those of the profile's events. It ends with COLUMN_END, and is the caller's. */
 enum column_id *view_fields(const struct view *view, const struct profile *profile);

@@ -3,10 +3,10 @@
 #include <json.h>
 #include <string.h>
 
-#include "symbolizer/analysis/findings.h"
 #include "symbolizer/base/text.h"
-#include "symbolizer/views/browser.h"
-#include "symbolizer/views/changes.h"
+#include "symbolizer/diff/findings.h"
+#include "symbolizer/diff/output.h"
+#include "symbolizer/top/browser.h"
 
 enum { PRESSES = 4 };
 
@@ -29,10 +29,10 @@ void commands_diff(const struct profile *one, const struct profile *other, unsig
     g_autofree char *text = NULL;
     size_t size = 0;
     FILE *out = open_memstream(&text, &size);
-    changes_write_text(out, comparison, &screen);
+    diff_write_text(out, comparison, &screen);
     long json_at = ftell(out) + 1;
     (void)fputc('\0', out);
-    changes_write_json(out, comparison);
+    diff_write_json(out, comparison);
     g_assert_cmpint(fclose(out), ==, 0);
     for (char *rest = text, *line; (line = strsep(&rest, "\n"));)
         check_line(line, &screen);

@@ -93,11 +93,11 @@ static bool exercise(const struct records *records, GBytes *merged, unsigned var
     query.process = globs_if(choose(&variant, 8) == 1, "*e*");
 
     g_autoptr(symbols_t) symbols = symbols_new_without_files();
-    struct collector *collector = collect_begin(symbols, &query);
-    bool accepted = !merged || merging_collect(collector, merged, choose(&variant, 4));
+    struct aggregator *aggregator = aggregator_new(symbols, &query);
+    bool accepted = !merged || merging_aggregate(aggregator, merged, choose(&variant, 4));
     for (unsigned copies = merged ? 0 : 1 + choose(&variant, 2); copies > 0; copies--)
-        collect_add(collector, records);
-    g_autoptr(profile_t) profile = collect_end(collector);
+        aggregator_add_records(aggregator, records);
+    g_autoptr(profile_t) profile = aggregator_finish(aggregator);
     check_formats((struct report){.profile = profile, .query = &query, .view = view}, variant);
     if (variant % 7 == 0) {
         g_autoptr(profile_t) empty = profile_new();

@@ -2,9 +2,9 @@
 
 #include <string.h>
 
-#include "symbolizer/analysis/merged.h"
-#include "symbolizer/analysis/pool.h"
-#include "symbolizer/analysis/since.h"
+#include "symbolizer/combine/pool.h"
+#include "symbolizer/combine/since.h"
+#include "symbolizer/load/merged.h"
 
 enum { MERGE_AGAIN = 1, SUBTRACT = 2 };
 
@@ -13,11 +13,11 @@ GBytes *merging_pack(const struct records *const *dumps, unsigned count, enum po
     g_autoptr(symbols_t) symbols = symbols_new_without_files();
     g_autoptr(profile_t) profile = profile_new();
     g_autoptr(GPtrArray) sample_notes = g_ptr_array_new_with_free_func(g_free);
-    struct catalog catalog = {profile, symbols, &(struct query){.wants_samples = true}, sample_notes};
+    struct catalog catalog = {profile, symbols, true, sample_notes};
     struct pool *pool = pool_new(pooling);
     for (unsigned i = 0; i < count; i++) {
         struct recording recording = recording_of(dumps[i]);
-        recording_detach(&recording, &catalog);
+        recording_load_all(&recording, &catalog);
         pool_add(pool, &recording, false);
     }
     g_autoptr(GArray) recordings = pool_end(pool);
@@ -39,9 +39,9 @@ static struct snapshot *first_as_snapshot(const struct catalog *catalog, GBytes 
     return since_new(catalog, "input.dump", g_array_set_size(recordings, MIN(recordings->len, 1)));
 }
 
-bool merging_collect(struct collector *collector, GBytes *body, unsigned variant)
+bool merging_aggregate(struct aggregator *aggregator, GBytes *body, unsigned variant)
 {
-    const struct catalog *catalog = collect_catalog(collector);
+    const struct catalog *catalog = aggregator_catalog(aggregator);
     g_autoptr(GError) error = NULL;
     g_autoptr(GArray) recordings = merged_unpack(catalog, "input.dump", body, &error);
     if (!recordings) {
@@ -53,7 +53,7 @@ bool merging_collect(struct collector *collector, GBytes *body, unsigned variant
     g_autoptr(snapshot_t) snapshot = variant & SUBTRACT ? first_as_snapshot(catalog, body) : NULL;
     for (unsigned i = 0; i < recordings->len; i++)
         if (!snapshot || since_subtract(snapshot, "input.dump", recordings_at(recordings, i)))
-            collect_recording(collector, recordings_at(recordings, i));
+            aggregator_add(aggregator, recordings_at(recordings, i));
     if (snapshot)
         since_conclude(snapshot, NULL);
     return true;

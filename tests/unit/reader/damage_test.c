@@ -136,7 +136,7 @@ START_TEST(bad_files_in_a_folder_do_not_hide_the_good)
 
     g_autoptr(GPtrArray) paths = find_named((char *[]){folder, good, NULL}, NULL);
     g_autoptr(symbols_t) symbols = symbols_new_without_files();
-    g_autoptr(profile_t) profile = collect_files(paths, symbols, &(struct query){0}, NULL);
+    g_autoptr(profile_t) profile = aggregate_files(paths, symbols, &(struct query){0}, NULL);
     remove_folder(folder);
     ck_assert_uint_eq(profile->processes->len, 1);
     ck_assert(has_warning(profile, "bad\\x1b.dump is damaged"));

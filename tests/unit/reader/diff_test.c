@@ -2,9 +2,9 @@
 #include <math.h>
 #include <string.h>
 
-#include "symbolizer/analysis/findings.h"
-#include "symbolizer/analysis/noise.h"
 #include "symbolizer/base/numbers.h"
+#include "symbolizer/diff/findings.h"
+#include "symbolizer/diff/noise.h"
 #include "tests/unit/reader/suites.h"
 
 enum { RUNS = 5, HOOKS_NS = 20, BUCKETS = 20, CROWD = 300, SEEDS = 20 };
@@ -55,7 +55,7 @@ static void add_calls(struct figures *figures, const struct part *whole)
     }
     figures->total_ns = figures->finished.sum_ns;
     figures->total_off = (struct off_cpu){.blocked_ns = whole->idle_ns * whole->calls,
-                                          .event_ns = whole->idle_ns * whole->calls,
+                                          .poll_ns = whole->idle_ns * whole->calls,
                                           .preempted_ns = whole->preempted_ns * whole->calls / BUCKETS};
 }
 
@@ -176,7 +176,7 @@ END_TEST
 static const struct {
     const char *cause;
     unsigned runs;
-    enum measure measure;
+    enum metric metric;
     double old_pace, new_pace;
     struct {
         enum role role;
@@ -184,15 +184,15 @@ static const struct {
         double value;
     } edits[4];
 } CHANGES[] = {
-    {"parse", RUNS, MEASURE_P50, 1, 1, {SET(PARSE, self_ns, 3750)}},
+    {"parse", RUNS, METRIC_P50, 1, 1, {SET(PARSE, self_ns, 3750)}},
     {NULL, RUNS, 0, 1, 1, {SET(LOOKUP, self_ns, 10500)}},
-    {"lookup", RUNS, MEASURE_CALLS, 1, 1, {SET(LOOKUP, calls, 2000)}},
-    {"format", RUNS, MEASURE_P99, 1, 1, {SET(FORMAT, tail_ns, 50000)}},
+    {"lookup", RUNS, METRIC_CALLS, 1, 1, {SET(LOOKUP, calls, 2000)}},
+    {"format", RUNS, METRIC_P99, 1, 1, {SET(FORMAT, tail_ns, 50000)}},
     {"extra", RUNS, 0, 1, 1, {SET(EXTRA, calls, 1000), SET(EXTRA, self_ns, 6000)}},
-    {"handle", RUNS, MEASURE_P50, 1, 1, {SET(HANDLE, self_ns, 6000)}},
+    {"handle", RUNS, METRIC_P50, 1, 1, {SET(HANDLE, self_ns, 6000)}},
     /* Too little of the time to matter, until it grows. */
     {NULL, RUNS, 0, 1, 1, {SET(RARE, self_ns, 6000)}},
-    {"rare", RUNS, MEASURE_P50, 1, 1, {SET(RARE, self_ns, 60000)}},
+    {"rare", RUNS, METRIC_P50, 1, 1, {SET(RARE, self_ns, 60000)}},
     /* No more than a cold start varies by. */
     {NULL, RUNS, 0, 1, 1, {SET(RARE, self_ns, 20000)}},
     /* The machine, and the code. */
@@ -200,10 +200,10 @@ static const struct {
     {NULL, RUNS, 0, 1.6, 1, {{0}}},
     /* The first may only feel the machine more than the others do. No code feels it as much as the second. */
     {NULL, RUNS, 0, 1, 1.6, {SET(LOOKUP, self_ns, 12500)}},
-    {"lookup", RUNS, MEASURE_P50, 1, 1.6, {SET(LOOKUP, self_ns, 30000)}},
+    {"lookup", RUNS, METRIC_P50, 1, 1.6, {SET(LOOKUP, self_ns, 30000)}},
     {"lookup",
      RUNS,
-     MEASURE_P50,
+     METRIC_P50,
      1,
      1,
      {SET(LOOKUP, self_ns, 12500), SET(PARSE, self_ns, 3750), SET(FORMAT, self_ns, 6250),
@@ -219,10 +219,10 @@ static const struct {
     /* Single runs. */
     {NULL, 1, 0, 1, 1, {SET(LOOKUP, self_ns, 13000)}},
     {NULL, 1, 0, 1, 2, {{0}}},
-    {"lookup", 1, MEASURE_P1, 1, 1, {SET(LOOKUP, self_ns, 20000)}},
-    {"lookup", 1, MEASURE_CALLS, 1, 1, {SET(LOOKUP, calls, 2000)}},
-    {"format", 1, MEASURE_P99, 1, 1, {SET(FORMAT, tail_ns, 1e5)}},
-    {"lookup", 2, MEASURE_P50, 1, 1, {SET(LOOKUP, self_ns, 30000)}},
+    {"lookup", 1, METRIC_P1, 1, 1, {SET(LOOKUP, self_ns, 20000)}},
+    {"lookup", 1, METRIC_CALLS, 1, 1, {SET(LOOKUP, calls, 2000)}},
+    {"format", 1, METRIC_P99, 1, 1, {SET(FORMAT, tail_ns, 1e5)}},
+    {"lookup", 2, METRIC_P50, 1, 1, {SET(LOOKUP, self_ns, 30000)}},
 };
 
 START_TEST(each_kind_of_change_gets_its_verdict)
@@ -236,7 +236,7 @@ START_TEST(each_kind_of_change_gets_its_verdict)
     g_autoptr(comparison_t) comparison = judge(&old, &new, CHANGES[_i].runs, 0);
     assert_cause(comparison, CHANGES[_i].cause);
     if (CHANGES[_i].cause)
-        ck_assert_int_eq(finding_of(comparison, CHANGES[_i].cause)->measure, CHANGES[_i].measure);
+        ck_assert_int_eq(finding_of(comparison, CHANGES[_i].cause)->metric, CHANGES[_i].metric);
     ck_assert_int_eq(notes(comparison, "Single runs"), CHANGES[_i].runs == 1);
     ck_assert_int_eq(notes(comparison, "The machine seems"), old.pace != new.pace);
 }
@@ -327,9 +327,9 @@ START_TEST(time_lost_in_recursion_is_no_tail)
     figures->finished = (struct moments){1000, 201e6, 0, 10e6};
     figures->total_ns = 11e6;
     figures->total_off.preempted_ns = _i ? 10e6 : 0;
-    g_autofree struct reading *reading = readings_new(profile);
-    ck_assert_double_eq_tol(reading->of[MEASURE_P50], 1000, 20);
-    ck_assert(_i ? isnan(reading->of[MEASURE_P99]) : reading->of[MEASURE_P99] > 9e6);
+    g_autofree struct metrics *metrics = metrics_new(profile);
+    ck_assert_double_eq_tol(metrics->of[METRIC_P50], 1000, 20);
+    ck_assert(_i ? isnan(metrics->of[METRIC_P99]) : metrics->of[METRIC_P99] > 9e6);
 }
 END_TEST
 

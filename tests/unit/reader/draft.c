@@ -128,15 +128,15 @@ struct profile *draft_read_all(draft_t *const *drafts, const struct query *query
 {
     static const struct query everything = {.wants_paths = true};
     g_autoptr(symbols_t) symbols = symbols_new_without_files();
-    struct collector *collector = collect_begin(symbols, query ? query : &everything);
+    struct aggregator *aggregator = aggregator_new(symbols, query ? query : &everything);
     for (; *drafts; drafts++) {
         g_autoptr(GError) error = NULL;
         g_autoptr(image_t) image = image_from_memory("draft", *drafts, (*drafts)->used_bytes);
         g_autoptr(records_t) records = records_parse(image, &error);
         g_assert_no_error(error);
-        collect_add(collector, records);
+        aggregator_add_records(aggregator, records);
     }
-    return collect_end(collector);
+    return aggregator_finish(aggregator);
 }
 
 struct profile *draft_read(draft_t *draft, const struct query *query)

@@ -2,7 +2,7 @@
 #ifndef CYGPROF_TESTS_READER_DRAFT_H
 #define CYGPROF_TESTS_READER_DRAFT_H
 
-#include "symbolizer/analysis/collect.h"
+#include "symbolizer/aggregate/aggregator.h"
 #include "symbolizer/views/view.h"
 
 /* The header opens a buffer that never moves, so pointers to records stay good. One tick is 1 ns. */

@@ -176,9 +176,9 @@ START_TEST(each_path_is_its_self_time_and_its_children)
     g_autoptr(draft_t) draft = simulation_record(calls, NO_CAP);
     struct query query = {.hide = globs_of_set(_i % 4), .wants_paths = true};
     g_autoptr(profile_t) profile = draft_read(draft, &query);
-    g_autofree double *children_ns = SCRATCH_NEW(double, profile->paths->len);
-    for (unsigned i = profile->paths->len; i-- > 0;) {
-        const struct path *path = profile->paths->pdata[i];
+    g_autofree double *children_ns = SCRATCH_NEW(double, profile->tree.nodes->len);
+    for (unsigned i = profile->tree.nodes->len; i-- > 0;) {
+        const struct node *path = profile->tree.nodes->pdata[i];
         ck_assert_double_eq(path->figures.total_ns, path->figures.self_ns + children_ns[i]);
         if (path->parent)
             children_ns[path->parent->id] += path->figures.total_ns;

@@ -2,10 +2,9 @@
 #include <string.h>
 
 #include "format/merged.h"
-#include "symbolizer/analysis/merged.h"
-#include "symbolizer/analysis/pool.h"
 #include "symbolizer/base/scratch.h"
-#include "symbolizer/model/subtract.h"
+#include "symbolizer/combine/pool.h"
+#include "symbolizer/load/merged.h"
 #include "tests/fuzz/exercise.h"
 #include "tests/fuzz/merging.h"
 #include "tests/unit/reader/simulation.h"
@@ -27,9 +26,9 @@ static GBytes *pack(draft_t *const *drafts, unsigned count, enum pooling pooling
 static struct profile *read_body(GBytes *body, const struct query *query)
 {
     g_autoptr(symbols_t) symbols = symbols_new_without_files();
-    struct collector *collector = collect_begin(symbols, query);
-    bool accepted = merging_collect(collector, body, 0);
-    struct profile *profile = collect_end(collector);
+    struct aggregator *aggregator = aggregator_new(symbols, query);
+    bool accepted = merging_aggregate(aggregator, body, 0);
+    struct profile *profile = aggregator_finish(aggregator);
     ck_assert(accepted);
     return profile;
 }
@@ -94,14 +93,14 @@ START_TEST(past_each_bound_the_loss_is_marked_and_every_call_counts)
     g_autoptr(symbols_t) symbols = symbols_new_without_files();
     g_autoptr(profile_t) names = profile_new();
     g_autoptr(GPtrArray) sample_notes = g_ptr_array_new();
-    struct catalog catalog = {names, symbols, &(struct query){0}, sample_notes};
+    struct catalog catalog = {names, symbols, false, sample_notes};
     struct pool *pool = pool_new(POOLING_NONE);
-    for (unsigned i = 0; i < POOL_MOST_LISTED + 5; i++) {
+    for (unsigned i = 0; i < RECORDING_MOST_LISTED + 5; i++) {
         g_snprintf(thread->name, sizeof thread->name, "worker %u", i);
         g_autoptr(image_t) image = image_from_memory("draft", draft, draft->used_bytes);
         g_autoptr(records_t) records = records_parse(image, NULL);
         struct recording recording = recording_of(records);
-        recording_detach(&recording, &catalog);
+        recording_load_all(&recording, &catalog);
         pool_add(pool, &recording, false);
     }
     g_autoptr(GArray) recordings = pool_end(pool);
@@ -109,8 +108,8 @@ START_TEST(past_each_bound_the_loss_is_marked_and_every_call_counts)
 
     g_autoptr(profile_t) profile = read_body(body, &(struct query){0});
     ck_assert_uint_eq(profile->threads->len, 1);
-    ck_assert_uint_eq(profile->processes->len, POOL_MOST_LISTED);
-    ck_assert_uint_eq(find_edge(profile, NULL, "f")->spread.count, POOL_MOST_LISTED + 5);
+    ck_assert_uint_eq(profile->processes->len, RECORDING_MOST_LISTED);
+    ck_assert_uint_eq(find_edge(profile, NULL, "f")->spread.count, RECORDING_MOST_LISTED + 5);
     ck_assert(has_warning(profile, "does not list 5 more"));
     struct query query = {.thread = globs_of("worker*")};
     g_autoptr(profile_t) filtered = read_body(body, &query);
@@ -145,9 +144,7 @@ START_TEST(subtraction_leaves_the_later_buckets_whatever_the_rates)
            new_ns = old_ns + g_rand_int_range(random, -9, 9) / 4096.0;
     struct figures earlier = figures_of(ticks, before, old_ns), later = figures_of(ticks, CALLS, new_ns);
     struct figures truth = figures_of(ticks + before, CALLS - before, new_ns);
-    subtract_retime(&earlier, old_ns, new_ns);
-    ck_assert(subtract_figures(&later, &earlier));
-
+    figures_subtract(&later, new_ns, &earlier, old_ns);
     ck_assert_uint_eq(later.finished.count, CALLS - before);
     ck_assert_uint_eq(later.histogram.length, truth.histogram.length);
     for (unsigned i = 0; i < truth.histogram.length; i++) {

@@ -1,7 +1,7 @@
 #include <math.h>
 #include <string.h>
 
-#include "symbolizer/analysis/slow.h"
+#include "symbolizer/explain/incidents.h"
 #include "tests/unit/reader/draft.h"
 #include "tests/unit/reader/suites.h"
 
@@ -68,9 +68,9 @@ static struct service add_service(draft_t *draft, struct dump_item item)
 static char *words_of(draft_t *draft)
 {
     g_autoptr(profile_t) profile = draft_read(draft, NULL);
-    g_autoptr(slow_t) slow = slow_find(profile, &EVERYTHING);
+    g_autoptr(incidents_t) slow = incidents_find(profile, &EVERYTHING);
     ck_assert_uint_eq(slow->incidents->len, 1);
-    return verdict_words(&g_array_index(slow->incidents, struct verdict, 0), 40);
+    return verdict_sentence(&g_array_index(slow->incidents, struct verdict, 0), 40);
 }
 
 static const struct {
@@ -229,7 +229,7 @@ START_TEST(what_is_not_itemised_is_neither_typical_nor_outside_a_kept_callee)
     it.call->items[ENTRY] = (struct dump_item){0};
     keep(draft, it.nodes[TABLE], (uint64_t)2 * MS, STALL - MS)->depth = 3;
     g_autoptr(profile_t) profile = draft_read(draft, NULL);
-    g_autoptr(slow_t) slow = slow_find(profile, &EVERYTHING);
+    g_autoptr(incidents_t) slow = incidents_find(profile, &EVERYTHING);
     const struct verdict *verdict = &g_array_index(slow->incidents, struct verdict, 0);
     ck_assert_uint_eq(verdict->outline->len, 1 + LEVELS);
     ck_assert_double_eq(verdict_step(verdict, 1 + ENTRY)->usual_calls, 0);
@@ -286,7 +286,7 @@ START_TEST(many_dumps_keep_no_more_calls_than_one)
     add_service(draft, CAUSES[0].item);
     g_autoptr(profile_t) profile =
         draft_read_all((draft_t *[]){draft, draft, draft, draft, draft, draft, NULL}, NULL);
-    ck_assert_uint_eq(profile->kept_calls->len, (size_t)3 * DUMP_SLOW_PER_FUNCTION);
+    ck_assert_uint_eq(profile->tree.slow_calls->len, (size_t)3 * DUMP_SLOW_PER_FUNCTION);
 }
 END_TEST
 
@@ -327,7 +327,7 @@ START_TEST(the_wait_under_way_counts_only_if_it_is_known_to_be_one)
     thread->waiting_ticks = _i;
     draft->end_ticks = 1 + STALL;
     g_autoptr(profile_t) profile = draft_read(draft, NULL);
-    g_autoptr(slow_t) slow = slow_find(profile, &EVERYTHING);
+    g_autoptr(incidents_t) slow = incidents_find(profile, &EVERYTHING);
     double off_cpu_ns = figures_off_cpu_ns(&find_edge(profile, NULL, "serve")->figures);
     ck_assert(_i ? off_cpu_ns == STALL : isnan(off_cpu_ns));
     ck_assert_uint_eq(slow->waits->len, _i);

@@ -1,7 +1,7 @@
 #include <json.h>
 #include <string.h>
 
-#include "symbolizer/analysis/tails.h"
+#include "symbolizer/explain/tails.h"
 #include "tests/fuzz/exercise.h"
 #include "tests/unit/reader/draft.h"
 #include "tests/unit/reader/suites.h"

@@ -1,0 +1,258 @@
+#include "symbolizer/aggregate/aggregator.h"
+
+#include <string.h>
+
+#include "symbolizer/aggregate/parts.h"
+#include "symbolizer/base/error.h"
+#include "symbolizer/base/numbers.h"
+#include "symbolizer/base/pairs.h"
+#include "symbolizer/combine/since.h"
+#include "symbolizer/dump/find.h"
+#include "symbolizer/load/inputs.h"
+#include "symbolizer/model/trace.h"
+#include "symbolizer/query/adoption.h"
+
+struct aggregator {
+    struct catalog catalog;
+    const struct query *query;
+    struct snapshot *snapshot; /* or NULL */
+    struct caveats caveats;
+    GHashTable *identities;
+    struct mention repeated, pooled_out;
+    uint64_t unlisted;
+    bool met_mixed_names, met_pooled_threads;
+};
+
+struct aggregator *aggregator_new(struct symbols *symbols, const struct query *query)
+{
+    struct aggregator aggregator = {.catalog = {profile_new(), symbols, query->wants_samples, NULL},
+                                    .query = query,
+                                    .identities =
+                                        g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL)};
+    return g_memdup2(&aggregator, sizeof aggregator);
+}
+
+const struct catalog *aggregator_catalog(const struct aggregator *aggregator)
+{
+    return &aggregator->catalog;
+}
+
+static bool matches_id(const struct globs *globs, uint32_t id)
+{
+    g_autofree char *digits = g_strdup_printf("%u", id);
+    return globs_match(globs, digits);
+}
+
+/* A program may go by the name that it was started under, or by its file's. */
+static bool chooses_process(struct aggregator *aggregator, const struct recording *recording)
+{
+    const struct globs *globs = aggregator->query->process;
+    if (!globs || globs_match(globs, recording->name) ||
+        (recording->file_name && globs_match(globs, recording->file_name)))
+        return true;
+    for (unsigned i = 0; i < recording->processes->len; i++) {
+        if (!matches_id(globs, recording_process(recording, i)->pid))
+            continue;
+        if (recording->processes->len == 1)
+            return true;
+        mention_add(&aggregator->pooled_out, recording_process(recording, i));
+    }
+    return false;
+}
+
+static bool chooses_thread(struct aggregator *aggregator, const struct recording *recording,
+                           const struct recorded_thread *thread)
+{
+    const struct globs *globs = aggregator->query->thread;
+    if (!globs)
+        return true;
+    aggregator->met_mixed_names |= thread->has_mixed_names;
+    if (globs_match(globs, thread->name))
+        return true;
+    bool may_be_ids = strpbrk(globs->typed, "0123456789?");
+    aggregator->met_pooled_threads |=
+        recording->pooling == POOLING_BY_PROGRAM || (recording->pooling && may_be_ids);
+    return !recording->pooling && matches_id(globs, thread->tid);
+}
+
+/* Returns the first. */
+static const struct process *add_processes(struct aggregator *aggregator, const struct recording *recording)
+{
+    struct profile *profile = aggregator->catalog.profile;
+    unsigned first = profile->processes->len;
+    for (unsigned i = 0; i < recording->processes->len; i++) {
+        struct process *process = g_memdup2(recording_process(recording, i), sizeof *process);
+        process->name = g_strdup(process->name);
+        process->host = g_strdup(process->host);
+        process->command = g_strdupv(process->command);
+        g_ptr_array_add(profile->processes, process);
+        profile->ranks += process->rank >= 0;
+        if (process->born_unix_ns && !g_hash_table_add(aggregator->identities, process_identity(process)))
+            mention_add(&aggregator->repeated, process);
+    }
+    aggregator->unlisted = number_add(aggregator->unlisted, recording->unlisted);
+    return profile->processes->pdata[first];
+}
+
+static void add_threads(struct aggregator *aggregator, const struct recording *recording,
+                        const struct process *process)
+{
+    const struct query *query = aggregator->query;
+    bool has_ranks = recording->pooling ? recording->ranks->len : process->rank >= 0;
+    g_autoptr(GArray) ranks = ARRAY_NEW(spread, NULL);
+    g_autoptr(GHashTable) index = pairs_new_for_rows();
+    FOR_EACH_ROW (struct recorded_thread, thread, recording->threads) {
+        if (!thread->tenants || !chooses_thread(aggregator, recording, thread))
+            continue;
+        g_autoptr(GArray) spreads = aggregate_thread(aggregator->catalog.profile, query, recording, thread);
+        if (has_ranks)
+            spreads_merge(ranks, index, spreads);
+    }
+    spreads_make_rank(ranks, process->rank);
+    adoption_move_spreads(aggregator->catalog.profile, recording->ranks, true);
+    bool is_whole = !query_changes_trees(query) && !query->thread;
+    spreads_add_ranks(aggregator->catalog.profile, recording->pooling && is_whole ? recording->ranks : ranks,
+                      recording->pooling && !is_whole);
+}
+
+/* Takes the histories, if the query wants them. */
+static void add_counters(struct profile *profile, const struct query *query,
+                         const struct recording *recording, const struct process *process)
+{
+    const struct process *first = profile->processes->pdata[0];
+    series_list_merge(profile->counters, profile->counter_index, recording->counters,
+                      process->start_unix_ns - first->start_unix_ns);
+    FOR_EACH_ROW (struct series, series, query->wants_traces ? recording->counters : NULL) {
+        struct series track = {
+            .function = series->function, .history = g_steal_pointer(&series->history), .process = process};
+        g_array_append_val(profile->counter_tracks, track);
+    }
+}
+
+void aggregator_add(struct aggregator *aggregator, struct recording *recording)
+{
+    if (!chooses_process(aggregator, recording))
+        return;
+    recording_load_threads(recording, &aggregator->catalog);
+    query_mark(aggregator->query, aggregator->catalog.profile);
+    const struct process *process = add_processes(aggregator, recording);
+    cost_merge(&aggregator->catalog.profile->cost, &recording->cost);
+    caveats_merge(&aggregator->caveats, &recording->caveats, process->name);
+    FOR_EACH_ROW (const struct retirement, retirement, recording->retirements) {
+        retirement->function->retired |= retirement->retired;
+        retirement->function->has_gaps |= retirement->has_gaps;
+    }
+    if (aggregator->query->wants_traces && recording_is_traced(recording))
+        g_hash_table_insert(aggregator->catalog.profile->traces, (void *)process,
+                            trace_new(recording->records, recording->functions));
+    add_counters(aggregator->catalog.profile, aggregator->query, recording, process);
+    add_threads(aggregator, recording, process);
+}
+
+void aggregator_add_records(struct aggregator *aggregator, const struct records *records)
+{
+    struct recording recording = recording_of(records);
+    aggregator_add(aggregator, &recording);
+    recording_clear(&recording);
+}
+
+static void warn_of_merging(const struct aggregator *aggregator)
+{
+    struct profile *profile = aggregator->catalog.profile;
+    mention_warn(profile, &aggregator->repeated,
+                 "comes again in these dumps, as in a copy or a snapshot, and its calls count each time.");
+    mention_warn(
+        profile, &aggregator->pooled_out,
+        "is left out: a merged dump has pooled it with others. --process can choose them all by name.");
+    if (aggregator->met_pooled_threads)
+        profile_warn(profile, "--thread may have missed threads that a merged dump has pooled. They have no "
+                              "ids, and go by the names in --view threads.");
+    bool met_pooled_open_calls = false;
+    FOR_EACH (const struct thread, thread, profile->threads)
+        if (thread->is_pooled && thread->open_calls->len) {
+            met_pooled_open_calls = true;
+            g_array_set_size(thread->open_calls, 0);
+        }
+    if (met_pooled_open_calls)
+        profile_warn(profile,
+                     "Open calls of threads that a merged dump has pooled are counted, but have no stacks.");
+    if (aggregator->unlisted)
+        profile_warn(profile,
+                     "A merged dump does not list %s more processes. Their calls count, but they are not in "
+                     "the wall time or the slow calls.",
+                     number_count(aggregator->unlisted).text);
+}
+
+struct profile *aggregator_finish(struct aggregator *aggregator)
+{
+    struct profile *profile = aggregator->catalog.profile;
+    FOR_EACH (struct edge, edge, profile->edges) {
+        edge->figures.partial |= edge->function->callers_unsure;
+        figures_merge(&edge->function->figures, &edge->figures, true);
+    }
+    slow_calls_trim(profile->tree.slow_calls);
+    query_mark(aggregator->query, profile);
+
+    warn_of_merging(aggregator);
+    caveats_warn(&aggregator->caveats, profile);
+    aggregate_note_unmatched(profile, aggregator->query);
+    if (aggregator->met_mixed_names)
+        profile_warn(profile,
+                     "--thread is not exact here: some threads that ended share one record with threads of "
+                     "other names, and go by the name of the last.");
+    aggregate_note_figures(profile);
+    g_autoptr(GPtrArray) advice = symbols_advice(aggregator->catalog.symbols);
+    for (unsigned i = 0; i < advice->len; i++)
+        profile_warn(profile, "%s", (char *)advice->pdata[i]);
+    g_hash_table_unref(aggregator->identities);
+    g_free(aggregator->repeated.name);
+    g_free(aggregator->pooled_out.name);
+    g_free(aggregator);
+    return profile;
+}
+
+static void take(void *context, const char *path, struct recording *recording)
+{
+    struct aggregator *aggregator = context;
+    if (!aggregator->snapshot || since_subtract(aggregator->snapshot, path, recording))
+        aggregator_add(aggregator, recording);
+}
+
+static bool add_files(struct aggregator *aggregator, const GPtrArray *paths, GError **error)
+{
+    if (paths->len == 0)
+        return error_set(error, aggregator->snapshot
+                                    ? "there is no dump to read but the snapshot. Name a later one too."
+                                    : "there is no dump to read.");
+    struct profile *profile = aggregator->catalog.profile;
+    struct bad_inputs bad = inputs_read(&aggregator->catalog, paths, take, aggregator, true);
+    g_autoptr(GPtrArray) faults = bad.faults;
+    if (bad.count == paths->len)
+        return inputs_set_error(&bad, "", error);
+    for (unsigned i = 0; i < faults->len; i++)
+        profile_warn(profile, "This report is partial: %s", (char *)faults->pdata[i]);
+    if (bad.count > faults->len)
+        profile_warn(profile, "%u more dumps could not be read.", bad.count - faults->len);
+    return true;
+}
+
+/* The snapshot may well lie in the folder of the dumps. */
+static bool add_files_since(struct aggregator *aggregator, const GPtrArray *paths, const char *since,
+                            GError **error)
+{
+    g_autoptr(snapshot_t) snapshot = aggregator->snapshot = since_load(&aggregator->catalog, since, error);
+    g_autoptr(GPtrArray) others = g_ptr_array_new();
+    g_ptr_array_extend(others, (GPtrArray *)paths, NULL, NULL);
+    find_leave_out(others, since);
+    return snapshot && add_files(aggregator, others, error) && since_conclude(snapshot, error);
+}
+
+struct profile *aggregate_files(const GPtrArray *paths, struct symbols *symbols, const struct query *query,
+                                GError **error)
+{
+    struct aggregator *aggregator = aggregator_new(symbols, query);
+    bool added = query->since ? add_files_since(aggregator, paths, query->since, error)
+                              : add_files(aggregator, paths, error);
+    g_autoptr(profile_t) profile = aggregator_finish(aggregator);
+    return added ? g_steal_pointer(&profile) : NULL;
+}

@@ -1,0 +1,30 @@
+/* Dumps -> a profile. The aggregator takes one recording at a time, and one thread of it at a time: it
+ * loads the thread's tree, applies the query's filters, adds what is left to the profile, and frees the tree.
+ */
+#ifndef CYGPROF_AGGREGATE_AGGREGATOR_H
+#define CYGPROF_AGGREGATE_AGGREGATOR_H
+
+#include "symbolizer/load/recording.h"
+#include "symbolizer/query/query.h"
+
+struct aggregator;
+
+/* Both arguments must outlive the aggregator. */
+struct aggregator *aggregator_new(struct symbols *symbols, const struct query *query);
+
+/* Nothing of `records` is kept. */
+void aggregator_add_records(struct aggregator *aggregator, const struct records *records);
+
+/* `recording` has its functions from this catalog. Its trees are used up. */
+const struct catalog *aggregator_catalog(const struct aggregator *aggregator);
+void aggregator_add(struct aggregator *aggregator, struct recording *recording);
+
+/* Frees the aggregator. */
+struct profile *aggregator_finish(struct aggregator *aggregator);
+
+/* Takes raw and merged dumps, less the query's snapshot. One that cannot be read becomes a warning, unless
+ * none can. */
+struct profile *aggregate_files(const GPtrArray *paths, struct symbols *symbols, const struct query *query,
+                                GError **error);
+
+#endif

@@ -1,0 +1,22 @@
+/* What the files of aggregate/ share. */
+#ifndef CYGPROF_AGGREGATE_PARTS_H
+#define CYGPROF_AGGREGATE_PARTS_H
+
+#include "symbolizer/load/recording.h"
+#include "symbolizer/query/query.h"
+
+/* thread.c: filters a thread's tree, adds it to the profile, and frees it. The recording's processes must be
+ * the profile's latest. Returns the spreads of the thread's edges, which are the caller's. */
+GArray *aggregate_thread(struct profile *profile, const struct query *query,
+                         const struct recording *recording, struct recorded_thread *recorded);
+
+/* frames.c. The first comes before the filters, and takes the nodes of frames and GPU zones. The second comes
+ * after them, and adds the worst frames with what ran in them. */
+void aggregate_frames(struct profile *profile, const struct tree *tree);
+void aggregate_frames_as_calls(struct profile *profile, const struct tree *tree);
+
+/* notes.c: warnings about the finished profile. */
+void aggregate_note_unmatched(struct profile *profile, const struct query *query);
+void aggregate_note_figures(struct profile *profile);
+
+#endif

@@ -1,0 +1,80 @@
+/* Two sets of runs, function by function. Runs are added one at a time and then judged; see findings.h. */
+#ifndef CYGPROF_DIFF_COMPARISON_H
+#define CYGPROF_DIFF_COMPARISON_H
+
+#include "symbolizer/diff/match.h"
+#include "symbolizer/diff/metrics.h"
+
+enum side { SIDE_OLD, SIDE_NEW, SIDES };
+
+struct compared_run {
+    enum side side;
+    double start_unix_ns;
+    double hooks_ns; /* of one call, or NAN */
+};
+
+struct caller {
+    struct subject *subject;
+    double calls[SIDES]; /* in an average run */
+};
+
+enum change { CHANGE_SLOWER, CHANGE_FASTER, CHANGE_NEW, CHANGE_GONE, CHANGE_RETIRED, CHANGE_NONE };
+
+struct finding {
+    enum change change;
+    enum metric metric; /* these two: if slower or faster */
+    double ratio;       /* new to old, less what the machine and the hooks may explain */
+    bool is_sure, matters, fails;
+    bool may_be_renamed;              /* if new or gone */
+    double share;                     /* of the time, on the side where it is greater */
+    double growth_ns;                 /* of its self time in a run */
+    struct subject *cause;            /* the callee through which it changed, at any depth; or NULL */
+    const struct subject *calls_from; /* the caller that changed the number of its calls; or NULL */
+};
+
+/* A function, through all the runs. */
+struct subject {
+    struct symbol symbol;                       /* as last seen */
+    struct metrics *metrics;                    /* by run */
+    GPtrArray *callers;                         /* struct caller */
+    unsigned namesakes[SIDES];                  /* itself included; 0 if the side never ran it */
+    const struct symbols_module *builds[SIDES]; /* only to tell one from another */
+    struct finding finding;
+};
+
+typedef struct comparison {
+    unsigned run_count, side_runs[SIDES], added;
+    struct compared_run *runs; /* the old ones first */
+    GPtrArray *subjects;
+    GPtrArray *warnings; /* clean */
+    double fail_over;    /* a fraction, or NAN if there is no gate */
+    bool is_alternated;  /* the two sides took turns, so a drifting machine touched both */
+    bool fails;
+
+    struct matcher *matcher;
+    GHashTable *caller_index, *warned;
+    struct cost first_cost;
+    char *first_arguments, *first_host;
+} comparison_t;
+
+/* Each side has at least one run. */
+struct comparison *comparison_new(unsigned old_runs, unsigned new_runs);
+void comparison_free(struct comparison *comparison);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(comparison_t, comparison_free)
+
+/* The next run, old ones first. Nothing of the profile is kept. */
+void comparison_add(struct comparison *comparison, const struct profile *profile);
+
+/* After the last run. A profile also names what is never called, such as frames and counters. */
+void comparison_drop_uncalled(struct comparison *comparison);
+
+/* Unless one that differs only in its numbers is there already. */
+void comparison_warn(struct comparison *comparison, const char *format, ...) G_GNUC_PRINTF(2, 3);
+
+/* The least that the field at `offset` of a metrics was in any run of the side, or NAN. Noise only adds. */
+double comparison_least(const struct comparison *comparison, const struct subject *subject, enum side side,
+                        size_t offset);
+#define LEAST(comparison, subject, side, field)                                                              \
+    comparison_least(comparison, subject, side, offsetof(struct metrics, field))
+
+#endif

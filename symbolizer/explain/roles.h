@@ -1,0 +1,28 @@
+/* What each path is to its thread: a routine, a wait for work, or something that interrupts those. The dump
+ * does not say, so this goes by the shape of the tree; docs/slow-calls.md has the rules. */
+#ifndef CYGPROF_EXPLAIN_ROLES_H
+#define CYGPROF_EXPLAIN_ROLES_H
+
+#include "symbolizer/model/profile.h"
+
+/* So many calls make a routine. */
+enum { ROUTINE_CALLS = 100 };
+
+struct role {
+    /* The outermost call at or above it that is made over and over: one turn of the thread's loop. Or NULL.
+     */
+    const struct node *round;
+    double idle_ns;         /* the part of its self time in which it waits for work */
+    bool holds_idle;        /* it or a path below it has some */
+    bool holds_poll_idle;   /* and in a wait for events */
+    bool is_loop;           /* it waits for work again and again, by itself or through a callee */
+    bool interrupts;        /* it is seldom called, and a routine or a loop goes on around it */
+    bool is_in_job;         /* it or a path above it was handed over, so its waits are part of the work */
+    uint64_t busiest_calls; /* the most of any path at or below it */
+    const struct node *top;
+};
+
+/* Indexed by a path's id. The result is the caller's. */
+struct role *roles_find(const struct profile *profile);
+
+#endif

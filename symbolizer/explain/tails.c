@@ -1,0 +1,89 @@
+#include "symbolizer/explain/tails.h"
+
+#include <math.h>
+
+#include "symbolizer/base/numbers.h"
+
+enum { LONGEST_CYCLE = 32 };
+
+static const double SLOW_OVER_MEDIAN = 3;
+static const double LEAST_SHARE = 0.002;   /* of the busy time */
+static const double LEAST_EXPLAINED = 0.5; /* of a caller's excess, for the callee to be its cause */
+static const double OUTLIER_OVER_P99 = 4;
+
+/* Calls count up to a few times the p99: any function has a few far longer, because it was preempted. */
+static double excess_of(const struct figures *figures)
+{
+    double p50 = figures_percentile(figures, 500), p99 = figures_percentile(figures, 990);
+    if (!figures_support(figures, 990) || !(p99 >= SLOW_OVER_MEDIAN * p50))
+        return 0;
+    double excess_ns = 0;
+    for (unsigned i = 0; i < figures->histogram.length; i++) {
+        const struct histogram_bucket *bucket = &figures->histogram.buckets[i];
+        double ns = fmin(histogram_bucket_ns(bucket), OUTLIER_OVER_P99 * p99);
+        if (ns >= SLOW_OVER_MEDIAN * p50)
+            excess_ns += (ns - p50) * (double)bucket->count;
+    }
+    /* Recursive calls overlap. */
+    return excess_ns * fmin(1, figures->total_ns / fmax(figures->finished.sum_ns, 1));
+}
+
+static int worst_first(const void *a, const void *b)
+{
+    return NUMBER_ORDER(((const struct tail *)b)->excess_ns, ((const struct tail *)a)->excess_ns);
+}
+
+static const struct tail *cause_of(GHashTable *worst_callees, const struct tail *tail)
+{
+    const struct tail *callee = g_hash_table_lookup(worst_callees, tail->edge->function);
+    return callee && callee->excess_ns >= LEAST_EXPLAINED * tail->excess_ns ? callee : NULL;
+}
+
+/* In mutual recursion each explains the next, so there the worst stands for them all. */
+static bool is_cause(GHashTable *worst_callees, const struct tail *tail)
+{
+    const struct tail *cause = cause_of(worst_callees, tail);
+    if (!cause)
+        return true;
+    for (int step = 0; cause && cause >= tail && step < LONGEST_CYCLE; step++) {
+        if (cause->edge->function == tail->edge->function)
+            return true;
+        cause = cause_of(worst_callees, cause);
+    }
+    return false;
+}
+
+static double busy_ns(const struct profile *profile)
+{
+    double ns = profile_self_ns(profile);
+    FOR_EACH (const struct function, function, profile->functions)
+        ns -= function->figures.self_off.poll_ns;
+    return ns;
+}
+
+GArray *tails_find(const struct profile *profile, const struct query *query)
+{
+    double least_ns = LEAST_SHARE * busy_ns(profile);
+    g_autoptr(GArray) all = ARRAY_NEW(tail, NULL);
+    FOR_EACH (const struct edge, edge, profile->edges) {
+        struct tail tail = {edge, excess_of(&edge->figures)};
+        if (tail.excess_ns > fmax(least_ns, 0) && query_chooses(query, edge->parent, edge->function))
+            g_array_append_val(all, tail);
+    }
+    g_array_sort(all, worst_first);
+
+    g_autoptr(GHashTable) worst_callee = g_hash_table_new(NULL, NULL);
+    for (unsigned i = all->len; i-- > 0;) {
+        struct tail *tail = &g_array_index(all, struct tail, i);
+        if (tail->edge->parent != tail->edge->function)
+            g_hash_table_insert(worst_callee, tail->edge->parent, tail);
+    }
+    GArray *causes = ARRAY_NEW(tail, NULL);
+    g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL);
+    FOR_EACH_ROW (const struct tail, tail, all) {
+        struct function *function = tail->edge->function;
+        if (g_hash_table_add(seen, function) && is_cause(worst_callee, tail))
+            g_array_append_vals(causes, tail, 1);
+    }
+    return causes;
+}

@@ -1,0 +1,77 @@
+/* Sets one kept call beside a typical call along its path, and names the culprit and the cause. */
+#ifndef CYGPROF_EXPLAIN_VERDICT_H
+#define CYGPROF_EXPLAIN_VERDICT_H
+
+#include "symbolizer/model/profile.h"
+
+enum cause { CAUSE_UNKNOWN, CAUSE_BLOCKED, CAUSE_PREEMPTED, CAUSE_PAGE_FAULTS, CAUSE_MORE_CALLS, CAUSE_CPU };
+
+/* One path in a call's outline. */
+struct step {
+    const struct node *path;
+    unsigned depth;        /* 0 for the call itself */
+    unsigned parent;       /* a step; 0 for the call itself too */
+    struct slow_item seen; /* zeroed if the path only leads to others, or ran only in typical calls */
+    double total_ns;       /* a lower bound; at depth 0, the call's duration */
+    double first_ns;       /* the earliest seen in it or below it, from the call's start; or NAN */
+    double usual_calls, usual_self_ns, usual_total_ns; /* in one typical call; NAN if there is none */
+    double usual_blocked_ns;                           /* of its self time */
+    bool may_be_fewer; /* usual_calls may include many that outliers made and did not itemise */
+};
+
+/* Whether a typical call runs it. */
+static inline bool step_is_usual(const struct step *step)
+{
+    return step->usual_calls >= 0.5;
+}
+
+struct verdict {
+    const struct slow_call *call;
+    double p50_ns;    /* NAN if there is no typical call */
+    GArray *outline;  /* struct step, depth first, each path's callees in order of first call */
+    bool has_culprit; /* false if too little is itemised; `culprit` is then 0 */
+    unsigned culprit; /* a step */
+    enum cause cause;
+    unsigned counted;     /* for more calls: the step that had them, the culprit or its callee */
+    uint64_t faults;      /* the culprit's */
+    bool is_phase;        /* see struct incidents */
+    double cause_ns;      /* how much of the call the cause accounts for */
+    double unitemised_ns; /* the part of the call that is in no step's self time */
+};
+
+/* The tree must outlive the explainer and its verdicts. */
+typedef struct explainer explainer_t;
+struct explainer *explainer_new(const struct tree *tree);
+void explainer_free(struct explainer *explainer);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(explainer_t, explainer_free)
+
+enum {
+    OUTLIER_OVER_P50 = 2,
+    NOTABLE_CPU_NS = 5000000,
+    SYSTEM_IS_KNOWN_NS = 20000000, /* the kernel's own share of the time is sampled, so it takes this much */
+};
+
+/* The duration of a typical call, or NAN if too few have finished. */
+double explain_p50_ns(const struct node *path);
+bool explain_contains(const struct slow_call *outer, const struct slow_call *inner);
+
+struct verdict explain_call(const struct explainer *explainer, const struct slow_call *call);
+/* Its last part: sets the culprit and the cause from the outline. */
+void verdict_find_culprit(struct verdict *verdict);
+void verdict_clear(void *verdict);
+
+static inline const struct step *verdict_step(const struct verdict *verdict, unsigned index)
+{
+    return &g_array_index(verdict->outline, struct step, index);
+}
+
+/* As in JSON: "page-faults". */
+const char *cause_name(enum cause cause);
+
+/* What follows "handle took 151 ms (usually 21 µs): ", such as "150 ms blocked in take_table, under fetch".
+ * Names are shortened to `name_width` columns. The result is the caller's. */
+char *verdict_reason(const struct verdict *verdict, int name_width);
+/* The whole sentence. */
+char *verdict_sentence(const struct verdict *verdict, int name_width);
+
+#endif

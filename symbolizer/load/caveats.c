@@ -1,0 +1,153 @@
+#include "symbolizer/load/caveats.h"
+
+#include <errno.h>
+#include <string.h>
+
+#include "symbolizer/base/numbers.h"
+
+static const struct {
+    const char *what, *meaning;
+} KINDS[DUMP_DOUBT_KINDS] = {
+    [DUMP_DOUBT_NO_ROOM] = {"call", "went unrecorded: the dump could not grow, or memory ran out."},
+    [DUMP_DOUBT_TOO_EARLY] = {"call", "went unrecorded: too many came while the program was being loaded."},
+    [DUMP_DOUBT_TOO_NESTED] = {"call", "went unrecorded: too many signal handlers interrupted each other."},
+    [DUMP_DOUBT_CLOCK_STEP] = {"backward step", "of the clock counted as no time. If that is many, run with "
+                                                "CYGPROF_CLOCK=monotonic."},
+    [DUMP_DOUBT_UNSEEN_END] = {"call",
+                               "ended by a jump that cygprof did not see, and may be timed too long."},
+    [DUMP_DOUBT_UNSEEN_CALL] = {"return", "matched no open call, so some calls may have the wrong parent."},
+    [DUMP_DOUBT_INLINED_CLEANUP] = {"exception", "unwound through code that clang inlined, so destructors "
+                                                 "may show under a callee that had already ended."},
+    [DUMP_DOUBT_PREEMPTED] = {"stack change", "came from a signal handler that had interrupted a hook, so "
+                                              "some calls may have the wrong parent or times, or stay open."},
+    [DUMP_DOUBT_SIFTED_OUT] = {"call", "ended sooner than CYGPROF_SLOWER_THAN asks, and went uncounted with "
+                                       "all that ran inside. That time is the caller's own."},
+    [DUMP_DOUBT_UNSIFTED] = {"call",
+                             "stayed in despite CYGPROF_SLOWER_THAN, and may have been fast: a change of "
+                             "stacks or of controls, or too many inner calls, came before the verdict."},
+    [DUMP_DOUBT_TRACE_DROPPED] = {"call", "fell out of the trace, which keeps the latest. Raise "
+                                          "CYGPROF_MAX_SIZE, or the duration in CYGPROF_TRACE."},
+    [DUMP_DOUBT_VALUE_DROPPED] = {"counter value",
+                                  "went unrecorded: the dump could not grow, or memory ran out."},
+    [DUMP_DOUBT_MARK_DROPPED] = {"frame mark",
+                                 "went unrecorded: a thread had over 16 names of frames, a signal "
+                                 "handler made the mark, or the dump could not grow."},
+    [DUMP_DOUBT_GPU_BEHIND] = {"GPU zone",
+                               "went untimed rather than wait for the GPU, which was 16,384 zones "
+                               "behind. Their frames have no GPU time."},
+    [DUMP_DOUBT_GPU_UNTIMED] = {"GPU zone", "went untimed: the thread had not named its context, as with "
+                                            "cygprof_gl_context(), or that had no timestamps, or was left "
+                                            "too soon, or the zone was in a display list."},
+};
+
+struct caveats caveats_of(const struct records *records)
+{
+    const struct dump_header *header = records->header;
+    bool is_paused = header->control.epoch & DUMP_EPOCH_PAUSED;
+    struct caveats caveats = {
+        .processes =
+            {
+                [CONDITION_CUT_SHORT] = records->state == RECORD_CUT_SHORT,
+                [CONDITION_FULL] = header->full_errno != 0,
+                [CONDITION_CLOCK_FALLBACK] = header->clock == DUMP_CLOCK_MONOTONIC_FALLBACK,
+                [CONDITION_CLOCK_DISTRUSTED] = header->clock == DUMP_CLOCK_TSC_DISTRUSTED,
+                [CONDITION_UNSTEADY] =
+                    records->image->unsteady_threads || (header->flags & DUMP_HEADER_UNSTEADY),
+                [CONDITION_PAUSED] = is_paused,
+                [CONDITION_RESUMED] =
+                    !is_paused && header->control.stop_ticks >= records->start_ticks && header->control.stops,
+                [CONDITION_UNPATCHED] = header->patch_errno != 0,
+                [CONDITION_SIFTING] = (header->flags & DUMP_HEADER_SIFTING) != 0,
+                [CONDITION_SIFT_MET] = (header->flags & DUMP_HEADER_SIFT_MET) != 0,
+            },
+        .end_unseen = records->state == RECORD_CUT_SHORT && !header->end_ticks,
+        .full_errno = header->full_errno,
+        .patch_errno = header->patch_errno,
+    };
+    memcpy(caveats.counts, header->doubts, sizeof caveats.counts);
+    for (int kind = 0; kind < CONDITION_KINDS; kind++)
+        caveats.first_pids[kind] = caveats.processes[kind] ? header->pid : 0;
+    return caveats;
+}
+
+void caveats_merge(struct caveats *into, const struct caveats *from, const char *name)
+{
+    for (int kind = 0; kind < DUMP_DOUBT_KINDS; kind++)
+        into->counts[kind] = number_add(into->counts[kind], from->counts[kind]);
+    for (int kind = 0; kind < CONDITION_KINDS; kind++) {
+        if (!into->processes[kind]) {
+            into->first_pids[kind] = from->first_pids[kind];
+            into->first_names[kind] = name;
+        }
+        into->processes[kind] = number_add(into->processes[kind], from->processes[kind]);
+    }
+    into->end_unseen |= from->end_unseen;
+    into->full_errno = into->full_errno ? into->full_errno : from->full_errno;
+    into->patch_errno = into->patch_errno ? into->patch_errno : from->patch_errno;
+}
+
+static void warn_of(struct profile *profile, const struct caveats *caveats, enum condition kind,
+                    const char *what)
+{
+    struct mention mention = {caveats->processes[kind], (char *)caveats->first_names[kind],
+                              (uint32_t)caveats->first_pids[kind]};
+    mention_warn(profile, &mention, what);
+}
+
+static char *describe_full(int cause)
+{
+    const char *cure = cause == DUMP_FULL_AT_MAX_SIZE ? "Raise CYGPROF_MAX_SIZE."
+                       : cause == EFBIG               ? "Raise ulimit -f."
+                       : cause == ENOMEM              ? "Give it more memory, or raise ulimit -v."
+                                         : "Make room, or put the dump elsewhere with CYGPROF_OUTPUT.";
+    return g_strdup_printf(
+        "has a partial profile: its dump stopped growing (%s), so calls along new paths and "
+        "in new threads may be missing. %s",
+        cause == DUMP_FULL_AT_MAX_SIZE ? "it reached its size limit" : g_strerror(cause), cure);
+}
+
+void caveats_warn(const struct caveats *caveats, struct profile *profile)
+{
+    warn_of(profile, caveats, CONDITION_CUT_SHORT,
+            caveats->end_unseen
+                ? "was cut short, as by a crash or a kill. Its open calls are timed up to its "
+                  "last hook, and lasted at least that long."
+                : "was cut short, as by a crash or a kill. Its open calls are timed up to then.");
+    g_autofree char *full = caveats->processes[CONDITION_FULL] ? describe_full(caveats->full_errno) : NULL;
+    warn_of(profile, caveats, CONDITION_FULL, full);
+    warn_of(
+        profile, caveats, CONDITION_CLOCK_FALLBACK,
+        "was timed with the slower monotonic clock, because the kernel distrusts this machine's time-stamp "
+        "counter. Short calls look longer than they are.");
+    warn_of(profile, caveats, CONDITION_CLOCK_DISTRUSTED,
+            "was timed with a time-stamp counter that the kernel distrusts, so times may be wrong. Unset "
+            "CYGPROF_CLOCK.");
+    warn_of(profile, caveats, CONDITION_PAUSED,
+            "has recording off, and no call since is counted. cygprof ctl turns it on in a running process.");
+    warn_of(profile, caveats, CONDITION_RESUMED,
+            "had recording off for a while. Calls that were open when it came on are not seen, so their "
+            "callees have no parent.");
+    g_autofree char *unpatched =
+        g_strdup_printf("may not patch its code on this host (%s), so the hooks of retired functions return "
+                        "early instead. They "
+                        "still cost a few nanoseconds a call, which the budget and the estimates leave out.",
+                        g_strerror(caveats->patch_errno));
+    warn_of(profile, caveats, CONDITION_UNPATCHED, unpatched);
+    warn_of(profile, caveats, CONDITION_UNSTEADY,
+            "kept changing while its dump was read, so figures may disagree with each other. For a steady "
+            "copy, read it again as a user who may write to the dump.");
+    if (caveats->processes[CONDITION_SIFTING] && !caveats->processes[CONDITION_SIFT_MET])
+        profile_warn(profile,
+                     "No function that CYGPROF_SLOWER_THAN names has been called, so these figures are "
+                     "of all calls. Check the name: an inlined function may have no hooks.");
+    for (int kind = 0; kind < DUMP_DOUBT_KINDS; kind++) {
+        uint64_t count = caveats->counts[kind];
+        if (count && KINDS[kind].what)
+            profile_warn(profile, "%s %s%s %s", number_count(count).text, KINDS[kind].what,
+                         number_plural(count), KINDS[kind].meaning);
+        else if (count)
+            profile_warn(profile,
+                         "The dump counts %s of a fault (number %d) that only a newer cygprof can name.",
+                         number_count(count).text, kind);
+    }
+}

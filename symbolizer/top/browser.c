@@ -1,0 +1,345 @@
+#include "symbolizer/top/browser.h"
+
+#include <math.h>
+#include <string.h>
+
+#include "common/globs.h"
+#include "symbolizer/base/numbers.h"
+#include "symbolizer/base/text.h"
+#include "symbolizer/symbols/names.h"
+#include "symbolizer/views/marks.h"
+
+enum { FIRST_INTERVAL_MS = 1000, LEAST_INTERVAL_MS = 250, MOST_INTERVAL_MS = 64000 };
+enum { LANE_WIDTH = 8, LEAST_NAME_WIDTH = 20, SOURCE_WIDTH = 24, SOURCE_FROM_WIDTH = 110, FAR = INT_MAX / 4 };
+enum { HEADING_LINES = 3, BORDER_LINES = HEADING_LINES + 1 };
+
+/* Their widths are fixed, so that nothing jumps between looks. On a narrow screen the highest `spare` goes
+ * first. The name comes last. */
+static const struct lane {
+    const char *title;
+    enum column_id id;
+    int spare;
+} LANES[] = {{"self%", COLUMN_SELF, 2},   {"total%", COLUMN_TOTAL, 5}, {"calls/s", COLUMN_CALLS, 0},
+             {"p50", COLUMN_P50, 3},      {"p99", COLUMN_P99, 1},      {"max", COLUMN_MAX, 4},
+             {"function", COLUMN_NAME, 0}};
+enum { LANE_COUNT = G_N_ELEMENTS(LANES), NAME_LANE = LANE_COUNT - 1 };
+
+enum part { PART_NONE, PART_FUNCTION, PART_CALLER, PART_CALLEE };
+
+struct browser *browser_new(void)
+{
+    struct browser browser = {
+        .interval_ms = FIRST_INTERVAL_MS, .search = g_string_new(NULL), .trail = ARRAY_NEW(place, NULL)};
+    return g_memdup2(&browser, sizeof browser);
+}
+
+void browser_free(struct browser *browser)
+{
+    g_string_free(browser->search, TRUE);
+    g_array_unref(browser->trail);
+    g_free(browser);
+}
+
+static const struct place *focus_of(const struct browser *browser)
+{
+    return browser->trail->len ? &g_array_index(browser->trail, struct place, browser->trail->len - 1) : NULL;
+}
+
+static void step_in(struct browser *browser)
+{
+    if (browser->under.part == PART_NONE || (focus_of(browser) && browser->under.part == PART_FUNCTION))
+        return;
+    g_array_append_val(browser->trail, browser->under);
+    browser->chosen = browser->under;
+    browser->chosen.part = PART_FUNCTION;
+    browser->top = 0;
+}
+
+static void step_back(struct browser *browser)
+{
+    if (!focus_of(browser))
+        return;
+    browser->chosen = *focus_of(browser);
+    g_array_set_size(browser->trail, browser->trail->len - 1);
+}
+
+static void type(struct browser *browser, int key)
+{
+    GString *search = browser->search;
+    browser->is_typing = key != BROWSER_ENTER && key != BROWSER_ESCAPE;
+    if (key == BROWSER_ENTER)
+        return;
+    if (key == BROWSER_ESCAPE)
+        g_string_truncate(search, 0);
+    else if (key == BROWSER_ERASE && search->len)
+        g_string_truncate(search, g_utf8_prev_char(search->str + search->len) - search->str);
+    else if (g_unichar_isprint(key))
+        g_string_append_unichar(search, key);
+    browser->chosen.part = PART_NONE;
+}
+
+static int rows_moved_by(const struct browser *browser, int key)
+{
+    const int moves[][2] = {{BROWSER_UP, -1},
+                            {'k', -1},
+                            {BROWSER_DOWN, 1},
+                            {'j', 1},
+                            {BROWSER_PAGE_UP, -browser->page},
+                            {BROWSER_PAGE_DOWN, browser->page},
+                            {BROWSER_HOME, -FAR},
+                            {BROWSER_END, FAR}};
+    for (size_t i = 0; i < G_N_ELEMENTS(moves); i++)
+        if (key == moves[i][0])
+            return moves[i][1];
+    return 0;
+}
+
+void browser_press(struct browser *browser, int key)
+{
+    if (browser->is_typing && key >= 0) {
+        type(browser, key);
+    } else if (key == BROWSER_ENTER || key == BROWSER_RIGHT) {
+        browser->is_typing = false;
+        step_in(browser);
+    } else if (key == BROWSER_ESCAPE && !focus_of(browser)) {
+        g_string_truncate(browser->search, 0);
+    } else if (key == BROWSER_ESCAPE || key == BROWSER_LEFT || key == BROWSER_ERASE) {
+        step_back(browser);
+    } else if (key == '/') {
+        browser->is_typing = true;
+        browser->chosen.part = PART_NONE;
+        g_string_truncate(browser->search, 0);
+        g_array_set_size(browser->trail, 0);
+    } else if (key == 's' || key == '>' || key == '<') {
+        browser->sort = (browser->sort + (key == '<' ? LANE_COUNT - 1 : 1)) % LANE_COUNT;
+        browser->chosen.part = focus_of(browser) ? browser->chosen.part : PART_NONE;
+    } else if (key == '+' || key == '-') {
+        int interval_ms = key == '+' ? browser->interval_ms * 2 : browser->interval_ms / 2;
+        browser->interval_ms = CLAMP(interval_ms, LEAST_INTERVAL_MS, MOST_INTERVAL_MS);
+    } else {
+        browser->is_over |= key == 'q';
+        browser->is_frozen ^= key == ' ';
+        browser->wants_whole ^= key == 'a';
+        browser->move = rows_moved_by(browser, key);
+    }
+}
+
+static bool is_at(const struct function *function, const struct place *place)
+{
+    return function && function->module == place->module && function->address == place->address;
+}
+
+static struct place place_of(const struct row *row)
+{
+    const struct function *function = row->about_parent ? row->parent : row->function;
+    enum part part = !row->edge ? PART_FUNCTION : row->about_parent ? PART_CALLER : PART_CALLEE;
+    return function ? (struct place){function->module, function->address, part} : (struct place){0};
+}
+
+/* Ties go by name, so that idle rows keep still. */
+static void append_sorted(GArray *rows, GArray *more, const struct browser *browser)
+{
+    enum column_id id = LANES[browser->sort].id;
+    rows_sort(more, COLUMN_NAME);
+    rows_sort(more, id);
+    g_array_append_vals(rows, more->data, more->len);
+}
+
+static void add_edges(GArray *rows, const struct browser *browser, const struct profile *profile,
+                      bool callers)
+{
+    g_autoptr(GArray) more = rows_new();
+    FOR_EACH (const struct edge, edge, profile->edges) {
+        struct row row = {edge->function, edge->parent, &edge->figures, edge, .about_parent = callers};
+        if (edge->parent && is_at(callers ? edge->function : edge->parent, focus_of(browser)))
+            g_array_append_val(more, row);
+    }
+    append_sorted(rows, more, browser);
+}
+
+static GArray *choose_rows(const struct browser *browser, const struct profile *profile)
+{
+    const struct place *focus = focus_of(browser);
+    g_autofree char *sought = g_utf8_strdown(browser->search->str, -1);
+    g_autofree char *glob = g_strconcat("*", sought, "*", NULL);
+    g_autoptr(GArray) functions = rows_new();
+    FOR_EACH (const struct function, function, profile->functions) {
+        g_autofree char *name = *sought && !focus ? g_utf8_strdown(function->symbol.name, -1) : NULL;
+        bool is_callable = function->kind == DUMP_KIND_FUNCTION || function->kind == DUMP_KIND_ZONE;
+        if (is_callable && (focus ? is_at(function, focus) : !name || glob_matches_text(glob_of(glob), name)))
+            rows_add(functions, row_of_function(function));
+    }
+    GArray *rows = rows_new();
+    if (focus)
+        add_edges(rows, browser, profile, true);
+    append_sorted(rows, functions, browser);
+    if (focus)
+        add_edges(rows, browser, profile, false);
+    return rows;
+}
+
+/* Returns the index of the chosen row, and scrolls to it. */
+static int follow_choice(struct browser *browser, const GArray *rows)
+{
+    int count = (int)rows->len, index = 0;
+    for (int i = 0; i < count; i++) {
+        struct place place = place_of(rows_at(rows, i));
+        if (place.part == browser->chosen.part && place.module == browser->chosen.module &&
+            place.address == browser->chosen.address)
+            index = i;
+    }
+    index = MAX(MIN(index + browser->move, count - 1), 0);
+    browser->under = count ? place_of(rows_at(rows, index)) : (struct place){0};
+    if (browser->move)
+        browser->chosen = browser->under;
+    browser->move = 0;
+    browser->top = MAX(MIN(browser->top, count - browser->page), 0);
+    browser->top = CLAMP(browser->top, index - browser->page + 1, index);
+    return index;
+}
+
+static struct number_text rate_text(uint64_t calls, double span_ns)
+{
+    double rate = (double)calls * 1e9 / fmax(span_ns, 1);
+    struct number_text text = number_count(number_round(rate));
+    if (calls && rate < 9.95)
+        g_snprintf(text.text, sizeof text.text,
+                   rate < 0.005   ? "<0.01"
+                   : rate < 0.995 ? "%.2f"
+                                  : "%.1f",
+                   rate);
+    return text;
+}
+
+static char *figure_text(const struct row *row, enum column_id id, double span_ns)
+{
+    struct cell cell = cell_shown(row, id);
+    bool is_unseen = row->function->retired && figures_are_empty(row->figures);
+    if (!cell.known || is_unseen)
+        return g_strdup("");
+    if (id == COLUMN_CALLS)
+        return g_strdup(rate_text(cell.number, span_ns).text);
+    if (id == COLUMN_SELF || id == COLUMN_TOTAL) {
+        double percent = fmin(100 * (double)cell.number / fmax(span_ns, 1), 9999999);
+        return g_strdup_printf("%.*f", percent < 999, percent);
+    }
+    return g_strdup(number_tight_duration((double)cell.number).text);
+}
+
+static char *name_text(const struct browser *browser, const struct row *row, int width)
+{
+    static const char *const arrows[] = {
+        [PART_FUNCTION] = "", [PART_CALLER] = "  ← ", [PART_CALLEE] = "  → "};
+    const char *arrow = focus_of(browser) ? arrows[place_of(row).part] : "", *mark = marks_of(row);
+    g_autofree char *name =
+        name_shorten(cell_get(row, COLUMN_NAME).text, width - text_width(arrow) - text_width(mark));
+    return g_strconcat(arrow, name, mark, NULL);
+}
+
+/* With no row, the titles. */
+static char *row_text(const struct browser *browser, const struct row *row, double span_ns, int width)
+{
+    GString *text = g_string_new(NULL);
+    int lanes = MAX((width - LEAST_NAME_WIDTH) / LANE_WIDTH, 1);
+    bool keeps_sort = browser->sort != NAME_LANE && LANES[browser->sort].spare >= lanes;
+    for (unsigned i = 0; i < LANE_COUNT; i++) {
+        bool is_sort = i == browser->sort, is_name = i == NAME_LANE;
+        if (!is_name && !is_sort && LANES[i].spare >= lanes - keeps_sort)
+            continue;
+        int room = width - text_width(text->str) - 2 - (width >= SOURCE_FROM_WIDTH ? SOURCE_WIDTH + 1 : 0);
+        g_autofree char *cell = !row      ? g_strconcat(is_sort ? "▾" : "", LANES[i].title, NULL)
+                                : is_name ? name_text(browser, row, room)
+                                          : figure_text(row, LANES[i].id, span_ns);
+        int padding = MAX((is_name ? room : LANE_WIDTH) - text_width(cell), 0);
+        g_string_append_printf(text, "%*s%s%*s", is_name ? 2 : padding, "", cell, is_name ? padding : 0, "");
+    }
+    if (width >= SOURCE_FROM_WIDTH) {
+        struct cell source = row ? cell_get(row, COLUMN_SOURCE) : (struct cell){.text = "source"};
+        g_autofree char *cut = text_cut_middle(source.text ? source.text : "", SOURCE_WIDTH);
+        g_string_append_printf(text, " %s", cut);
+        cell_clear(&source);
+    }
+    return g_string_free(text, FALSE);
+}
+
+static char *heading_text(const struct browser *browser, const scene_t *scene)
+{
+    const char *state = !scene->running                   ? process_state_name(scene->first->state)
+                        : scene->paused == scene->running ? "paused"
+                                                          : "running";
+    g_autofree char *who = scene->processes > 1 ? g_strdup_printf("%u processes", scene->processes)
+                                                : g_strdup_printf("pid %u", scene->first->pid);
+    return g_strdup_printf("%s%s%s (%s): %s, %s calls/s over %s %s", browser->is_frozen ? "[frozen] " : "",
+                           scene->first->name, scene->is_mixed ? " and others" : "", who, state,
+                           rate_text(profile_calls(scene->profile), scene->span_ns).text,
+                           scene->is_whole ? "all" : "the last", number_duration(scene->span_ns).text);
+}
+
+static char *status_text(const struct browser *browser, const scene_t *scene, const GArray *rows)
+{
+    if (browser->is_typing || (browser->search->len && !focus_of(browser))) {
+        g_autofree char *clean = text_clean(browser->search->str);
+        return g_strdup_printf("Search: %s%s  (%u found)", clean, browser->is_typing ? "_" : "", rows->len);
+    }
+    if (scene->news)
+        return g_strdup(scene->news);
+    if (scene->paused)
+        return g_strdup("Recording is off. cygprof ctl turns it on.");
+    if (focus_of(browser))
+        return g_strdup("← its calls from each caller   → its calls of each callee");
+    const GPtrArray *warnings = scene->profile->warnings;
+    return g_strdup(warnings->len ? warnings->pdata[0] : "* is mostly hooks, † is retired");
+}
+
+static char *help_text(const struct browser *browser, int width)
+{
+    g_autofree char *every = g_strdup_printf("+- every %gs", browser->interval_ms / 1e3);
+    const char *const browsing[] = {"q quit", "/ search", "s sort",       "Enter step in",
+                                    "a all",  every,      "Space freeze", NULL};
+    const char *const focused[] = {"q quit", "Esc back", "Enter step in", "s sort",
+                                   "a all",  every,      "Space freeze",  NULL};
+    static const char *const typing[] = {"Enter keep", "Esc cancel", "* and ? match anything", NULL};
+    const char *const *keys = browser->is_typing ? typing : focus_of(browser) ? focused : browsing;
+    GString *text = g_string_new(*keys++);
+    for (; *keys && (int)(text->len + 2 + strlen(*keys)) <= width; keys++)
+        g_string_append_printf(text, "  %s", *keys);
+    return g_string_free(text, FALSE);
+}
+
+static void line_clear(void *line)
+{
+    g_free(((struct browser_line *)line)->text);
+}
+
+/* Takes the text. */
+static void add_line(GArray *lines, const struct screen *screen, enum line_style style, char *text)
+{
+    if ((int)lines->len < screen->height)
+        g_array_append_vals(lines, &(struct browser_line){style, text_cut_end(text, screen->width)}, 1);
+    g_free(text);
+}
+
+GArray *browser_lay_out(struct browser *browser, const scene_t *scene, const struct screen *screen)
+{
+    GArray *lines = ARRAY_NEW(browser_line, line_clear);
+    g_autoptr(GArray) rows = choose_rows(browser, scene->profile);
+    browser->page = MAX(screen->height - BORDER_LINES, 1);
+    int chosen = follow_choice(browser, rows);
+
+    add_line(lines, screen, LINE_STRONG, heading_text(browser, scene));
+    add_line(lines, screen, LINE_PLAIN, status_text(browser, scene, rows));
+    add_line(lines, screen, LINE_TITLES, row_text(browser, NULL, 0, screen->width));
+    for (int i = browser->top; i < browser->top + browser->page; i++) {
+        const struct row *row = i < (int)rows->len ? rows_at(rows, i) : NULL;
+        enum line_style style = !row                              ? LINE_PLAIN
+                                : i == chosen                     ? LINE_CHOSEN
+                                : figures_are_empty(row->figures) ? LINE_FAINT
+                                : focus_of(browser) && !row->edge ? LINE_STRONG
+                                                                  : LINE_PLAIN;
+        add_line(lines, screen, style,
+                 row ? row_text(browser, row, scene->span_ns, screen->width)
+                     : g_strdup(i == 0 ? "No calls to show." : ""));
+    }
+    add_line(lines, screen, LINE_FAINT, help_text(browser, screen->width));
+    return lines;
+}

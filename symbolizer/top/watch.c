@@ -1,0 +1,246 @@
+#include "symbolizer/top/watch.h"
+
+#include <fcntl.h>
+#include <math.h>
+#include <unistd.h>
+
+#include "symbolizer/aggregate/aggregator.h"
+#include "symbolizer/base/files.h"
+#include "symbolizer/base/scratch.h"
+#include "symbolizer/combine/since.h"
+#include "symbolizer/dump/control.h"
+#include "symbolizer/dump/find.h"
+
+enum { START_WAIT_MS = 3000, START_STEP_MS = 20 };
+
+/* One process. A look keeps only the checked copy of its dump; each scene makes a profile of those. */
+struct watched {
+    file_fd fd;                   /* the dump may lose its name, and a pid's path ends with the process */
+    struct recording now, before; /* `before` is zeroed if it has started or been cleared since */
+};
+
+struct watch {
+    char *target;
+    bool is_pid, is_folder;
+    struct symbols *symbols;
+    GPtrArray *watched; /* never empty */
+    gint64 looked_us;
+    double interval_ns; /* 0 if the last look began or found nothing */
+    const char *news;
+    GError *fault;
+};
+
+static const struct query NO_FILTER = {0};
+
+/* The figures of a process that reach back further than this many intervals belong to none. */
+static const double MOST_INTERVALS = 1.5;
+
+static void watched_free(void *data)
+{
+    struct watched *watched = data;
+    file_close(watched->fd);
+    recording_clear(&watched->now);
+    recording_clear(&watched->before);
+    g_free(watched);
+}
+
+static const struct dump_header *header_of(const struct watched *watched)
+{
+    return watched->now.records->header;
+}
+
+static bool is_running(const struct watched *watched)
+{
+    return watched->now.records->state == RECORD_RUNNING;
+}
+
+static struct watched *read_dump(const char *path, GError **error)
+{
+    struct stat status;
+    struct watched *watched = SCRATCH_NEW(struct watched, 1);
+    watched->fd = file_open(path, O_RDONLY, &status, error);
+    watched->now = recording_of_image(watched->fd < 0 ? NULL : image_glance(path, watched->fd, error), error);
+    if (!watched->now.records)
+        g_clear_pointer(&watched, watched_free);
+    return watched;
+}
+
+static struct watched *find_watched(const GPtrArray *all, const struct dump_header *header)
+{
+    FOR_EACH (struct watched, watched, all)
+        if (watched->now.records && header_of(watched)->pid == header->pid &&
+            header_of(watched)->start_unix_ns == header->start_unix_ns)
+            return watched;
+    return NULL;
+}
+
+/* After an exec the pid has a new dump. It is known by its run, as a pid may be reused. */
+static char *successor_of(const struct watch *watch, const struct dump_header *header)
+{
+    g_autofree char *pid = watch->is_pid ? g_strdup(watch->target) : g_strdup_printf("%u", header->pid);
+    g_autofree char *path = control_find_dump(pid, NULL);
+    struct dump_header next;
+    bool follows = path && image_peek(path, &next, NULL, NULL) && next.run_id == header->run_id;
+    return follows ? g_steal_pointer(&path) : NULL;
+}
+
+/* Where the target's processes may be now, and then where those are that were running. */
+static GPtrArray *find_candidates(const struct watch *watch)
+{
+    GPtrArray *paths =
+        watch->is_folder ? find_running(watch->target, 0) : g_ptr_array_new_with_free_func(g_free);
+    const struct watched *first = watch->watched->pdata[0];
+    char *successor = watch->is_folder ? NULL : successor_of(watch, header_of(first));
+    if (successor || !(watch->is_folder || watch->is_pid))
+        g_ptr_array_add(paths, successor ? successor : g_strdup(watch->target));
+    FOR_EACH (const struct watched, watched, watch->watched)
+        if (is_running(watched))
+            g_ptr_array_add(paths, g_strdup_printf("/proc/self/fd/%d", watched->fd));
+    return paths;
+}
+
+static void take_over(struct watch *watch, struct watched *fresh, struct watched *last)
+{
+    if (!last) {
+        watch->news = "A new process has started.";
+    } else if (header_of(last)->control.clears != header_of(fresh)->control.clears) {
+        watch->news = "The profile has been cleared.";
+    } else {
+        fresh->before = last->now;
+        last->now = (struct recording){0};
+    }
+}
+
+static bool may_have_changed(const struct watch *watch, const struct dump_header *header, bool runs)
+{
+    const struct watched *last = find_watched(watch->watched, header), *first = watch->watched->pdata[0];
+    return runs || (last ? is_running(last) : header->start_unix_ns > header_of(first)->start_unix_ns);
+}
+
+void watch_look(struct watch *watch)
+{
+    gint64 now_us = g_get_monotonic_time();
+    g_clear_error(&watch->fault);
+    g_autoptr(GPtrArray) paths = find_candidates(watch);
+    g_autoptr(GPtrArray) found = g_ptr_array_new_with_free_func(watched_free);
+    for (unsigned i = 0; i < paths->len; i++) {
+        struct dump_header header;
+        bool runs = false;
+        bool is_wanted = image_peek(paths->pdata[i], &header, &runs, NULL) && !find_watched(found, &header) &&
+                         may_have_changed(watch, &header, runs);
+        struct watched *fresh = is_wanted ? read_dump(paths->pdata[i], &watch->fault) : NULL;
+        if (fresh)
+            g_ptr_array_add(found, fresh);
+    }
+    watch->news = NULL;
+    watch->interval_ns = found->len ? (double)(now_us - watch->looked_us) * 1e3 : 0;
+    if (found->len == 0) {
+        if (is_running(watch->watched->pdata[0]))
+            error_set(&watch->fault, "The dump can no longer be read. These are its last figures.");
+        return;
+    }
+    FOR_EACH (struct watched, fresh, found)
+        take_over(watch, fresh, find_watched(watch->watched, header_of(fresh)));
+    g_ptr_array_unref(watch->watched);
+    watch->watched = g_steal_pointer(&found);
+    watch->looked_us = now_us;
+}
+
+/* In `./server & cygprof top $!`, the server may not have reached its first hook yet. */
+static char *await_dump(const char *pid, GError **error)
+{
+    g_autofree char *process = g_build_filename("/proc", pid, "exe", NULL);
+    for (int waited_ms = 0; waited_ms < START_WAIT_MS && access(process, F_OK) == 0;
+         waited_ms += START_STEP_MS) {
+        char *path = control_find_dump(pid, NULL);
+        if (path)
+            return path;
+        g_usleep(START_STEP_MS * G_TIME_SPAN_MILLISECOND);
+    }
+    return control_find_dump(pid, error);
+}
+
+static GPtrArray *find_first(const struct watch *watch, GError **error)
+{
+    if (watch->is_folder) {
+        g_autoptr(GPtrArray) running = find_running(watch->target, 0);
+        return running->len ? g_steal_pointer(&running) : find_newest_run(watch->target, error);
+    }
+    g_autofree char *path = watch->is_pid ? await_dump(watch->target, error) : g_strdup(watch->target);
+    return path ? find_named((char *[]){path, NULL}, error) : NULL;
+}
+
+struct watch *watch_new(const char *target, GError **error)
+{
+    g_autoptr(watch_t) watch = SCRATCH_NEW(struct watch, 1);
+    *watch = (struct watch){.target = g_strdup(target),
+                            .is_pid = control_is_pid(target),
+                            .is_folder = g_file_test(target, G_FILE_TEST_IS_DIR),
+                            .symbols = symbols_new(NULL),
+                            .watched = g_ptr_array_new_with_free_func(watched_free),
+                            .looked_us = g_get_monotonic_time()};
+    g_autoptr(GPtrArray) paths = find_first(watch, error);
+    for (unsigned i = 0; paths && i < paths->len; i++) {
+        struct watched *watched = read_dump(paths->pdata[i], &watch->fault);
+        if (watched)
+            g_ptr_array_add(watch->watched, watched);
+    }
+    if (watch->watched->len)
+        return g_steal_pointer(&watch);
+    error_set(error, "%s", watch->fault ? watch->fault->message : "there is no dump to read.");
+    return NULL;
+}
+
+void watch_free(struct watch *watch)
+{
+    g_ptr_array_unref(watch->watched);
+    symbols_free(watch->symbols);
+    g_clear_error(&watch->fault);
+    g_free(watch->target);
+    g_free(watch);
+}
+
+/* Adds what the process did since `before`, or with none, since it began. Returns how long that is. */
+static double add_process(struct aggregator *aggregator, const struct records *now,
+                          const struct records *before)
+{
+    struct recording later = recording_of(now),
+                     earlier = before ? recording_of(before) : (struct recording){0};
+    if (before)
+        since_subtract_process(&later, &earlier, aggregator_catalog(aggregator));
+    aggregator_add(aggregator, &later);
+    double span_ns = recording_process(&later, 0)->wall_ns;
+    recording_clear(&later);
+    recording_clear(&earlier);
+    return span_ns;
+}
+
+scene_t watch_scene(const struct watch *watch, bool wants_whole)
+{
+    const struct watched *first = watch->watched->pdata[0];
+    scene_t scene = {.first = recording_process(&first->now, 0), .processes = watch->watched->len};
+    FOR_EACH (const struct watched, watched, watch->watched) {
+        scene.is_mixed |= !g_str_equal(watched->now.name, first->now.name);
+        scene.running += is_running(watched);
+        scene.paused += is_running(watched) && control_is_paused(header_of(watched));
+    }
+    scene.is_whole = wants_whole || watch->interval_ns == 0 || !scene.running;
+    scene.news = scene.running ? watch->news : NULL;
+
+    struct aggregator *aggregator = aggregator_new(watch->symbols, &NO_FILTER);
+    if (watch->fault)
+        profile_warn(aggregator_catalog(aggregator)->profile, "%s", watch->fault->message);
+    FOR_EACH (const struct watched, watched, watch->watched) {
+        const struct records *before = scene.is_whole ? NULL : watched->before.records;
+        if (scene.is_whole || before ||
+            recording_process(&watched->now, 0)->wall_ns <= MOST_INTERVALS * watch->interval_ns)
+            scene.span_ns = fmax(scene.span_ns, add_process(aggregator, watched->now.records, before));
+    }
+    scene.profile = aggregator_finish(aggregator);
+    return scene;
+}
+
+void scene_clear(scene_t *scene)
+{
+    g_clear_pointer(&scene->profile, profile_free);
+}

@@ -1,0 +1,135 @@
+/* Every column of every view. A new one is a row here, and a place in a view's fields or in a group below.
+ *
+ *   X(id, key in JSON and CSV, title in text or NULL, enum cell_kind, when a row has it, its cell)
+ *   P(id, key, title, per mille, when a row has it, the figures that it is a percentile of)
+ *
+ * The last two are evaluated in cell_get(), which has the names that they use. */
+#ifndef CYGPROF_VIEWS_COLUMN_LIST_H
+#define CYGPROF_VIEWS_COLUMN_LIST_H
+
+/* clang-format off */
+#define COLUMNS(X, P) \
+    X(ID, "id", NULL, LABEL, function, of_number(function->id)) \
+    X(NAME, "name", "function", NAME, function, of_name(function)) \
+    X(SIGNATURE, "signature", NULL, NAME, function, of_text(function->symbol.signature)) \
+    X(FILE, "file", NULL, TEXT, true, of_text(place_of(row).file)) \
+    X(LINE, "line", NULL, LABEL, place_of(row).file, of_real(place_of(row).line)) \
+    X(MODULE, "module", NULL, TEXT, function, of_text(function->symbol.module)) \
+    X(SOURCE, "source", NULL, TEXT, true, of_source(place_of(row))) \
+    X(CATEGORY, "category", NULL, TEXT, function, of_text(function->symbol.category)) \
+    X(RETIRED, "retired", NULL, FLAG, function, of_number(function->retired)) \
+    X(FUNCTION, "function", NULL, NAME, function, of_name(function)) \
+    X(FUNCTION_ID, "function_id", NULL, LABEL, function, of_number(function->id)) \
+    X(PARENT, "parent", NULL, NAME, row->parent, of_name(row->parent)) \
+    X(PARENT_ID, "parent_id", NULL, LABEL, row->parent, of_number(row->parent->id)) \
+    /* Figures. */ \
+    X(CALLS, "calls", NULL, COUNT, figures, of_number(figures->calls)) \
+    X(OPEN_CALLS, "open_calls", "open", COUNT, figures, of_number(figures_open_calls(figures))) \
+    X(TOTAL, "total_ns", "total", DURATION, figures, of_real(figures->total_ns)) \
+    X(SELF, "self_ns", "self", DURATION, figures, of_real(figures->self_ns)) \
+    X(OVERHEAD, "overhead_ns", "overhead", DURATION, figures, of_real(figures->overhead_ns)) \
+    X(OFF_CPU, "off_cpu_ns", "off CPU", DURATION, figures, of_real(figures_off_cpu_ns(figures))) \
+    X(PARTIAL, "partial", NULL, FLAG, figures, of_number(figures->partial)) \
+    X(MEAN, "mean_ns", "mean", DURATION, timed, of_real(moments_mean(&timed->finished))) \
+    X(STDDEV, "stddev_ns", "stddev", DURATION, timed, of_real(moments_stddev(&timed->finished))) \
+    X(MIN, "min_ns", "min", DURATION, timed, of_real(timed->min_ns)) \
+    X(MAX, "max_ns", "max", DURATION, timed, of_real(timed->finished.max_ns)) \
+    P(P50, "p50_ns", "p50", 500, timed, timed) \
+    P(P90, "p90_ns", "p90", 900, timed, timed) \
+    P(P99, "p99_ns", "p99", 990, timed, timed) \
+    P(P999, "p999_ns", "p99.9", 999, timed, timed) \
+    /* Spreads over threads and over ranks. */ \
+    X(THREADS, "threads", NULL, COUNT, spread, of_number(spread->count)) \
+    X(THREAD_MEAN, "thread_mean_ns", "thread mean", DURATION, spread, of_real(moments_mean(spread))) \
+    X(THREAD_STDDEV, "thread_stddev_ns", "thread stddev", DURATION, spread, of_real(moments_stddev(spread))) \
+    X(THREAD_MAX, "thread_max_ns", "thread max", DURATION, spread && spread->count, of_real(spread->max_ns)) \
+    X(RANKS, "ranks", NULL, COUNT, ranks, of_number(ranks->count)) \
+    X(RANK_MEAN, "rank_mean_ns", "rank mean", DURATION, ranks, of_real(moments_mean(ranks))) \
+    X(RANK_STDDEV, "rank_stddev_ns", "rank stddev", DURATION, ranks, of_real(moments_stddev(ranks))) \
+    X(RANK_MAX, "rank_max_ns", "rank max", DURATION, ranks, of_real(ranks->max_ns)) \
+    X(SLOWEST_RANK, "slowest_rank", "slowest rank", LABEL, ranks, of_real(row->edge->slowest_rank)) \
+    /* Nodes of the tree. */ \
+    X(NODE, "node", NULL, LABEL, path, of_number(path->id)) \
+    X(PARENT_NODE, "parent_node", NULL, LABEL, path && path->parent, of_number(path->parent->id)) \
+    X(DEPTH, "depth", NULL, LABEL, path && !node_is(path, DUMP_NODE_UNSPLIT), of_number(row->depth)) \
+    X(FOLDED, "folded", NULL, FLAG, path, of_number(node_is(path, DUMP_NODE_REPEAT))) \
+    X(CUT, "cut", NULL, FLAG, path, of_number(node_is(path, DUMP_NODE_CUT))) \
+    X(UNSPLIT, "unsplit", NULL, FLAG, path, of_number(node_is(path, DUMP_NODE_UNSPLIT))) \
+    X(ADOPTED, "adopted", NULL, FLAG, path, of_number(path->adopted)) \
+    /* Threads. */ \
+    X(PID, "pid", NULL, LABEL, thread && !thread->is_pooled, of_number(thread->process->pid)) \
+    X(PROCESS, "process", NULL, TEXT, thread, of_text(thread->process->name)) \
+    X(TID, "tid", NULL, LABEL, thread && !thread->is_pooled, of_number(thread->tid)) \
+    X(THREAD, "thread", NULL, TEXT, thread, of_text(thread->name)) \
+    X(TENANTS, "threads", NULL, COUNT, thread, of_number(thread->tenants)) \
+    X(BUSIEST, "busiest", "busiest function", NAME, thread, of_name(thread->busiest)) \
+    X(STACK, "stack", NULL, TEXT, thread, of_open_calls(thread->open_calls)) \
+    /* Slow calls, and waits for work. */ \
+    X(CALL_PID, "pid", NULL, LABEL, call, of_number(call->process->pid)) \
+    X(CALL_TID, "tid", NULL, LABEL, call, of_number(call->tid)) \
+    X(CALL_THREAD, "thread", NULL, TEXT, call, of_text(call->thread_name)) \
+    X(CALL_STACK, "stack", NULL, TEXT, call, of_callers(call)) \
+    X(START, "start_ns", "start", LABEL, call, of_real(call->start_ns + call->paused_ns)) \
+    X(DURATION, "duration_ns", "duration", DURATION, call, of_real(slow_call_ns(call))) \
+    X(USUAL, "p50_ns", "p50", DURATION, call, of_real(row->verdict->p50_ns)) \
+    X(CULPRIT, "culprit", NULL, NAME, call && row->verdict->has_culprit, of_culprit(row->verdict)) \
+    X(CAUSE, "cause", NULL, TEXT, call, of_text(cause_name(row->verdict->cause))) \
+    X(BLOCKED, "blocked_ns", "blocked", DURATION, call && call->has_usage, of_real(call->blocked_ns)) \
+    X(PREEMPTED, "preempted_ns", "preempted", DURATION, call && call->has_usage, of_real(call->preempted_ns)) \
+    X(FAULTS, "page_faults", NULL, COUNT, call && call->has_usage, of_number(call->faults)) \
+    X(SUMMARY, "summary", NULL, TEXT, call, of_new_text(verdict_sentence(row->verdict, SUMMARY_WIDTH))) \
+    X(IDLE, "idle_ns", "idle", DURATION, true, of_real(row->idle_ns)) \
+    X(WAITS, "waits", NULL, COUNT, true, of_number(row->count)) \
+    /* Counters. */ \
+    X(COUNTER, "counter", NULL, TEXT, series, of_name(series->function)) \
+    X(VALUES, "values", NULL, COUNT, series, of_number(series->count)) \
+    X(IGNORED, "ignored", NULL, COUNT, series, of_number(series->ignored)) \
+    X(LAST_VALUE, "last", NULL, REAL, series, of_value(series, series_last(series))) \
+    X(MIN_VALUE, "min", NULL, REAL, series, of_value(series, series->min)) \
+    X(MAX_VALUE, "max", NULL, REAL, series, of_value(series, series->max)) \
+    X(MEAN_VALUE, "mean", NULL, REAL, series, of_value(series, series_mean(series))) \
+    X(ROLLING_MEAN, "rolling_mean", "rolling mean", REAL, series, of_value(series, series_rolling_mean(series))) \
+    /* Frames and GPU zones. */ \
+    X(FRAMES, "frames", NULL, COUNT, set, of_number(set->frames.calls)) \
+    X(WORST_FRAME, "worst_frame", NULL, LABEL, set && frames_longest(set), of_number(frames_longest(set)->number)) \
+    P(CPU_P50, "cpu_p50_ns", "CPU p50", 500, set, &set->cpu) \
+    P(CPU_P99, "cpu_p99_ns", "CPU p99", 990, set, &set->cpu) \
+    P(GPU_P50, "gpu_p50_ns", "GPU p50", 500, set, &set->gpu) \
+    P(GPU_P99, "gpu_p99_ns", "GPU p99", 990, set, &set->gpu) \
+    P(BLOCKED_P50, "blocked_p50_ns", "blocked p50", 500, set, &set->blocked) \
+    X(BOUND, "bound", NULL, TEXT, set, of_text(frame_bound_name(frames_bound(set)))) \
+    X(GPU_ZONE, "gpu_zone", NULL, NAME, set, of_name(frames_costliest_zone(set, &(double){0}))) \
+    X(VERTICES, "mean_vertices", "vertices", COUNT, row->gpu_zone, of_gpu_mean(row, DUMP_GPU_VERTICES)) \
+    X(PRIMITIVES, "mean_primitives", "primitives", COUNT, row->gpu_zone, of_gpu_mean(row, DUMP_GPU_PRIMITIVES)) \
+    X(FRAGMENTS, "mean_fragments", "fragments", COUNT, row->gpu_zone, of_gpu_mean(row, DUMP_GPU_FRAGMENTS)) \
+    /* Bins of a histogram. */ \
+    X(LOW, "low_ns", NULL, DURATION, true, of_real(row->low_ns)) \
+    X(HIGH, "high_ns", NULL, DURATION, true, of_real(row->high_ns)) \
+    X(COUNT, "calls", NULL, COUNT, true, of_number(row->count)) \
+    /* Samples. */ \
+    X(NATIVE, "native", "native code", TEXT, sample->native.stack, of_native(sample->native.stack)) \
+    X(NATIVE_MODULE, "native_module", NULL, TEXT, true, of_text(sample->leaf.module)) \
+    X(NATIVE_FILE, "native_file", NULL, TEXT, true, of_text(sample->leaf.file)) \
+    X(NATIVE_LINE, "native_line", NULL, LABEL, sample->leaf.file, of_real(sample->leaf.line)) \
+    X(NATIVE_SOURCE, "innermost", NULL, TEXT, true, of_source(sample->leaf)) \
+    X(SAMPLES, "samples", NULL, COUNT, true, of_real(sample->count)) \
+    X(CPU, "cpu_ns", "CPU", DURATION, true, of_real(sample->cpu_ns)) \
+    /* Only in text. */ \
+    X(CPU_SHARE, "CPU%", NULL, SHARE, true, of_real(row->share * 1e6)) \
+    X(SELF_SHARE, "self%", NULL, SHARE, true, of_real(row->share * 1e6)) \
+    X(TOTAL_SHARE, "total%", NULL, SHARE, true, of_real(row->share * 1e6)) \
+    X(EXCESS_SHARE, "tail%", NULL, SHARE, true, of_real(row->share * 1e6)) \
+    X(EXCESS, "tail", NULL, DURATION, true, of_real(row->excess_ns))
+/* clang-format on */
+
+#define COLUMNS_OF_CALLS COLUMN_CALLS, COLUMN_OPEN_CALLS, COLUMN_TOTAL, COLUMN_SELF
+#define COLUMNS_OF_DISTRIBUTION                                                                              \
+    COLUMN_MEAN, COLUMN_STDDEV, COLUMN_MIN, COLUMN_P50, COLUMN_P90, COLUMN_P99, COLUMN_P999, COLUMN_MAX
+#define COLUMNS_OF_THREADS COLUMN_THREADS, COLUMN_THREAD_MEAN, COLUMN_THREAD_STDDEV, COLUMN_THREAD_MAX
+#define COLUMNS_OF_RANKS                                                                                     \
+    COLUMN_RANKS, COLUMN_RANK_MEAN, COLUMN_RANK_STDDEV, COLUMN_RANK_MAX, COLUMN_SLOWEST_RANK
+#define COLUMNS_OF_EDGE COLUMN_FUNCTION, COLUMN_FUNCTION_ID, COLUMN_PARENT, COLUMN_PARENT_ID
+
+#define COLUMNS_OF_PLACE COLUMN_CALL_PID, COLUMN_CALL_TID, COLUMN_CALL_THREAD
+
+#endif

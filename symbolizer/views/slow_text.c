@@ -1,0 +1,208 @@
+#include "symbolizer/views/slow_text.h"
+
+#include <math.h>
+
+#include "symbolizer/base/numbers.h"
+#include "symbolizer/base/scratch.h"
+#include "symbolizer/base/text.h"
+#include "symbolizer/symbols/names.h"
+#include "symbolizer/views/style.h"
+#include "symbolizer/views/table.h"
+
+enum { NAME_WIDTH = 48, STEPS_SHOWN = 10, NUMBER_WIDTH = 8 };
+
+/* A step is worth a line from this share of the call, or of a typical call. */
+static const double SHARE = 0.02, USUAL_SHARE = 0.1;
+
+static const char NO_BREAK[] = "\u00a0";
+
+static int name_width(const struct screen *screen)
+{
+    return MIN(NAME_WIDTH, screen->width / 2);
+}
+
+void slow_text_sentence(GString *out, const struct screen *screen, const char *label,
+                        const struct verdict *verdict)
+{
+    g_autofree char *words = verdict_sentence(verdict, name_width(screen));
+    int indent = text_width(label);
+    g_autoptr(GRegex) before_unit = g_regex_new("(?<=\\d) (?=[nµm]?s\\b)", 0, 0, NULL);
+    g_autofree char *bound = g_regex_replace_literal(before_unit, words, -1, 0, NO_BREAK, 0, NULL);
+    g_auto(GStrv) lines = text_wrap(bound, screen->width - indent);
+    for (char **line = lines; *line; line++) {
+        g_autoptr(GString) text = g_string_new(*line);
+        g_string_replace(text, NO_BREAK, " ", 0);
+        style_line(out, screen, verdict_is_notable(verdict) ? STYLE_PLAIN : STYLE_FAINT, "%*s%s", indent,
+                   line == lines ? label : "", text->str);
+    }
+}
+
+static void write_place(GString *out, const struct report *report, int indent, const struct slow_call *call)
+{
+    g_autoptr(GString) line = g_string_new(NULL);
+    g_string_printf(line, "%*sat %s, thread %s %u", indent, "",
+                    number_duration(fmax(call->start_ns + call->paused_ns, 0)).text, call->thread_name,
+                    call->tid);
+    if (report->profile->processes->len > 1 &&
+        (call->tid != call->process->pid || !g_str_equal(call->thread_name, call->process->name)))
+        g_string_append_printf(line, " of %s %u", call->process->name, call->process->pid);
+    for (unsigned i = 0; i < call->depth; i++) {
+        g_autofree char *name = i < call->stack_count
+                                    ? name_shorten(call->stack[i]->function->symbol.name, NAME_WIDTH * 2 / 3)
+                                    : NULL;
+        if (!name || (i && text_width(line->str) + text_width(name) + 14 > report->screen.width)) {
+            g_string_append_printf(line, " ← %u more", call->depth - i);
+            break;
+        }
+        g_string_append_printf(line, "%s%s", i ? " ← " : ", called from ", name);
+    }
+    style_line(out, &report->screen, STYLE_FAINT, "%s", line->str);
+    if (call->native_stack && *call->native_stack) {
+        g_autofree char *native = g_strjoinv(" ← ", call->native_stack);
+        style_line(out, &report->screen, STYLE_FAINT, "%*ssampled in %s", indent, "", native);
+    }
+}
+
+static double weight_of(const struct verdict *verdict, unsigned index, bool of_self)
+{
+    const struct step *step = verdict_step(verdict, index);
+    if (index == 0 || index == verdict->culprit || index == verdict->counted)
+        return INFINITY;
+    /* Of what only a typical call spends time in, the top level is enough. */
+    if (step->depth > 1 && !(step->total_ns > 0))
+        return 0;
+    return fmax(
+        (of_self ? step->seen.self_ns : step->total_ns) / slow_call_ns(verdict->call) / SHARE,
+        fmin((of_self ? step->usual_self_ns : step->usual_total_ns) / verdict->p50_ns / USUAL_SHARE, 2));
+}
+
+/* Where there are too many, wrappers go first, and then the steps with the least time of their own. */
+static bool *choose_steps(const struct verdict *verdict, bool all)
+{
+    unsigned count = verdict->outline->len, chosen = 0;
+    bool *shown = SCRATCH_NEW(bool, count);
+    for (unsigned i = 0; i < count; i++) {
+        const struct step *step = verdict_step(verdict, i);
+        bool is_blank = !(step->total_ns > 0) && !step->seen.calls && !step_is_usual(step);
+        shown[i] = (all && !is_blank) || weight_of(verdict, i, false) >= 1;
+        chosen += shown[i];
+    }
+    for (; !all && chosen > STEPS_SHOWN; chosen--) {
+        unsigned least = 0;
+        for (unsigned i = 1; i < count; i++) {
+            double bonus = verdict_step(verdict, i)->depth == 1 ? weight_of(verdict, i, false) : 0;
+            if (shown[i] && bonus < 1 / SHARE / 2 &&
+                weight_of(verdict, i, true) <= weight_of(verdict, least, true))
+                least = i;
+        }
+        shown[least] = least == 0;
+    }
+    return shown;
+}
+
+static void append_number(GString *line, const char *text)
+{
+    text_repeat(line, " ", NUMBER_WIDTH - text_width(text));
+    g_string_append_printf(line, "%s ", text);
+}
+
+static void append_figures(GString *line, const struct verdict *verdict, const struct step *step)
+{
+    bool has_usual = !isnan(verdict->p50_ns), is_usual = step_is_usual(step);
+    append_number(line, step->total_ns > 0 ? number_duration(step->total_ns).text : "");
+    if (has_usual)
+        append_number(line, is_usual ? number_duration(step->usual_total_ns).text : "-");
+    append_number(line, step->seen.calls && step->depth ? number_count(step->seen.calls).text : "");
+    if (has_usual)
+        append_number(line, !step->depth ? ""
+                            : is_usual   ? number_count(number_round(step->usual_calls)).text
+                                         : "-");
+}
+
+static void append_notes(GString *line, const struct verdict *verdict, const struct step *step)
+{
+    const struct slow_item *seen = &step->seen;
+    double least_ns = SHARE * slow_call_ns(verdict->call);
+    const struct symbol *symbol = &step->path->function->symbol;
+    if (symbol->file && verdict->has_culprit && step == verdict_step(verdict, verdict->culprit))
+        g_string_append_printf(line, "  %s:%d", text_base_name(symbol->file), symbol->line);
+    if (seen->blocked_ns >= least_ns)
+        g_string_append_printf(line, "  %s blocked", number_duration(seen->blocked_ns).text);
+    if (seen->preempted_ns >= least_ns)
+        g_string_append_printf(line, "  %s preempted", number_duration(seen->preempted_ns).text);
+    if ((double)seen->faults * 1e3 >= least_ns && seen->faults > 1)
+        g_string_append_printf(line, "  %s faults", number_count(seen->faults).text);
+}
+
+static void write_outline(GString *out, const struct report *report, int indent,
+                          const struct verdict *verdict)
+{
+    const struct screen *screen = &report->screen;
+    g_autofree bool *shown = choose_steps(verdict, report->limit == LIMIT_NONE);
+    g_autofree int *levels = SCRATCH_NEW(int, verdict->outline->len);
+    bool has_usual = !isnan(verdict->p50_ns);
+    style_line(out, screen, STYLE_FAINT, "%*s    time %s   calls%s", indent, "", has_usual ? " usually " : "",
+               has_usual ? "  usually" : "");
+    for (unsigned i = 0; i < verdict->outline->len; i++) {
+        const struct step *step = verdict_step(verdict, i);
+        levels[i] = i ? levels[step->parent] + shown[step->parent] : 0;
+        if (!shown[i])
+            continue;
+        g_autoptr(GString) line = g_string_new(NULL);
+        text_repeat(line, " ", indent);
+        append_figures(line, verdict, step);
+        g_string_append_printf(line, " %*s%s", MIN(levels[i], screen->width / 8), "",
+                               shown[step->parent] ? "" : "… ");
+        g_autofree char *name = name_shorten(step->path->function->symbol.name,
+                                             CLAMP(screen->width - text_width(line->str), 8, NAME_WIDTH));
+        g_string_append(line, name);
+        append_notes(line, verdict, step);
+        style_line(out, screen, verdict->has_culprit && i == verdict->culprit ? STYLE_NOTICE : STYLE_PLAIN,
+                   "%s", line->str);
+    }
+    if (verdict->unitemised_ns >= SHARE * slow_call_ns(verdict->call)) {
+        g_autoptr(GString) line = g_string_new(NULL);
+        append_number(line, number_duration(verdict->unitemised_ns).text);
+        style_line(out, screen, STYLE_FAINT, "%*s%s%*s(not itemised: any line may have more)", indent, "",
+                   line->str, (has_usual ? 3 : 1) * (NUMBER_WIDTH + 1) + 2, "");
+    }
+}
+
+void slow_text_details(GString *out, const struct report *report, int indent, const struct verdict *verdict)
+{
+    write_place(out, report, indent, verdict->call);
+    if (verdict->outline->len > 1)
+        write_outline(out, report, indent, verdict);
+}
+
+GArray *slow_wait_rows(const GArray *waits)
+{
+    GArray *rows = rows_new();
+    FOR_EACH_ROW (const struct wait, wait, waits) {
+        struct row row = row_of_edge(wait->edge);
+        row.idle_ns = wait->idle_ns;
+        row.count = wait->count;
+        g_array_append_val(rows, row);
+    }
+    return rows;
+}
+
+void slow_text_waits(GString *out, const struct report *report, const GArray *waits, unsigned most)
+{
+    static const struct shown_column shown[] = {{COLUMN_IDLE, 0},  {COLUMN_FUNCTION, 0}, {COLUMN_PARENT, 0},
+                                                {COLUMN_WAITS, 1}, {COLUMN_THREADS, 1},  {COLUMN_SOURCE, 2},
+                                                {COLUMN_END, 0}};
+    if (waits->len == 0)
+        return;
+    g_autoptr(GArray) rows = slow_wait_rows(waits);
+    most = report->limit == LIMIT_NONE ? rows->len : MIN(rows->len, most);
+    g_autofree char *caption = most < rows->len
+                                   ? g_strdup_printf("Idle, waiting for work (%u of %u)", most, rows->len)
+                                   : g_strdup("Idle, waiting for work");
+    struct view without_events = *report->view;
+    without_events.has_events = false;
+    struct report unsorted = *report;
+    unsorted.view = &without_events;
+    unsorted.sort = report->view->default_sort;
+    table_write(out, &unsorted, &(struct table_section){caption, shown, rows_at(rows, 0), most, false}, 1);
+}
