@@ -58,6 +58,18 @@ def test_options_set_the_variables(box, build):
     assert 56 * KIB <= box.dump_bytes() <= 64 * KIB
 
 
+def test_no_output_is_no_fault(box, build):
+    outcome = box.cygprof("run", "-o", "/dev/null", build("simple.c"), 10, 3)
+    assert (outcome.status, outcome.err) == (3, "cygprof run: nothing was recorded, as the output is /dev/null.\n")
+    assert os.listdir(box.folder) == []
+
+
+@pytest.mark.parametrize("output", ["dumps\r", "  dumps/ ", " dumps/%p.dump\r"])
+def test_space_around_the_output_does_not_hide_the_dump(box, build, output):
+    (box.folder / "dumps").mkdir()
+    assert re.search(LEAF_ROW, box.cygprof("run", build("simple.c"), 10, env={"CYGPROF_OUTPUT": output}).err)
+
+
 def test_it_reports_on_its_own_run_only(box, build):
     box.profile(build("simple.c"), 1000)
     outcome = box.cygprof("run", "sh", "-c", '"$0" 4; cd /; "$0" 6', build("simple.c"))

@@ -129,6 +129,20 @@ def test_the_job_follows_a_program_that_is_stopped_by_its_own_pid(start):
     assert heard(job) == [signal.SIGCONT]
 
 
+def test_the_terminals_keys_and_its_hang_up(box, build):
+    keyboard, terminal = os.openpty()
+    # It leads the session, as under ssh, so the hang-up goes to it alone.
+    job = box.start("sh", "-c", f'exec "$@" 3<>{os.ttyname(terminal)}', "sh", CYGPROF, "run", build("listener.c"),
+                    preload=False)
+    read_line(job)
+    for key, number in (b"\x03", signal.SIGINT), (b"\x1c", signal.SIGQUIT):
+        os.write(keyboard, key)
+        assert read_line(job) == f"{number:d} 0" and heard(job) == []
+    os.close(terminal)
+    os.close(keyboard)
+    assert heard(job) == [signal.SIGHUP, signal.SIGCONT]
+
+
 def test_killing_it_kills_the_program(start):
     job = start()
     with open(os.pidfd_open(job.program), "rb") as ending:
