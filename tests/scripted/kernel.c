@@ -26,10 +26,12 @@ static __attribute__((constructor)) void read_settings(void)
     usage_ns = setting("SCRIPTED_USAGE_NS");
 }
 
+/* It gives the middle of the reading. Two readings then lie evenly around a clock's, and calibration is
+ * exact. */
 uint64_t scripted_ticks(void)
 {
     scheduler_charge(reading_ns);
-    return scheduler_now_ns() * TICKS_PER_NS;
+    return scheduler_now_ns() * TICKS_PER_NS - reading_ns * TICKS_PER_NS / 2;
 }
 
 static long read_clock(clockid_t clock, struct timespec *time)
