@@ -28,14 +28,17 @@ $(BUILD)/lint/tests/scenarios/programs/tasks.c.passed: PROGRAM_FLAGS += -fopenmp
 $(BUILD)/lint/tests/scenarios/programs/ranks.c.passed: PROGRAM_FLAGS += \
 	$(patsubst -I%,-isystem %,$(shell pkg-config --cflags ompi-c))
 
-.PHONY: lint lint-format lint-c lint-shell lint-python format
-lint: lint-format lint-shell lint-python lint-c
+.PHONY: lint lint-format lint-c lint-shell lint-python lint-layers format
+lint: lint-layers lint-format lint-shell lint-python lint-c
 
 lint-format: needs-lint
 	@clang-format --dry-run --Werror $(LINT_SOURCES) $(LINT_HEADERS)
 
 format: needs-lint
 	@clang-format -i $(LINT_SOURCES) $(LINT_HEADERS)
+
+lint-layers:
+	$(PYTHON) scripts/check-layers common format include page preload symbolizer
 
 lint-shell: needs-lint
 	shellcheck $(call lint_scripts,sh$$)

@@ -14,7 +14,8 @@ READER_EXERCISE := tests/fuzz/commands.c tests/fuzz/exercise.c tests/fuzz/mergin
 READER_FUZZER := tests/fuzz/reader.c $(READER_EXERCISE)
 
 READER_OBJECTS := $(READER_SOURCES:%.c=$(BUILD)/%.o)
-READER_SANITIZED_OBJECTS := $(READER_SOURCES:%.c=$(BUILD)/sanitized/%.o)
+# The sanitizers replace malloc themselves.
+READER_SANITIZED_OBJECTS := $(patsubst %.c,$(BUILD)/sanitized/%.o,$(filter-out %/out_of_memory.c,$(READER_SOURCES)))
 READER_TEST_OBJECTS := $(patsubst %.c,$(BUILD)/sanitized/%.o,$(READER_CORE) $(READER_TESTS) $(READER_EXERCISE))
 READER_FUZZ_OBJECTS := $(patsubst %.c,$(BUILD)/fuzz/%.o,$(READER_CORE) $(READER_FUZZER))
 

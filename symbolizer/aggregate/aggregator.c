@@ -25,10 +25,10 @@ struct aggregator {
 
 struct aggregator *aggregator_new(struct symbols *symbols, const struct query *query)
 {
-    struct aggregator aggregator = {.catalog = {profile_new(), symbols, query->wants_samples, NULL},
-                                    .query = query,
-                                    .identities =
-                                        g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL)};
+    struct aggregator aggregator = {
+        .catalog = {profile_new(), symbols, query->wants_samples, NULL, query->wants_process_edges},
+        .query = query,
+        .identities = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL)};
     return g_memdup2(&aggregator, sizeof aggregator);
 }
 
@@ -47,17 +47,17 @@ static bool matches_id(const struct globs *globs, uint32_t id)
 static bool chooses_process(struct aggregator *aggregator, const struct recording *recording)
 {
     const struct globs *globs = aggregator->query->process;
-    if (!globs || globs_match(globs, recording->name) ||
-        (recording->file_name && globs_match(globs, recording->file_name)))
+    if (!globs)
         return true;
-    for (unsigned i = 0; i < recording->processes->len; i++) {
-        if (!matches_id(globs, recording_process(recording, i)->pid))
-            continue;
-        if (recording->processes->len == 1)
-            return true;
-        mention_add(&aggregator->pooled_out, recording_process(recording, i));
+    bool is_chosen = globs_match(globs, recording->name);
+    is_chosen |= recording->file_name && globs_match(globs, recording->file_name);
+    FOR_EACH_ROW (const struct process, process, recording->processes) {
+        bool has_pid = matches_id(globs, process->pid);
+        is_chosen |= has_pid && recording->processes->len == 1;
+        if (has_pid && !is_chosen)
+            mention_add(&aggregator->pooled_out, process);
     }
-    return false;
+    return is_chosen;
 }
 
 static bool chooses_thread(struct aggregator *aggregator, const struct recording *recording,
@@ -67,12 +67,13 @@ static bool chooses_thread(struct aggregator *aggregator, const struct recording
     if (!globs)
         return true;
     aggregator->met_mixed_names |= thread->has_mixed_names;
-    if (globs_match(globs, thread->name))
+    bool has_id = !recording->pooling && matches_id(globs, thread->tid);
+    if (globs_match(globs, thread->name) || has_id)
         return true;
     bool may_be_ids = strpbrk(globs->typed, "0123456789?");
     aggregator->met_pooled_threads |=
         recording->pooling == POOLING_BY_PROGRAM || (recording->pooling && may_be_ids);
-    return !recording->pooling && matches_id(globs, thread->tid);
+    return false;
 }
 
 /* Returns the first. */
@@ -85,6 +86,12 @@ static const struct process *add_processes(struct aggregator *aggregator, const 
         process->name = g_strdup(process->name);
         process->host = g_strdup(process->host);
         process->command = g_strdupv(process->command);
+        recording_process(recording, i)->pauses = NULL;
+        if (aggregator->query->hides_arguments)
+            process_hide_arguments(process);
+        if (process->pauses)
+            figures_merge(&profile->pauses, process->pauses, false);
+        profile->has_uncounted_pauses |= !process->pauses || recording->unlisted;
         g_ptr_array_add(profile->processes, process);
         profile->ranks += process->rank >= 0;
         if (process->born_unix_ns && !g_hash_table_add(aggregator->identities, process_identity(process)))
@@ -120,7 +127,7 @@ static void add_counters(struct profile *profile, const struct query *query,
                          const struct recording *recording, const struct process *process)
 {
     const struct process *first = profile->processes->pdata[0];
-    series_list_merge(profile->counters, profile->counter_index, recording->counters,
+    series_list_merge(profile->counters, profile->row_index, recording->counters,
                       process->start_unix_ns - first->start_unix_ns);
     FOR_EACH_ROW (struct series, series, query->wants_traces ? recording->counters : NULL) {
         struct series track = {
@@ -147,13 +154,6 @@ void aggregator_add(struct aggregator *aggregator, struct recording *recording)
                             trace_new(recording->records, recording->functions));
     add_counters(aggregator->catalog.profile, aggregator->query, recording, process);
     add_threads(aggregator, recording, process);
-}
-
-void aggregator_add_records(struct aggregator *aggregator, const struct records *records)
-{
-    struct recording recording = recording_of(records);
-    aggregator_add(aggregator, &recording);
-    recording_clear(&recording);
 }
 
 static void warn_of_merging(const struct aggregator *aggregator)
@@ -190,6 +190,7 @@ struct profile *aggregator_finish(struct aggregator *aggregator)
         edge->figures.partial |= edge->function->callers_unsure;
         figures_merge(&edge->function->figures, &edge->figures, true);
     }
+    aggregate_cover_self_times(profile);
     slow_calls_trim(profile->tree.slow_calls);
     query_mark(aggregator->query, profile);
 
@@ -200,10 +201,11 @@ struct profile *aggregator_finish(struct aggregator *aggregator)
         profile_warn(profile,
                      "--thread is not exact here: some threads that ended share one record with threads of "
                      "other names, and go by the name of the last.");
-    aggregate_note_figures(profile);
+    aggregate_note_figures(profile, aggregator->caveats.processes[CONDITION_TORN]);
     g_autoptr(GPtrArray) advice = symbols_advice(aggregator->catalog.symbols);
     for (unsigned i = 0; i < advice->len; i++)
         profile_warn(profile, "%s", (char *)advice->pdata[i]);
+    aggregate_note_aliases(profile, aggregator->query);
     g_hash_table_unref(aggregator->identities);
     g_free(aggregator->repeated.name);
     g_free(aggregator->pooled_out.name);
@@ -225,8 +227,9 @@ static bool add_files(struct aggregator *aggregator, const GPtrArray *paths, GEr
                                     ? "there is no dump to read but the snapshot. Name a later one too."
                                     : "there is no dump to read.");
     struct profile *profile = aggregator->catalog.profile;
-    struct bad_inputs bad = inputs_read(&aggregator->catalog, paths, take, aggregator, true);
-    g_autoptr(GPtrArray) faults = bad.faults;
+    g_autoptr(GPtrArray) faults = g_ptr_array_new_with_free_func(g_free);
+    struct bad_inputs bad = {.faults = faults};
+    inputs_read(&aggregator->catalog, paths, take, aggregator, true, &bad);
     if (bad.count == paths->len)
         return inputs_set_error(&bad, "", error);
     for (unsigned i = 0; i < faults->len; i++)

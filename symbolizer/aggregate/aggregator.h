@@ -12,9 +12,6 @@ struct aggregator;
 /* Both arguments must outlive the aggregator. */
 struct aggregator *aggregator_new(struct symbols *symbols, const struct query *query);
 
-/* Nothing of `records` is kept. */
-void aggregator_add_records(struct aggregator *aggregator, const struct records *records);
-
 /* `recording` has its functions from this catalog. Its trees are used up. */
 const struct catalog *aggregator_catalog(const struct aggregator *aggregator);
 void aggregator_add(struct aggregator *aggregator, struct recording *recording);

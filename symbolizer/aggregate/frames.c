@@ -20,16 +20,6 @@ static void add_figures(struct figures *into, const struct node *node)
     into->carried = 0;
 }
 
-static void add_gpu_self(struct frame_set *set, const GPtrArray *zones)
-{
-    FOR_EACH (const struct node, node, zones) {
-        double *ns = g_hash_table_lookup(set->gpu_self_ns, node->function);
-        if (!ns)
-            g_hash_table_insert(set->gpu_self_ns, node->function, ns = g_new0(double, 1));
-        *ns += node->figures.self_ns;
-    }
-}
-
 void aggregate_frames(struct profile *profile, const struct tree *tree)
 {
     g_autoptr(GPtrArray) zones = g_ptr_array_new();
@@ -54,8 +44,10 @@ void aggregate_frames(struct profile *profile, const struct tree *tree)
         struct frame_set *set = frames_set(profile, node->function);
         add_figures(&set->frames, node);
         frame_times_merge(&set->times, node->frame_times, 0, UINT_MAX);
-        if (names++ < MOST_NAMES)
-            add_gpu_self(set, zones);
+        names++;
+        FOR_EACH (const struct node, zone, names <= MOST_NAMES ? zones : NULL)
+            tree_find_function(&set->gpu_sums, NULL, zone->function)->figures.self_ns +=
+                zone->figures.self_ns;
     }
 }
 
@@ -88,9 +80,8 @@ static struct node **add_paths(struct tree *as_calls, struct node *top, const st
         struct node *parent = node->parent ? paths[node->parent->id] : NULL;
         if (node->dropped)
             continue;
-        paths[node->id] = places[node->id] ? top
-                                           : tree_find(as_calls, parent ? parent : top,
-                                                       &(struct node){.function = node->function});
+        paths[node->id] =
+            places[node->id] ? top : tree_find_function(as_calls, parent ? parent : top, node->function);
         if (places[node->id] != PLACE_ABOVE_LOOP)
             figures_merge_parts(&paths[node->id]->figures, &node->figures,
                                 places[node->id] ? PART_SELF : PART_ALL);
@@ -109,7 +100,7 @@ static void find_own_waits(const struct frame_set *set, struct node *top)
 
 static void add_as_calls(struct frame_set *set, const struct tree *tree, const struct node *frames)
 {
-    struct node *top = tree_find(&set->as_calls, NULL, &(struct node){.function = set->function});
+    struct node *top = tree_find_function(&set->as_calls, NULL, set->function);
     add_figures(&top->figures, frames);
     g_autofree enum place *places = find_places(tree, frames);
     g_autofree struct node **paths = add_paths(&set->as_calls, top, tree, places);

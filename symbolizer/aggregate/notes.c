@@ -1,38 +1,170 @@
 /* Warnings that come from looking at the finished profile. */
 #include "symbolizer/aggregate/parts.h"
+
+#include "common/globs.h"
+#include "format/duration.h"
 #include "symbolizer/base/numbers.h"
+#include "symbolizer/base/text.h"
+#include "symbolizer/model/frames.h"
+#include "symbolizer/symbols/names.h"
+#include <math.h>
+#include <string.h>
+
+enum { ALIAS_NOTES = 5, ALIASES_NAMED = 8, ALIAS_WIDTH = 80 };
+
+/* A total may fall short of its self time by this much, and this part of it, through rounding and the
+ * instants that a live copy takes. */
+static const double UNNOTICED_NS = 1e5, UNNOTICED_SHARE = 0.01;
+
+static bool matches_a_function(const struct profile *profile, struct glob pattern)
+{
+    FOR_EACH (const struct function, function, profile->functions) {
+        if (glob_matches_name(pattern, function->symbol.name))
+            return true;
+        for (char **alias = function->symbol.aliases; alias && *alias; alias++)
+            if (glob_matches_name(pattern, *alias))
+                return true;
+    }
+    return false;
+}
+
+static gboolean is_category_of(void *category, G_GNUC_UNUSED void *value, void *pattern)
+{
+    return glob_matches_text(*(struct glob *)pattern, category);
+}
+
+static void add_unmatched(GString *unmatched, const struct profile *profile, struct glob list,
+                          bool are_categories)
+{
+    for (struct glob pattern; glob_next(&list, &pattern);) {
+        pattern.start += are_categories && (*pattern.start == '-' || *pattern.start == '+');
+        if (pattern.start < pattern.end &&
+            !(are_categories ? g_hash_table_find(profile->categories, is_category_of, &pattern) != NULL
+                             : matches_a_function(profile, pattern)))
+            g_string_append_printf(unmatched, "%s%.*s", unmatched->len ? "," : "",
+                                   (int)(pattern.end - pattern.start), pattern.start);
+    }
+}
+
+/* Only the reader sees all the processes of a run, so the library leaves this to it. */
+static void note_setting(struct profile *profile, const char *setting)
+{
+    int name_bytes = (int)strcspn(setting, "=");
+    const char *value = setting + name_bytes + (setting[name_bytes] == '=');
+    bool are_categories = g_str_has_prefix(setting, "CYGPROF_CATEGORIES=");
+    g_autoptr(GString) unmatched = g_string_new(NULL);
+    if (g_str_has_prefix(setting, "CYGPROF_SLOWER_THAN="))
+        for (struct duration_rule rule; duration_next_rule(&value, &rule);)
+            add_unmatched(unmatched, profile, (struct glob){rule.globs, rule.globs + rule.globs_bytes},
+                          false);
+    else
+        add_unmatched(unmatched, profile, glob_of(value), are_categories);
+    if (unmatched->len)
+        notes_add_once(profile->warnings,
+                       are_categories ? "No category matches %s in %.*s. cygprof list shows a program's."
+                                      : "No function that ran matches %s in %.*s. Check the name: an inlined "
+                                        "function may have no hooks.",
+                       unmatched->str, name_bytes, setting);
+}
 
 void aggregate_note_unmatched(struct profile *profile, const struct query *query)
 {
-    if (query->process && profile->processes->len == 0) {
-        profile_warn(profile, "No process matches --process %s. See them with --view threads.",
-                     query->process->typed);
-        return;
-    }
-    if (query->thread && profile->threads->len == 0)
-        profile_warn(profile, "No thread matches --thread %s. See them with --view threads.",
-                     query->thread->typed);
-    unsigned marks = 0;
-    FOR_EACH (const struct function, function, profile->functions)
-        marks |= function->marks;
-    if (query->parent && globs_match(query->parent, ""))
-        marks |= MARK_PARENT;
+    static const char in_threads[] = "See them with --view threads.",
+                      in_part[] = "For part of a name, put * on both sides, in quotes.";
     const struct {
-        const char *option;
+        const char *kind, *option, *advice;
         const struct globs *globs;
-        unsigned mark;
-    } given[] = {{"function", query->function, MARK_FUNCTION},
-                 {"parent", query->parent, MARK_PARENT},
-                 {"under", query->under, MARK_UNDER},
-                 {"hide", query->hide, MARK_HIDE}};
-    for (size_t i = 0; i < G_N_ELEMENTS(given); i++)
-        if (given[i].globs && !(marks & given[i].mark))
-            profile_warn(profile,
-                         "No function matches --%s %s. For part of a name, put * on both sides, in quotes.",
-                         given[i].option, given[i].globs->typed);
+    } options[] = {
+        {"process", "process", in_threads, query->process}, {"thread", "thread", in_threads, query->thread},
+        {"function", "function", in_part, query->function}, {"function", "parent", in_part, query->parent},
+        {"function", "under", in_part, query->under},       {"function", "hide", in_part, query->hide}};
+    /* This stands for the caller of the top functions. */
+    if (query->parent)
+        globs_match(query->parent, "");
+    for (size_t i = 0; i < G_N_ELEMENTS(options) && (i == 0 || !query->process || profile->processes->len);
+         i++) {
+        g_autofree char *unmatched = globs_unmatched(options[i].globs);
+        if (unmatched)
+            profile_warn(profile, "No %s matches --%s %s. %s", options[i].kind, options[i].option, unmatched,
+                         options[i].advice);
+    }
+    /* A pattern may have matched in a process that is left out. */
+    g_autofree char **settings = text_set_sorted(profile->settings);
+    for (char **setting = settings; *setting && !query->process; setting++)
+        note_setting(profile, *setting);
 }
 
-void aggregate_note_figures(struct profile *profile)
+static int by_total(const void *a, const void *b)
+{
+    return NUMBER_ORDER((*(struct function *const *)b)->figures.total_ns,
+                        (*(struct function *const *)a)->figures.total_ns);
+}
+
+void aggregate_note_aliases(struct profile *profile, const struct query *query)
+{
+    g_autoptr(GPtrArray) folded = g_ptr_array_new();
+    FOR_EACH (struct function, function, profile->functions)
+        if (function->symbol.aliases && !figures_are_empty(&function->figures) &&
+            (!query->function || (function->marks & MARK_FUNCTION)))
+            g_ptr_array_add(folded, function);
+    g_ptr_array_sort(folded, by_total);
+    for (unsigned i = 0; i < MIN(folded->len, ALIAS_NOTES); i++) {
+        const struct symbol *symbol = &((const struct function *)folded->pdata[i])->symbol;
+        g_autofree char *name = name_shorten(symbol->name, ALIAS_WIDTH);
+        g_autoptr(GString) others = g_string_new(NULL);
+        unsigned count = g_strv_length(symbol->aliases);
+        for (unsigned j = 0; j < MIN(count, ALIASES_NAMED); j++) {
+            g_autofree char *alias = name_shorten(symbol->aliases[j], ALIAS_WIDTH);
+            g_string_append_printf(others, "%s%s", j ? ", " : "", alias);
+        }
+        if (count > ALIASES_NAMED)
+            g_string_append_printf(others, " and %u more", count - ALIASES_NAMED);
+        profile_warn(profile,
+                     "The rows of %s also count the calls of %s: they are one piece of code, as when a "
+                     "linker folds identical functions (--icf).",
+                     name, others->str);
+    }
+    if (folded->len > ALIAS_NOTES)
+        profile_warn(profile,
+                     "%u more functions share their code with others. --function NAME says with which, and "
+                     "the JSON has all their aliases.",
+                     folded->len - ALIAS_NOTES);
+}
+
+/* Returns whether it was short by enough to tell. */
+static bool cover(struct figures *figures)
+{
+    double short_ns = figures->self_ns - figures->total_ns;
+    figures->total_ns = fmax(figures->total_ns, figures->self_ns);
+    return !figures->partial && short_ns > fmax(UNNOTICED_NS, UNNOTICED_SHARE * figures->self_ns);
+}
+
+/* A total is worked out from a node's durations and its open call, and a self time is kept beside them. They
+ * can disagree if the dump changed while it or a snapshot was read. Self time is part of the total, so the
+ * total is at least that. */
+void aggregate_cover_self_times(struct profile *profile)
+{
+    const struct function *example = NULL;
+    FOR_EACH (struct edge, edge, profile->edges)
+        example = cover(&edge->figures) ? edge->function : example;
+    FOR_EACH (struct function, function, profile->functions)
+        example = cover(&function->figures) ? function : example;
+    FOR_EACH (struct node, node, profile->tree.nodes)
+        example = cover(&node->figures) ? node->function : example;
+    FOR_EACH (struct thread, thread, profile->threads)
+        cover(&thread->figures);
+    FOR_EACH (struct gpu_zone, zone, profile->gpu_zones)
+        cover(&zone->figures);
+    FOR_EACH_ROW (struct process_edge, edge, profile->process_edges)
+        cover(&edge->figures);
+    if (example)
+        profile_warn(profile,
+                     "Some totals, such as that of %s, are lower bounds: the dump had less for them than for "
+                     "their self time.",
+                     example->symbol.name);
+}
+
+void aggregate_note_figures(struct profile *profile, bool is_torn)
 {
     uint64_t unbucketed = 0;
     bool partial = false, unsplit = false;
@@ -57,7 +189,7 @@ void aggregate_note_figures(struct profile *profile)
                      "The histograms had no room for %s call%s. Counts, totals and means include them; "
                      "percentiles that they could move are left out.",
                      number_count(unbucketed).text, number_plural(unbucketed));
-    if (partial)
+    if (partial && !is_torn)
         profile_warn(profile,
                      "Rows marked partial (~) may lack calls or time: past the call tree's cap, and within "
                      "folded recursion, the dump does not have the paths that --under, --hide and "

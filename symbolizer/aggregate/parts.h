@@ -17,6 +17,10 @@ void aggregate_frames_as_calls(struct profile *profile, const struct tree *tree)
 
 /* notes.c: warnings about the finished profile. */
 void aggregate_note_unmatched(struct profile *profile, const struct query *query);
-void aggregate_note_figures(struct profile *profile);
+void aggregate_note_figures(struct profile *profile, bool is_torn);
+void aggregate_note_aliases(struct profile *profile, const struct query *query);
+
+/* Raises each total that is below its self time, and warns if that is by much. */
+void aggregate_cover_self_times(struct profile *profile);
 
 #endif

@@ -26,6 +26,34 @@ static void add_edges(struct profile *profile, const struct tree *tree)
     }
 }
 
+static void add_process_edges(struct profile *profile, const struct recording *recording,
+                              const struct tree *tree)
+{
+    const struct process *youngest = recording_process(recording, 0);
+    FOR_EACH_ROW (const struct process, process, recording->processes)
+        youngest = process->born_unix_ns > youngest->born_unix_ns ? process : youngest;
+    struct process_edge blank = {
+        .pid = youngest->pid,
+        .born_unix_ns = youngest->born_unix_ns,
+        .pooled = recording->pooling ? number_add(recording->processes->len, recording->unlisted) : 0,
+        .may_take_back =
+            recording->caveats.processes[CONDITION_SIFTING] && youngest->state == RECORD_RUNNING};
+    /* A process that comes twice must still have one row for each edge. */
+    g_autofree char *identity =
+        g_strdup_printf("%u %ju %ju", blank.pid, (uintmax_t)blank.born_unix_ns, (uintmax_t)blank.pooled);
+    uint64_t owner = g_quark_from_string(identity);
+    FOR_EACH (const struct node, node, tree->nodes) {
+        if (node->dropped)
+            continue;
+        blank.edge = profile_edge(profile, node->caller, node->function);
+        unsigned row = pairs_row(profile->row_index, profile->process_edges, owner << 32 | blank.edge->id);
+        struct process_edge *sum = &g_array_index(profile->process_edges, struct process_edge, row);
+        if (!sum->edge)
+            *sum = blank;
+        figures_merge(&sum->figures, &node->figures, node_is(node, DUMP_NODE_EDGE_NESTED));
+    }
+}
+
 /* Only an edge's unsplit nodes can be nested in others of the same path. */
 static bool is_nested_in_path(const struct node *node)
 {
@@ -116,8 +144,8 @@ static void add_shares(const struct thread *thread, const struct tree *tree)
     struct tree sums = tree_new();
     FOR_EACH (const struct node, node, tree->nodes)
         if (!node->dropped && !figures_are_empty(&node->figures))
-            figures_merge(&tree_find(&sums, NULL, &(struct node){.function = node->function})->figures,
-                          &node->figures, node_is(node, DUMP_NODE_FUNCTION_NESTED));
+            figures_merge(&tree_find_function(&sums, NULL, node->function)->figures, &node->figures,
+                          node_is(node, DUMP_NODE_FUNCTION_NESTED));
     FOR_EACH (const struct node, sum, sums.nodes)
         add_share(sum->function, thread, &sum->figures);
     tree_clear(&sums);
@@ -234,6 +262,8 @@ GArray *aggregate_thread(struct profile *profile, const struct query *query,
     if (query->wants_paths)
         aggregate_frames_as_calls(profile, tree);
     add_edges(profile, tree);
+    if (query->wants_process_edges)
+        add_process_edges(profile, recording, tree);
     /* The summary too needs paths, to tell waits from incidents; but there can be very many unsplit ones. */
     g_autofree struct node **paths =
         tree_match(&profile->tree, tree, query->wants_paths ? MATCH_PATHS : MATCH_SPLIT);

@@ -1,5 +1,7 @@
 #include "symbolizer/base/files.h"
 
+#include "symbolizer/base/text.h"
+
 #include <errno.h>
 #include <fcntl.h>
 #include <string.h>
@@ -42,11 +44,6 @@ size_t file_read_at(file_fd fd, void *buffer, size_t bytes, size_t offset)
     return done;
 }
 
-static int by_path(const void *a, const void *b)
-{
-    return strcmp(*(char *const *)a, *(char *const *)b);
-}
-
 GPtrArray *file_list(const char *folder, const char *suffix, GError **error)
 {
     g_autoptr(GDir) entries = g_dir_open(folder, 0, NULL);
@@ -58,6 +55,15 @@ GPtrArray *file_list(const char *folder, const char *suffix, GError **error)
     for (const char *name; (name = g_dir_read_name(entries));)
         if (g_str_has_suffix(name, suffix))
             g_ptr_array_add(paths, g_build_filename(folder, name, NULL));
-    g_ptr_array_sort(paths, by_path);
+    g_ptr_array_sort(paths, text_order);
     return paths;
+}
+
+bool file_starts_with(const char *path, const char *magic)
+{
+    struct stat status;
+    char start[16];
+    size_t bytes = strlen(magic);
+    g_auto(file_fd) fd = file_open(path, O_RDONLY, &status, NULL);
+    return fd >= 0 && file_read_at(fd, start, sizeof start, 0) >= bytes && memcmp(start, magic, bytes) == 0;
 }

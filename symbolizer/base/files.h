@@ -20,4 +20,7 @@ size_t file_read_at(file_fd fd, void *buffer, size_t bytes, size_t offset);
 /* The paths in `folder` that end in `suffix`, sorted. */
 GPtrArray *file_list(const char *folder, const char *suffix, GError **error);
 
+/* Whether `path` is a regular file whose first bytes are `magic`, which has at most 16. */
+bool file_starts_with(const char *path, const char *magic);
+
 #endif

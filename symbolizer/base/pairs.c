@@ -41,6 +41,16 @@ void *pairs_value(GHashTable *pairs, struct pair key, size_t bytes)
     return value;
 }
 
+void *pairs_record(GHashTable *pairs, struct pair key, GPtrArray *list, const void *blank, size_t bytes)
+{
+    void *record = pairs_get(pairs, key);
+    if (!record) {
+        pairs_put(pairs, key, record = g_memdup2(blank, bytes));
+        g_ptr_array_add(list, record);
+    }
+    return record;
+}
+
 /* An address in this process goes into this one too. */
 static guint word_hash(const void *key)
 {

@@ -28,4 +28,10 @@ guint pair_hash(const void *pair);
 GHashTable *pairs_new_for_rows(void);
 unsigned pairs_row(GHashTable *pairs, GArray *rows, uintptr_t key);
 
+/* The record for a key. At first that is a copy of `*blank`, which goes at the end of `list` and is its own.
+ */
+#define PAIRS_RECORD(pairs, first, second, list, blank)                                                      \
+    pairs_record(pairs, PAIR(first, second), list, blank, sizeof *(blank))
+void *pairs_record(GHashTable *pairs, struct pair key, GPtrArray *list, const void *blank, size_t bytes);
+
 #endif

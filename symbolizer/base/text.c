@@ -120,3 +120,15 @@ int text_count_lines(const GString *text)
         lines += text->str[i] == '\n';
     return lines;
 }
+
+int text_order(const void *one, const void *other)
+{
+    return strcmp(*(char *const *)one, *(char *const *)other);
+}
+
+char **text_set_sorted(GHashTable *set)
+{
+    char **texts = (char **)g_hash_table_get_keys_as_array(set, NULL);
+    qsort(texts, g_hash_table_size(set), sizeof *texts, text_order);
+    return texts;
+}

@@ -27,4 +27,19 @@ void text_repeat(GString *out, const char *text, int times);
 void text_append_right(GString *out, const char *text, int width);
 int text_count_lines(const GString *text);
 
+/* The texts in a set, ending with NULL. The array is the caller's, but the texts stay the set's. */
+char **text_set_sorted(GHashTable *set);
+/* For sorting an array of texts. */
+int text_order(const void *one, const void *other);
+
+/* In a function like printf: its text, which is the caller's. */
+#define TEXT_OF_ARGUMENTS(format)                                                                            \
+    ({                                                                                                       \
+        va_list arguments;                                                                                   \
+        va_start(arguments, format);                                                                         \
+        char *formatted = g_strdup_vprintf(format, arguments);                                               \
+        va_end(arguments);                                                                                   \
+        formatted;                                                                                           \
+    })
+
 #endif

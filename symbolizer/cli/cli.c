@@ -9,10 +9,7 @@ enum { FILE_WIDTH = 120, FILE_HEIGHT = 40, LEAST_WIDTH = 40, LEAST_HEIGHT = 10, 
 
 void cli_say(const char *format, ...)
 {
-    va_list arguments;
-    va_start(arguments, format);
-    g_autofree char *raw = g_strdup_vprintf(format, arguments);
-    va_end(arguments);
+    g_autofree char *raw = TEXT_OF_ARGUMENTS(format);
     g_autofree char *clean = text_clean(raw);
     g_autofree char *message = g_strdup_printf("%s: %s", g_get_prgname(), clean);
     g_auto(GStrv) lines = text_wrap(message, isatty(STDERR_FILENO) ? cli_screen(stderr).width : INT_MAX / 2);

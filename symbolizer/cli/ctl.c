@@ -1,12 +1,14 @@
 /* cygprof ctl: starts, stops, clears or changes the profiling of a running process. */
 #include <string.h>
 
+#include "format/control.h"
 #include "format/duration.h"
 #include "format/percent.h"
 #include "symbolizer/cli/cli.h"
 #include "symbolizer/dump/control.h"
 #include "symbolizer/dump/find.h"
 #include "symbolizer/dump/image.h"
+#include "symbolizer/dump/live.h"
 
 #define PREFIX "CYGPROF_"
 
@@ -111,13 +113,13 @@ static bool act(struct target *target, char **words, GError **error)
     bool was_paused = control_is_paused(header);
     target->needs_hook = strcmp(words[0], "stop") != 0;
     if (!target->needs_hook) {
-        control_stop(header);
+        dump_stop(header, live_clock_ticks(header->clock));
         target->done = was_paused ? "had already stopped recording" : "has stopped recording";
     } else if (strcmp(words[0], "start") == 0) {
-        control_start(header);
+        dump_start(header);
         target->done = was_paused ? "is recording" : "was already recording";
     } else if (strcmp(words[0], "clear") == 0) {
-        control_clear(header);
+        dump_clear(header, live_clock_ticks(header->clock));
         target->done = "has cleared its profile";
     } else {
         target->done = "has the new settings";

@@ -120,17 +120,14 @@ static void print_json(const struct listing *listing)
 {
     json_object *all = json_object_new_object();
     json_put(all, "schema", json_object_new_int(SCHEMA));
-    json_object *warnings = add_array(all, "warnings"), *categories = add_array(all, "categories");
-    json_object *sites = add_array(all, "sites");
-    for (unsigned i = 0; i < listing->warnings->len; i++)
-        json_object_array_add(warnings, json_object_new_string(listing->warnings->pdata[i]));
+    json_put(all, "warnings", json_texts((char **)listing->warnings->pdata, listing->warnings->len));
+    json_object *categories = add_array(all, "categories"), *sites = add_array(all, "sites");
     for (GTreeNode *node = g_tree_node_first(listing->categories); node; node = g_tree_node_next(node)) {
         json_object *row = add_row(categories);
         put_text(row, "name", g_tree_node_key(node));
         json_put_flag(row, "on_by_default", is_on_by_default(g_tree_node_key(node)));
     }
-    for (unsigned i = 0; i < listing->sites->len; i++) {
-        const struct site *site = site_at(listing, i);
+    FOR_EACH_ROW (const struct site, site, listing->sites) {
         json_object *row = add_row(sites);
         put_text(row, "kind", KINDS[site->kind].key);
         put_text(row, "name", site->name);
@@ -143,11 +140,6 @@ static void print_json(const struct listing *listing)
     json_object_put(all);
 }
 
-static int by_name(const void *a, const void *b)
-{
-    return strcmp(a, b);
-}
-
 static bool list(const char *program, bool is_json, GError **error)
 {
     g_autofree char *in_path =
@@ -157,7 +149,7 @@ static bool list(const char *program, bool is_json, GError **error)
     g_autoptr(GPtrArray) warnings = g_ptr_array_new_with_free_func(g_free);
     if (!sites_find(sites, path, warnings, error))
         return false;
-    g_autoptr(GTree) categories = g_tree_new(by_name);
+    g_autoptr(GTree) categories = g_tree_new((GCompareFunc)strcmp);
     g_autofree char *clean = text_clean(path);
     struct listing listing = {sites, categories, warnings, clean};
     for (unsigned i = 0; i < sites->len; i++) {

@@ -7,6 +7,7 @@
 
 #include "symbolizer/base/numbers.h"
 #include "symbolizer/cli/cli.h"
+#include "symbolizer/cli/output.h"
 #include "symbolizer/combine/merge.h"
 #include "symbolizer/combine/pool.h"
 #include "symbolizer/dump/find.h"
@@ -24,50 +25,11 @@ static const char DETAILS[] = "Examples:\n"
                               "  cygprof merge -o before.dump server.dump\n"
                               "  cygprof report --since before.dump server.dump";
 
-typedef struct {
-    char *output;
-    GStrv symbols, arguments;
-    bool done;
-} options_t;
-
-static void options_clear(options_t *options)
-{
-    g_free(options->output);
-    g_strfreev(options->symbols);
-    g_strfreev(options->arguments);
-}
-G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(options_t, options_clear)
-
-static bool parse_options(options_t *options, char **argv, GError **error)
-{
-    const GOptionEntry entries[] = {
-        {"output", 'o', 0, G_OPTION_ARG_FILENAME, &options->output, "Write to OUT; - for stdout", "OUT"},
-        {"symbols", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &options->symbols,
-         "Also look here for binaries and debug files", "DIR"},
-        G_OPTION_ENTRY_NULL};
-    g_autoptr(GOptionContext) context = g_option_context_new("-o OUT [DUMP or FOLDER]...");
-    g_option_context_set_summary(context, SUMMARY);
-    g_option_context_set_description(context, DETAILS);
-    g_option_context_add_main_entries(context, entries, NULL);
-    options->arguments = g_strdupv(argv);
-    if (!cli_parse(context, &options->arguments, &options->done, error) || options->done)
-        return options->done;
-    if (!options->output || !*options->output)
-        return error_set(error, "name the result with -o OUT. See cygprof merge --help.");
-    return find_check_folders(options->symbols, error);
-}
-
-static bool is_stdout(const char *output)
-{
-    return strcmp(output, "-") == 0;
-}
-
 /* A dump may be replaced by itself and others, if the user names it. One that a folder only happens to hold
  * is an earlier result, whose calls would count twice. */
-static bool check_output(const options_t *options, GPtrArray *paths, GError **error)
+static bool check_output(const char *output, char *const *operands, GPtrArray *paths, GError **error)
 {
-    const char *output = options->output;
-    if (is_stdout(output))
+    if (!output_is_file(output))
         return !isatty(STDOUT_FILENO) ||
                error_set(error, "a dump would garble the terminal. Give -o a file.");
     struct stat status;
@@ -79,13 +41,15 @@ static bool check_output(const options_t *options, GPtrArray *paths, GError **er
     if (!S_ISREG(status.st_mode))
         return error_set(error, "%s is not a regular file. Give -o a file's name, or - for stdout.", output);
     bool is_named = false, is_running = false;
-    for (char **argument = options->arguments + 1; *argument; argument++)
-        is_named |= find_is_same_file(*argument, output);
+    for (; *operands; operands++)
+        is_named |= find_is_same_file(*operands, output);
     struct dump_header header;
-    bool is_raw = image_peek(output, &header, &is_running, NULL);
+    image_peek(output, &header, &is_running, NULL);
+    if (!output_check(output, true, error))
+        return false;
     if (is_running)
         return error_set(error, "%s is in use by a running process. Give -o another name.", output);
-    if (is_raw && !is_named)
+    if (!is_named && file_starts_with(output, DUMP_MAGIC))
         return error_set(
             error, "%s is a process's own dump, and -o would overwrite it. Give -o another name.", output);
     if (is_named || !find_leave_out(paths, output))
@@ -96,20 +60,14 @@ static bool check_output(const options_t *options, GPtrArray *paths, GError **er
     return true;
 }
 
-/* As private as a raw dump: it has command lines. */
-static bool write_output(const char *output, GBytes *file, GError **error)
+/* As private as a raw dump: it has the names of hosts and files, and may have arguments. */
+static bool write_output(const char *path, GBytes *file, GError **error)
 {
-    gsize size;
-    const char *bytes = g_bytes_get_data(file, &size);
-    if (is_stdout(output))
-        return (fwrite(bytes, 1, size, stdout) == size && fflush(stdout) == 0) ||
-               error_set(error, "cannot write the dump: %s.", g_strerror(errno));
-    g_autofree char *target = realpath(output, NULL);
-    g_autoptr(GError) fault = NULL;
-    return g_file_set_contents_full(target ? target : output, bytes, (gssize)size,
-                                    G_FILE_SET_CONTENTS_CONSISTENT | G_FILE_SET_CONTENTS_DURABLE, 0600,
-                                    &fault) ||
-           error_set(error, "cannot write %s: %s.", output, fault->message);
+    struct output output;
+    if (!output_open(&output, path, true, error))
+        return false;
+    (void)fwrite(g_bytes_get_data(file, NULL), 1, g_bytes_get_size(file), output.file);
+    return output_close(&output, error);
 }
 
 /* People delete the inputs after a merge, so they must hear of it now. */
@@ -117,23 +75,19 @@ static void note_repeats(const struct catalog *catalog, const GArray *recordings
 {
     g_autoptr(GHashTable) seen = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     struct mention repeated = {0};
-    for (unsigned i = 0; i < recordings->len; i++)
-        for (unsigned j = 0; j < recordings_at(recordings, i)->processes->len; j++) {
-            const struct process *process = recording_process(recordings_at(recordings, i), j);
+    FOR_EACH_ROW (const struct recording, recording, recordings)
+        FOR_EACH_ROW (const struct process, process, recording->processes)
             if (process->born_unix_ns && !g_hash_table_add(seen, process_identity(process)))
                 mention_add(&repeated, process);
-        }
     mention_warn(catalog->profile, &repeated, "comes again in these dumps, and its calls count each time.");
     g_free(repeated.name);
 }
 
 static void say_losses(const struct catalog *catalog, const GArray *recordings)
 {
-    g_autoptr(GPtrArray) advice = symbols_advice(catalog->symbols);
-    const GPtrArray *lists[] = {catalog->profile->warnings, advice};
-    for (size_t i = 0; i < G_N_ELEMENTS(lists); i++)
-        for (unsigned j = 0; j < lists[i]->len; j++)
-            cli_say("%s", (char *)lists[i]->pdata[j]);
+    g_ptr_array_extend_and_steal(catalog->profile->warnings, symbols_advice(catalog->symbols));
+    FOR_EACH (const char, warning, catalog->profile->warnings)
+        cli_say("%s", warning);
     enum pooling pooling = recordings->len ? recordings_at(recordings, 0)->pooling : POOLING_NONE;
     if (pooling)
         cli_say(
@@ -142,27 +96,46 @@ static void say_losses(const struct catalog *catalog, const GArray *recordings)
             pooling == POOLING_BY_PROGRAM ? "" : " and thread name");
 }
 
-int cli_merge(char **argv, GError **error)
+static void merge(const GPtrArray *paths, const char *output, char *const *folders, bool keeps_arguments,
+                  GError **error)
 {
-    g_auto(options_t) options = {0};
-    if (!parse_options(&options, argv, error) || options.done)
-        return options.done ? STATUS_OK : STATUS_UNUSABLE;
-    g_autoptr(GPtrArray) paths = find_dumps(options.arguments + 1, error);
-    if (!paths || !check_output(&options, paths, error))
-        return STATUS_UNUSABLE;
-
-    g_autoptr(symbols_t) symbols = symbols_new(options.symbols);
+    g_autoptr(symbols_t) symbols = symbols_new(folders);
     g_autoptr(profile_t) profile = profile_new();
     g_autoptr(GPtrArray) sample_notes = g_ptr_array_new_with_free_func(g_free);
-    struct catalog catalog = {profile, symbols, true, sample_notes};
+    struct catalog catalog = {profile, symbols, .wants_samples = true, .sample_notes = sample_notes};
     g_autoptr(GArray) recordings = merge_files(&catalog, paths, error);
     if (!recordings)
-        return STATUS_UNUSABLE;
+        return;
+    FOR_EACH_ROW (const struct recording, recording, keeps_arguments ? NULL : recordings)
+        FOR_EACH_ROW (struct process, process, recording->processes)
+            process_hide_arguments(process);
     g_autoptr(GBytes) body = merged_pack(&catalog, recordings);
     g_autoptr(GBytes) file = merged_file_wrap(body, error);
-    if (!file || !write_output(options.output, file, error))
-        return STATUS_UNUSABLE;
+    if (!file || !write_output(output, file, error))
+        return;
     note_repeats(&catalog, recordings);
     say_losses(&catalog, recordings);
-    return STATUS_OK;
+}
+
+int cli_merge(char **argv, GError **error)
+{
+    g_autofree char *output = NULL;
+    g_auto(GStrv) folders = NULL;
+    gboolean keeps_arguments = FALSE;
+    const GOptionEntry entries[] = {
+        {"output", 'o', 0, G_OPTION_ARG_FILENAME, &output, "Write to OUT; - for stdout", "OUT"},
+        {"symbols", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &folders,
+         "Also look here for binaries and debug files", "DIR"},
+        {"arguments", 0, 0, G_OPTION_ARG_NONE, &keeps_arguments, "Keep the programs' arguments", NULL},
+        G_OPTION_ENTRY_NULL};
+    g_auto(GStrv) operands =
+        cli_operands((struct usage){"-o OUT [DUMP or FOLDER]...", SUMMARY, DETAILS, entries}, argv, error);
+    if (operands && (!output || !*output))
+        error_set(error, "name the result with -o OUT. See cygprof merge --help.");
+    if (!operands || !output || *error || !find_check_folders(folders, error))
+        return cli_status(error);
+    g_autoptr(GPtrArray) paths = find_dumps(operands, error);
+    if (paths && check_output(output, operands, paths, error))
+        merge(paths, output, folders, keeps_arguments, error);
+    return cli_status(error);
 }

@@ -4,8 +4,9 @@
 
 #include "symbolizer/aggregate/aggregator.h"
 #include "symbolizer/cli/cli.h"
+#include "symbolizer/cli/output.h"
 #include "symbolizer/dump/find.h"
-#include "symbolizer/dump/merged_file.h"
+#include "symbolizer/export/formats.h"
 
 static const char SUMMARY[] =
     "Reads dumps, finished or live, and merges them. A folder means its *.dump files,\n"
@@ -46,6 +47,7 @@ typedef struct {
     char *view, *format, *output, *sort, *limit, *since;
     GStrv function, parent, thread, process, under, hide, symbols;
     GStrv operands;
+    gboolean arguments;
 } options_t;
 
 static void options_clear(options_t *options)
@@ -67,7 +69,8 @@ static bool parse_options(options_t *options, char **argv, GError **error)
     const GOptionArg one = G_OPTION_ARG_FILENAME, many = G_OPTION_ARG_FILENAME_ARRAY;
     const GOptionEntry entries[] = {
         {"view", 0, 0, one, &options->view, "One of the views below; default edges", "VIEW"},
-        {"format", 0, 0, one, &options->format, "One of the formats below; default text", "FORMAT"},
+        {"format", 0, 0, one, &options->format, "One of the formats below; default by FILE, or text",
+         "FORMAT"},
         {"output", 'o', 0, one, &options->output, "Write to FILE", "FILE"},
         {"sort", 0, 0, one, &options->sort, "Sort by a column: total, calls, p99, max...", "COLUMN"},
         {"limit", 0, 0, one, &options->limit, "At most N rows; 0 for all", "N"},
@@ -79,15 +82,12 @@ static bool parse_options(options_t *options, char **argv, GError **error)
         {"process", 0, 0, many, &options->process, "Only these processes, by name or pid", "GLOB"},
         {"since", 0, 0, one, &options->since, "Only what happened after this; see cygprof merge", "SNAPSHOT"},
         {"symbols", 0, 0, many, &options->symbols, "Also look here for binaries and debug files", "DIR"},
+        {"arguments", 0, 0, G_OPTION_ARG_NONE, &options->arguments,
+         "Put the programs' arguments in a page or an export", NULL},
         G_OPTION_ENTRY_NULL};
     options->operands =
         cli_operands((struct usage){"[DUMP or FOLDER]...", SUMMARY, DETAILS, entries}, argv, error);
     return options->operands;
-}
-
-static bool is_file(const char *output)
-{
-    return output && strcmp(output, "-") != 0;
 }
 
 static bool check_format(const options_t *options, const struct format *format, const struct view *view,
@@ -103,7 +103,7 @@ static bool check_format(const options_t *options, const struct format *format, 
             "--%s does not apply to --format %s, whose viewer sorts and cuts. To export less, use "
             "--under, --hide or --function.",
             options->sort ? "sort" : "limit", format->name);
-    if (format->is_binary && !is_file(options->output) && isatty(STDOUT_FILENO))
+    if (format->is_binary && !output_is_file(options->output) && isatty(STDOUT_FILENO))
         return error_set(error, "--format %s is binary, and would garble the terminal. Add -o FILE.",
                          format->name);
     return true;
@@ -127,23 +127,30 @@ static bool check_options(const options_t *options, const struct format *format,
     return find_check_folders(options->symbols, error);
 }
 
+static bool check_output(const options_t *options, const GPtrArray *paths, GError **error)
+{
+    const char *output = options->output;
+    if (!output_is_file(output))
+        return true;
+    bool is_input = options->since && find_is_same_file(options->since, output);
+    FOR_EACH (const char, path, paths)
+        is_input |= find_is_same_file(path, output);
+    return output_check(output, false, error) &&
+           (!is_input ||
+            error_set(error, "%s is an input, and -o would overwrite it. Give -o another name.", output));
+}
+
 static bool write_report(const char *path, const struct format *format, struct report *report, GError **error)
 {
-    bool to_file = is_file(path);
-    struct dump_header header;
-    if (to_file && (image_peek(path, &header, NULL, NULL) || merged_file_is_at(path)))
-        return error_set(error, "%s is a dump, and -o would overwrite it. Give -o another name.", path);
-    FILE *out = to_file ? fopen(path, "we") : stdout;
-    if (!out)
-        return error_set(error, "cannot write %s: %s.", path, g_strerror(errno));
-    report->screen = cli_screen(out);
-    format->write(out, report);
-    bool failed = ferror(out);
-    failed |= (to_file ? fclose(out) : fflush(out)) != 0;
-    if (failed)
-        return error_set(error, "cannot write %s: %s.", to_file ? path : "the report", g_strerror(errno));
-    for (unsigned i = 0; !format->holds_warnings && i < report->profile->warnings->len; i++)
-        cli_say("%s", (char *)report->profile->warnings->pdata[i]);
+    struct output output;
+    if (!output_open(&output, path, false, error))
+        return false;
+    report->screen = cli_screen(output.file);
+    format->write(output.file, report);
+    if (!output_close(&output, error))
+        return false;
+    FOR_EACH (const char, warning, format->holds_warnings ? NULL : report->profile->warnings)
+        cli_say("%s", warning);
     return true;
 }
 
@@ -153,11 +160,11 @@ int cli_report(char **argv, GError **error)
     if (!parse_options(&options, argv, error))
         return cli_status(error);
     struct report report = {0};
-    const struct format *format = format_find(options.format, error);
+    const struct format *format = format_find(options.format, options.output, error);
     if (!format || !check_options(&options, format, &report, error))
         return STATUS_UNUSABLE;
     g_autoptr(GPtrArray) paths = find_dumps(options.operands, error);
-    if (!paths)
+    if (!paths || !check_output(&options, paths, error))
         return STATUS_UNUSABLE;
 
     struct query query = {.process = globs_new(options.process),
@@ -170,7 +177,9 @@ int cli_report(char **argv, GError **error)
                           .wants_paths = report.view->needs_paths,
                           .wants_shares = format->needs_shares,
                           .wants_samples = report.view->needs_samples || format->needs_samples,
-                          .wants_traces = format->needs_traces};
+                          .wants_traces = format->needs_traces,
+                          .wants_process_edges = format->needs_process_edges,
+                          .hides_arguments = format->view && !options.arguments};
     g_autoptr(symbols_t) symbols = symbols_new(options.symbols);
     g_autoptr(profile_t) profile = aggregate_files(paths, symbols, &query, error);
     report.profile = profile;

@@ -42,21 +42,16 @@ static void read_share(struct merger *merger, const GPtrArray *paths, unsigned s
     g_autoptr(GPtrArray) own = g_ptr_array_new();
     for (size_t i = (size_t)paths->len * share / shares; i < (size_t)paths->len * (share + 1) / shares; i++)
         g_ptr_array_add(own, paths->pdata[i]);
-    merger->bad = inputs_read(merger->catalog, own, take, merger, share == 0);
+    inputs_read(merger->catalog, own, take, merger, share == 0, &merger->bad);
 }
 
-/* It sends how many files were bad, their messages, and the body of a merged dump. */
+/* The result is the body of a merged dump. */
 static bool send_result(struct merger *merger, file_fd fd)
 {
     g_autoptr(GArray) recordings = pool_end(merger->pool);
     g_autoptr(GBytes) body = merged_pack(merger->catalog, recordings);
-    const GPtrArray *faults = merger->bad.faults;
-    g_autoptr(GVariant) result = g_variant_ref_sink(
-        g_variant_new("(u@aay@ay)", merger->bad.count,
-                      g_variant_new_bytestring_array((const char *const *)faults->pdata, faults->len),
-                      g_variant_new_from_bytes(G_VARIANT_TYPE_BYTESTRING, body, TRUE)));
     FILE *out = fdopen(fd, "w");
-    return out && fwrite(g_variant_get_data(result), g_variant_get_size(result), 1, out) == 1 &&
+    return out && fwrite(g_bytes_get_data(body, NULL), g_bytes_get_size(body), 1, out) == 1 &&
            fclose(out) == 0;
 }
 
@@ -68,36 +63,21 @@ static struct child start_child(struct merger *merger, const GPtrArray *paths, u
     if (pid == 0) {
         prctl(PR_SET_PDEATHSIG, SIGKILL);
         read_share(merger, paths, share, shares);
-        _exit(!send_result(merger, result));
+        _exit(merger->bad.count || !send_result(merger, result));
     }
     return (struct child){pid, result};
 }
 
-static bool add_result(struct merger *merger, struct child child, GError **error)
+static bool add_result(struct merger *merger, struct child child)
 {
     g_auto(file_fd) fd = child.result;
     int status = 0;
     bool has_ended = child.pid > 0 && waitpid(child.pid, &status, 0) == child.pid && status == 0;
     g_autoptr(GMappedFile) file = has_ended ? g_mapped_file_new_from_fd(fd, FALSE, NULL) : NULL;
-    if (!file)
-        return error_set(error,
-                         "a process that shared the work %s. Nothing was written. Merge fewer dumps at once.",
-                         WIFSIGNALED(status) ? "was killed, perhaps for lack of memory" : "failed");
-    g_autoptr(GBytes) bytes = g_mapped_file_get_bytes(file);
-    g_autoptr(GVariant) result =
-        g_variant_ref_sink(g_variant_new_from_bytes(G_VARIANT_TYPE("(uaayay)"), bytes, TRUE));
-    unsigned count;
-    g_autofree const char **faults = NULL;
-    g_autoptr(GVariant) packed = NULL;
-    g_variant_get(result, "(u^a&ay@ay)", &count, &faults, &packed);
-    for (unsigned i = 0; i < count; i++)
-        inputs_add_fault(&merger->bad, faults[MIN(i, g_strv_length((char **)faults) - 1)]);
-    if (count)
-        return false;
-    g_autoptr(GBytes) body = g_variant_get_data_as_bytes(packed);
-    g_autoptr(GArray) recordings = merged_unpack(merger->catalog, "a share of the work", body, error);
-    for (unsigned i = 0; recordings && i < recordings->len; i++)
-        pool_add(merger->pool, recordings_at(recordings, i), false);
+    g_autoptr(GBytes) body = file ? g_mapped_file_get_bytes(file) : NULL;
+    g_autoptr(GArray) recordings = body ? merged_unpack(merger->catalog, "", body, NULL) : NULL;
+    FOR_EACH_ROW (struct recording, recording, recordings)
+        pool_add(merger->pool, recording, false);
     return recordings;
 }
 
@@ -119,7 +99,9 @@ GArray *merge_files(const struct catalog *catalog, const GPtrArray *paths, GErro
     mallopt(M_TRIM_THRESHOLD, REUSED_BYTES);
     /* Where pooling is certain, starting with it saves the memory of holding processes apart. */
     unsigned live = count_live(paths);
+    g_autoptr(GPtrArray) faults = g_ptr_array_new_with_free_func(g_free);
     struct merger merger = {
+        .bad = {.faults = faults},
         .catalog = catalog,
         .pool = pool_new(paths->len - live > POOL_MOST_PROCESSES ? POOLING_BY_THREAD_NAME : POOLING_NONE)};
     /* A child's result does not say which processes were read live. */
@@ -131,13 +113,13 @@ GArray *merge_files(const struct catalog *catalog, const GPtrArray *paths, GErro
     for (unsigned share = 1; share < shares; share++)
         children[share] = start_child(&merger, paths, share, shares);
     read_share(&merger, paths, 0, shares);
-    bool is_whole = true;
+    /* If a child fails, reading its share here either does the work or names the bad files. */
     for (unsigned share = 1; share < shares; share++)
-        is_whole &= add_result(&merger, children[share], error);
+        if (!add_result(&merger, children[share]))
+            read_share(&merger, paths, share, shares);
     g_autoptr(GArray) recordings = pool_end(merger.pool);
     /* People delete the inputs after a merge, so it takes all or none. */
-    if (merger.bad.count)
-        is_whole = inputs_set_error(&merger.bad, "Nothing was written.", error);
-    g_ptr_array_unref(merger.bad.faults);
-    return is_whole ? g_steal_pointer(&recordings) : NULL;
+    return !merger.bad.count || inputs_set_error(&merger.bad, "Nothing was written.", error)
+               ? g_steal_pointer(&recordings)
+               : NULL;
 }

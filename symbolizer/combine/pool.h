@@ -1,6 +1,7 @@
-/* Holds recordings in bounded space. While they are few, each stays as it is. Past the bounds all are added
- * up by program and thread name, and past those again by program alone. So the result does not depend on the
- * order, or on the stages in which they were merged. */
+/* Holds any number of recordings in bounded space, for a merged dump. While they are few, each stays as it
+ * is. Past the bounds below, all are *pooled*: their trees are added up by program and thread name, and past
+ * the bounds again, by program alone. All or none are pooled, so the result does not depend on the order of
+ * the inputs, or on the stages in which they were merged. */
 #ifndef CYGPROF_COMBINE_POOL_H
 #define CYGPROF_COMBINE_POOL_H
 

@@ -125,6 +125,9 @@ void since_subtract_process(struct recording *recording, struct recording *earli
     series_list_subtract(recording->counters, earlier->counters, ratio, before_ns);
     process->start_unix_ns += before_ns;
     process->wall_ns -= before_ns;
+    const struct figures *pauses = recording_process(earlier, 0)->pauses;
+    if (process->pauses && pauses)
+        figures_subtract(process->pauses, recording->tick_ns, pauses, earlier->tick_ns);
     struct cost *cost = &recording->cost;
     cost->hooks_ns = subtract_ns(cost->hooks_ns, earlier->cost.hooks_ns * ratio);
     cost->other_ns = subtract_ns(cost->other_ns, earlier->cost.other_ns * ratio);

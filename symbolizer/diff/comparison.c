@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "symbolizer/base/pairs.h"
+#include "symbolizer/base/text.h"
 
 static void subject_free(void *data)
 {
@@ -22,7 +23,7 @@ struct comparison *comparison_new(unsigned old_runs, unsigned new_runs)
         .subjects = g_ptr_array_new_with_free_func(subject_free),
         .warnings = g_ptr_array_new_with_free_func(g_free),
         .matcher = matcher_new(),
-        .caller_index = pairs_new(g_free),
+        .caller_index = pairs_new(NULL),
         .warned = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
     };
     return g_memdup2(&comparison, sizeof comparison);
@@ -43,10 +44,7 @@ void comparison_free(struct comparison *comparison)
 
 void comparison_warn(struct comparison *comparison, const char *format, ...)
 {
-    va_list arguments;
-    va_start(arguments, format);
-    g_autofree char *text = g_strdup_vprintf(format, arguments);
-    va_end(arguments);
+    g_autofree char *text = TEXT_OF_ARGUMENTS(format);
     g_auto(GStrv) words = g_strsplit_set(text, "0123456789,.", -1);
     if (g_hash_table_add(comparison->warned, g_strjoinv("", words)))
         g_ptr_array_add(comparison->warnings, g_steal_pointer(&text));
@@ -69,7 +67,7 @@ static struct subject *subject_at(struct comparison *comparison, unsigned index)
         subject->metrics = g_new(struct metrics, comparison->run_count);
         for (unsigned run = 0; run < comparison->run_count; run++)
             subject->metrics[run] = metrics_absent();
-        subject->callers = g_ptr_array_new();
+        subject->callers = g_ptr_array_new_with_free_func(g_free);
         g_ptr_array_add(comparison->subjects, subject);
     }
     return comparison->subjects->pdata[index];
@@ -78,12 +76,8 @@ static struct subject *subject_at(struct comparison *comparison, unsigned index)
 static void add_calls(struct comparison *comparison, struct subject *parent, struct subject *subject,
                       enum side side, uint64_t calls)
 {
-    struct caller *caller = PAIRS_GET(comparison->caller_index, parent, subject);
-    if (!caller) {
-        caller = g_memdup2(&(struct caller){.subject = parent}, sizeof *caller);
-        PAIRS_PUT(comparison->caller_index, parent, subject, caller);
-        g_ptr_array_add(subject->callers, caller);
-    }
+    struct caller *caller = PAIRS_RECORD(comparison->caller_index, parent, subject, subject->callers,
+                                         &(struct caller){.subject = parent});
     caller->calls[side] += (double)calls / comparison->side_runs[side];
 }
 
@@ -101,9 +95,11 @@ static void describe_run(struct comparison *comparison, const struct profile *pr
     if (comparison->added == 0) {
         comparison->first_host = g_strdup(host);
         comparison->first_cost = profile->cost;
-        comparison->first_arguments = g_strdup(arguments);
     }
-    if (!g_str_equal(arguments, comparison->first_arguments))
+    bool has_arguments = first && !first->hides_arguments;
+    if (has_arguments && !comparison->first_arguments)
+        comparison->first_arguments = g_strdup(arguments);
+    if (has_arguments && !g_str_equal(arguments, comparison->first_arguments))
         comparison_warn(comparison, "The runs had different arguments, and may not have done the same work.");
     if (g_strcmp0(host, comparison->first_host) != 0)
         comparison_warn(comparison, "The runs were on different hosts, whose speeds may differ by more than "

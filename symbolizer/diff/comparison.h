@@ -1,4 +1,6 @@
-/* Two sets of runs, function by function. Runs are added one at a time and then judged; see findings.h. */
+/* Two sets of runs, function by function. Each run's profile is cut down to a few metrics for each function
+ * (metrics.h), and match.h finds which function of one build is which of another. A *subject* is one such
+ * function through all the runs. Once all are added, findings.h decides what changed. */
 #ifndef CYGPROF_DIFF_COMPARISON_H
 #define CYGPROF_DIFF_COMPARISON_H
 

@@ -19,7 +19,7 @@ static const double FALSE_ALARMS = 0.05;
 /* Two counts of calls within this of each other may be of the same calls. */
 static const double SAME_CALLS = 0.1;
 /* The estimate of the hooks' cost can be low by half. */
-static const double HOOKS_DOUBT = 2;
+static const double HOOKS_MARGIN = 2;
 
 /* A busy neighbour can make any call twice as long, so it moves a tail that far by itself. */
 static const double LEAST_TAIL_RISE = 2;
@@ -30,7 +30,7 @@ static const struct {
 } GROSS[METRICS] = {[METRIC_P50] = {2.5, 0.02}, [METRIC_P1] = {1.7, 0.02},     [METRIC_P99] = {5, 0.02},
                     [METRIC_MEAN] = {1.8, 0.1}, [METRIC_SELF] = {INFINITY, 1}, [METRIC_CALLS] = {1.5, 0}};
 
-struct court {
+struct context {
     struct comparison *comparison;
     struct noise *noise;
     double least_shown; /* a logarithm, as is the next */
@@ -41,105 +41,107 @@ struct court {
 };
 
 /* One subject, and the side on which it is suspected of taking longer. */
-struct charge {
-    const struct court *court;
+struct suspect {
+    const struct context *context;
     const struct subject *subject;
     enum side higher;
 };
 
-#define HIGH(charge, field) LEAST((charge)->court->comparison, (charge)->subject, (charge)->higher, field)
-#define LOW(charge, field) LEAST((charge)->court->comparison, (charge)->subject, !(charge)->higher, field)
-#define GROWTH(charge, field) (HIGH(charge, field) - LOW(charge, field))
+#define HIGH(suspect, field)                                                                                 \
+    LEAST((suspect)->context->comparison, (suspect)->subject, (suspect)->higher, field)
+#define LOW(suspect, field)                                                                                  \
+    LEAST((suspect)->context->comparison, (suspect)->subject, !(suspect)->higher, field)
+#define GROWTH(suspect, field) (HIGH(suspect, field) - LOW(suspect, field))
 
 /* What is left of a rise once the hooks of any added calls are paid for. */
-static double less_hooks(const struct charge *charge, enum metric metric, double rise)
+static double less_hooks(const struct suspect *suspect, enum metric metric, double rise)
 {
-    double added_ns = HOOKS_DOUBT * charge->court->hooks_ns * GROWTH(charge, hooked_calls);
+    double added_ns = HOOKS_MARGIN * suspect->context->hooks_ns * GROWTH(suspect, hooked_calls);
     if (metric == METRIC_CALLS || !(added_ns > 0))
         return rise;
-    double part = added_ns / HIGH(charge, of[metric == METRIC_SELF ? METRIC_SELF : METRIC_MEAN]);
+    double part = added_ns / HIGH(suspect, of[metric == METRIC_SELF ? METRIC_SELF : METRIC_MEAN]);
     return part < 1 ? rise + log1p(-part) : 0;
 }
 
 /* The part of the function's time that a rise accounts for. */
-static double added_part(const struct charge *charge, enum metric metric, double rise)
+static double added_part(const struct suspect *suspect, enum metric metric, double rise)
 {
     double calls = metric == METRIC_P99 ? 0.01 : 1;
-    double whole = HIGH(charge, of[metric == METRIC_CALLS ? METRIC_CALLS : METRIC_MEAN]);
-    return calls * LOW(charge, of[metric]) * expm1(rise) / whole;
+    double whole = HIGH(suspect, of[metric == METRIC_CALLS ? METRIC_CALLS : METRIC_MEAN]);
+    return calls * LOW(suspect, of[metric]) * expm1(rise) / whole;
 }
 
-static double added_share(const struct charge *charge, enum metric metric, double rise)
+static double added_share(const struct suspect *suspect, enum metric metric, double rise)
 {
-    return HIGH(charge, share) * added_part(charge, metric, rise);
+    return HIGH(suspect, share) * added_part(suspect, metric, rise);
 }
 
-#define RISE(charge, metric)                                                                                 \
-    noise_plain_rise((charge)->court->noise, (charge)->subject, metric, (charge)->higher)
+#define RISE(suspect, metric)                                                                                \
+    noise_plain_rise((suspect)->context->noise, (suspect)->subject, metric, (suspect)->higher)
 
 /* Whether the other figures bear a rise out. Time also just moves between functions, when the compiler
  * inlines differently or a callee is retired. */
-static bool is_substantial(const struct charge *charge, enum metric metric, double rise)
+static bool is_substantial(const struct suspect *suspect, enum metric metric, double rise)
 {
-    const struct subject *subject = charge->subject;
-    double hooks_ns = charge->court->hooks_ns;
-    double added = LOW(charge, of[metric]) * expm1(rise);
+    const struct subject *subject = suspect->subject;
+    double hooks_ns = suspect->context->hooks_ns;
+    double added = LOW(suspect, of[metric]) * expm1(rise);
     /* The clock's steps, and the hooks' own jitter, are this large. */
     if (metric != METRIC_CALLS && added < hooks_ns)
         return false;
     switch (metric) {
     case METRIC_CALLS:
         return subject->namesakes[SIDE_OLD] == subject->namesakes[SIDE_NEW] &&
-               !(HIGH(charge, of[METRIC_MEAN]) < HOOKS_DOUBT * hooks_ns) &&
-               !(-GROWTH(charge, callers_self_ns) > GROWTH(charge, self_ns) / 2);
+               !(HIGH(suspect, of[METRIC_MEAN]) < HOOKS_MARGIN * hooks_ns) &&
+               !(-GROWTH(suspect, callers_self_ns) > GROWTH(suspect, self_ns) / 2);
     case METRIC_SELF:
-        return GROWTH(charge, of[METRIC_MEAN]) > added / 2 && less_hooks(charge, METRIC_MEAN, rise) > 0;
+        return GROWTH(suspect, of[METRIC_MEAN]) > added / 2 && less_hooks(suspect, METRIC_MEAN, rise) > 0;
     case METRIC_P1: /* Noise spares the fastest calls; but they are few. */
-        return RISE(charge, METRIC_P50) > fmax(charge->court->least_shown, rise / 2);
+        return RISE(suspect, METRIC_P50) > fmax(suspect->context->least_shown, rise / 2);
     case METRIC_P50: /* Between two kinds of call, a median jumps at a touch. */
-        return RISE(charge, METRIC_MEAN) > rise / 3 || RISE(charge, METRIC_P1) > rise / 2;
+        return RISE(suspect, METRIC_MEAN) > rise / 3 || RISE(suspect, METRIC_P1) > rise / 2;
     case METRIC_P99:
-        return rise > log(LEAST_TAIL_RISE) && added_share(charge, metric, rise) >= LEAST_ADDED;
+        return rise > log(LEAST_TAIL_RISE) && added_share(suspect, metric, rise) >= LEAST_ADDED;
     default:
         return true;
     }
 }
 
-static bool matters(const struct charge *charge, enum metric metric, double rise)
+static bool matters(const struct suspect *suspect, enum metric metric, double rise)
 {
-    double part = metric == METRIC_SELF ? HIGH(charge, self_ns) / HIGH(charge, total_ns) : 1;
-    bool may_be_cold =
-        metric != METRIC_CALLS && HIGH(charge, total_ns) * added_part(charge, metric, rise) < LEAST_ADDED_NS;
-    return HIGH(charge, share) * part >= LEAST_SHARE && added_share(charge, metric, rise) >= LEAST_ADDED &&
+    double part = metric == METRIC_SELF ? HIGH(suspect, self_ns) / HIGH(suspect, total_ns) : 1;
+    bool may_be_cold = metric != METRIC_CALLS &&
+                       HIGH(suspect, total_ns) * added_part(suspect, metric, rise) < LEAST_ADDED_NS;
+    return HIGH(suspect, share) * part >= LEAST_SHARE && added_share(suspect, metric, rise) >= LEAST_ADDED &&
            !may_be_cold;
 }
 
 /* Each function gets a part of the false alarms that are allowed, and one with more of the time gets more. */
-static double allowed_chance(const struct charge *charge, bool is_mattering)
+static double allowed_chance(const struct suspect *suspect, bool is_mattering)
 {
-    const struct court *court = charge->court;
-    double peers = is_mattering ? court->mattering : court->comparison->subjects->len;
-    return FALSE_ALARMS * (fmin(HIGH(charge, self_ns) / court->self_ns, 1) + 1 / fmax(peers, 1)) / 2;
+    const struct context *context = suspect->context;
+    double peers = is_mattering ? context->mattering : context->comparison->subjects->len;
+    return FALSE_ALARMS * (fmin(HIGH(suspect, self_ns) / context->self_ns, 1) + 1 / fmax(peers, 1)) / 2;
 }
 
-static struct finding try_measure(const struct charge *charge, enum metric metric)
+static struct finding judge_metric(const struct suspect *suspect, enum metric metric)
 {
-    const struct court *court = charge->court;
-    struct rise rise = noise_rise(court->noise, charge->subject, metric, charge->higher);
-    double size = less_hooks(charge, metric, rise.size);
-    if (!(size > court->least_shown) || !is_substantial(charge, metric, size))
+    const struct context *context = suspect->context;
+    struct rise rise = noise_rise(context->noise, suspect->subject, metric, suspect->higher);
+    double size = less_hooks(suspect, metric, rise.size);
+    if (!(size > context->least_shown) || !is_substantial(suspect, metric, size))
         return (struct finding){.change = CHANGE_NONE};
-    bool is_slower = charge->higher == SIDE_NEW;
+    bool is_slower = suspect->higher == SIDE_NEW;
     struct finding finding = {.change = is_slower ? CHANGE_SLOWER : CHANGE_FASTER,
                               .metric = metric,
                               .ratio = exp(is_slower ? size : -size),
-                              .matters = matters(charge, metric, size)};
-    bool is_gross = less_hooks(charge, metric, rise.gap) > log(GROSS[metric].ratio) &&
-                    added_share(charge, metric, size) >= GROSS[metric].added && finding.matters;
-    finding.is_sure = is_gross || rise.chance < allowed_chance(charge, finding.matters);
-    double excused = metric == METRIC_CALLS ? court->more_work : 0;
+                              .matters = matters(suspect, metric, size)};
+    bool is_gross = less_hooks(suspect, metric, rise.gap) > log(GROSS[metric].ratio) &&
+                    added_share(suspect, metric, size) >= GROSS[metric].added && finding.matters;
+    finding.is_sure = is_gross || rise.chance < allowed_chance(suspect, finding.matters);
+    double excused = metric == METRIC_CALLS ? context->more_work : 0;
     finding.fails = is_slower && finding.is_sure && finding.matters &&
-                    size - excused > log1p(court->comparison->fail_over);
+                    size - excused > log1p(context->comparison->fail_over);
     /* Among hundreds of small functions, dozens always differ by chance. */
     if (!finding.is_sure && !finding.matters)
         finding.change = CHANGE_NONE;
@@ -151,9 +153,9 @@ static int strength(const struct finding *finding)
     return finding->change > CHANGE_FASTER ? 0 : 1 + finding->matters + 2 * finding->is_sure + finding->fails;
 }
 
-static struct finding try_subject(const struct court *court, const struct subject *subject)
+static struct finding judge_subject(const struct context *context, const struct subject *subject)
 {
-    struct charge slower = {court, subject, SIDE_NEW}, faster = {court, subject, SIDE_OLD};
+    struct suspect slower = {context, subject, SIDE_NEW}, faster = {context, subject, SIDE_OLD};
     bool was = subject->namesakes[SIDE_OLD], is = subject->namesakes[SIDE_NEW];
     double share = fmax(HIGH(&slower, share), LOW(&slower, share));
     struct finding best = {.change = CHANGE_NONE};
@@ -164,7 +166,7 @@ static struct finding try_subject(const struct court *court, const struct subjec
             (struct finding){is ? CHANGE_NEW : CHANGE_GONE, .is_sure = true, .matters = share >= LEAST_SHARE};
     else
         for (int i = 0; i < SIDES * METRICS; i++) {
-            struct finding finding = try_measure(i < METRICS ? &slower : &faster, i % METRICS);
+            struct finding finding = judge_metric(i < METRICS ? &slower : &faster, i % METRICS);
             best = strength(&finding) > strength(&best) ? finding : best;
         }
     best.share = share;
@@ -201,13 +203,13 @@ static bool stands_in_for(const struct subject *one, const struct subject *other
 }
 
 /* Such a function has grown only by the difference, if at all. */
-static void allow_for_renaming(const struct court *court, struct subject *subject)
+static void allow_for_renaming(const struct context *context, struct subject *subject)
 {
-    const GPtrArray *subjects = court->comparison->subjects;
-    struct charge ours = {court, subject, higher_side(subject)};
+    const GPtrArray *subjects = context->comparison->subjects;
+    struct suspect ours = {context, subject, higher_side(subject)};
     double nearest_ns = INFINITY;
     for (unsigned i = 0; i < subjects->len; i++) {
-        struct charge theirs = {court, subjects->pdata[i], !ours.higher};
+        struct suspect theirs = {context, subjects->pdata[i], !ours.higher};
         if (!stands_in_for(subject, theirs.subject))
             continue;
         double more_ns = HIGH(&ours, total_ns) - HIGH(&theirs, total_ns);
@@ -220,29 +222,29 @@ static void allow_for_renaming(const struct court *court, struct subject *subjec
 }
 
 /* Whether its own code, rather than a callee, accounts for much of its change. */
-static bool changed_itself(const struct court *court, const struct subject *subject)
+static bool changed_itself(const struct context *context, const struct subject *subject)
 {
-    struct charge charge = {court, subject, higher_side(subject)};
+    struct suspect suspect = {context, subject, higher_side(subject)};
     double rise = subject->finding.metric == METRIC_CALLS
                       ? INFINITY
-                      : noise_rise(court->noise, subject, METRIC_SELF, charge.higher).size;
-    return rise > court->least_shown && GROWTH(&charge, self_ns) > fabs(GROWTH(&charge, total_ns)) / 2;
+                      : noise_rise(context->noise, subject, METRIC_SELF, suspect.higher).size;
+    return rise > context->least_shown && GROWTH(&suspect, self_ns) > fabs(GROWTH(&suspect, total_ns)) / 2;
 }
 
-static bool explains(const struct court *court, const struct subject *cause, const struct subject *above)
+static bool explains(const struct context *context, const struct subject *cause, const struct subject *above)
 {
     const struct finding *finding = &above->finding;
     if (finding->change > CHANGE_FASTER || finding->cause || higher_side(above) != higher_side(cause))
         return false;
-    struct charge inner = {court, cause, higher_side(cause)}, outer = {court, above, higher_side(cause)};
+    struct suspect inner = {context, cause, higher_side(cause)}, outer = {context, above, higher_side(cause)};
     double half_ns = GROWTH(&outer, total_ns) / 2;
     bool is_enough = cause->finding.may_be_renamed
                          ? cause->finding.growth_ns > fabs(half_ns)
                          : cause->finding.is_sure || GROWTH(&inner, total_ns) > half_ns;
-    return is_enough && !changed_itself(court, above);
+    return is_enough && !changed_itself(context, above);
 }
 
-static void blame(const struct court *court, struct subject *cause)
+static void mark_as_cause(const struct context *context, struct subject *cause)
 {
     g_autoptr(GHashTable) reached = g_hash_table_new(NULL, NULL);
     g_autoptr(GPtrArray) waiting = g_ptr_array_new();
@@ -254,7 +256,7 @@ static void blame(const struct court *court, struct subject *cause)
             if (caller->calls[higher_side(cause)] == 0 || !g_hash_table_add(reached, caller->subject))
                 continue;
             g_ptr_array_add(waiting, caller->subject);
-            if (explains(court, cause, caller->subject))
+            if (explains(context, cause, caller->subject))
                 caller->subject->finding.cause = cause;
         }
     }
@@ -291,17 +293,17 @@ static int weightiest_first(const void *a, const void *b)
                         weight_of(&(*(struct subject *const *)a)->finding));
 }
 
-/* One that has a cause blames nobody, so chains of causes do not loop. */
-static void find_causes(const struct court *court)
+/* One that has a cause is the cause of no other, so chains of causes do not loop. */
+static void find_causes(const struct context *context)
 {
-    GPtrArray *subjects = court->comparison->subjects;
+    GPtrArray *subjects = context->comparison->subjects;
     FOR_EACH (struct subject, subject, subjects)
         if (came_or_went(subject) && subject->finding.matters)
-            allow_for_renaming(court, subject);
+            allow_for_renaming(context, subject);
     g_ptr_array_sort(subjects, weightiest_first);
     FOR_EACH (struct subject, subject, subjects)
         if (subject->finding.matters && !subject->finding.cause)
-            blame(court, subject);
+            mark_as_cause(context, subject);
     FOR_EACH (struct subject, subject, subjects) {
         struct finding *finding = &subject->finding;
         while (finding->cause && finding->cause->finding.cause)
@@ -310,7 +312,7 @@ static void find_causes(const struct court *court)
             finding->cause->finding.fails |= finding->fails;
         if (finding->change <= CHANGE_FASTER && finding->metric == METRIC_CALLS)
             finding->calls_from = source_of_calls(subject);
-        court->comparison->fails |= finding->fails;
+        context->comparison->fails |= finding->fails;
     }
 }
 
@@ -348,21 +350,21 @@ static bool is_alternated(const struct comparison *comparison)
     return turns >= MAX(MIN(comparison->side_runs[SIDE_OLD], comparison->side_runs[SIDE_NEW]), 2);
 }
 
-static void survey(struct court *court)
+static void survey(struct context *context)
 {
-    const struct comparison *comparison = court->comparison;
+    const struct comparison *comparison = context->comparison;
     for (unsigned run = 0; run < comparison->run_count; run++)
-        court->hooks_ns = fmin(court->hooks_ns, comparison->runs[run].hooks_ns);
+        context->hooks_ns = fmin(context->hooks_ns, comparison->runs[run].hooks_ns);
     for (unsigned i = 0; i < comparison->subjects->len; i++) {
-        struct charge charge = {court, comparison->subjects->pdata[i], SIDE_NEW};
-        court->self_ns += fmax(HIGH(&charge, self_ns), 0);
-        court->mattering += fmax(HIGH(&charge, share), LOW(&charge, share)) >= LEAST_SHARE;
+        struct suspect suspect = {context, comparison->subjects->pdata[i], SIDE_NEW};
+        context->self_ns += fmax(HIGH(&suspect, self_ns), 0);
+        context->mattering += fmax(HIGH(&suspect, share), LOW(&suspect, share)) >= LEAST_SHARE;
     }
 }
 
-static void warn_of_limits(const struct court *court)
+static void warn_of_limits(const struct context *context)
 {
-    struct comparison *comparison = court->comparison;
+    struct comparison *comparison = context->comparison;
     unsigned fewest = MIN(comparison->side_runs[SIDE_OLD], comparison->side_runs[SIDE_NEW]);
     if (comparison->run_count == SIDES)
         comparison_warn(comparison,
@@ -373,14 +375,14 @@ static void warn_of_limits(const struct court *court)
         comparison_warn(comparison,
                         "With only %u run%s on a side, a change may be missed. Give each side %d.", fewest,
                         number_plural(fewest), ENOUGH_RUNS);
-    if (court->self_ns * LEAST_SHARE < LEAST_ADDED_NS)
+    if (context->self_ns * LEAST_SHARE < LEAST_ADDED_NS)
         comparison_warn(comparison,
                         "The runs are short, and a change that adds under %g ms to one is passed over. Give "
                         "each a second of work.",
                         LEAST_ADDED_NS / 1e6);
     for (int side = 0; side < SIDES; side++) {
-        double machine = noise_machine(court->noise, side);
-        if (machine > court->least_shown)
+        double machine = noise_machine(context->noise, side);
+        if (machine > context->least_shown)
             comparison_warn(
                 comparison,
                 "The machine seems to have been about %.0f%% slower for %s. That much is not laid "
@@ -400,16 +402,16 @@ void findings_make(struct comparison *comparison, double fail_over)
     comparison->fail_over = fail_over;
     comparison->is_alternated = is_alternated(comparison);
     g_autoptr(noise_t) noise = noise_new(comparison);
-    struct court court = {.comparison = comparison,
-                          .noise = noise,
-                          .least_shown = log1p(fmin(LEAST_SHOWN, fail_over)),
-                          .more_work = noise_more_calls(noise),
-                          .hooks_ns = NAN,
-                          .self_ns = 1};
-    survey(&court);
+    struct context context = {.comparison = comparison,
+                              .noise = noise,
+                              .least_shown = log1p(fmin(LEAST_SHOWN, fail_over)),
+                              .more_work = noise_more_calls(noise),
+                              .hooks_ns = NAN,
+                              .self_ns = 1};
+    survey(&context);
     FOR_EACH (struct subject, subject, comparison->subjects)
-        subject->finding = try_subject(&court, subject);
-    find_causes(&court);
+        subject->finding = judge_subject(&context, subject);
+    find_causes(&context);
     g_ptr_array_sort(comparison->subjects, as_shown);
-    warn_of_limits(&court);
+    warn_of_limits(&context);
 }

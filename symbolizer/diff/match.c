@@ -109,10 +109,9 @@ static void count_namesakes(struct likeness *all, unsigned count)
 static struct likeness *describe(const struct matcher *matcher, const struct profile *profile)
 {
     struct likeness *all = SCRATCH_NEW(struct likeness, profile->functions->len);
-    for (unsigned i = 0; i < profile->functions->len; i++) {
-        const struct function *function = profile->functions->pdata[i];
+    FOR_EACH (const struct function, function, profile->functions) {
         const struct symbol *symbol = &function->symbol;
-        uint64_t *traits = all[i].traits;
+        uint64_t *traits = all[function->id].traits;
         traits[TRAIT_NAME] = hash_without_numbers(matcher, symbol->name);
         traits[TRAIT_STEM] = hash_without_numbers(matcher, symbol->signature);
         traits[TRAIT_SYMBOL] = hash_of(symbol->signature);

@@ -110,15 +110,14 @@ struct metrics *metrics_new(const struct profile *profile)
 {
     struct metrics *metrics = SCRATCH_NEW(struct metrics, profile->functions->len);
     double hooks_ns = metrics_hooks_ns(profile), all_ns = whole_ns(profile);
-    for (unsigned i = 0; i < profile->functions->len; i++) {
-        const struct function *function = profile->functions->pdata[i];
+    FOR_EACH (const struct function, function, profile->functions) {
         if (function->retired || function->has_gaps) {
-            metrics[i] = metrics_of(NAN, NAN);
+            metrics[function->id] = metrics_of(NAN, NAN);
             continue;
         }
-        metrics[i] = read_figures(&function->figures, hooks_ns);
-        double net_ns = metrics[i].total_ns - fmax(function->figures.overhead_ns, 0);
-        metrics[i].share = fmin(fmax(net_ns / all_ns, 0), 1);
+        metrics[function->id] = read_figures(&function->figures, hooks_ns);
+        double net_ns = metrics[function->id].total_ns - fmax(function->figures.overhead_ns, 0);
+        metrics[function->id].share = fmin(fmax(net_ns / all_ns, 0), 1);
     }
     FOR_EACH (const struct edge, edge, profile->edges) {
         if (!edge->parent || edge->parent == edge->function)

@@ -4,12 +4,12 @@
 #include <fcntl.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <unistd.h>
 
 #include "format/control.h"
 #include "format/notes.h"
 #include "symbolizer/base/files.h"
 #include "symbolizer/dump/image.h"
-#include "symbolizer/dump/live.h"
 
 enum { WAIT_STEPS = 100, WAIT_STEP_US = 2000 };
 
@@ -67,6 +67,14 @@ bool control_is_pid(const char *target)
  * the lock, which is the only one with no access. */
 char *control_find_dump(const char *pid, GError **error)
 {
+    g_autofree char *self = g_file_read_link("/proc/self", NULL);
+    if (!self || g_ascii_strtoll(self, NULL, 10) != getpid()) {
+        error_set(error,
+                  "/proc is missing, or is that of another pid namespace, where %s may be another process. "
+                  "Name the dump in place of the pid.",
+                  pid);
+        return NULL;
+    }
     g_autofree char *maps_path = g_build_filename("/proc", pid, "maps", NULL);
     g_autofree char *maps = NULL;
     g_autoptr(GError) fault = NULL;
@@ -99,21 +107,6 @@ char *control_find_dump(const char *pid, GError **error)
 bool control_is_paused(const control_t *header)
 {
     return __atomic_load_n(&header->control.epoch, __ATOMIC_SEQ_CST) & DUMP_EPOCH_PAUSED;
-}
-
-void control_start(control_t *header)
-{
-    dump_start(header);
-}
-
-void control_stop(control_t *header)
-{
-    dump_stop(header, live_clock_ticks(header->clock));
-}
-
-void control_clear(control_t *header)
-{
-    dump_clear(header, live_clock_ticks(header->clock));
 }
 
 /* Waits for another writer of the request, and takes over from one that has died. */

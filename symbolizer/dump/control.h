@@ -19,10 +19,8 @@ bool control_is_pid(const char *target);
 /* The dump that process `pid` writes. */
 char *control_find_dump(const char *pid, GError **error);
 
+/* format/control.h starts, stops and clears. */
 bool control_is_paused(const control_t *header);
-void control_start(control_t *header);
-void control_stop(control_t *header);
-void control_clear(control_t *header);
 /* Adds NAME=VALUE to the request, in place of an earlier value of NAME. */
 bool control_set(control_t *header, const char *name, const char *value, GError **error);
 

@@ -1,4 +1,6 @@
-#include "symbolizer/dump/counters.h"
+/* Finds a dump's counters. */
+#include "format/counters.h"
+#include "symbolizer/dump/parser.h"
 
 bool counters_parse(struct parser *parser)
 {

@@ -1,4 +1,5 @@
-#include "symbolizer/dump/details.h"
+/* What a function's `detail` leads to: its aliases, its place in the source, or the path that it adopts. */
+#include "symbolizer/dump/parser.h"
 
 /* Only among the older functions, which rules out loops. */
 static int older_function(const struct records *records, dump_ref ref, bool is_adoption)
@@ -37,7 +38,9 @@ static bool parse_site(struct parser *parser, struct record_function *function)
 bool details_parse(struct parser *parser, struct record_function *function)
 {
     uint32_t kind = function->raw->kind;
-    if (kind == DUMP_KIND_FUNCTION || kind > DUMP_KIND_ADOPTION)
+    if (kind == DUMP_KIND_FUNCTION)
+        return parser_take_text(parser, function->raw->detail, &function->aliases);
+    if (kind > DUMP_KIND_ADOPTION)
         return true;
     return (kind == DUMP_KIND_ADOPTION ? parse_adoption : parse_site)(parser, function);
 }

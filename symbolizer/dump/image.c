@@ -114,9 +114,10 @@ static struct image *load(const char *path, file_fd fd, bool is_glance, GError *
     /* A writer may have grown the file and ended since it was opened. */
     (void)fstat(fd, &status);
     g_autoptr(GArray) chunks = chunks_find(fd, &header, NULL);
-    bool copied = image->running ? live_copy(image, fd, chunks, error)
-                                 : copy_finished(image, fd, chunks,
-                                                 MIN(header.used_bytes, (size_t)status.st_size), error);
+    size_t bytes =
+        MIN(image_may_be_copy(image, &header) ? DUMP_MAX_BYTES : header.used_bytes, (size_t)status.st_size);
+    bool copied =
+        image->running ? live_copy(image, fd, chunks, error) : copy_finished(image, fd, chunks, bytes, error);
     return copied ? g_steal_pointer(&image) : NULL;
 }
 

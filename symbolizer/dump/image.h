@@ -38,4 +38,12 @@ bool image_check_header(const char *path, const void *bytes, size_t size, GError
  * says that no signal ended it: the library cannot see an exit that goes straight to the kernel. */
 bool image_stamp_end(const char *path, bool has_exited, GError **error);
 
+/* `cp` of a dump that is being written looks just like the dump of a process that was killed. It reads the
+ * header first, so its later pages may refer to records that lie beyond `used_bytes`, or that were still
+ * zeros when their own page was read. */
+static inline bool image_may_be_copy(const struct image *image, const struct dump_header *header)
+{
+    return !image->running && header->state == DUMP_STATE_OPEN && !header->end_ticks;
+}
+
 #endif

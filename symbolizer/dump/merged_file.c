@@ -6,20 +6,12 @@
 
 #include "format/merged.h"
 #include "symbolizer/base/files.h"
+#include "symbolizer/base/scratch.h"
 
 /* Higher levels take several times as long, and save a few percent. */
 enum { LEVEL = 4 };
 /* The most that deflate can achieve. */
 enum { GREATEST_RATIO = 1032 };
-
-bool merged_file_is_at(const char *path)
-{
-    struct stat status;
-    char magic[sizeof MERGED_MAGIC - 1];
-    g_auto(file_fd) fd = file_open(path, O_RDONLY, &status, NULL);
-    return fd >= 0 && file_read_at(fd, magic, sizeof magic, 0) == sizeof magic &&
-           memcmp(magic, MERGED_MAGIC, sizeof magic) == 0;
-}
 
 static bool refuse_damaged(const char *path, GError **error)
 {
@@ -42,15 +34,6 @@ static bool read_header(const char *path, file_fd fd, size_t file_bytes, struct 
            refuse_damaged(path, error);
 }
 
-static GBytes *make_room(size_t bytes, Bytef **data, GError **error)
-{
-    *data = g_try_malloc(bytes);
-    if (*data)
-        return g_bytes_new_take(*data, bytes);
-    error_set(error, "there is no memory for %zu bytes.", bytes);
-    return NULL;
-}
-
 GBytes *merged_file_load(const char *path, GError **error)
 {
     struct stat status;
@@ -60,13 +43,7 @@ GBytes *merged_file_load(const char *path, GError **error)
         return NULL;
     uLong stream_bytes = (size_t)status.st_size - sizeof header, used_bytes = stream_bytes;
     uLongf body_bytes = header.body_bytes;
-    Bytef *stream, *body;
-    g_autoptr(GBytes) packed = make_room(stream_bytes, &stream, error);
-    g_autoptr(GBytes) unpacked = make_room(body_bytes, &body, error);
-    if (!packed || !unpacked) {
-        g_prefix_error(error, "%s: ", path);
-        return NULL;
-    }
+    g_autofree Bytef *stream = SCRATCH_NEW(Bytef, stream_bytes), *body = SCRATCH_NEW(Bytef, body_bytes);
     if (file_read_at(fd, stream, stream_bytes, sizeof header) != stream_bytes ||
         uncompress2(body, &body_bytes, stream, &used_bytes) != Z_OK || body_bytes != header.body_bytes) {
         refuse_damaged(path, error);
@@ -76,7 +53,7 @@ GBytes *merged_file_load(const char *path, GError **error)
         error_set(error, "%s has more after its end. To join dumps, use cygprof merge, not cat.", path);
         return NULL;
     }
-    return g_steal_pointer(&unpacked);
+    return g_bytes_new_take(g_steal_pointer(&body), body_bytes);
 }
 
 GBytes *merged_file_wrap(GBytes *body, GError **error)
@@ -91,12 +68,11 @@ GBytes *merged_file_wrap(GBytes *body, GError **error)
     struct merged_header header = {.version = MERGED_VERSION, .body_bytes = (uint32_t)body_bytes};
     memcpy(header.magic, MERGED_MAGIC, sizeof header.magic);
     uLongf stream_bytes = compressBound(body_bytes);
-    Bytef *file;
-    g_autoptr(GBytes) room = make_room(sizeof header + stream_bytes, &file, error);
-    if (!room || compress2(file + sizeof header, &stream_bytes, data, body_bytes, LEVEL) != Z_OK) {
+    g_autofree Bytef *file = SCRATCH_NEW(Bytef, sizeof header + stream_bytes);
+    if (compress2(file + sizeof header, &stream_bytes, data, body_bytes, LEVEL) != Z_OK) {
         error_set(error, "there is no memory to compress the result.");
         return NULL;
     }
     memcpy(file, &header, sizeof header);
-    return g_bytes_new_from_bytes(room, 0, sizeof header + stream_bytes);
+    return g_bytes_new_take(g_steal_pointer(&file), sizeof header + stream_bytes);
 }

@@ -2,10 +2,12 @@
 #ifndef CYGPROF_DUMP_MERGED_FILE_H
 #define CYGPROF_DUMP_MERGED_FILE_H
 
+#include "format/merged.h"
 #include "symbolizer/base/error.h"
+#include "symbolizer/base/files.h"
 
 /* Whether the file at `path` begins as a merged dump does. */
-bool merged_file_is_at(const char *path);
+#define merged_file_is_at(path) file_starts_with(path, MERGED_MAGIC)
 
 GBytes *merged_file_load(const char *path, GError **error);
 

@@ -7,14 +7,17 @@ enum { READS_PER_BYTE = 4 };
 
 struct parser parser_begin(const struct records *records, GError **error)
 {
-    size_t size = records->header->used_bytes;
-    return (struct parser){(struct records *)records, records->image, size, READS_PER_BYTE * size, error};
+    size_t size = image_may_be_copy(records->image, records->header) ? records->image->size
+                                                                     : records->header->used_bytes;
+    return (struct parser){(struct records *)records, records->image, size,
+                           READS_PER_BYTE * size,     error,          false};
 }
 
 bool parser_damaged(struct parser *parser, const char *record, size_t offset, const char *fault)
 {
-    return error_set(parser->error, "%s is damaged: the %s at offset %zu %s.", parser->image->path, record,
-                     offset, fault);
+    parser->records->is_torn = true;
+    return !parser->forgives && error_set(parser->error, "%s is damaged: the %s at offset %zu %s.",
+                                          parser->image->path, record, offset, fault);
 }
 
 const void *parser_take(struct parser *parser, const char *record, dump_ref ref, size_t bytes)
@@ -37,11 +40,11 @@ GArray *parser_take_list(struct parser *parser, const char *record, dump_ref new
     g_autoptr(GArray) refs = g_array_new(FALSE, FALSE, sizeof(dump_ref));
     for (dump_ref ref = newest; ref;) {
         const uint8_t *raw = parser_take(parser, record, ref, bytes);
-        if (!raw)
-            return NULL;
-        dump_ref older = *(const dump_ref *)(raw + older_offset);
+        dump_ref older = raw ? *(const dump_ref *)(raw + older_offset) : ref;
         if (older >= ref) {
             parser_damaged(parser, record, ref, "makes its list loop");
+            if (parser->forgives)
+                break;
             return NULL;
         }
         g_array_append_val(refs, ref);

@@ -10,6 +10,9 @@ struct parser {
     size_t size;
     size_t budget_bytes; /* left to take, so that records which overlap cannot multiply the work */
     GError **error;
+    /* In a dump that may be a plain copy of a live one, a record that is not valid was caught half way. The
+     * parser then sets the records' `is_torn` in place of the error, and a list ends at such a record. */
+    bool forgives;
 };
 
 struct parser parser_begin(const struct records *records, GError **error);
@@ -27,5 +30,10 @@ bool parser_damaged(struct parser *parser, const char *record, size_t offset, co
 
 /* In what parser_take_list gave; or RECORD_NONE. */
 int parser_index_of(GArray *refs, dump_ref ref);
+
+/* counters.c: fills in the records' `counters`. */
+bool counters_parse(struct parser *parser);
+/* details.c: reads a function's `detail`, by its kind, before it is added to the records. */
+bool details_parse(struct parser *parser, struct record_function *function);
 
 #endif

@@ -7,8 +7,6 @@
 #include "symbolizer/base/arrays.h"
 #include "symbolizer/base/numbers.h"
 #include "symbolizer/base/scratch.h"
-#include "symbolizer/dump/counters.h"
-#include "symbolizer/dump/details.h"
 #include "symbolizer/dump/samples.h"
 
 /* A record that parser_take has already given. */
@@ -74,7 +72,8 @@ static bool parse_histogram(struct parser *parser, dump_ref ref, struct record_t
     if (!histogram ||
         !parser_take(parser, "histogram", ref, sizeof *histogram + histogram->slot_count * sizeof(uint16_t)))
         return false;
-    if (histogram->first_slot + histogram->slot_count > SLOT_COUNT)
+    if (histogram->first_slot + histogram->slot_count > SLOT_COUNT ||
+        (parser->forgives && !histogram->slot_count))
         return parser_damaged(parser, "histogram", ref, "is off the scale");
     size_t pending = (ref_at(parser, thread->raw->pending) - (ref + sizeof *histogram)) / sizeof(uint16_t);
     /* These are most of a dump, and empty at random: so there is no branch and no call for each. */
@@ -98,7 +97,7 @@ static bool parse_details(struct parser *parser, struct record_node *record, str
         const struct dump_annex *annex = parser_take(parser, "annex", ref, sizeof *annex);
         if (!annex)
             return false;
-        if (annex->older >= ref)
+        if (annex->older >= ref || (parser->forgives && !annex->kind))
             return parser_damaged(parser, "annex", ref, "makes its list loop");
         if (annex->kind == DUMP_ANNEX_WIDE_BLOCK) {
             const struct dump_wide_block *block = parser_take(parser, "histogram", ref, sizeof *block);
@@ -120,45 +119,50 @@ static bool parse_details(struct parser *parser, struct record_node *record, str
     return true;
 }
 
-/* Finds the parent among the nodes before this one, which rules out loops. */
+/* `refs` and `earlier` have only the nodes before this one, which rules out loops. */
 static bool link_node(struct parser *parser, struct record_node *node, GArray *refs, const GArray *earlier)
 {
-    if (!node->raw->parent)
-        return true;
-    if (node->raw->flags & DUMP_NODE_UNSPLIT) {
-        node->caller = parser_index_of(parser->records->function_refs, node->raw->parent);
-        return node->caller != RECORD_NONE;
+    node->function = records_function_at(parser->records, node->raw->function);
+    if (node->raw->parent && (node->raw->flags & DUMP_NODE_UNSPLIT)) {
+        node->caller = records_function_at(parser->records, node->raw->parent);
+    } else if ((node->parent = parser_index_of(refs, node->raw->parent)) != RECORD_NONE) {
+        struct record_node *parent = &g_array_index(earlier, struct record_node, node->parent);
+        node->caller = parent->raw->flags & DUMP_NODE_UNSPLIT ? RECORD_NONE : parent->function;
+        parent->is_torn |= node->function == RECORD_NONE;
     }
-    node->parent = parser_index_of(refs, node->raw->parent);
-    if (node->parent == RECORD_NONE || (unsigned)node->parent >= earlier->len)
-        return false;
-    const struct record_node *parent = &g_array_index(earlier, struct record_node, node->parent);
-    node->caller = parent->function;
-    return !(parent->raw->flags & DUMP_NODE_UNSPLIT);
+    return node->function != RECORD_NONE && (!node->raw->parent || node->caller != RECORD_NONE);
 }
 
 static bool parse_nodes(struct parser *parser, struct record_thread *thread)
 {
-    g_autoptr(GArray) refs = PARSER_TAKE_LIST(parser, node, thread->is_cleared ? 0 : thread->raw->nodes);
-    if (!refs)
-        return false;
-    for (unsigned i = 0; i < refs->len; i++) {
-        struct record_node node = {
-            .raw = taken(parser, refs, i), .parent = RECORD_NONE, .caller = RECORD_NONE};
-        node.function = parser_index_of(parser->records->function_refs, node.raw->function);
-        if (node.function == RECORD_NONE || !link_node(parser, &node, refs, thread->nodes))
-            return parser_damaged(parser, "node", g_array_index(refs, dump_ref, i),
-                                  "has no such function or parent");
-        node.first_bucket = thread->buckets->len;
-        if (!parse_details(parser, &node, thread))
+    g_autoptr(GArray) all = PARSER_TAKE_LIST(parser, node, thread->is_cleared ? 0 : thread->raw->nodes);
+    g_autoptr(GArray) refs = array_new(sizeof(dump_ref), NULL);
+    for (unsigned i = 0; all && i < all->len; i++) {
+        dump_ref ref = g_array_index(all, dump_ref, i);
+        struct record_node node = {.raw = taken(parser, all, i),
+                                   .parent = RECORD_NONE,
+                                   .caller = RECORD_NONE,
+                                   .first_bucket = thread->buckets->len};
+        bool is_linked = link_node(parser, &node, refs, thread->nodes) ||
+                         parser_damaged(parser, "node", ref, "has no such function or parent");
+        node.is_torn = !is_linked || !parse_details(parser, &node, thread);
+        if (node.is_torn && !parser->forgives)
             return false;
+        if (!is_linked)
+            continue;
         node.bucket_count = thread->buckets->len - node.first_bucket;
         g_array_append_val(thread->nodes, node);
-        g_hash_table_insert(parser->records->node_threads, GUINT_TO_POINTER(g_array_index(refs, dump_ref, i)),
-                            thread);
+        g_array_append_val(refs, ref);
+        g_hash_table_insert(parser->records->node_threads, GUINT_TO_POINTER(ref), thread);
     }
     thread->current = parser_index_of(refs, ref_at(parser, thread->raw->current));
-    return true;
+    return all;
+}
+
+static bool parse_pauses(struct parser *parser, struct record_thread *thread)
+{
+    dump_ref ref = thread->raw->pauses;
+    return !ref || (thread->pauses = parser_take(parser, "pauses", ref, sizeof *thread->pauses));
 }
 
 static bool parse_spreads(struct parser *parser, struct record_thread *thread)
@@ -217,11 +221,8 @@ static void find_ends(struct records *records, const GArray *refs)
     }
 }
 
-static bool parse_threads(struct parser *parser)
+static bool parse_threads(struct parser *parser, GArray *refs)
 {
-    g_autoptr(GArray) refs = PARSER_TAKE_LIST(parser, thread, parser->records->header->threads);
-    if (!refs)
-        return false;
     for (unsigned i = 0; i < refs->len; i++) {
         struct record_thread *thread = g_new0(struct record_thread, 1);
         thread->raw = taken(parser, refs, i);
@@ -230,8 +231,10 @@ static bool parse_threads(struct parser *parser)
         thread->buckets = ARRAY_NEW(record_bucket, NULL);
         thread->spreads = ARRAY_NEW(record_spread, NULL);
         g_ptr_array_add(parser->records->threads, thread);
-        if (!parse_nodes(parser, thread) || !parse_spreads(parser, thread) ||
-            (thread->raw->owner && !link_handler(parser, refs, i)))
+        bool is_whole =
+            parse_nodes(parser, thread) && parse_pauses(parser, thread) && parse_spreads(parser, thread);
+        is_whole &= !thread->raw->owner || link_handler(parser, refs, i);
+        if (!is_whole && !parser->forgives)
             return false;
     }
     find_ends(parser->records, refs);
@@ -280,6 +283,26 @@ static enum record_state state_of(const struct image *image, const struct dump_h
     return ended ? RECORD_EXITED : RECORD_CUT_SHORT;
 }
 
+/* A kill leaves each thread with at most one hook half done. So nodes with two different times that are later
+ * than every thread's last hook were copied after the threads' own records. */
+static bool is_of_several_instants(const struct records *records)
+{
+    FOR_EACH (const struct record_thread, thread, records->threads) {
+        uint64_t later_ticks = 0;
+        FOR_EACH_ROW (const struct record_node, node, thread->nodes) {
+            uint64_t ticks =
+                dump_node_is_open(node->raw) ? node->raw->entered_ticks : ~node->raw->entered_ticks;
+            if (!node->raw->entered_ticks || ticks <= records->last_hook_ticks ||
+                dump_measure_in(node->raw->flags))
+                continue;
+            if (later_ticks && ticks != later_ticks)
+                return true;
+            later_ticks = ticks;
+        }
+    }
+    return false;
+}
+
 struct records *records_parse(const struct image *image, GError **error)
 {
     if (!image_check_header(image->path, image->bytes, image->size, error))
@@ -304,11 +327,24 @@ struct records *records_parse(const struct image *image, GError **error)
     };
     struct parser parser = parser_begin(records, error);
     records->function_refs = PARSER_TAKE_LIST(&parser, function, header->functions);
-    bool parsed = records->function_refs && parser_take_text(&parser, header->command, &records->command) &&
-                  parser_take_text(&parser, header->host, &records->host) && parse_functions(&parser) &&
-                  counters_parse(&parser) && parse_threads(&parser) && parse_slow_calls(&parser) &&
-                  samples_parse(&parser) && parse_events(&parser);
-    return parsed ? g_steal_pointer(&records) : NULL;
+    g_autoptr(GArray) threads = PARSER_TAKE_LIST(&parser, thread, header->threads);
+    if (!records->function_refs || !threads ||
+        !parser_take_text(&parser, header->command, &records->command) ||
+        !parser_take_text(&parser, header->host, &records->host) ||
+        !parser_take_text(&parser, header->settings, &records->settings) ||
+        !parser_take_text(&parser, header->categories, &records->categories) || !parse_functions(&parser))
+        return NULL;
+
+    /* All of that was complete before the header was read. The rest may have changed since. */
+    parser.forgives = image_may_be_copy(image, header);
+    if (!parse_threads(&parser, threads))
+        return NULL;
+    bool (*const parts[])(struct parser *) = {counters_parse, parse_slow_calls, samples_parse, parse_events};
+    for (size_t i = 0; i < G_N_ELEMENTS(parts); i++)
+        if (!parts[i](&parser) && !parser.forgives)
+            return NULL;
+    records->is_torn |= parser.forgives && is_of_several_instants(records);
+    return g_steal_pointer(&records);
 }
 
 int records_function_at(const struct records *records, dump_ref ref)

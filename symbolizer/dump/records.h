@@ -8,6 +8,7 @@
 
 #include "format/frames.h"
 #include "format/perf.h"
+#include "symbolizer/base/arrays.h"
 #include "symbolizer/dump/image.h"
 
 enum { RECORD_NONE = -1, RECORD_ANNEX_KINDS = 12 };
@@ -16,6 +17,12 @@ struct record_text {
     const char *text; /* followed by a NUL; "" if absent */
     uint32_t bytes;
 };
+
+/* Declares `const char *item`, and runs a statement for each NUL-ended part of a struct record_text. */
+/* NOLINTBEGIN(bugprone-macro-parentheses): a declaration cannot have them. */
+#define FOR_EACH_TEXT(item, list)                                                                            \
+    for (const char *item = (list).text; item < (list).text + (list).bytes; item += strlen(item) + 1)
+/* NOLINTEND(bugprone-macro-parentheses) */
 
 struct record_module {
     const struct dump_module *raw;
@@ -27,6 +34,7 @@ struct record_function {
     const struct dump_function *raw;
     const struct record_module *module; /* or NULL */
     const char *symbol;                 /* or NULL */
+    struct record_text aliases;         /* other symbols at its address */
     const char *category, *file;        /* these three: of a site, which has a file; else NULL */
     uint32_t line;
     int giver, above; /* of an adoption: older functions; `above` may be RECORD_NONE */
@@ -43,6 +51,7 @@ struct record_node {
     int parent; /* a node of the same thread that is not unsplit, or RECORD_NONE */
     int caller; /* a function, or RECORD_NONE */
     unsigned first_bucket, bucket_count;
+    bool is_torn;                         /* some of its records or of its children are left out */
     const struct record_site *sites;      /* the first, or NULL */
     dump_ref annexes[RECORD_ANNEX_KINDS]; /* by kind; see records_annex() */
 };
@@ -54,9 +63,10 @@ struct record_spread {
 
 struct record_thread {
     const struct dump_thread *raw;
-    GArray *nodes;      /* struct record_node */
-    GArray *buckets;    /* struct record_bucket */
-    GArray *spreads;    /* struct record_spread */
+    const struct dump_pauses *pauses; /* or NULL */
+    GArray *nodes;                    /* struct record_node */
+    GArray *buckets;                  /* struct record_bucket */
+    GArray *spreads;                  /* struct record_spread */
     GSList *slow_calls; /* struct dump_slow_call: whole, and of a node here or in its handlers' trees */
     int current;        /* a node, or RECORD_NONE */
     uint64_t end_ticks; /* on the thread's own clock, no earlier than its last hook */
@@ -70,7 +80,8 @@ enum record_state { RECORD_EXITED, RECORD_RUNNING, RECORD_CUT_SHORT };
 typedef struct records {
     const struct image *image;
     const struct dump_header *header;
-    struct record_text command, host;
+    struct record_text command, host, settings, categories;
+    bool is_torn; /* it is a copy that was made while the process wrote, and some records are left out */
     enum record_state state;
     double ns_per_tick;
     uint64_t start_ticks; /* of the process, or of the latest clear */

@@ -74,7 +74,7 @@ bool samples_parse(struct parser *parser)
     if (!records->header->samples)
         return true;
     g_autoptr(GArray) refs = PARSER_TAKE_LIST(parser, annex, records->header->samples);
-    if (!refs)
+    if (!refs || !refs->len)
         return false;
     const dump_ref *first = (const dump_ref *)refs->data, *end = first + refs->len;
     records->sampling = parser_take(parser, "sample", *first, sizeof *records->sampling);

@@ -139,7 +139,7 @@ static void set_cause(struct verdict *verdict, enum cause cause, double ns)
 }
 
 /* The calls and the loop that made them, less preemption. */
-static void blame_count(struct verdict *verdict)
+static void explain_by_count(struct verdict *verdict)
 {
     const struct step *counted = verdict_step(verdict, verdict->counted);
     const struct slow_item *loop = &verdict_step(verdict, counted->parent)->seen;
@@ -153,7 +153,7 @@ static void blame_count(struct verdict *verdict)
     set_cause(verdict, CAUSE_MORE_CALLS, ns);
 }
 
-static void blame_culprit(struct verdict *verdict)
+static void explain_by_culprit(struct verdict *verdict)
 {
     const struct step *step = verdict_step(verdict, verdict->culprit);
     const struct slow_item *seen = &step->seen;
@@ -166,7 +166,7 @@ static void blame_culprit(struct verdict *verdict)
     if (is_busy && counts &&
         (due_to_count(verdict, verdict_step(verdict, verdict->counted)) >= own_ns / 2 ||
          (blocked_ns >= own_ns / 2 && is_more_waits(verdict, own_ns)))) {
-        blame_count(verdict);
+        explain_by_count(verdict);
         return;
     }
     if (!verdict->call->has_usage)
@@ -176,7 +176,7 @@ static void blame_culprit(struct verdict *verdict)
     else if (is_busy && is_faulting(verdict, own_ns - blocked_ns))
         set_cause(verdict, CAUSE_PAGE_FAULTS, cpu_ns);
     else if (is_busy && counts && is_mainly_count(verdict, own_ns))
-        blame_count(verdict);
+        explain_by_count(verdict);
     else if (seen->preempted_ns >= PREEMPTED_OVER_CPU * growth_ns)
         set_cause(verdict, CAUSE_PREEMPTED, seen->preempted_ns);
     else if (own_ns >= LEAST_GROWTH_NS)
@@ -184,7 +184,7 @@ static void blame_culprit(struct verdict *verdict)
 }
 
 /* With no culprit, the totals of the call may still tell. */
-static void blame_whole(struct verdict *verdict)
+static void explain_as_whole(struct verdict *verdict)
 {
     const struct slow_call *call = verdict->call;
     double excess_ns = excess_of(verdict);
@@ -229,7 +229,7 @@ void verdict_find_culprit(struct verdict *verdict)
     find_culprit(verdict);
     verdict->faults = faults_of(verdict);
     if (verdict->has_culprit)
-        blame_culprit(verdict);
+        explain_by_culprit(verdict);
     else
-        blame_whole(verdict);
+        explain_as_whole(verdict);
 }

@@ -22,7 +22,7 @@ enum { ECHOES_SOUGHT = 256 };
 
 enum kind { KIND_NONE, KIND_OUTLIER, KIND_INTERRUPTION, KIND_PHASE, KIND_CHOSEN };
 
-/* A kept call among those around it. */
+/* A slow call among those around it. */
 struct nest {
     const struct slow_call *call;
     struct nest *outer;
@@ -252,9 +252,8 @@ static GArray *find_waits(const struct profile *profile, const struct query *que
 {
     GArray *waits = ARRAY_NEW(wait, NULL);
     g_autoptr(GHashTable) numbers = pairs_new_for_rows();
-    for (unsigned i = 0; i < profile->tree.nodes->len; i++) {
-        const struct node *path = profile->tree.nodes->pdata[i];
-        if (roles[i].idle_ns < LEAST_NS || !query_chooses(query, path->caller, path->function))
+    FOR_EACH (const struct node, path, profile->tree.nodes) {
+        if (roles[path->id].idle_ns < LEAST_NS || !query_chooses(query, path->caller, path->function))
             continue;
         /* A path that --under has cut loose has no such edge, and waits only as part of some work. */
         struct edge *edge = PAIRS_GET(profile->edge_index, path->caller, path->function);
@@ -263,7 +262,7 @@ static GArray *find_waits(const struct profile *profile, const struct query *que
         unsigned row = pairs_row(numbers, waits, (uintptr_t)edge);
         struct wait *wait = &g_array_index(waits, struct wait, row);
         wait->edge = edge;
-        wait->idle_ns += roles[i].idle_ns;
+        wait->idle_ns += roles[path->id].idle_ns;
         wait->count = number_add(wait->count, path->figures.self_off.waits);
     }
     g_array_sort(waits, idlest_first);

@@ -1,12 +1,13 @@
-/* Sorts the kept calls into incidents, one for each stall, and what is none. The profile must have its paths,
- * and outlive the result. */
+/* Decides which slow calls are worth a row. One stall makes every call around it slow, so the library keeps
+ * many calls for it; an *incident* is the one of them that best describes the stall. A *phase* is a long call
+ * that holds nothing up, such as start-up. The profile must have its paths, and outlive the result. */
 #ifndef CYGPROF_EXPLAIN_INCIDENTS_H
 #define CYGPROF_EXPLAIN_INCIDENTS_H
 
 #include "symbolizer/explain/verdict.h"
 #include "symbolizer/query/query.h"
 
-/* An edge in which threads habitually wait for work. */
+/* An edge in which threads regularly wait for work. */
 struct wait {
     const struct edge *edge;
     double idle_ns;

@@ -73,18 +73,17 @@ static unsigned slot_of_loop(const struct survey *survey, const struct node *loo
 
 static void find_rounds(const struct survey *survey)
 {
-    for (unsigned i = 0; i < survey->paths->len; i++) {
-        const struct node *path = survey->paths->pdata[i];
-        struct role *role = &survey->roles[i];
+    FOR_EACH (const struct node, path, survey->paths) {
+        struct role *role = &survey->roles[path->id];
         const struct node *above = path->parent ? survey->roles[path->parent->id].round : NULL;
         bool is_better = !above || (calls_of(above) < MANY_CALLS && calls_of(path) >= MANY_CALLS);
         role->round = is_better && is_repeated(survey, path) ? path : above;
         role->top = path->parent ? survey->roles[path->parent->id].top : path;
         role->is_in_job = path->adopted || (path->parent && survey->roles[path->parent->id].is_in_job);
     }
-    for (unsigned i = survey->paths->len; i-- > 0;) {
-        const struct node *path = survey->paths->pdata[i];
-        uint64_t most = survey->roles[i].busiest_calls = MAX(survey->roles[i].busiest_calls, calls_of(path));
+    FOR_EACH_BACKWARDS (const struct node, path, survey->paths) {
+        uint64_t most = survey->roles[path->id].busiest_calls =
+            MAX(survey->roles[path->id].busiest_calls, calls_of(path));
         if (path->parent)
             survey->roles[path->parent->id].busiest_calls =
                 MAX(survey->roles[path->parent->id].busiest_calls, most);

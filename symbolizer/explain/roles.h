@@ -1,5 +1,6 @@
-/* What each path is to its thread: a routine, a wait for work, or something that interrupts those. The dump
- * does not say, so this goes by the shape of the tree; docs/slow-calls.md has the rules. */
+/* The role of each path in its thread: part of a loop that goes round many times, a wait for work, or
+ * something that interrupts those. The dump does not say, so this goes by the shape of the tree.
+ * docs/slow-calls.md has the rules. */
 #ifndef CYGPROF_EXPLAIN_ROLES_H
 #define CYGPROF_EXPLAIN_ROLES_H
 

@@ -6,7 +6,8 @@
 #include "symbolizer/explain/verdict.h"
 #include "symbolizer/symbols/names.h"
 
-static const double WORTH_A_WORD = 0.2; /* of the time beyond a typical call */
+static const double OWN_WORTH_A_WORD = 0.05; /* of the call */
+static const double WORTH_A_WORD = 0.2;      /* of the time beyond a typical call */
 
 const char *cause_name(enum cause cause)
 {
@@ -53,11 +54,11 @@ static void append_count(GString *words, const struct verdict *verdict, int widt
     const struct step *counted = verdict_step(verdict, verdict->counted);
     g_autofree char *name = name_of(verdict, verdict->counted, width);
     double usual = step_is_usual(counted) ? counted->usual_calls : 0;
-    const char *doubt = fabs(usual - round(usual)) <= 0.02 ? ""
-                        : counted->may_be_fewer            ? "at most "
-                                                           : "about ";
+    const char *qualifier = fabs(usual - round(usual)) <= 0.02 ? ""
+                            : counted->may_be_fewer            ? "at most "
+                                                               : "about ";
     g_string_append_printf(words, "for at least %s calls of %s (usually %s%s)",
-                           number_count(counted->seen.calls).text, name, doubt,
+                           number_count(counted->seen.calls).text, name, qualifier,
                            usual > 0 ? number_count(number_round(usual)).text : "none");
 }
 
@@ -117,7 +118,7 @@ static void append_computing(GString *words, const struct verdict *verdict, doub
         append_time(words, fmin(call->system_ns, cpu_ns), "in the kernel");
 }
 
-char *verdict_reason(const struct verdict *verdict, int name_width)
+static char *cause_in_words(const struct verdict *verdict, int name_width)
 {
     if (verdict->cause == CAUSE_UNKNOWN && !verdict->has_culprit)
         return g_strdup("cause unknown");
@@ -135,6 +136,15 @@ char *verdict_reason(const struct verdict *verdict, int name_width)
     if (verdict->cause != CAUSE_UNKNOWN && verdict->call->has_usage)
         append_computing(words, verdict, least_ns);
     return g_string_free(words, FALSE);
+}
+
+char *verdict_reason(const struct verdict *verdict, int name_width)
+{
+    g_autofree char *cause = cause_in_words(verdict, name_width);
+    if (verdict->call->own_ns >= OWN_WORTH_A_WORD * slow_call_ns(verdict->call))
+        return g_strdup_printf("%s; cygprof paused it for another %s", cause,
+                               number_duration(verdict->call->own_ns).text);
+    return g_steal_pointer(&cause);
 }
 
 char *verdict_sentence(const struct verdict *verdict, int name_width)

@@ -10,7 +10,7 @@ static const double USUAL_STEP_SHARE = 0.05; /* of a typical call, for a path to
 
 struct explainer {
     struct tree_links *links;
-    GHashTable *kept;     /* path -> GPtrArray of its kept calls */
+    GHashTable *kept;     /* path -> GPtrArray of its slow calls */
     GHashTable *outliers; /* the same, of those that are far from typical */
 };
 

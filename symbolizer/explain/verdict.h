@@ -1,4 +1,7 @@
-/* Sets one kept call beside a typical call along its path, and names the culprit and the cause. */
+/* Explains one slow call by setting it beside a typical call along the same path. The *verdict* has an
+ * outline of what ran in it, the *culprit*, which is the step that took the extra time, and the cause of
+ * that. verdict.c builds the outline, culprit.c finds the culprit and the cause, and sentences.c words them.
+ */
 #ifndef CYGPROF_EXPLAIN_VERDICT_H
 #define CYGPROF_EXPLAIN_VERDICT_H
 

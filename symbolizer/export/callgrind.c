@@ -4,6 +4,7 @@
 #include <inttypes.h>
 
 #include "symbolizer/base/numbers.h"
+#include "symbolizer/export/formats.h"
 #include "symbolizer/export/labels.h"
 
 static const char NO_CALLER[] = "[no caller]", UNKNOWN[] = "???";
@@ -106,5 +107,8 @@ static void write_callgrind(FILE *out, const struct report *report)
         write_edge(&writer, rows_at(rows, i)->edge);
 }
 
-const struct format FORMAT_CALLGRIND = {
-    .name = "callgrind", .write = write_callgrind, .view = &VIEW_EDGES, .is_whole = true};
+const struct format FORMAT_CALLGRIND = {.name = "callgrind",
+                                        .files = "*.callgrind,callgrind.out*",
+                                        .write = write_callgrind,
+                                        .view = &VIEW_EDGES,
+                                        .is_whole = true};

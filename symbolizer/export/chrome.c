@@ -7,6 +7,7 @@
 #include "symbolizer/explain/incidents.h"
 #include "symbolizer/export/chrome_counters.h"
 #include "symbolizer/export/flame.h"
+#include "symbolizer/export/formats.h"
 #include "symbolizer/export/timeline.h"
 #include "symbolizer/export/tracks.h"
 
@@ -22,17 +23,12 @@ static json_object *with(json_object *args, const char *key, json_object *value)
 
 static json_object *with_number(json_object *args, const char *key, double value)
 {
-    return isnan(value) ? args : with(args, key, json_object_new_uint64(number_round(value)));
+    return isnan(value) ? args : with(args, key, json_ns(value));
 }
 
 static json_object *with_flag(json_object *args, const char *key, bool value)
 {
     return value ? with(args, key, json_object_new_boolean(true)) : args;
-}
-
-static GArray *slices_new(void)
-{
-    return ARRAY_NEW(slice, NULL);
 }
 
 /* NULL if it kept none. */
@@ -128,7 +124,7 @@ static void write_slow_call(struct tracks *tracks, const struct verdict *verdict
         struct track track = tracks_add(tracks, (struct track){tracks_pid(tracks, call->process), 0}, name);
         g_array_append_vals(rows, &(struct slow_row){track, 0}, 1);
     }
-    g_autoptr(GArray) slices = slices_new();
+    g_autoptr(GArray) slices = ARRAY_NEW(slice, NULL);
     unsigned deepest = 0;
     for (unsigned i = 0; i < verdict->outline->len; i++) {
         const struct step *step = verdict_step(verdict, i);
@@ -224,7 +220,7 @@ static void write_totals(struct tracks *tracks, const struct report *report)
     if (g_hash_table_size(report->profile->traces) == report->profile->processes->len)
         return;
     g_autoptr(GArray) rows = flame_rows(report);
-    g_autoptr(GArray) slices = g_array_set_size(slices_new(), rows->len);
+    g_autoptr(GArray) slices = g_array_set_size(ARRAY_NEW(slice, NULL), rows->len);
     g_autofree double *callees_ns = SCRATCH_NEW(double, rows->len + 1); /* by their depth */
     for (unsigned i = rows->len; i-- > 0;) {
         const struct row *row = rows_at(rows, i);
@@ -255,5 +251,9 @@ static void write_chrome(FILE *out, const struct report *report)
     tracks_end(tracks);
 }
 
-const struct format FORMAT_CHROME = {
-    .name = "chrome", .write = write_chrome, .view = &VIEW_TREE, .is_whole = true, .needs_traces = true};
+const struct format FORMAT_CHROME = {.name = "chrome",
+                                     .files = "*.chrome,*.chrome.json,*.trace,*.trace.json",
+                                     .write = write_chrome,
+                                     .view = &VIEW_TREE,
+                                     .is_whole = true,
+                                     .needs_traces = true};

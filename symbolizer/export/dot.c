@@ -6,6 +6,7 @@
 #include "symbolizer/base/numbers.h"
 #include "symbolizer/base/scratch.h"
 #include "symbolizer/base/text.h"
+#include "symbolizer/export/formats.h"
 #include "symbolizer/export/labels.h"
 #include "symbolizer/symbols/names.h"
 
@@ -138,5 +139,8 @@ static void write_dot(FILE *out, const struct report *report)
     (void)fputs("}\n", out);
 }
 
-const struct format FORMAT_DOT = {
-    .name = "dot", .write = write_dot, .view = &VIEW_EDGES, .default_sort = COLUMN_TOTAL};
+const struct format FORMAT_DOT = {.name = "dot",
+                                  .files = "*.dot,*.gv",
+                                  .write = write_dot,
+                                  .view = &VIEW_EDGES,
+                                  .default_sort = COLUMN_TOTAL};

@@ -52,12 +52,12 @@ static GArray *all_rows(const struct report *report)
     g_autoptr(GArray) unsplit = rows_new();
     for (unsigned i = 0; i < tree->len; i++)
         if (node_is(rows_at(tree, i)->path, DUMP_NODE_UNSPLIT))
-            g_array_append_vals(unsplit, rows_at(tree, i), 1);
+            rows_add(unsplit, *rows_at(tree, i));
     const struct node *host = unsplit->len ? find_host(report) : NULL;
     bool placed = unsplit->len == 0;
     GArray *rows = rows_new();
     for (unsigned i = 0; i < tree->len - unsplit->len; i++) {
-        g_array_append_vals(rows, rows_at(tree, i), 1);
+        rows_add(rows, *rows_at(tree, i));
         if (rows_at(tree, i)->path == host) {
             append_unsplit(rows, unsplit, rows_at(tree, i)->depth + 1);
             placed = true;

@@ -1,11 +1,11 @@
-/* The call tree for formats that are made of stacks, where a frame is as wide as the self times at and
+/* The call tree for formats that are made of stacks, where a stack frame is as wide as the self times at and
  * below it. */
 #ifndef CYGPROF_EXPORT_FLAME_H
 #define CYGPROF_EXPORT_FLAME_H
 
 #include "symbolizer/views/view.h"
 
-/* The frame that holds the unsplit calls, each below its caller. Its row has no function. */
+/* The stack frame that holds the unsplit calls, each below its caller. Its row has no function. */
 #define FLAME_UNSPLIT "[not split by path]"
 
 /* Depth first: the calls that --function and --parent choose, all that ran inside them, and the way to

@@ -5,6 +5,7 @@
 #include "symbolizer/base/numbers.h"
 #include "symbolizer/base/scratch.h"
 #include "symbolizer/export/flame.h"
+#include "symbolizer/export/formats.h"
 #include "symbolizer/export/labels.h"
 
 /* The format has no escapes. A semicolon would end the frame, and a number after the last space would make
@@ -37,4 +38,4 @@ static void write_folded(FILE *out, const struct report *report)
 }
 
 const struct format FORMAT_FOLDED = {
-    .name = "folded", .write = write_folded, .view = &VIEW_TREE, .is_whole = true};
+    .name = "folded", .files = "*.folded", .write = write_folded, .view = &VIEW_TREE, .is_whole = true};

@@ -2,6 +2,7 @@
  * compressed and in base64, so no name in it can be taken for markup. */
 #include <zlib.h>
 
+#include "symbolizer/export/formats.h"
 #include "symbolizer/export/html_data.h"
 
 /* The rows and the text bound the browser's time; the last leaves the file under 10 MB. */
@@ -47,6 +48,7 @@ static void write_html(FILE *out, const struct report *report)
 }
 
 const struct format FORMAT_HTML = {.name = "html",
+                                   .files = "*.html,*.htm",
                                    .write = write_html,
                                    .holds_warnings = true,
                                    .needs_shares = true,

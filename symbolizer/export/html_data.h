@@ -6,8 +6,13 @@
 
 /* The edges, tails, paths, threads and counters. */
 void html_write_rows(struct html_writer *writer);
-void html_write_view(struct html_writer *writer, const char *list, const struct view *view,
-                     json_object *(*of_row)(struct html_writer *, const struct row *));
+/* Takes `rows`. */
+typedef json_object *html_row_maker(struct html_writer *writer, const struct row *row);
+void html_write_list(struct html_writer *writer, const char *list, GArray *rows, html_row_maker *of_row);
+/* As many of a view's rows as the list may keep. */
+GArray *html_view_rows(struct html_writer *writer, const char *list, const struct view *view);
+#define html_write_view(writer, list, view, of_row)                                                          \
+    html_write_list(writer, list, html_view_rows(writer, list, view), of_row)
 /* The row's cells, and its histogram. */
 json_object *html_shape(struct html_writer *writer, const struct row *row, const enum column_id *fields);
 
@@ -21,7 +26,7 @@ void html_write_frames(struct html_writer *writer);
 /* After all other lists, as it adds the functions that they refer to. */
 void html_write_functions(struct html_writer *writer);
 
-/* What ran, what it cost, and what to doubt. */
+/* What ran, what it cost, and its notes. */
 json_object *html_run(struct html_writer *writer);
 
 #endif

@@ -1,6 +1,6 @@
 #include "symbolizer/explain/worst_frames.h"
 #include "symbolizer/export/html_data.h"
-#include "symbolizer/views/frames.h"
+#include "symbolizer/views/sections.h"
 
 /* A name's row has all its single frames, and is as large as a thousand others. */
 enum { MOST_NAMES = 64, NAME_WIDTH = 60 };

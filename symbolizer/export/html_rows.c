@@ -3,7 +3,6 @@
 #include "common/syntax.h"
 #include "symbolizer/base/numbers.h"
 #include "symbolizer/base/text.h"
-#include "symbolizer/explain/tails.h"
 #include "symbolizer/export/html_data.h"
 #include "symbolizer/symbols/names.h"
 
@@ -130,50 +129,36 @@ static json_object *of_function(struct html_writer *writer, const struct functio
     return object;
 }
 
-static GArray *kept_rows(struct html_writer *writer, const char *list, const struct view *view)
+GArray *html_view_rows(struct html_writer *writer, const char *list, const struct view *view)
 {
     struct report report = *writer->report;
     report.view = view;
-    report.sort = COLUMN_TOTAL;
+    report.sort = view == &VIEW_COUNTERS ? view->default_sort : COLUMN_TOTAL;
     GArray *rows = view->rows(&report);
     report.limit = (int)html_keep(writer, list, rows->len);
     view_cut(&report, rows, 0);
     return rows;
 }
 
-void html_write_view(struct html_writer *writer, const char *list, const struct view *view,
-                     json_object *(*of_row)(struct html_writer *, const struct row *))
+void html_write_list(struct html_writer *writer, const char *list, GArray *rows, html_row_maker *of_row)
 {
-    g_autoptr(GArray) rows = kept_rows(writer, list, view);
     html_list_begin(writer, list);
-    for (unsigned i = 0; i < rows->len; i++)
+    for (unsigned i = 0, kept = html_keep(writer, list, rows->len); i < kept; i++)
         html_list_add(writer, of_row(writer, rows_at(rows, i)));
     html_list_end(writer);
+    g_array_unref(rows);
 }
 
-static void write_tails(struct html_writer *writer)
+static json_object *of_tail(struct html_writer *writer, const struct row *row)
 {
-    g_autoptr(GArray) tails = tails_find(writer->report->profile, writer->report->query);
-    html_list_begin(writer, "tails");
-    for (unsigned i = 0, kept = html_keep(writer, "tails", tails->len); i < kept; i++) {
-        const struct tail *tail = &g_array_index(tails, struct tail, i);
-        struct row row = row_of_edge(tail->edge);
-        json_object *object = of_edge(writer, &row);
-        json_put_ns(object, "excess_ns", tail->excess_ns);
-        html_list_add(writer, object);
-    }
-    html_list_end(writer);
+    json_object *object = of_edge(writer, row);
+    json_put_ns(object, "excess_ns", row->excess_ns);
+    return object;
 }
 
-static void write_counters(struct html_writer *writer)
+static json_object *of_counter(struct html_writer *writer, const struct row *row)
 {
-    struct report report = *writer->report;
-    report.sort = VIEW_COUNTERS.default_sort;
-    g_autoptr(GArray) rows = VIEW_COUNTERS.rows(&report);
-    html_list_begin(writer, "counters");
-    for (unsigned i = 0, kept = html_keep(writer, "counters", rows->len); i < kept; i++)
-        html_list_add(writer, html_cells(writer, rows_at(rows, i), VIEW_COUNTERS.fields));
-    html_list_end(writer);
+    return html_cells(writer, row, VIEW_COUNTERS.fields);
 }
 
 void html_write_rows(struct html_writer *writer)
@@ -181,13 +166,13 @@ void html_write_rows(struct html_writer *writer)
     html_write_view(writer, "edges", &VIEW_EDGES, of_edge);
     html_write_view(writer, "paths", &VIEW_TREE, of_path);
     html_write_view(writer, "threads", &VIEW_THREADS, of_thread);
-    write_tails(writer);
-    write_counters(writer);
+    html_write_list(writer, "tails", view_tail_rows(writer->report), of_tail);
+    html_write_view(writer, "counters", &VIEW_COUNTERS, of_counter);
 }
 
 void html_write_functions(struct html_writer *writer)
 {
-    g_autoptr(GArray) rows = kept_rows(writer, "functions", &VIEW_FUNCTIONS);
+    g_autoptr(GArray) rows = html_view_rows(writer, "functions", &VIEW_FUNCTIONS);
     html_list_begin(writer, "functions");
     for (unsigned i = 0; i < rows->len; i++) {
         const struct function *function = rows_at(rows, i)->function;

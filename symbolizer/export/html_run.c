@@ -1,6 +1,6 @@
 #include "symbolizer/base/text.h"
 #include "symbolizer/export/html_data.h"
-#include "symbolizer/views/marks.h"
+#include "symbolizer/views/sections.h"
 
 static json_object *of_processes(struct html_writer *writer)
 {
@@ -29,6 +29,10 @@ static json_object *of_warnings(struct html_writer *writer)
     json_object *array = json_object_new_array();
     for (unsigned i = 0, kept = html_keep(writer, "warnings", warnings->len); i < kept; i++)
         json_object_array_add(array, html_text(warnings->pdata[i]));
+    g_autoptr(GArray) rows = view_edge_rows(writer->report);
+    g_autofree char *pauses = pauses_note(writer->report->profile, &VIEW_EDGES, rows);
+    if (pauses)
+        json_object_array_add(array, html_text(pauses));
     return array;
 }
 

@@ -1,7 +1,8 @@
 #include "symbolizer/base/numbers.h"
 #include "symbolizer/export/html_data.h"
+#include "symbolizer/views/sections.h"
 
-/* Of the kept calls that are no row of their own: a function's page shows them. */
+/* Of the slow calls that are no row of their own: a function's page shows them. */
 enum { MOST_OTHERS = 2000, NAME_WIDTH = 60 };
 
 static json_object *of_step(struct html_writer *writer, const struct step *step)
@@ -86,20 +87,10 @@ static void add_others(struct html_writer *writer, GHashTable *added)
     }
 }
 
-static void write_waits(struct html_writer *writer)
+static json_object *of_wait(struct html_writer *writer, const struct row *row)
 {
-    static const enum column_id fields[] = {COLUMNS_OF_LINK, COLUMN_END};
-    const GArray *waits = writer->slow->waits;
-    html_list_begin(writer, "waits");
-    for (unsigned i = 0, kept = html_keep(writer, "waits", waits->len); i < kept; i++) {
-        const struct wait *wait = &g_array_index(waits, struct wait, i);
-        struct row row = {.function = wait->edge->function, .parent = wait->edge->parent};
-        json_object *object = html_cells(writer, &row, fields);
-        json_put_ns(object, "idle_ns", wait->idle_ns);
-        json_put_count(object, "waits", wait->count);
-        html_list_add(writer, object);
-    }
-    html_list_end(writer);
+    static const enum column_id fields[] = {COLUMNS_OF_LINK, COLUMN_IDLE, COLUMN_WAITS, COLUMN_END};
+    return html_cells(writer, row, fields);
 }
 
 void html_write_slow(struct html_writer *writer)
@@ -110,5 +101,5 @@ void html_write_slow(struct html_writer *writer)
     add_rows(writer, writer->slow->phases, "long calls", added);
     add_others(writer, added);
     html_list_end(writer);
-    write_waits(writer);
+    html_write_list(writer, "waits", slow_wait_rows(writer->slow->waits), of_wait);
 }

@@ -8,6 +8,7 @@
 #include "symbolizer/base/numbers.h"
 #include "symbolizer/base/scratch.h"
 #include "symbolizer/export/flame.h"
+#include "symbolizer/export/formats.h"
 #include "symbolizer/export/labels.h"
 
 enum { GZIP_WINDOW = MAX_WBITS + 16, MAPPING_ID = 1, UNSPLIT_ID = 1, FIRST_FUNCTION_ID = 2 };
@@ -175,5 +176,9 @@ static void write_pprof(FILE *out, const struct report *report)
     deflateEnd(&writer.gzip);
 }
 
-const struct format FORMAT_PPROF = {
-    .name = "pprof", .write = write_pprof, .is_binary = true, .view = &VIEW_TREE, .is_whole = true};
+const struct format FORMAT_PPROF = {.name = "pprof",
+                                    .files = "*.pprof,*.pb.gz",
+                                    .write = write_pprof,
+                                    .is_binary = true,
+                                    .view = &VIEW_TREE,
+                                    .is_whole = true};

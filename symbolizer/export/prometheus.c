@@ -1,8 +1,12 @@
-/* Prometheus's text format: a histogram of durations for each edge, and its counters. */
+/* Prometheus's text format: a histogram of durations and three counters, for each edge of each process.
+ *
+ * Prometheus takes any fall in a series for a restart from zero, and then counts all that is left as new. A
+ * sum over processes would fall whenever one's dump is removed, so each process has series of its own. */
 #include <inttypes.h>
 
 #include "symbolizer/base/numbers.h"
 #include "symbolizer/base/scratch.h"
+#include "symbolizer/export/formats.h"
 #include "symbolizer/export/labels.h"
 
 enum { MOST_EDGES = 2000 };
@@ -38,7 +42,12 @@ static char *series_of(const struct row *row, GStrv names)
     GString *labels = g_string_new(NULL);
     append_label(labels, "function", names[row->function->id]);
     append_label(labels, "parent", row->parent ? names[row->parent->id] : "");
-    if (row->figures->partial)
+    const struct process_edge *own = row->process_edge;
+    g_string_append_printf(labels, ",pid=\"%u\",started=\"%" PRIu64 ".%09" PRIu64 "\"", own->pid,
+                           own->born_unix_ns / 1000000000, own->born_unix_ns % 1000000000);
+    if (own->pooled)
+        g_string_append_printf(labels, ",pooled=\"%" PRIu64 "\"", own->pooled);
+    if (row->figures->partial || row->function->callers_unsure)
         append_label(labels, "partial", "true");
     if (row->function->retired)
         append_label(labels, "retired", "true");
@@ -77,7 +86,7 @@ static void write_counter(FILE *out, const struct counter *counter, const GArray
     write_family(out, counter->name, "counter", counter->help);
     for (unsigned i = 0; i < rows->len; i++) {
         struct cell cell = cell_get(rows_at(rows, i), counter->column);
-        if (!cell.known)
+        if (rows_at(rows, i)->process_edge->may_take_back)
             continue;
         (void)fprintf(out, "%s{%s} ", counter->name, series[i]);
         if (column_get(counter->column)->kind == CELL_DURATION)
@@ -93,23 +102,43 @@ static bool has_histogram(const struct row *row)
     return row->figures->unbucketed == 0;
 }
 
-static void warn_of_unbucketed(const struct report *report, const GArray *rows)
+static void warn_of_omissions(const struct report *report, const GArray *rows)
 {
     unsigned lacking = 0;
-    for (unsigned i = 0; i < rows->len; i++)
-        lacking += !has_histogram(rows_at(rows, i));
+    bool any_unsettled = false;
+    FOR_EACH_ROW (const struct row, row, rows) {
+        lacking += !has_histogram(row);
+        any_unsettled |= row->process_edge->may_take_back;
+    }
     if (lacking)
         report_warn(report,
                     "This has no histogram for %u edge%s, some of whose calls the dump had no room to place.",
                     lacking, number_plural(lacking));
+    if (any_unsettled)
+        report_warn(report, "A process that is running under CYGPROF_SLOWER_THAN has only histograms here. "
+                            "Its counters fall whenever an open call turns out to be fast.");
+}
+
+static GArray *process_edge_rows(const struct report *report)
+{
+    GArray *rows = rows_new();
+    FOR_EACH_ROW (const struct process_edge, own, report->profile->process_edges) {
+        struct row row = row_of_edge(own->edge);
+        row.figures = &own->figures;
+        row.process_edge = own;
+        if (!figures_are_empty(row.figures) && query_chooses(report->query, row.parent, row.function))
+            rows_add(rows, row);
+    }
+    rows_sort(rows, report->sort);
+    return rows;
 }
 
 static void write_prometheus(FILE *out, const struct report *report)
 {
     g_auto(GStrv) names = labels_plain(report->profile);
-    g_autoptr(GArray) rows = view_edge_rows(report);
+    g_autoptr(GArray) rows = process_edge_rows(report);
     unsigned omitted = view_cut_and_warn(report, rows, MOST_EDGES);
-    warn_of_unbucketed(report, rows);
+    warn_of_omissions(report, rows);
     g_auto(GStrv) series = SCRATCH_NEW(char *, rows->len + 1);
     for (unsigned i = 0; i < rows->len; i++)
         series[i] = series_of(rows_at(rows, i), names);
@@ -126,5 +155,9 @@ static void write_prometheus(FILE *out, const struct report *report)
     (void)fprintf(out, "cygprof_omitted_edges %u\n", omitted);
 }
 
-const struct format FORMAT_PROMETHEUS = {
-    .name = "prometheus", .write = write_prometheus, .view = &VIEW_EDGES, .default_sort = COLUMN_TOTAL};
+const struct format FORMAT_PROMETHEUS = {.name = "prometheus",
+                                         .files = "*.prom,*.prometheus",
+                                         .write = write_prometheus,
+                                         .needs_process_edges = true,
+                                         .view = &VIEW_EDGES,
+                                         .default_sort = COLUMN_TOTAL};

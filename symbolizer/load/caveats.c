@@ -38,6 +38,12 @@ static const struct {
     [DUMP_DOUBT_GPU_UNTIMED] = {"GPU zone", "went untimed: the thread had not named its context, as with "
                                             "cygprof_gl_context(), or that had no timestamps, or was left "
                                             "too soon, or the zone was in a display list."},
+    [DUMP_DOUBT_TAIL_UNSEEN] = {"call", "ended in a tail call to code without hooks. Such a call counts, but "
+                                        "has no duration, and the time of that last callee is its caller's."},
+    [DUMP_DOUBT_TAIL_FOLDED] =
+        {"call", "came within a long loop of tail calls. Such a call counts, but has no duration."},
+    [DUMP_DOUBT_NAMESPACE] = {"use", "of dlmopen loaded a library into another namespace, where no call is "
+                                     "recorded. Its time is its caller's."},
 };
 
 struct caveats caveats_of(const struct records *records)
@@ -47,7 +53,10 @@ struct caveats caveats_of(const struct records *records)
     struct caveats caveats = {
         .processes =
             {
-                [CONDITION_CUT_SHORT] = records->state == RECORD_CUT_SHORT,
+                [CONDITION_CUT_SHORT] = records->state == RECORD_CUT_SHORT && !records->is_torn,
+                [CONDITION_TORN] = records->is_torn,
+                [CONDITION_COMMAND_CUT] = (header->flags & DUMP_HEADER_COMMAND_CUT) != 0,
+                [CONDITION_NO_CLOCK] = (header->flags & DUMP_HEADER_NO_CLOCK) != 0,
                 [CONDITION_FULL] = header->full_errno != 0,
                 [CONDITION_CLOCK_FALLBACK] = header->clock == DUMP_CLOCK_MONOTONIC_FALLBACK,
                 [CONDITION_CLOCK_DISTRUSTED] = header->clock == DUMP_CLOCK_TSC_DISTRUSTED,
@@ -86,56 +95,66 @@ void caveats_merge(struct caveats *into, const struct caveats *from, const char 
     into->patch_errno = into->patch_errno ? into->patch_errno : from->patch_errno;
 }
 
-static void warn_of(struct profile *profile, const struct caveats *caveats, enum condition kind,
-                    const char *what)
-{
-    struct mention mention = {caveats->processes[kind], (char *)caveats->first_names[kind],
-                              (uint32_t)caveats->first_pids[kind]};
-    mention_warn(profile, &mention, what);
-}
-
 static char *describe_full(int cause)
 {
     const char *cure = cause == DUMP_FULL_AT_MAX_SIZE ? "Raise CYGPROF_MAX_SIZE."
                        : cause == EFBIG               ? "Raise ulimit -f."
                        : cause == ENOMEM              ? "Give it more memory, or raise ulimit -v."
-                                         : "Make room, or put the dump elsewhere with CYGPROF_OUTPUT.";
-    return g_strdup_printf(
-        "has a partial profile: its dump stopped growing (%s), so calls along new paths and "
-        "in new threads may be missing. %s",
-        cause == DUMP_FULL_AT_MAX_SIZE ? "it reached its size limit" : g_strerror(cause), cure);
+                       : cause == EPERM
+                           ? "The program's seccomp filter may forbid it: allow the calls that grow a file."
+                           : "Make room, or put the dump elsewhere with CYGPROF_OUTPUT.";
+    return g_strdup_printf("has a partial profile: at some time its dump could not grow (%s), so calls along "
+                           "new paths and in new threads may be missing until there was room again. %s",
+                           cause == DUMP_FULL_AT_MAX_SIZE ? "it reached its size limit" : g_strerror(cause),
+                           cure);
 }
 
 void caveats_warn(const struct caveats *caveats, struct profile *profile)
 {
-    warn_of(profile, caveats, CONDITION_CUT_SHORT,
-            caveats->end_unseen
-                ? "was cut short, as by a crash or a kill. Its open calls are timed up to its "
-                  "last hook, and lasted at least that long."
-                : "was cut short, as by a crash or a kill. Its open calls are timed up to then.");
-    g_autofree char *full = caveats->processes[CONDITION_FULL] ? describe_full(caveats->full_errno) : NULL;
-    warn_of(profile, caveats, CONDITION_FULL, full);
-    warn_of(
-        profile, caveats, CONDITION_CLOCK_FALLBACK,
-        "was timed with the slower monotonic clock, because the kernel distrusts this machine's time-stamp "
-        "counter. Short calls look longer than they are.");
-    warn_of(profile, caveats, CONDITION_CLOCK_DISTRUSTED,
-            "was timed with a time-stamp counter that the kernel distrusts, so times may be wrong. Unset "
-            "CYGPROF_CLOCK.");
-    warn_of(profile, caveats, CONDITION_PAUSED,
-            "has recording off, and no call since is counted. cygprof ctl turns it on in a running process.");
-    warn_of(profile, caveats, CONDITION_RESUMED,
-            "had recording off for a while. Calls that were open when it came on are not seen, so their "
-            "callees have no parent.");
+    g_autofree char *full = describe_full(caveats->full_errno);
     g_autofree char *unpatched =
         g_strdup_printf("may not patch its code on this host (%s), so the hooks of retired functions return "
                         "early instead. They "
                         "still cost a few nanoseconds a call, which the budget and the estimates leave out.",
                         g_strerror(caveats->patch_errno));
-    warn_of(profile, caveats, CONDITION_UNPATCHED, unpatched);
-    warn_of(profile, caveats, CONDITION_UNSTEADY,
-            "kept changing while its dump was read, so figures may disagree with each other. For a steady "
-            "copy, read it again as a user who may write to the dump.");
+    const struct {
+        enum condition kind;
+        const char *what;
+    } notes[] = {
+        {CONDITION_CUT_SHORT,
+         caveats->end_unseen
+             ? "was cut short, as by a crash or a kill. Its open calls are timed up to its "
+               "last hook, and lasted at least that long."
+             : "was cut short, as by a crash or a kill. Its open calls are timed up to then."},
+        {CONDITION_TORN,
+         "has a torn dump, as cp makes of one that is being written. Its figures are of different "
+         "instants, its newest paths may be missing, and rows marked partial (~) have lost records. For a "
+         "steady copy, use cygprof merge."},
+        {CONDITION_NO_CLOCK, "forbade reading the clock, and no call since is counted."},
+        {CONDITION_FULL, full},
+        {CONDITION_CLOCK_FALLBACK,
+         "was timed with the slower monotonic clock, because the kernel distrusts this machine's time-stamp "
+         "counter. Short calls look longer than they are."},
+        {CONDITION_CLOCK_DISTRUSTED,
+         "was timed with a time-stamp counter that the kernel distrusts, so times may be wrong. Unset "
+         "CYGPROF_CLOCK."},
+        {CONDITION_PAUSED,
+         "has recording off, and no call since is counted. cygprof ctl turns it on in a running process."},
+        {CONDITION_RESUMED,
+         "had recording off for a while. Calls that were open when it came on are not seen, so their "
+         "callees have no parent."},
+        {CONDITION_UNPATCHED, unpatched},
+        {CONDITION_UNSTEADY,
+         "kept changing while its dump was read, so figures may disagree with each other. For a steady "
+         "copy, read it again as a user who may write to the dump."},
+        {CONDITION_COMMAND_CUT, "had too long a command line for the dump to hold its end."},
+    };
+    for (size_t i = 0; i < G_N_ELEMENTS(notes); i++) {
+        enum condition kind = notes[i].kind;
+        struct mention mention = {caveats->processes[kind], (char *)caveats->first_names[kind],
+                                  (uint32_t)caveats->first_pids[kind]};
+        mention_warn(profile, &mention, notes[i].what);
+    }
     if (caveats->processes[CONDITION_SIFTING] && !caveats->processes[CONDITION_SIFT_MET])
         profile_warn(profile,
                      "No function that CYGPROF_SLOWER_THAN names has been called, so these figures are "

@@ -16,12 +16,16 @@ enum condition {
     CONDITION_UNPATCHED,
     CONDITION_SIFTING,
     CONDITION_SIFT_MET,
+    CONDITION_TORN,
+    CONDITION_COMMAND_CUT,
+    CONDITION_NO_CLOCK,
     CONDITION_KINDS = 16,
 };
 
 /* Zeroed is empty. */
 struct caveats {
-    uint64_t counts[DUMP_DOUBT_KINDS];
+    uint64_t counts[DUMP_DOUBT_KINDS]; /* of what the library dropped or could not know */
+    /* For each condition: how many processes were in it, and the first of them. */
     uint64_t processes[CONDITION_KINDS], first_pids[CONDITION_KINDS];
     const char *first_names[CONDITION_KINDS];
     bool end_unseen;

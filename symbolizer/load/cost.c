@@ -86,3 +86,23 @@ struct cost load_cost(const struct records *records)
     }
     return cost;
 }
+
+/* The dump knows only a pause's octave, so each counts as the longest that it can have been. */
+struct figures *load_pauses(const struct records *records)
+{
+    struct figures *pauses = NULL;
+    FOR_EACH (const struct record_thread, thread, records->threads) {
+        const struct dump_pauses *raw = thread->pauses;
+        pauses = pauses || !raw ? pauses : g_new0(struct figures, 1);
+        if (!raw || thread->is_cleared)
+            continue;
+        pauses->finished.sum_ns += (double)raw->sum_ticks * records->ns_per_tick;
+        pauses->finished.max_ns =
+            fmax(pauses->finished.max_ns, (double)raw->longest_ticks * records->ns_per_tick);
+        for (unsigned octave = 0; octave < DUMP_PAUSE_OCTAVES; octave++)
+            histogram_add_slot(&pauses->histogram, slot_of((UINT64_C(2) << octave) - 1), records->ns_per_tick,
+                               raw->counts[octave]);
+        figures_count_finished(pauses);
+    }
+    return pauses;
+}

@@ -40,7 +40,7 @@ void load_total_events(const struct tree *tree)
     struct event_counts unsplit = {0}, *sum = &unsplit;
     FOR_EACH (struct node, node, tree->nodes)
         if (node_is(node, DUMP_NODE_UNSPLIT))
-            events_add_self(&sum, node->figures.events);
+            events_add(&sum, node->figures.events, true, false);
     FOR_EACH_BACKWARDS (struct node, node, tree->nodes) {
         struct event_counts *counts = node->figures.events;
         bool is_unsplit = node->flags & DUMP_NODE_UNSPLIT;
@@ -53,7 +53,7 @@ void load_total_events(const struct tree *tree)
             counts->total[event] += is_unknown ? NAN : counts->self[event];
         }
         if (node->parent)
-            events_add_total(&node->parent->figures.events, counts);
+            events_add(&node->parent->figures.events, counts, false, true);
     }
 }
 

@@ -20,16 +20,9 @@ GArray *inputs_load(const struct catalog *catalog, const char *path, GError **er
     return recording.records ? g_steal_pointer(&recordings) : NULL;
 }
 
-void inputs_add_fault(struct bad_inputs *bad, const char *message)
+void inputs_read(const struct catalog *catalog, const GPtrArray *paths, inputs_taker *take, void *context,
+                 bool shows_progress, struct bad_inputs *bad)
 {
-    if (++bad->count <= BAD_DUMPS_NAMED)
-        g_ptr_array_add(bad->faults, g_strdup(message));
-}
-
-struct bad_inputs inputs_read(const struct catalog *catalog, const GPtrArray *paths, inputs_taker *take,
-                              void *context, bool shows_progress)
-{
-    struct bad_inputs bad = {.faults = g_ptr_array_new_with_free_func(g_free)};
     gint64 due_us =
         shows_progress && isatty(STDERR_FILENO) ? g_get_monotonic_time() + PROGRESS_AFTER_US : G_MAXINT64;
     int shown = 0;
@@ -42,12 +35,11 @@ struct bad_inputs inputs_read(const struct catalog *catalog, const GPtrArray *pa
         g_autoptr(GArray) recordings = inputs_load(catalog, paths->pdata[i], &fault);
         for (unsigned j = 0; recordings && j < recordings->len; j++)
             take(context, paths->pdata[i], recordings_at(recordings, j));
-        if (!recordings)
-            inputs_add_fault(&bad, fault->message);
+        if (!recordings && ++bad->count <= BAD_DUMPS_NAMED)
+            g_ptr_array_add(bad->faults, g_strdup(fault->message));
     }
     if (shown > 0)
         (void)fprintf(stderr, "\r%*s\r", shown, "");
-    return bad;
 }
 
 bool inputs_set_error(const struct bad_inputs *bad, const char *outcome, GError **error)

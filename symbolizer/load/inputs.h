@@ -16,10 +16,8 @@ struct bad_inputs {
 };
 
 /* Reads one file at a time. If that takes long, it may show its progress on a terminal. */
-struct bad_inputs inputs_read(const struct catalog *catalog, const GPtrArray *paths, inputs_taker *take,
-                              void *context, bool shows_progress);
-
-void inputs_add_fault(struct bad_inputs *bad, const char *message);
+void inputs_read(const struct catalog *catalog, const GPtrArray *paths, inputs_taker *take, void *context,
+                 bool shows_progress, struct bad_inputs *bad);
 /* Sets `error` to all the messages. Returns false. */
 bool inputs_set_error(const struct bad_inputs *bad, const char *outcome, GError **error);
 

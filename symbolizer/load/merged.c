@@ -2,6 +2,7 @@
 #include "symbolizer/load/merged.h"
 
 #include "symbolizer/base/scratch.h"
+#include "symbolizer/base/text.h"
 #include "symbolizer/load/packing.h"
 
 /* A row takes a few times more memory than its columns take bytes. */
@@ -18,7 +19,7 @@ struct stored_function {
 };
 
 struct contents {
-    GStrv notes, sample_notes;
+    GStrv notes, sample_notes, settings, categories;
     GArray *modules, *functions, *recordings;
 };
 
@@ -36,10 +37,10 @@ static bool finish_modules(GArray *rows, struct unpacker *unpacker)
 
 static const struct field MODULE_FACTS_FIELDS[] = {
     FIELD(module_facts, "names_hash", names_hash),
-    FIELD(module_facts, "path", path),
-    FIELD(module_facts, "build_id", build_id),
-    FIELD(module_facts, "file_bytes", file_bytes),
-    FIELD(module_facts, "file_mtime_ns", file_mtime_ns),
+    FIELD(module_facts, "path", identity.path),
+    FIELD(module_facts, "build_id", identity.build_id),
+    FIELD(module_facts, "file_bytes", identity.file_bytes),
+    FIELD(module_facts, "file_mtime_ns", identity.file_mtime_ns),
     FIELD(module_facts, "instrumented", instrumented),
     FIELD_OR_NULL(module_facts, "advice_on_lines", advice_on_lines),
     FIELD_OR_NULL(module_facts, "advice_on_objects", advice_on_objects),
@@ -97,6 +98,7 @@ static const struct field FUNCTION_FIELDS[] = {
     FIELD_OR_NULL(stored_function, "file", symbol.file),
     FIELD(stored_function, "line", symbol.line),
     FIELD_OR_NULL(stored_function, "category", symbol.category),
+    FIELD_OR_NULL(stored_function, "aliases", symbol.aliases),
     FIELD(stored_function, "kind", kind),
     FIELD(stored_function, "giver", giver),
     FIELD(stored_function, "above", above),
@@ -144,6 +146,8 @@ static const struct field PROCESS_FIELDS[] = {
     FIELD(process, "pid", pid),
     FIELD(process, "name", name),
     FIELD(process, "command", command),
+    FIELD(process, "hides_arguments", hides_arguments),
+    FIELD_ROWS_OR_NULL(process, "pauses", pauses, STORED_FIGURES),
     FIELD(process, "host", host),
     FIELD(process, "rank", rank),
     FIELD(process, "run_id", run_id),
@@ -242,6 +246,8 @@ static void contents_clear(void *data)
     struct contents *contents = data;
     g_strfreev(contents->notes);
     g_strfreev(contents->sample_notes);
+    g_strfreev(contents->settings);
+    g_strfreev(contents->categories);
     GArray **lists[] = {&contents->modules, &contents->functions, &contents->recordings};
     for (size_t i = 0; i < G_N_ELEMENTS(lists); i++)
         g_clear_pointer(lists[i], g_array_unref);
@@ -251,6 +257,8 @@ static void contents_clear(void *data)
 static const struct field CONTENTS_FIELDS[] = {
     FIELD(contents, "notes", notes),
     FIELD(contents, "sample_notes", sample_notes),
+    FIELD(contents, "settings", settings),
+    FIELD(contents, "categories", categories),
     FIELD_ROWS(contents, "modules", modules, MODULES),
     FIELD_ROWS(contents, "functions", functions, FUNCTIONS),
     FIELD_ROWS(contents, "recordings", recordings, RECORDINGS),
@@ -304,9 +312,13 @@ GBytes *merged_pack(const struct catalog *catalog, const GArray *recordings)
     note_sampled_modules(catalog, modules);
     g_autofree char **notes = listed(profile->warnings);
     g_autofree char **sample_notes = listed(catalog->sample_notes);
+    g_autofree char **settings = text_set_sorted(profile->settings),
+                    **categories = text_set_sorted(profile->categories);
     g_autoptr(GArray) contents = ARRAY_NEW(contents, NULL);
     g_array_append_vals(contents,
-                        &(struct contents){notes, sample_notes, modules, functions, (GArray *)recordings}, 1);
+                        &(struct contents){notes, sample_notes, settings, categories, modules, functions,
+                                           (GArray *)recordings},
+                        1);
     g_autoptr(GVariant) body = g_variant_ref_sink(packing_pack(&CONTENTS, contents));
     return g_variant_get_data_as_bytes(body);
 }
@@ -334,6 +346,10 @@ GArray *merged_unpack(const struct catalog *catalog, const char *path, GBytes *b
         catalog_note(catalog, "%s", contents->notes[i]);
     for (unsigned i = 0; catalog->wants_samples && contents->sample_notes[i] && i < MOST_NOTES; i++)
         catalog_note_of_samples(catalog, "%s", contents->sample_notes[i]);
+    for (char **setting = contents->settings; *setting; setting++)
+        g_hash_table_add(catalog->profile->settings, g_strdup(*setting));
+    for (char **category = contents->categories; *category; category++)
+        g_hash_table_add(catalog->profile->categories, g_strdup(*category));
     if (unknown)
         catalog_note(
             catalog,

@@ -38,7 +38,8 @@ struct field {
     .kind = _Generic(FIELD_OF(type, member), uint64_t: FIELD_COUNT, uint32_t: FIELD_WORD, int: FIELD_INT, \
         bool: FIELD_FLAG, double: FIELD_REAL, struct function *: FIELD_FUNCTION, char *: FIELD_TEXT, \
         GStrv: FIELD_TEXTS, struct histogram: FIELD_HISTOGRAM, GArray *: FIELD_TABLE, \
-        const char *: FIELD_INTERNED, struct event_counts *: FIELD_RECORD, struct tree: FIELD_TREE)
+        const char *: FIELD_INTERNED, struct event_counts *: FIELD_RECORD, \
+        struct figures *: FIELD_RECORD, struct tree: FIELD_TREE)
 #define FIELD(type, name, member) {FIELD_AT(type, name, member), .count = 1}
 #define FIELD_OR_NULL(type, name, member) {FIELD_AT(type, name, member), .count = 1, .may_be_null = true}
 #define FIELD_LINES(type, name, member) \
@@ -76,7 +77,7 @@ struct packed_table {
         .row_bytes = sizeof(struct type), .fields = (columns), .clear = (clear_row), .finish = (finish_rows) \
     }
 
-extern const struct packed_table STORED_TREE;
+extern const struct packed_table STORED_TREE, STORED_FIGURES;
 
 /* Returns a floating reference. */
 GVariant *packing_pack(const struct packed_table *table, const GArray *rows);

@@ -18,6 +18,8 @@ struct event_counts *load_events(const struct records *records, const struct rec
 void load_total_events(const struct tree *tree);
 void load_total_overhead(const struct tree *tree, const struct records *records);
 struct cost load_cost(const struct records *records);
+/* As struct process has them. */
+struct figures *load_pauses(const struct records *records);
 
 /* slow_calls.c and samples.c. `places` maps each struct record_node to its node in the tree. */
 void load_slow_calls(struct tree *tree, const struct records *records, const struct record_thread *thread,

@@ -8,10 +8,7 @@
 
 void notes_add_once(GPtrArray *notes, const char *format, ...)
 {
-    va_list arguments;
-    va_start(arguments, format);
-    g_autofree char *note = g_strdup_vprintf(format, arguments);
-    va_end(arguments);
+    g_autofree char *note = TEXT_OF_ARGUMENTS(format);
     g_autofree char *clean = text_clean(note);
     if (!g_ptr_array_find_with_equal_func(notes, clean, g_str_equal, NULL))
         g_ptr_array_add(notes, g_steal_pointer(&clean));
@@ -67,8 +64,8 @@ static struct process process_of(const struct records *records)
 {
     const struct dump_header *header = records->header;
     g_autoptr(GStrvBuilder) command = g_strv_builder_new();
-    for (size_t at = 0; at < records->command.bytes; at += strlen(records->command.text + at) + 1) {
-        g_autofree char *argument = text_clean(records->command.text + at);
+    FOR_EACH_TEXT (raw, records->command) {
+        g_autofree char *argument = text_clean(raw);
         g_strv_builder_add(command, argument);
     }
     return (struct process){
@@ -80,6 +77,7 @@ static struct process process_of(const struct records *records)
         .run_id = header->run_id,
         .born_unix_ns = header->start_unix_ns,
         .state = records->state,
+        .pauses = load_pauses(records),
         .start_unix_ns = (double)header->start_unix_ns +
                          (double)(records->start_ticks - header->start_ticks) * records->ns_per_tick,
         .wall_ns = (double)number_less(records->end_ticks, records->start_ticks) * records->ns_per_tick,
@@ -140,6 +138,7 @@ static void find_functions(struct recording *recording, const struct catalog *ca
             function->kind = record->raw->kind;
             function->symbol = record->file ? symbols_describe_site(module, record)
                                             : symbols_describe(module, record->raw->address, record->symbol);
+            symbol_add_aliases(&function->symbol, record->aliases);
         }
         recording->functions[i] = function;
         bool retired = record->raw->flags & DUMP_FUNCTION_RETIRED;
@@ -177,6 +176,10 @@ void recording_load_threads(struct recording *recording, const struct catalog *c
     recording->caveats = caveats_of(records);
     find_functions(recording, catalog);
     recording->counters = load_counters(recording);
+    FOR_EACH_TEXT (setting, records->settings)
+        g_hash_table_add(catalog->profile->settings, text_clean(setting));
+    FOR_EACH_TEXT (category, records->categories)
+        g_hash_table_add(catalog->profile->categories, text_clean(category));
     load_event_notes(catalog, records);
     if (catalog->wants_samples)
         load_sample_notes(catalog, records);

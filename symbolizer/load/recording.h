@@ -17,6 +17,9 @@ struct catalog {
     struct symbols *symbols;
     bool wants_samples;
     GPtrArray *sample_notes; /* for a merged dump, which keeps them apart; else NULL */
+    /* Times a running thread's open calls up to its last hook, and not up to now. No later reading can then
+     * have less, as it would if the process were killed. */
+    bool ends_at_last_hook;
 };
 
 /* A warning that is given once, however many dumps call for it. The second is for reports that show samples.

@@ -22,9 +22,9 @@ struct reader {
     GArray *unwound_stacks; /* of the whole thread */
 };
 
-static struct unwind_frame leaf_of(struct reader *reader, const struct record_site *site)
+static struct stack_frame leaf_of(struct reader *reader, const struct record_site *site)
 {
-    return (struct unwind_frame){recording_module(reader->recording, site->module), site->raw->address};
+    return (struct stack_frame){recording_module(reader->recording, site->module), site->raw->address};
 }
 
 /* With no `stack`, all that is known is the site. */
@@ -35,7 +35,7 @@ static struct native describe(struct reader *reader, const struct record_site *s
         return (struct native){
             .stack =
                 g_intern_string(site->raw->head.kind == DUMP_SAMPLE_HOOKS ? NATIVE_HOOKS : NATIVE_UNKNOWN)};
-    g_autoptr(GArray) frames = ARRAY_NEW(unwind_frame, NULL);
+    g_autoptr(GArray) frames = ARRAY_NEW(stack_frame, NULL);
     bool is_whole = site->raw->head.kind == DUMP_SAMPLE_OWN;
     if (stack && !is_whole) {
         struct symbols_module *modules[DUMP_SAMPLE_MODULES];
@@ -43,7 +43,7 @@ static struct native describe(struct reader *reader, const struct record_site *s
             modules[i] = recording_module(reader->recording, stack->modules[i]);
         is_whole = unwind_stack(frames, stack->raw, modules);
     }
-    struct unwind_frame leaf = leaf_of(reader, site);
+    struct stack_frame leaf = leaf_of(reader, site);
     if (frames->len == 0)
         g_array_append_val(frames, leaf);
     return native_describe(frames, is_whole, function->symbol.name);
@@ -52,7 +52,7 @@ static struct native describe(struct reader *reader, const struct record_site *s
 /* The ways in which the site's machine function was reached: samples whose `count` is their weight. */
 static GArray **ways_to(struct reader *reader, GHashTable *ways, const struct record_site *site)
 {
-    struct unwind_frame leaf = leaf_of(reader, site);
+    struct stack_frame leaf = leaf_of(reader, site);
     const struct code *code = leaf.module ? symbols_code(leaf.module) : NULL;
     uint64_t start = code ? code_function_at(code, leaf.address).start : 0;
     return PAIRS_VALUE(GArray *, ways, leaf.module, start ? start : leaf.address);
@@ -76,7 +76,7 @@ static void add_site(struct reader *reader, struct node *node, const struct reco
     double all = 0;
     for (const struct sample *way = first; way < end; way++)
         all += way->count;
-    struct unwind_frame frame = leaf_of(reader, site);
+    struct stack_frame frame = leaf_of(reader, site);
     struct native_place leaf = native_place(&frame);
     double cpu_ns = (double)site->raw->periods * (double)reader->records->sampling->period_ns;
     for (const struct sample *way = first; way < end; way++) {

@@ -16,7 +16,8 @@ static double part_ns(const struct records *records, uint64_t ticks, uint64_t wh
     return (double)MIN(ticks, whole_ticks) * records->ns_per_tick;
 }
 
-static struct slow_call facts_of(const struct records *records, const struct dump_slow_call *raw)
+static struct slow_call facts_of(const struct records *records, const struct record_thread *thread,
+                                 const struct dump_slow_call *raw)
 {
     g_autofree char *name = g_strndup(raw->thread_name, sizeof raw->thread_name);
     double start_ticks = (double)(int64_t)(raw->start_ticks - records->start_ticks);
@@ -27,6 +28,7 @@ static struct slow_call facts_of(const struct records *records, const struct dum
         .start_ns = start_ticks * records->ns_per_tick,
         .end_ns = (start_ticks + (double)raw->ticks) * records->ns_per_tick,
         .paused_ns = (double)raw->paused_ticks * records->ns_per_tick,
+        .own_ns = thread->pauses ? (double)raw->own_ticks * records->ns_per_tick : NAN,
         .has_usage = !(records->header->flags & DUMP_HEADER_NO_USAGE),
         .blocked_ns = part_ns(records, raw->usage.blocked_ticks, raw->ticks),
         .poll_ns = part_ns(records, raw->usage.event_ticks, raw->ticks),
@@ -57,7 +59,7 @@ void load_slow_calls(struct tree *tree, const struct records *records, const str
 {
     for (const GSList *each = thread->slow_calls; each; each = each->next) {
         const struct dump_slow_call *raw = each->data;
-        struct slow_call call = facts_of(records, raw);
+        struct slow_call call = facts_of(records, thread, raw);
         call.path = node_at(records, places, raw->node);
         for (unsigned i = 0; i < DUMP_SLOW_STACK && (call.stack[i] = node_at(records, places, raw->stack[i]));
              i++)

@@ -31,6 +31,7 @@ static const struct field CALL_FIELDS[] = {
     FIELD(stored_call, "start_ns", facts.start_ns),
     FIELD(stored_call, "end_ns", facts.end_ns),
     FIELD(stored_call, "paused_ns", facts.paused_ns),
+    FIELD_OR_NULL(stored_call, "own_ns", facts.own_ns),
     FIELD(stored_call, "has_usage", facts.has_usage),
     FIELD(stored_call, "blocked_ns", facts.blocked_ns),
     FIELD(stored_call, "event_ns", facts.poll_ns),
@@ -207,9 +208,20 @@ static struct tree tree_from_rows(GArray *rows)
     return tree;
 }
 
-#define NODE_FIGURE(member, column, unit, part, raw)                                                         \
-    {FIELD_AT(stored_node, column, node.figures.member), .count = 1,                                         \
-     .may_be_null = UNIT_##unit == UNIT_OPTIONAL_TIME},
+#define FIGURE_OF(type, member, column, unit)                                                                \
+    {FIELD_AT(type, column, member), .count = 1, .may_be_null = UNIT_##unit == UNIT_OPTIONAL_TIME},
+#define NODE_FIGURE(member, column, unit, part, raw) FIGURE_OF(stored_node, node.figures.member, column, unit)
+#define LONE_FIGURE(member, column, unit, part, raw) FIGURE_OF(figures, member, column, unit)
+
+static bool finish_lone_figures(GArray *rows, G_GNUC_UNUSED struct unpacker *unpacker)
+{
+    return finish_figures(&g_array_index(rows, struct figures, 0));
+}
+
+static const struct field FIGURE_FIELDS[] = {FIGURES(LONE_FIGURE) FIELD(figures, "histogram", histogram),
+                                             {0}};
+const struct packed_table STORED_FIGURES =
+    TABLE(figures, FIGURE_FIELDS, (GDestroyNotify)figures_clear, finish_lone_figures);
 
 static const struct field NODE_FIELDS[] = {
     FIELD(stored_node, "function", node.function),
@@ -222,6 +234,7 @@ static const struct field NODE_FIELDS[] = {
     FIELD(stored_node, "total_short", node.total_short),
     FIGURES(NODE_FIGURE) /* a column for each */
     FIELD(stored_node, "histogram", node.figures.histogram),
+    FIELD(stored_node, "partial", node.figures.partial),
     FIELD_ROWS_OR_NULL(stored_node, "kept", calls, SLOW_CALLS),
     FIELD_ROWS_OR_NULL(stored_node, "samples", node.samples, SAMPLES),
     FIELD_ROWS_OR_NULL(stored_node, "events", node.figures.events, EVENTS),

@@ -15,7 +15,7 @@ struct builder {
 static struct figures figures_of(const struct records *records, const struct record_thread *thread,
                                  const struct record_node *node)
 {
-    struct figures figures = {.events = load_events(records, node)};
+    struct figures figures = {.events = load_events(records, node), .partial = node->is_torn};
 #define NODE(field) node->raw->field
 #define ANNEX(kind, type, field)                                                                             \
     (RECORDS_ANNEX(records, node, kind, type) ? RECORDS_ANNEX(records, node, kind, type)->field : 0)
@@ -32,6 +32,14 @@ static struct figures figures_of(const struct records *records, const struct rec
     }
     figures_count_finished(&figures);
     return figures;
+}
+
+static uint64_t end_ticks(const struct builder *builder, const struct record_thread *thread)
+{
+    const struct recording *recording = builder->recording;
+    return recording->catalog->ends_at_last_hook && recording->records->state == RECORD_RUNNING
+               ? thread->raw->last_ticks
+               : thread->end_ticks;
 }
 
 static void add_open_stretch(struct figures *figures, const struct dump_thread *thread, double ns)
@@ -62,7 +70,8 @@ static void add_tree(struct builder *builder, const struct record_thread *thread
 
         struct figures figures = figures_of(records, thread, record);
         if (dump_node_is_open(record->raw)) {
-            double open_ns = (double)number_less(thread->end_ticks, record->raw->entered_ticks) * tick_ns;
+            double open_ns =
+                (double)number_less(end_ticks(builder, thread), record->raw->entered_ticks) * tick_ns;
             figures.total_ns += open_ns;
             node->open = true;
             node->open_ns = MAX(node->open_ns, open_ns);
@@ -71,11 +80,14 @@ static void add_tree(struct builder *builder, const struct record_thread *thread
             node->ended_ns =
                 MAX(node->ended_ns, (double)number_less(ended_ticks, records->start_ticks) * tick_ns);
         }
-        if (thread == builder->running && i == thread->current)
-            add_open_stretch(&figures, thread->raw,
-                             (double)(thread->end_ticks - thread->raw->last_ticks) * tick_ns);
-        else if (!thread->owner && i == thread->current)
+        if (thread == builder->running && i == thread->current) {
+            double since_ns = (double)(end_ticks(builder, thread) - thread->raw->last_ticks) * tick_ns;
+            add_open_stretch(&figures, thread->raw, since_ns);
+            /* A thread that stopped inside a hook may have a current call that is not marked as open. */
+            figures.total_ns += thread->owner || dump_node_is_open(record->raw) ? 0 : since_ns;
+        } else if (!thread->owner && i == thread->current) {
             builder->interrupted = node;
+        }
         /* A handler that has returned has taken its time out of the interrupted call, and adds nothing. */
         if (thread->owner)
             builder->unreturned_ns +=
@@ -90,8 +102,8 @@ static void credit_interrupted(const struct builder *builder, const struct recor
 {
     if (!builder->interrupted)
         return;
-    double since_ns =
-        (double)(thread->end_ticks - thread->raw->last_ticks) * builder->recording->records->ns_per_tick;
+    double since_ns = (double)(end_ticks(builder, thread) - thread->raw->last_ticks) *
+                      builder->recording->records->ns_per_tick;
     add_open_stretch(&builder->interrupted->figures, thread->raw, MAX(since_ns - builder->unreturned_ns, 0));
 }
 

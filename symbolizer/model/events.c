@@ -3,24 +3,16 @@
 #include <glib.h>
 #include <math.h>
 
-static struct event_counts *widen(struct event_counts **into, const struct event_counts *from)
+void events_add(struct event_counts **into, const struct event_counts *from, bool self, bool total)
 {
-    if (!*into)
-        *into = g_new0(struct event_counts, 1);
+    if (!from || !(self || total))
+        return;
+    *into = *into ? *into : g_new0(struct event_counts, 1);
     (*into)->asked |= from->asked;
-    return *into;
-}
-
-void events_add_self(struct event_counts **into, const struct event_counts *from)
-{
-    for (int i = 0; from && i < DUMP_EVENT_KINDS; i++)
-        widen(into, from)->self[i] += from->self[i];
-}
-
-void events_add_total(struct event_counts **into, const struct event_counts *from)
-{
-    for (int i = 0; from && i < DUMP_EVENT_KINDS; i++)
-        widen(into, from)->total[i] += from->total[i];
+    for (int i = 0; i < DUMP_EVENT_KINDS; i++) {
+        (*into)->self[i] += self ? from->self[i] : 0;
+        (*into)->total[i] += total ? from->total[i] : 0;
+    }
 }
 
 void events_make_unknown(struct event_counts *counts)

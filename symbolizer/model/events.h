@@ -13,8 +13,7 @@ struct event_counts {
 };
 
 /* These take NULL for no counts. `*into` is made if need be, and is its holder's to g_free(). */
-void events_add_self(struct event_counts **into, const struct event_counts *from);
-void events_add_total(struct event_counts **into, const struct event_counts *from);
+void events_add(struct event_counts **into, const struct event_counts *from, bool self, bool total);
 /* Some of the calls were in a process that counted nothing. */
 void events_make_unknown(struct event_counts *counts);
 void events_subtract(struct event_counts *later, const struct event_counts *earlier);

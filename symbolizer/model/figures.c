@@ -79,8 +79,7 @@ void figures_merge_parts(struct figures *into, const struct figures *from, unsig
     /* A sum of perf events is unknown if some of the calls were in a process that counted none. */
     bool is_partly_counted = (parts & PART_CALLS) && (into->events ? !from->events && !figures_are_empty(from)
                                                                    : !figures_are_empty(into));
-    events_add_self(&into->events, parts & PART_SELF ? from->events : NULL);
-    events_add_total(&into->events, parts & PART_TOTAL ? from->events : NULL);
+    events_add(&into->events, from->events, parts & PART_SELF, parts & PART_TOTAL);
     if (is_partly_counted)
         events_make_unknown(into->events);
 

@@ -16,28 +16,21 @@ static const double AS_LONG = 0.98;
 
 struct frame_set *frames_set(struct profile *profile, struct function *function)
 {
-    struct frame_set *set = PAIRS_GET(profile->frames_index, profile, function);
-    if (!set) {
-        set = g_new(struct frame_set, 1);
-        *set = (struct frame_set){.function = function,
-                                  .times = ARRAY_NEW(frame_time, NULL),
-                                  .as_calls = tree_new(),
-                                  .gpu_self_ns = g_hash_table_new_full(NULL, NULL, NULL, g_free)};
-        g_ptr_array_add(profile->frame_sets, set);
-        PAIRS_PUT(profile->frames_index, profile, function, set);
+    struct frame_set blank = {.function = function};
+    struct frame_set *set =
+        PAIRS_RECORD(profile->frames_index, profile, function, profile->frame_sets, &blank);
+    if (!set->times) {
+        set->times = ARRAY_NEW(frame_time, NULL);
+        set->as_calls = tree_new();
+        set->gpu_sums = tree_new();
     }
     return set;
 }
 
 struct gpu_zone *frames_gpu_zone(struct profile *profile, struct function *parent, struct function *function)
 {
-    struct gpu_zone *zone = PAIRS_GET(profile->frames_index, function, parent);
-    if (!zone) {
-        zone = g_memdup2(&(struct gpu_zone){.parent = parent, .function = function}, sizeof *zone);
-        g_ptr_array_add(profile->gpu_zones, zone);
-        PAIRS_PUT(profile->frames_index, function, parent, zone);
-    }
-    return zone;
+    struct gpu_zone blank = {.parent = parent, .function = function};
+    return PAIRS_RECORD(profile->frames_index, function, parent, profile->gpu_zones, &blank);
 }
 
 void frame_set_free(void *set)
@@ -49,7 +42,7 @@ void frame_set_free(void *set)
     figures_clear(&own->gpu);
     g_array_unref(own->times);
     tree_clear(&own->as_calls);
-    g_hash_table_unref(own->gpu_self_ns);
+    tree_clear(&own->gpu_sums);
     g_free(own);
 }
 
@@ -112,30 +105,20 @@ static struct range share_in(const GArray *times, const struct function *zone)
                       : (struct range){0, 1};
 }
 
-static double sum_of_values(GHashTable *doubles)
-{
-    double sum = 0;
-    GHashTableIter each;
-    g_hash_table_iter_init(&each, doubles);
-    for (void *value; g_hash_table_iter_next(&each, NULL, &value);)
-        sum += *(const double *)value;
-    return sum;
-}
-
 /* A zone's self time includes what it took outside the frames, as in loading. The single frames settle as
  * much as that leaves in doubt. */
 const struct function *frames_costliest_zone(const struct frame_set *set, double *share)
 {
     const struct moments *frames = &set->gpu.finished;
-    double all_ns = sum_of_values(set->gpu_self_ns);
+    double all_ns = 0;
+    FOR_EACH (const struct node, sum, set->gpu_sums.nodes)
+        all_ns += sum->figures.self_ns;
     double inside_ns = frames->count ? fmin(moments_mean(frames) * (double)frames->count, all_ns) : all_ns;
     const struct function *costliest = NULL;
     struct range best_ns = {0};
-    GHashTableIter each;
-    g_hash_table_iter_init(&each, set->gpu_self_ns);
-    for (void *key, *value; g_hash_table_iter_next(&each, &key, &value);) {
-        const struct function *zone = key;
-        double self_ns = *(const double *)value, sure_ns = self_ns - (all_ns - inside_ns);
+    FOR_EACH (const struct node, sum, set->gpu_sums.nodes) {
+        const struct function *zone = sum->function;
+        double self_ns = sum->figures.self_ns, sure_ns = self_ns - (all_ns - inside_ns);
         struct range part = share_in(set->times, zone);
         struct range ns = {CLAMP(part.least * inside_ns, sure_ns, self_ns),
                            CLAMP(part.most * inside_ns, sure_ns, self_ns)};

@@ -38,7 +38,8 @@ struct frame_set {
      * it. Its slow calls are the worst frames. Empty unless the query wants paths. */
     struct tree as_calls;
 
-    GHashTable *gpu_self_ns; /* function -> double, for the GPU zones of the threads that mark these frames */
+    struct tree
+        gpu_sums; /* a node with the self time of each GPU zone of the threads that mark these frames */
 };
 
 enum frame_bound { BOUND_UNKNOWN, BOUND_CPU, BOUND_GPU, BOUND_NEITHER };

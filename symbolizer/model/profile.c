@@ -31,6 +31,21 @@ void process_clear(void *process)
     g_free(own->name);
     g_free(own->host);
     g_strfreev(own->command);
+    if (own->pauses)
+        figures_clear(own->pauses);
+    g_free(own->pauses);
+}
+
+void process_hide_arguments(struct process *process)
+{
+    g_auto(GStrv) whole = process->command;
+    process->command = g_strdupv((char *[]){whole[0], NULL});
+    process->hides_arguments = true;
+}
+
+static void process_edge_clear(void *edge)
+{
+    figures_clear(&((struct process_edge *)edge)->figures);
 }
 
 static void process_free(void *process)
@@ -63,7 +78,10 @@ struct profile *profile_new(void)
         .warnings = g_ptr_array_new_with_free_func(g_free),
         .counters = ARRAY_NEW(series, series_clear),
         .counter_tracks = ARRAY_NEW(series, series_clear),
-        .counter_index = pairs_new_for_rows(),
+        .settings = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
+        .categories = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
+        .process_edges = ARRAY_NEW(process_edge, process_edge_clear),
+        .row_index = pairs_new_for_rows(),
         .function_index = pairs_new(NULL),
         .edge_index = pairs_new(NULL),
     };
@@ -83,7 +101,11 @@ void profile_free(struct profile *profile)
     g_ptr_array_unref(profile->warnings);
     g_array_unref(profile->counters);
     g_array_unref(profile->counter_tracks);
-    g_hash_table_unref(profile->counter_index);
+    g_array_unref(profile->process_edges);
+    figures_clear(&profile->pauses);
+    g_hash_table_unref(profile->settings);
+    g_hash_table_unref(profile->categories);
+    g_hash_table_unref(profile->row_index);
     g_hash_table_unref(profile->function_index);
     g_hash_table_unref(profile->edge_index);
     g_hash_table_unref(profile->traces);
@@ -93,52 +115,32 @@ void profile_free(struct profile *profile)
 struct function *profile_function(struct profile *profile, const struct symbols_module *module,
                                   uint64_t address)
 {
-    uintptr_t home = module ? (uintptr_t)module : (uintptr_t)profile;
-    struct function *function = PAIRS_GET(profile->function_index, home, address);
-    if (!function) {
-        function =
-            g_memdup2(&(struct function){.id = profile->functions->len, .module = module, .address = address},
-                      sizeof *function);
-        g_ptr_array_add(profile->functions, function);
-        PAIRS_PUT(profile->function_index, home, address, function);
-    }
-    return function;
+    struct function blank = {.id = profile->functions->len, .module = module, .address = address};
+    const void *home = module ? (const void *)module : profile;
+    return PAIRS_RECORD(profile->function_index, home, address, profile->functions, &blank);
 }
 
 struct function *profile_adoption(struct profile *profile, struct function *above, struct function *giver)
 {
-    struct function *function = PAIRS_GET(profile->function_index, giver, above);
-    if (!function) {
-        function = g_new(struct function, 1);
-        *function = (struct function){
-            .id = profile->functions->len,
-            .kind = DUMP_KIND_ADOPTION,
-            .giver = giver,
-            .above = above,
-            .symbol = {.name = g_strdup("(adoption)"), .signature = g_strdup("(adoption)")}};
-        g_ptr_array_add(profile->functions, function);
-        PAIRS_PUT(profile->function_index, giver, above, function);
-    }
+    struct function blank = {
+        .id = profile->functions->len, .kind = DUMP_KIND_ADOPTION, .giver = giver, .above = above};
+    struct function *function =
+        PAIRS_RECORD(profile->function_index, giver, above, profile->functions, &blank);
+    if (!function->symbol.name)
+        function->symbol =
+            (struct symbol){.name = g_strdup("(adoption)"), .signature = g_strdup("(adoption)")};
     return function;
 }
 
 struct edge *profile_edge(struct profile *profile, struct function *parent, struct function *function)
 {
-    struct edge *edge = PAIRS_GET(profile->edge_index, parent, function);
-    if (!edge) {
-        edge = g_memdup2(&(struct edge){.parent = parent, .function = function}, sizeof *edge);
-        g_ptr_array_add(profile->edges, edge);
-        PAIRS_PUT(profile->edge_index, parent, function, edge);
-    }
-    return edge;
+    struct edge blank = {.id = profile->edges->len, .parent = parent, .function = function};
+    return PAIRS_RECORD(profile->edge_index, parent, function, profile->edges, &blank);
 }
 
 void profile_warn(struct profile *profile, const char *format, ...)
 {
-    va_list arguments;
-    va_start(arguments, format);
-    g_autofree char *raw = g_strdup_vprintf(format, arguments);
-    va_end(arguments);
+    g_autofree char *raw = TEXT_OF_ARGUMENTS(format);
     g_ptr_array_add(profile->warnings, text_clean(raw));
 }
 

@@ -40,6 +40,7 @@ struct function {
 };
 
 struct edge {
+    unsigned id;             /* its index in the profile */
     struct function *parent; /* or NULL */
     struct function *function;
     struct figures figures;
@@ -52,11 +53,23 @@ struct edge {
     bool ranks_unknown;
 };
 
+/* One edge's calls in one process, or in one pool. */
+struct process_edge {
+    const struct edge *edge;
+    struct figures figures;
+    uint32_t pid; /* these two: of a pool's youngest */
+    uint64_t born_unix_ns;
+    uint64_t pooled;    /* how many processes the pool holds, or 0 */
+    bool may_take_back; /* CYGPROF_SLOWER_THAN may yet remove a call that is open, with its time */
+};
+
 struct process {
     uint32_t pid;
     char *name, *host;
     GStrv command;
-    int rank;                      /* under MPI, or -1 */
+    bool hides_arguments;   /* `command` then has only its first word */
+    struct figures *pauses; /* the library's own, each as a finished call; NULL if they were not counted */
+    int rank;               /* under MPI, or -1 */
     uint64_t run_id, born_unix_ns; /* with the pid, these tell it from all others */
     enum record_state state;
     double start_unix_ns, wall_ns;
@@ -100,6 +113,8 @@ struct cost {
 
 typedef struct profile {
     struct cost cost;
+    struct figures pauses; /* of the processes that counted them */
+    bool has_uncounted_pauses;
     GPtrArray *functions, *edges, *processes, *threads;
     struct tree tree;                  /* its slow calls are slowest first */
     GHashTable *traces;                /* struct process -> struct trace, if the query wants them */
@@ -107,10 +122,14 @@ typedef struct profile {
     GPtrArray *frame_sets, *gpu_zones; /* see frames.h */
     GHashTable *frames_index;
     GPtrArray *warnings;
+    /* Sets of texts, over all the dumps: the library's lists of globs as NAME=VALUE, and zones' categories.
+     */
+    GHashTable *settings, *categories;
+    GArray *process_edges; /* struct process_edge, if the query wants them */
     /* struct series: one for each name; and if the query wants traces, the history of each in each process.
      */
     GArray *counters, *counter_tracks;
-    GHashTable *function_index, *edge_index, *counter_index;
+    GHashTable *function_index, *edge_index, *row_index; /* the last is for pairs_row() */
 } profile_t;
 
 struct profile *profile_new(void);
@@ -153,6 +172,9 @@ uint64_t profile_calls(const struct profile *profile);
 uint32_t profile_events(const struct profile *profile);
 
 void process_clear(void *process);
+
+/* For whatever is made to be shared: arguments often hold passwords. */
+void process_hide_arguments(struct process *process);
 /* The same text for every reading of one process. It is the caller's. */
 char *process_identity(const struct process *process);
 const char *process_state_name(enum record_state state);

@@ -31,6 +31,8 @@ struct slow_call {
     /* From the process's start, on the thread's clock, where calls nest exactly. Add paused_ns for the
      * process's clock. */
     double start_ns, end_ns, paused_ns;
+    double
+        own_ns; /* at least this long, the library paused it. That is not in its duration. NAN if unknown */
 
     /* Of the whole call: see dump_usage. */
     bool has_usage;

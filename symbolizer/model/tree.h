@@ -58,6 +58,9 @@ struct node *tree_append(struct tree *tree, struct node *node);
 /* The node under `parent` that has the function and the kind of `like`. It adds an empty one if need be. */
 struct node *tree_find(struct tree *tree, struct node *parent, const struct node *like);
 
+/* The same for plain calls of a function. */
+#define tree_find_function(tree, parent, of) tree_find(tree, parent, &(struct node){.function = (of)})
+
 enum tree_match {
     MATCH_EXISTING, /* adds nothing */
     MATCH_ALL,      /* adds the nodes that are missing */

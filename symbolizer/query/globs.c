@@ -3,66 +3,81 @@
 #include <string.h>
 
 #include "common/globs.h"
+#include "symbolizer/base/arrays.h"
 #include "symbolizer/base/text.h"
 
-static void add_list(struct globs *globs, const char *text)
+struct pattern {
+    char *text;
+    bool has_matched;
+};
+
+static void pattern_clear(void *pattern)
 {
-    for (struct glob list = glob_of(text), pattern; glob_next(&list, &pattern);)
-        g_ptr_array_add(globs->patterns, g_strndup(pattern.start, pattern.end - pattern.start));
+    g_free(((struct pattern *)pattern)->text);
 }
 
 struct globs *globs_new(char *const *lists)
 {
     if (!lists)
         return NULL;
-    struct globs *globs = g_new(struct globs, 1);
     g_autofree char *joined = g_strjoinv(",", (char **)lists);
-    globs->typed = text_clean(joined);
-    globs->has_parameters = strchr(joined, '(');
-    globs->patterns = g_ptr_array_new_with_free_func(g_free);
+    struct globs globs = {text_clean(joined), ARRAY_NEW(pattern, pattern_clear), strchr(joined, '(')};
     for (; *lists; lists++) {
         g_autofree char *clean = text_clean(*lists);
-        add_list(globs, clean);
+        for (struct glob list = glob_of(clean), one; glob_next(&list, &one);)
+            g_array_append_vals(globs.patterns,
+                                &(struct pattern){g_strndup(one.start, one.end - one.start), false}, 1);
     }
-    return globs;
+    return g_memdup2(&globs, sizeof globs);
 }
 
 void globs_free(struct globs *globs)
 {
     if (!globs)
         return;
-    g_ptr_array_unref(globs->patterns);
+    g_array_unref(globs->patterns);
     g_free(globs->typed);
     g_free(globs);
 }
 
-bool globs_match(const struct globs *globs, const char *text)
+/* Goes on after a match, so that every pattern which matches is seen to. */
+static bool match_all(const struct globs *globs, const char *text, bool (*matches)(struct glob, const char *))
 {
-    for (unsigned i = 0; i < globs->patterns->len; i++)
-        if (glob_matches_text(glob_of(globs->patterns->pdata[i]), text))
-            return true;
-    return false;
+    bool any = false;
+    FOR_EACH_ROW (struct pattern, pattern, globs->patterns)
+        if ((!any || !pattern->has_matched) && matches(glob_of(pattern->text), text))
+            any = pattern->has_matched = true;
+    return any;
 }
 
-static bool match_name(const struct globs *globs, const char *name)
+bool globs_match(const struct globs *globs, const char *text)
 {
-    for (unsigned i = 0; i < globs->patterns->len; i++)
-        if (glob_matches_name(glob_of(globs->patterns->pdata[i]), name))
-            return true;
-    return false;
+    return match_all(globs, text, glob_matches_text);
 }
 
 bool globs_match_function(const struct globs *globs, const struct symbol *symbol)
 {
-    if (match_name(globs, symbol->name))
-        return true;
+    bool any = match_all(globs, symbol->name, glob_matches_name);
+    for (char **alias = symbol->aliases; alias && *alias; alias++)
+        any |= match_all(globs, *alias, glob_matches_name);
     if (!globs->has_parameters)
-        return false;
+        return any;
     /* People leave out the return type, and what follows the parameters. */
     const char *start = strstr(symbol->signature, symbol->name);
     start = start ? start : symbol->signature;
     const char *end = strrchr(start, ')');
-    g_autofree char *call = end ? g_strndup(start, end + 1 - start) : NULL;
-    return globs_match(globs, symbol->signature) || match_name(globs, start) ||
-           (call && match_name(globs, call));
+    g_autofree char *call = g_strndup(start, end ? end + 1 - start : 0);
+    any |= globs_match(globs, symbol->signature);
+    any |= match_all(globs, start, glob_matches_name);
+    return (end && match_all(globs, call, glob_matches_name)) || any;
+}
+
+/* A stray comma is no pattern. */
+char *globs_unmatched(const struct globs *globs)
+{
+    GString *list = NULL;
+    FOR_EACH_ROW (const struct pattern, pattern, globs ? globs->patterns : NULL)
+        if (!pattern->has_matched && (*pattern->text || globs->patterns->len == 1))
+            list = g_string_append(list ? g_string_append_c(list, ',') : g_string_new(NULL), pattern->text);
+    return list ? g_string_free(list, FALSE) : NULL;
 }

@@ -1,5 +1,5 @@
-/* The user's patterns. Only `*` and `?` are special, so `operator[]` means itself, and spaces do not
- * count. A NULL set is one that the user did not give. */
+/* The patterns of one option or setting, which remember whether they have ever matched, so that a misspelt
+ * one can be reported. common/globs.h has their rules. A NULL set is one that the user did not give. */
 #ifndef CYGPROF_QUERY_GLOBS_H
 #define CYGPROF_QUERY_GLOBS_H
 
@@ -7,7 +7,7 @@
 
 struct globs {
     char *typed; /* clean, for messages */
-    GPtrArray *patterns;
+    GArray *patterns;
     bool has_parameters;
 };
 
@@ -18,7 +18,11 @@ void globs_free(struct globs *globs);
 /* `text` is clean. */
 bool globs_match(const struct globs *globs, const char *text);
 
-/* A pattern may leave out leading scopes and template arguments, and may give the parameters. */
+/* By its name or an alias. A pattern may leave out leading scopes and template arguments, and may give the
+ * parameters. */
 bool globs_match_function(const struct globs *globs, const struct symbol *symbol);
+
+/* The patterns that have matched nothing so far, as a list that is the caller's; or NULL. */
+char *globs_unmatched(const struct globs *globs);
 
 #endif

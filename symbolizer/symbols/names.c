@@ -6,12 +6,16 @@
 
 #define HAVE_DECL_BASENAME 1
 #include <libiberty/demangle.h>
+#include <pthread.h>
 
 #include "common/syntax.h"
 #include "symbolizer/base/text.h"
 
 enum {
-    SYMBOL_MAX_BYTES = 8192,
+    SYMBOL_MAX_BYTES = 8192, /* to demangle in full */
+    OUTLINE_MAX_BYTES = 1 << 20,
+    OUTLINE_STACK_PER_BYTE = 512,
+    OUTLINE_MAX_PARTS = 256,
     SUFFIX_MAX_BYTES = 32,
     NAME_MAX_BYTES = 16384,
     DEMANGLER_MAX_SCOPES = 1 << 15
@@ -24,7 +28,7 @@ struct sink {
 
 /* Back-references let a short symbol expand without bound. The demanglers that take a callback keep
  * their state on the stack, so it is safe to jump out of them. */
-static void collect(const char *piece, size_t bytes, void *data)
+static void add_piece(const char *piece, size_t bytes, void *data)
 {
     struct sink *sink = data;
     g_string_append_len(sink->text, piece, (gssize)bytes);
@@ -51,12 +55,12 @@ static bool demangle_into(struct sink *sink, const char *symbol, int options)
         return true;
     }
     /* Rust's older scheme is also valid C++, so it goes first. */
-    if (rust_demangle_callback(symbol, options, collect, sink))
+    if (rust_demangle_callback(symbol, options, add_piece, sink))
         return true;
     g_string_truncate(sink->text, 0);
     int limit = fits_demangler_stack(symbol) ? DMGL_NO_RECURSE_LIMIT : 0;
     return g_str_has_prefix(symbol, "_Z") &&
-           cplus_demangle_v3_callback(symbol, options | limit, collect, sink);
+           cplus_demangle_v3_callback(symbol, options | limit, add_piece, sink);
 }
 
 static char *demangle(const char *symbol, int options)
@@ -64,6 +68,73 @@ static char *demangle(const char *symbol, int options)
     struct sink sink = {.text = g_string_new(NULL)};
     bool demangled = demangle_into(&sink, symbol, options);
     return g_string_free(sink.text, !demangled || sink.text->len == 0);
+}
+
+/* Puts an ellipsis in place of the template arguments of a name and of its scopes. */
+static void prune(struct demangle_component *name, struct demangle_component *ellipsis)
+{
+    struct demangle_component *parts[OUTLINE_MAX_PARTS] = {name};
+    for (int i = 0, count = 1; i < count && count + 2 <= OUTLINE_MAX_PARTS; i++) {
+        /* The parameters of the function around a lambda could name those arguments. */
+        if (parts[i]->type == DEMANGLE_COMPONENT_TYPED_NAME)
+            *parts[i] = *parts[i]->u.s_binary.left;
+        enum demangle_component_type type = parts[i]->type;
+        bool is_scoped = type == DEMANGLE_COMPONENT_QUAL_NAME || type == DEMANGLE_COMPONENT_LOCAL_NAME;
+        if (type == DEMANGLE_COMPONENT_TEMPLATE)
+            parts[i]->u.s_binary.right = ellipsis;
+        else if (is_scoped)
+            parts[count++] = parts[i]->u.s_binary.right;
+        if (is_scoped || type == DEMANGLE_COMPONENT_TEMPLATE || type == DEMANGLE_COMPONENT_TAGGED_NAME ||
+            type == DEMANGLE_COMPONENT_CONST_THIS)
+            parts[count++] = parts[i]->u.s_binary.left;
+    }
+}
+
+static void print_tree(struct sink *sink, struct demangle_component *tree)
+{
+    if (!setjmp(sink->full) && !cplus_demangle_print_callback(DMGL_ANSI, tree, add_piece, sink))
+        g_string_truncate(sink->text, 0);
+}
+
+static void *write_outline(void *symbol)
+{
+    g_autofree void *memory = NULL;
+    struct demangle_component ellipsis = {0}, *tree = cplus_demangle_v3_components(
+                                                  symbol, DMGL_ANSI | DMGL_NO_RECURSE_LIMIT, &memory);
+    struct sink sink = {.text = g_string_new(NULL)};
+    if (tree && cplus_demangle_fill_name(&ellipsis, "…", sizeof "…" - 1)) {
+        prune(tree, &ellipsis);
+        print_tree(&sink, tree);
+    }
+    return g_string_free(sink.text, sink.text->len == 0);
+}
+
+/* For a C++ symbol too large to print: its name without template arguments, as in Box<…>::area; or NULL. The
+ * parser may recurse once for each byte, so it runs on a thread whose stack has room for that. */
+static char *outline(const char *symbol)
+{
+    size_t bytes = strnlen(symbol, OUTLINE_MAX_BYTES);
+    void *name = NULL;
+    pthread_t thread;
+    pthread_attr_t attributes;
+    if (bytes == OUTLINE_MAX_BYTES || !g_str_has_prefix(symbol, "_Z") || pthread_attr_init(&attributes))
+        return NULL;
+    if (!pthread_attr_setstacksize(&attributes, OUTLINE_MAX_BYTES + bytes * OUTLINE_STACK_PER_BYTE) &&
+        !pthread_create(&thread, &attributes, write_outline, (void *)symbol))
+        pthread_join(thread, &name);
+    pthread_attr_destroy(&attributes);
+    return name;
+}
+
+/* Returns NULL if it is not mangled. */
+static char *demangle_any_size(const char *symbol, int options)
+{
+    char *whole = strnlen(symbol, SYMBOL_MAX_BYTES) < SYMBOL_MAX_BYTES ? demangle(symbol, options) : NULL;
+    bool is_usable = whole && ((options & DMGL_PARAMS) || strlen(whole) <= NAME_MAX_BYTES);
+    char *shorter = is_usable ? NULL : outline(symbol);
+    if (shorter)
+        g_free(whole);
+    return shorter ? shorter : whole;
 }
 
 static void drop_abi_tags(char *name)
@@ -75,7 +146,7 @@ static void drop_abi_tags(char *name)
 char *name_from_symbol(const char *symbol)
 {
     g_autofree char *bounded = g_strndup(symbol, strnlen(symbol, SYMBOL_MAX_BYTES));
-    g_autofree char *name = demangle(bounded, DMGL_ANSI);
+    g_autofree char *name = demangle_any_size(symbol, DMGL_ANSI);
     if (name)
         drop_abi_tags(name);
     else if (*bounded && *bounded != '.')
@@ -90,7 +161,7 @@ char *name_from_symbol(const char *symbol)
 char *name_signature(const char *symbol)
 {
     g_autofree char *bounded = g_strndup(symbol, strnlen(symbol, SYMBOL_MAX_BYTES));
-    g_autofree char *signature = demangle(bounded, DMGL_ANSI | DMGL_PARAMS);
+    g_autofree char *signature = demangle_any_size(symbol, DMGL_ANSI | DMGL_PARAMS);
     return text_clean(signature ? signature : bounded);
 }
 

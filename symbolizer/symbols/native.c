@@ -19,7 +19,7 @@ static const char *intern_and_free(char *text)
     return interned;
 }
 
-struct native_place native_place(const struct unwind_frame *frame)
+struct native_place native_place(const struct stack_frame *frame)
 {
     if (!frame->module)
         return (struct native_place){0};
@@ -30,12 +30,12 @@ struct native_place native_place(const struct unwind_frame *frame)
     return (struct native_place){intern_and_free(symbol.module), intern_and_free(symbol.file), symbol.line};
 }
 
-static const struct code *code_of(const struct unwind_frame *frame)
+static const struct code *code_of(const struct stack_frame *frame)
 {
     return frame->module ? symbols_code(frame->module) : NULL;
 }
 
-static struct code_function function_of(const struct unwind_frame *frame)
+static struct code_function function_of(const struct stack_frame *frame)
 {
     return code_of(frame) ? code_function_at(code_of(frame), frame->address) : (struct code_function){0};
 }
@@ -51,7 +51,7 @@ static void spell(struct speller *speller, char *name, const struct symbols_modu
 }
 
 /* Code with no name counts as part of its caller, if that is in the same module. */
-static void spell_nameless(struct speller *speller, const struct unwind_frame *frame, uint64_t start)
+static void spell_nameless(struct speller *speller, const struct stack_frame *frame, uint64_t start)
 {
     const char *module = native_place(frame).module;
     if (!module)
@@ -64,8 +64,8 @@ static void spell_nameless(struct speller *speller, const struct unwind_frame *f
 }
 
 /* What `caller` called may have left by a jump, as qsort does, or be another name of what runs. */
-static void spell_frame(struct speller *speller, const struct unwind_frame *frame,
-                        const struct unwind_frame *caller)
+static void spell_frame(struct speller *speller, const struct stack_frame *frame,
+                        const struct stack_frame *caller)
 {
     struct code_function function = function_of(frame);
     const char *called = caller && code_of(caller) ? code_called(code_of(caller), caller->address + 1) : NULL;
@@ -88,7 +88,7 @@ static bool is_hook(const char *name)
            g_str_equal(name, "__return__");
 }
 
-static bool is_in(const struct unwind_frame *frame, const char *function)
+static bool is_in(const struct stack_frame *frame, const char *function)
 {
     const char *symbol = function_of(frame).name;
     g_autofree char *name = symbol ? name_from_symbol(symbol) : NULL;
@@ -97,8 +97,8 @@ static bool is_in(const struct unwind_frame *frame, const char *function)
 
 struct native native_describe(const GArray *frames, bool is_whole, const char *function)
 {
-    const struct unwind_frame *innermost = (const struct unwind_frame *)frames->data;
-    const struct unwind_frame *last = innermost + frames->len - 1;
+    const struct stack_frame *innermost = (const struct stack_frame *)frames->data;
+    const struct stack_frame *last = innermost + frames->len - 1;
     g_autoptr(GPtrArray) names = g_ptr_array_new_with_free_func(g_free);
     struct speller speller = {names, NULL};
     struct native native = {0};
@@ -108,7 +108,7 @@ struct native native_describe(const GArray *frames, bool is_whole, const char *f
         spell(&speller, g_strdup(NATIVE_UNKNOWN), NULL);
         spell_frame(&speller, last, NULL);
     }
-    for (const struct unwind_frame *caller = last; caller > innermost; caller--)
+    for (const struct stack_frame *caller = last; caller > innermost; caller--)
         spell_frame(&speller, caller - 1, caller);
     if (names->len == 0)
         return native;

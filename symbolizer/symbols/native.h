@@ -1,4 +1,4 @@
-/* Machine frames -> the names that their callers used, and source lines. All text here is clean and interned,
+/* Stack frames -> the names that their callers used, and source lines. All text here is clean and interned,
  * or NULL. */
 #ifndef CYGPROF_SYMBOLS_NATIVE_H
 #define CYGPROF_SYMBOLS_NATIVE_H
@@ -22,7 +22,7 @@ struct native {
     struct native_place call; /* within the call's own code */
 };
 
-struct native_place native_place(const struct unwind_frame *frame);
+struct native_place native_place(const struct stack_frame *frame);
 
 /* `frames` has at least one, innermost first. `is_whole` is what unwind_stack said, and `function` names the
  * instrumented call. */

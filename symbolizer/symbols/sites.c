@@ -25,8 +25,7 @@ static void site_clear(void *site)
 
 GArray *sites_new(void)
 {
-    GArray *sites = ARRAY_NEW(site, site_clear);
-    return sites;
+    return ARRAY_NEW(site, site_clear);
 }
 
 static void add_site(GArray *sites, struct site site, const char *content, size_t bytes, const char *path)

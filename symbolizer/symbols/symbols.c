@@ -12,12 +12,10 @@
 enum { FILES_NAMED = 3 };
 
 struct symbols_module {
-    struct binary_identity identity;
-    struct binary *binary; /* or NULL */
+    struct module_facts facts; /* with the path as it is, and only the advice that a merged dump had */
+    struct binary *binary;     /* or NULL */
     char *other_build;
-    uint32_t names_hash;
-    bool instrumented, sampled, was_sought;
-    char *old_advice_on_lines, *old_advice_on_objects; /* from a merged dump, or NULL */
+    bool sampled, was_sought;
     unsigned functions, unnamed, unplaced;
 };
 
@@ -32,11 +30,8 @@ static void module_free(void *data)
     struct symbols_module *module = data;
     if (module->binary)
         binary_free(module->binary);
-    g_free(module->identity.path);
-    g_free(module->identity.build_id);
+    module_facts_clear(&module->facts);
     g_free(module->other_build);
-    g_free(module->old_advice_on_lines);
-    g_free(module->old_advice_on_objects);
     g_free(module);
 }
 
@@ -80,7 +75,7 @@ static struct symbols_module *find_module(struct symbols *symbols, struct binary
     if (!module) {
         identity.path = g_strdup(identity.path);
         identity.build_id = g_strdup(identity.build_id);
-        module = g_memdup2(&(struct symbols_module){.identity = identity, .names_hash = names_hash},
+        module = g_memdup2(&(struct symbols_module){.facts = {identity, .names_hash = names_hash}},
                            sizeof *module);
         g_hash_table_insert(symbols->by_build, g_steal_pointer(&key), module);
         g_ptr_array_add(symbols->modules, module);
@@ -91,7 +86,7 @@ static struct symbols_module *find_module(struct symbols *symbols, struct binary
 /* One build may lie at another path in each dump. */
 static void seek_binary(const struct symbols *symbols, struct symbols_module *module, const char *path)
 {
-    struct binary_identity identity = module->identity;
+    struct binary_identity identity = module->facts.identity;
     bool is_vdso = g_str_equal(text_base_name(path), CODE_VDSO_NAME) && symbols->folders && code_own_vdso();
     identity.path = (char *)(is_vdso ? code_own_vdso() : path);
     if (symbols->folders && !module->was_sought)
@@ -109,25 +104,25 @@ struct symbols_module *symbols_module(struct symbols *symbols, const struct reco
                                        raw->file_mtime_ns};
     struct symbols_module *module = find_module(symbols, identity, raw->names_hash);
     seek_binary(symbols, module, record->path);
-    module->instrumented |= (raw->flags & DUMP_MODULE_INSTRUMENTED) != 0;
+    module->facts.instrumented |= (raw->flags & DUMP_MODULE_INSTRUMENTED) != 0;
     return module;
 }
 
 struct symbols_module *symbols_recall_module(struct symbols *symbols, const struct module_facts *facts)
 {
-    size_t digits = strspn(facts->build_id, "0123456789abcdef");
-    if (facts->build_id[digits] || digits % 2 || digits / 2 > PATH_MAX || strlen(facts->path) / 8 > PATH_MAX)
+    size_t digits = strspn(facts->identity.build_id, "0123456789abcdef");
+    if (facts->identity.build_id[digits] || digits % 2 || digits / 2 > PATH_MAX ||
+        strlen(facts->identity.path) / 8 > PATH_MAX)
         return NULL;
-    struct binary_identity identity = {facts->path, facts->build_id, facts->file_bytes, facts->file_mtime_ns};
     unsigned known = symbols->modules->len;
-    struct symbols_module *module = find_module(symbols, identity, facts->names_hash);
-    module->instrumented |= facts->instrumented;
+    struct symbols_module *module = find_module(symbols, facts->identity, facts->names_hash);
+    module->facts.instrumented |= facts->instrumented;
     if (symbols->modules->len > known) {
-        module->old_advice_on_lines = g_strdup(facts->advice_on_lines);
-        module->old_advice_on_objects = g_strdup(facts->advice_on_objects);
+        module->facts.advice_on_lines = g_strdup(facts->advice_on_lines);
+        module->facts.advice_on_objects = g_strdup(facts->advice_on_objects);
     }
     if (facts->advice_on_lines)
-        seek_binary(symbols, module, facts->path);
+        seek_binary(symbols, module, facts->identity.path);
     return module;
 }
 
@@ -141,7 +136,7 @@ struct symbol symbols_describe(struct symbols_module *module, uint64_t address, 
     if (!found)
         found = place.symbol;
 
-    struct symbol symbol = {.module = module ? text_clean(module->identity.path) : NULL};
+    struct symbol symbol = {.module = module ? text_clean(module->facts.identity.path) : NULL};
     if (found) {
         symbol.name = name_from_symbol(found);
         symbol.signature = name_signature(found);
@@ -168,7 +163,7 @@ struct symbol symbols_describe_site(const struct symbols_module *module, const s
     const char *name = site->symbol ? site->symbol : "(unnamed)";
     return (struct symbol){.name = text_clean(name),
                            .signature = text_clean(name),
-                           .module = module ? text_clean(module->identity.path) : NULL,
+                           .module = module ? text_clean(module->facts.identity.path) : NULL,
                            .file = text_clean(site->file),
                            .line = (int)MIN(site->line, INT_MAX),
                            .category = site->category ? text_clean(site->category) : NULL};
@@ -177,23 +172,53 @@ struct symbol symbols_describe_site(const struct symbols_module *module, const s
 struct symbol symbols_recall(struct symbols_module *module, uint64_t address, struct symbol *kept)
 {
     if (!kept->file && module && module->binary && binary_debuginfo(module->binary)) {
-        g_clear_pointer(&module->old_advice_on_lines, g_free);
+        g_clear_pointer(&module->facts.advice_on_lines, g_free);
         struct symbol found = symbols_describe(module, address, NULL);
+        found.aliases = g_strdupv(kept->aliases);
         if (found.file)
             return found;
         symbol_clear(&found);
     }
     struct symbol symbol = *kept;
     *kept = (struct symbol){0};
-    symbol.module = module ? text_clean(module->identity.path) : NULL;
+    symbol.module = module ? text_clean(module->facts.identity.path) : NULL;
     return symbol;
+}
+
+/* Compilers and libraries give one function several symbols: C1 and C2 for a constructor, f.localalias, __f.
+ * Their signatures agree in what this leaves. */
+static char *essence_of(const char *signature)
+{
+    signature += strspn(signature, "_");
+    const char *clone = strstr(signature, " [clone ");
+    return g_strndup(signature, clone ? (size_t)(clone - signature)
+                                      : strcspn(signature, strchr(signature, '(') ? "@" : ".@"));
+}
+
+void symbol_add_aliases(struct symbol *symbol, struct record_text symbols)
+{
+    if (!symbols.bytes)
+        return;
+    g_autoptr(GHashTable) seen = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    g_autoptr(GStrvBuilder) aliases = g_strv_builder_new();
+    g_hash_table_add(seen, essence_of(symbol->signature));
+    FOR_EACH_TEXT (other, symbols) {
+        g_autofree char *name = name_from_symbol(other), *signature = name_signature(other);
+        if (g_hash_table_add(seen, essence_of(signature)))
+            g_strv_builder_add(aliases, g_str_equal(name, symbol->name) ? signature : name);
+    }
+    symbol->aliases = g_hash_table_size(seen) > 1 ? g_strv_builder_end(aliases) : NULL;
 }
 
 struct symbol symbol_copy(const struct symbol *symbol)
 {
-    return (struct symbol){
-        g_strdup(symbol->name), g_strdup(symbol->signature), g_strdup(symbol->module), g_strdup(symbol->file),
-        symbol->line,           g_strdup(symbol->category)};
+    return (struct symbol){g_strdup(symbol->name),
+                           g_strdup(symbol->signature),
+                           g_strdup(symbol->module),
+                           g_strdup(symbol->file),
+                           symbol->line,
+                           g_strdup(symbol->category),
+                           g_strdupv(symbol->aliases)};
 }
 
 void symbol_clear(struct symbol *symbol)
@@ -203,6 +228,7 @@ void symbol_clear(struct symbol *symbol)
     g_free(symbol->module);
     g_free(symbol->file);
     g_free(symbol->category);
+    g_strfreev(symbol->aliases);
 }
 
 const struct code *symbols_code(struct symbols_module *module)
@@ -216,19 +242,19 @@ struct symbol symbols_line(const struct symbols_module *module, uint64_t address
     struct debuginfo *info = module->binary ? binary_debuginfo(module->binary) : NULL;
     struct debuginfo_place place = info ? debuginfo_line(info, address) : (struct debuginfo_place){0};
     g_autofree char *file = place.file;
-    return (struct symbol){.module = text_clean(module->identity.path),
+    return (struct symbol){.module = text_clean(module->facts.identity.path),
                            .file = file ? text_clean(file) : NULL,
                            .line = file ? place.line : 0};
 }
 
 bool symbols_is_instrumented(const struct symbols_module *module)
 {
-    return module && module->instrumented;
+    return module && module->facts.instrumented;
 }
 
 static char *advise_on_missing_file(const struct symbols_module *module, const char *loss)
 {
-    const struct binary_identity *identity = &module->identity;
+    const struct binary_identity *identity = &module->facts.identity;
     if (!module->other_build)
         return g_strdup_printf("%s is gone or unreadable. %s Pass the folder of a copy with --symbols DIR.",
                                identity->path, loss);
@@ -244,7 +270,7 @@ static char *advise_on_missing_file(const struct symbols_module *module, const c
 
 static char *advise_on_lines(const struct symbols_module *module)
 {
-    const char *path = module->identity.path;
+    const char *path = module->facts.identity.path;
     const char *loss =
         module->unnamed ? "Names and source lines are left out." : "Source lines are left out.";
     if (!module->binary)
@@ -281,13 +307,13 @@ static char *advise_on_old_objects(const struct symbols_module *module)
         g_string_append_printf(list, "%s%s", i ? ", " : "", text_base_name(files->pdata[i]));
     return g_strdup_printf("%s has %u source file%s built without -finstrument-functions (%s%s), whose time "
                            "counts as the callers'. If old object files are the cause: make clean.",
-                           text_base_name(module->identity.path), files->len, number_plural(files->len),
+                           text_base_name(module->facts.identity.path), files->len, number_plural(files->len),
                            list->str, files->len > FILES_NAMED ? ", ..." : "");
 }
 
 static char *advise_on_samples(const struct symbols_module *module)
 {
-    bool is_advised = module->instrumented && module->functions;
+    bool is_advised = module->facts.instrumented && module->functions;
     return module->sampled && !module->binary && !is_advised
                ? advise_on_missing_file(module, "Samples in it have no names or callers.")
                : NULL;
@@ -296,32 +322,27 @@ static char *advise_on_samples(const struct symbols_module *module)
 static char *advice_of(const struct symbols_module *module, char *(*advise)(const struct symbols_module *),
                        const char *old)
 {
-    g_autofree char *fresh = module->instrumented && module->functions ? advise(module) : NULL;
+    g_autofree char *fresh = module->facts.instrumented && module->functions ? advise(module) : NULL;
     return fresh ? text_clean(fresh) : g_strdup(old);
 }
 
 struct module_facts symbols_module_facts(const struct symbols_module *module)
 {
-    const struct binary_identity *identity = &module->identity;
+    struct module_facts facts = module->facts;
     g_autofree char *on_samples = advise_on_samples(module);
-    return (struct module_facts){
-        .path = text_clean(identity->path),
-        .build_id = g_strdup(identity->build_id),
-        .file_bytes = identity->file_bytes,
-        .file_mtime_ns = identity->file_mtime_ns,
-        .names_hash = module->names_hash,
-        .instrumented = module->instrumented,
-        .advice_on_lines = on_samples ? text_clean(on_samples)
-                                      : advice_of(module, advise_on_lines, module->old_advice_on_lines),
-        .advice_on_objects = advice_of(module, advise_on_old_objects, module->old_advice_on_objects),
-    };
+    facts.identity.path = text_clean(facts.identity.path);
+    facts.identity.build_id = g_strdup(facts.identity.build_id);
+    facts.advice_on_lines =
+        on_samples ? text_clean(on_samples) : advice_of(module, advise_on_lines, facts.advice_on_lines);
+    facts.advice_on_objects = advice_of(module, advise_on_old_objects, facts.advice_on_objects);
+    return facts;
 }
 
 void module_facts_clear(void *facts)
 {
     struct module_facts *own = facts;
-    g_free(own->path);
-    g_free(own->build_id);
+    g_free(own->identity.path);
+    g_free(own->identity.build_id);
     g_free(own->advice_on_lines);
     g_free(own->advice_on_objects);
 }

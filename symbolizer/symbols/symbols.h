@@ -4,6 +4,7 @@
 #define CYGPROF_SYMBOLS_SYMBOLS_H
 
 #include "symbolizer/dump/records.h"
+#include "symbolizer/symbols/binary.h"
 
 typedef struct symbols symbols_t;
 struct symbols_module;
@@ -15,6 +16,7 @@ struct symbol {
     char *file;     /* or NULL */
     int line;       /* if there is a file */
     char *category; /* of a zone; else NULL */
+    GStrv aliases;  /* the other functions that have the same address, or NULL */
 };
 
 /* `folders` are more places for binaries and debug files; it ends with NULL, or is NULL. */
@@ -33,13 +35,14 @@ struct symbols_module *symbols_module(struct symbols *symbols, const struct reco
 struct symbol symbols_describe(struct symbols_module *module, uint64_t address, const char *recorded);
 /* For a site of cygprof.h, which the dump describes in full. */
 struct symbol symbols_describe_site(const struct symbols_module *module, const struct record_function *site);
+/* Takes the other symbols at its address, but for those that only spell its own name differently. */
+void symbol_add_aliases(struct symbol *symbol, struct record_text symbols);
 struct symbol symbol_copy(const struct symbol *symbol);
 void symbol_clear(struct symbol *symbol);
 
 /* What a merged dump keeps of a module. Its texts are clean, and the holder's. */
 struct module_facts {
-    char *path, *build_id;
-    uint64_t file_bytes, file_mtime_ns;
+    struct binary_identity identity;
     uint32_t names_hash;
     bool instrumented;
     char *advice_on_lines, *advice_on_objects; /* each may be NULL */

@@ -95,7 +95,7 @@ static bool walk_up(GArray *frames, unw_cursor_t *cursor, struct walk *walk,
         int index = module_at(stack, ip);
         if (index < 0)
             return false;
-        struct unwind_frame frame = {modules[index], ip - stack->modules[index].bias};
+        struct stack_frame frame = {modules[index], ip - stack->modules[index].bias};
         g_array_append_val(frames, frame);
         if (sp >= stack->call_sp)
             return sp == stack->call_sp;

@@ -7,7 +7,7 @@
 #include "symbolizer/base/numbers.h"
 #include "symbolizer/base/text.h"
 #include "symbolizer/symbols/names.h"
-#include "symbolizer/views/marks.h"
+#include "symbolizer/views/sections.h"
 
 enum { FIRST_INTERVAL_MS = 1000, LEAST_INTERVAL_MS = 250, MOST_INTERVAL_MS = 64000 };
 enum { LANE_WIDTH = 8, LEAST_NAME_WIDTH = 20, SOURCE_WIDTH = 24, SOURCE_FROM_WIDTH = 110, FAR = INT_MAX / 4 };

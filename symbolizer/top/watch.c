@@ -21,6 +21,7 @@ struct watched {
 
 struct watch {
     char *target;
+    char *pid; /* of the target's process in this pid namespace, or NULL */
     bool is_pid, is_folder;
     struct symbols *symbols;
     GPtrArray *watched; /* never empty */
@@ -77,8 +78,7 @@ static struct watched *find_watched(const GPtrArray *all, const struct dump_head
 /* After an exec the pid has a new dump. It is known by its run, as a pid may be reused. */
 static char *successor_of(const struct watch *watch, const struct dump_header *header)
 {
-    g_autofree char *pid = watch->is_pid ? g_strdup(watch->target) : g_strdup_printf("%u", header->pid);
-    g_autofree char *path = control_find_dump(pid, NULL);
+    g_autofree char *path = watch->pid ? control_find_dump(watch->pid, NULL) : NULL;
     struct dump_header next;
     bool follows = path && image_peek(path, &next, NULL, NULL) && next.run_id == header->run_id;
     return follows ? g_steal_pointer(&path) : NULL;
@@ -90,7 +90,7 @@ static GPtrArray *find_candidates(const struct watch *watch)
     GPtrArray *paths =
         watch->is_folder ? find_running(watch->target, 0) : g_ptr_array_new_with_free_func(g_free);
     const struct watched *first = watch->watched->pdata[0];
-    char *successor = watch->is_folder ? NULL : successor_of(watch, header_of(first));
+    char *successor = successor_of(watch, header_of(first));
     if (successor || !(watch->is_folder || watch->is_pid))
         g_ptr_array_add(paths, successor ? successor : g_strdup(watch->target));
     FOR_EACH (const struct watched, watched, watch->watched)
@@ -170,6 +170,17 @@ static GPtrArray *find_first(const struct watch *watch, GError **error)
     return path ? find_named((char *[]){path, NULL}, error) : NULL;
 }
 
+/* A dump has the pid that its process knows itself by. From a container, that is some other process's here.
+ */
+static char *find_local_pid(const struct watch *watch)
+{
+    if (watch->is_pid || watch->is_folder)
+        return g_strdup(watch->is_pid ? watch->target : NULL);
+    g_autofree char *pid = g_strdup_printf("%u", header_of(watch->watched->pdata[0])->pid);
+    g_autofree char *path = control_find_dump(pid, NULL);
+    return path && find_is_same_file(path, watch->target) ? g_steal_pointer(&pid) : NULL;
+}
+
 struct watch *watch_new(const char *target, GError **error)
 {
     g_autoptr(watch_t) watch = SCRATCH_NEW(struct watch, 1);
@@ -185,8 +196,10 @@ struct watch *watch_new(const char *target, GError **error)
         if (watched)
             g_ptr_array_add(watch->watched, watched);
     }
-    if (watch->watched->len)
+    if (watch->watched->len) {
+        watch->pid = find_local_pid(watch);
         return g_steal_pointer(&watch);
+    }
     error_set(error, "%s", watch->fault ? watch->fault->message : "there is no dump to read.");
     return NULL;
 }
@@ -197,6 +210,7 @@ void watch_free(struct watch *watch)
     symbols_free(watch->symbols);
     g_clear_error(&watch->fault);
     g_free(watch->target);
+    g_free(watch->pid);
     g_free(watch);
 }
 

@@ -1,5 +1,5 @@
-/* Follows running processes through their dumps, and gives what they did between the last two looks.
- * It never writes to a dump, and opens each binary once. */
+/* Follows running processes through their dumps. Each *look* copies the dumps, and a *scene* is the profile
+ * of what happened between the last two looks. It never writes to a dump, and opens each binary once. */
 #ifndef CYGPROF_TOP_WATCH_H
 #define CYGPROF_TOP_WATCH_H
 

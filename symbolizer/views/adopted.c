@@ -1,4 +1,5 @@
-#include "symbolizer/views/adopted.h"
+/* Under the call tree in text: how the work that was handed over is spread over threads. */
+#include "symbolizer/views/sections.h"
 
 #include "symbolizer/views/style.h"
 #include "symbolizer/views/table.h"

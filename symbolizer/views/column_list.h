@@ -77,6 +77,7 @@
     X(BLOCKED, "blocked_ns", "blocked", DURATION, call && call->has_usage, of_real(call->blocked_ns)) \
     X(PREEMPTED, "preempted_ns", "preempted", DURATION, call && call->has_usage, of_real(call->preempted_ns)) \
     X(FAULTS, "page_faults", NULL, COUNT, call && call->has_usage, of_number(call->faults)) \
+    X(OWN, "cygprof_ns", NULL, DURATION, call, of_real(call->own_ns)) \
     X(SUMMARY, "summary", NULL, TEXT, call, of_new_text(verdict_sentence(row->verdict, SUMMARY_WIDTH))) \
     X(IDLE, "idle_ns", "idle", DURATION, true, of_real(row->idle_ns)) \
     X(WAITS, "waits", NULL, COUNT, true, of_number(row->count)) \

@@ -13,6 +13,7 @@ struct row {
     const struct function *function, *parent;
     const struct figures *figures;
     const struct edge *edge;
+    const struct process_edge *process_edge;
     const struct node *path;
     const struct thread *thread;
     const struct verdict *verdict;

@@ -57,4 +57,4 @@ static void write_csv(FILE *out, const struct report *report)
     }
 }
 
-const struct format FORMAT_CSV = {.name = "csv", .write = write_csv};
+const struct format FORMAT_CSV = {.name = "csv", .files = "*.csv", .write = write_csv};

@@ -3,9 +3,7 @@
 #include "symbolizer/base/scratch.h"
 #include "symbolizer/base/text.h"
 #include "symbolizer/explain/tails.h"
-#include "symbolizer/views/ranks.h"
-#include "symbolizer/views/slow_text.h"
-#include "symbolizer/views/stacks.h"
+#include "symbolizer/views/sections.h"
 #include "symbolizer/views/style.h"
 #include "symbolizer/views/table.h"
 
@@ -85,17 +83,26 @@ static struct work take_out_waits(const struct report *report, GArray *rows, con
     return work;
 }
 
-static GArray *tail_rows(const struct report *report, const struct work *work, unsigned most)
+GArray *view_tail_rows(const struct report *report)
 {
     g_autoptr(GArray) tails = tails_find(report->profile, report->query);
     GArray *rows = rows_new();
-    for (unsigned i = 0; i < tails->len && rows->len < most; i++) {
-        const struct tail *tail = &g_array_index(tails, struct tail, i);
+    FOR_EACH_ROW (const struct tail, tail, tails) {
         struct row row = row_of_edge(tail->edge);
-        row.share = tail->excess_ns / work->all_ns;
         row.excess_ns = tail->excess_ns;
-        if (!g_hash_table_contains(work->waits, tail->edge))
-            g_array_append_val(rows, row);
+        rows_add(rows, row);
+    }
+    return rows;
+}
+
+static GArray *tail_rows(const struct report *report, const struct work *work, unsigned most)
+{
+    g_autoptr(GArray) all = view_tail_rows(report);
+    GArray *rows = rows_new();
+    FOR_EACH_ROW (struct row, row, all) {
+        row->share = row->excess_ns / work->all_ns;
+        if (rows->len < most && !g_hash_table_contains(work->waits, row->edge))
+            rows_add(rows, *row);
     }
     return rows;
 }
@@ -156,6 +163,8 @@ static void write_summary(GString *out, const struct report *report, GArray *row
     table_write(out, report, sections, G_N_ELEMENTS(sections));
     g_string_append_printf(out, "%s%s", incidents->str, below->str);
     g_array_append_vals(rows, work.idle_rows->data, work.idle_rows->len);
+    FOR_EACH_ROW (struct row, row, rows)
+        row->figures = &row->edge->figures;
     g_array_unref(work.idle_rows);
     g_hash_table_unref(work.waits);
     g_free(work.less);

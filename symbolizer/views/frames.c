@@ -1,6 +1,6 @@
 /* A row for each name of frames, with its worst frames and single times; and apart from them the GPU zones.
  */
-#include "symbolizer/views/frames.h"
+#include "symbolizer/views/sections.h"
 
 #include <math.h>
 
@@ -14,8 +14,8 @@ static const enum column_id FIELDS[] = {
     COLUMN_BOUND,   COLUMN_GPU_ZONE, COLUMN_END};
 
 static const enum column_id WORST_FIELDS[] = {
-    COLUMNS_OF_PLACE, COLUMN_START,   COLUMN_DURATION,  COLUMN_USUAL,  COLUMN_CULPRIT,
-    COLUMN_CAUSE,     COLUMN_BLOCKED, COLUMN_PREEMPTED, COLUMN_FAULTS, COLUMN_END};
+    COLUMNS_OF_PLACE, COLUMN_START,     COLUMN_DURATION, COLUMN_USUAL, COLUMN_CULPRIT, COLUMN_CAUSE,
+    COLUMN_BLOCKED,   COLUMN_PREEMPTED, COLUMN_FAULTS,   COLUMN_OWN,   COLUMN_END};
 
 static const enum column_id ZONE_FIELDS[] = {
     COLUMNS_OF_EDGE, COLUMN_CALLS,      COLUMN_TOTAL,     COLUMN_SELF, COLUMNS_OF_DISTRIBUTION,

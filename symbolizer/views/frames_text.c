@@ -6,8 +6,7 @@
 #include "symbolizer/base/text.h"
 #include "symbolizer/explain/worst_frames.h"
 #include "symbolizer/symbols/names.h"
-#include "symbolizer/views/frames.h"
-#include "symbolizer/views/slow_text.h"
+#include "symbolizer/views/sections.h"
 #include "symbolizer/views/style.h"
 #include "symbolizer/views/table.h"
 
@@ -173,16 +172,8 @@ static void write_zones(GString *out, const struct report *report)
         {COLUMN_VERTICES, 3}, {COLUMN_PRIMITIVES, 5}, {COLUMN_FRAGMENTS, 3}, {COLUMN_SOURCE, 5},
         {COLUMN_END, 0}};
     g_autoptr(GArray) rows = VIEW_FRAMES.appendix->rows(report);
-    if (rows->len == 0)
-        return;
-    unsigned most = report->limit == LIMIT_DEFAULT ? ZONES_SHOWN : (unsigned)report->limit;
-    most = report->limit == LIMIT_NONE ? rows->len : MIN(rows->len, most);
-    g_autofree char *caption = most < rows->len
-                                   ? g_strdup_printf("GPU zones, by self time (%u of %u)", most, rows->len)
-                                   : g_strdup("GPU zones, by self time");
-    struct report by_self = *report;
-    by_self.sort = COLUMN_SELF;
-    table_write(out, &by_self, &(struct table_section){caption, shown, rows_at(rows, 0), most, false}, 1);
+    table_write_aside(out, report, "GPU zones, by self time", shown, rows,
+                      report->limit == LIMIT_DEFAULT ? ZONES_SHOWN : (unsigned)report->limit);
 }
 
 void frames_write_text(GString *out, const struct report *report, GArray *rows, int lines)

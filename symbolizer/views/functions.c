@@ -22,18 +22,23 @@ static GArray *function_rows(const struct report *report)
             chosen[edge->function->id] = true;
     double all_ns = MAX(profile_self_ns(profile), 1);
     GArray *rows = rows_new();
-    for (unsigned i = 0; i < profile->functions->len; i++) {
-        const struct function *function = profile->functions->pdata[i];
+    FOR_EACH (const struct function, function, profile->functions) {
         struct row row = {
             .function = function, .figures = &function->figures, .share = function->figures.self_ns / all_ns};
         /* One that was skipped from the start has no edge. */
         bool is_skipped = function->retired && !function->figures.calls && !report->query->parent &&
                           !report->query->under && query_chooses(report->query, NULL, function);
-        if (chosen[i] || is_skipped)
+        if (chosen[function->id] || is_skipped)
             g_array_append_val(rows, row);
     }
     rows_sort(rows, report->sort);
     return rows;
+}
+
+static void add_aliases(json_object *object, const struct row *row)
+{
+    GStrv aliases = row->function->symbol.aliases;
+    json_put(object, "aliases", json_texts(aliases, aliases ? g_strv_length(aliases) : 0));
 }
 
 const struct view VIEW_FUNCTIONS = {
@@ -44,4 +49,5 @@ const struct view VIEW_FUNCTIONS = {
     .default_sort = COLUMN_SELF,
     .has_events = true,
     .rows = function_rows,
+    .add_to_json = add_aliases,
 };

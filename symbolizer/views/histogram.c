@@ -5,7 +5,7 @@
 #include "symbolizer/base/numbers.h"
 #include "symbolizer/base/text.h"
 #include "symbolizer/symbols/names.h"
-#include "symbolizer/views/marks.h"
+#include "symbolizer/views/sections.h"
 #include "symbolizer/views/style.h"
 
 enum { FINEST_PER_OCTAVE = 8, LEAST_BINS = 8, MOST_BINS = 24, HEAD_LINES = 3, LABELS_WIDTH = 30 };
@@ -19,7 +19,7 @@ static GArray *distribution_rows(const struct report *report)
     GArray *rows = rows_new();
     for (unsigned i = 0; i < edges->len; i++)
         if (rows_at(edges, i)->figures->histogram.length)
-            g_array_append_vals(rows, rows_at(edges, i), 1);
+            rows_add(rows, *rows_at(edges, i));
     return rows;
 }
 

@@ -2,6 +2,7 @@
 #include <math.h>
 
 #include "symbolizer/base/scratch.h"
+#include "symbolizer/views/sections.h"
 #include "symbolizer/views/view.h"
 
 enum { SCHEMA = 1 };
@@ -16,11 +17,13 @@ static json_object *of_run(const struct profile *profile)
         json_put_text(object, "state", process_state_name(process->state));
         json_put_text(object, "host", process->host);
         json_put(object, "rank", process->rank < 0 ? NULL : json_object_new_int(process->rank));
+        json_put(object, "pauses", pauses_json(process->pauses));
         json_object_array_add(processes, object);
     }
     json_object *run = json_object_new_object();
     json_put_ns(run, "wall_ns", profile_wall_ns(profile));
     json_put_ns(run, "overhead_ns", profile->cost.hooks_ns);
+    json_put(run, "pauses", pauses_json(profile->has_uncounted_pauses ? NULL : &profile->pauses));
     json_put(run, "warnings", json_texts((char **)profile->warnings->pdata, profile->warnings->len));
     json_put(run, "processes", processes);
     return run;
@@ -60,9 +63,8 @@ static GArray *functions_named(const struct profile *profile, const GArray *rows
             named[row->parent->id] = true;
     }
     GArray *functions = rows_new();
-    for (unsigned i = 0; i < profile->functions->len; i++) {
-        const struct function *function = profile->functions->pdata[i];
-        if (named[i] || function->retired)
+    FOR_EACH (const struct function, function, profile->functions) {
+        if (named[function->id] || function->retired)
             rows_add(functions, row_of_function(function));
     }
     return functions;
@@ -86,4 +88,5 @@ static void write_json(FILE *out, const struct report *report)
     (void)fputs("}\n", out);
 }
 
-const struct format FORMAT_JSON = {.name = "json", .write = write_json, .holds_warnings = true};
+const struct format FORMAT_JSON = {
+    .name = "json", .files = "*.json", .write = write_json, .holds_warnings = true};

@@ -1,4 +1,5 @@
-#include "symbolizer/views/marks.h"
+/* What text reports say of the profiler's own cost: marks on rows, and the lines that explain them. */
+#include "symbolizer/views/sections.h"
 
 #include <math.h>
 

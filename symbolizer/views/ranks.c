@@ -1,4 +1,5 @@
-#include "symbolizer/views/ranks.h"
+/* The part of the summary that compares MPI ranks. */
+#include "symbolizer/views/sections.h"
 
 #include "symbolizer/base/numbers.h"
 #include "symbolizer/explain/ranks.h"
@@ -80,11 +81,8 @@ void ranks_write(GString *out, const struct report *report, int most)
         return;
     }
     g_autoptr(GArray) rows = rows_new();
-    for (unsigned i = 0; i < edges->len && (report->limit == LIMIT_NONE || i < (unsigned)most); i++)
-        rows_add(rows, row_of_edge(edges->pdata[i]));
+    FOR_EACH (const struct edge, edge, edges)
+        rows_add(rows, row_of_edge(edge));
     write_heading(out, report, edges);
-    struct report unsorted = *report;
-    unsorted.sort = report->view->default_sort;
-    table_write(out, &unsorted,
-                &(struct table_section){NULL, SHOWN, (struct row *)rows->data, rows->len, false}, 1);
+    table_write_aside(out, report, NULL, SHOWN, rows, (unsigned)most);
 }

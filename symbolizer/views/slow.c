@@ -3,7 +3,7 @@
 
 #include "symbolizer/base/numbers.h"
 #include "symbolizer/base/text.h"
-#include "symbolizer/views/slow_text.h"
+#include "symbolizer/views/sections.h"
 #include "symbolizer/views/style.h"
 
 enum { WAITS_SHOWN = 4, PHASES_SHOWN = 3, LEAST_ROWS = 2, MOST_MINOR_ROWS = 3 };
@@ -11,7 +11,7 @@ enum { WAITS_SHOWN = 4, PHASES_SHOWN = 3, LEAST_ROWS = 2, MOST_MINOR_ROWS = 3 };
 static const enum column_id FIELDS[] = {COLUMNS_OF_EDGE,  COLUMNS_OF_PLACE, COLUMN_START,   COLUMN_DURATION,
                                         COLUMN_USUAL,     COLUMN_CULPRIT,   COLUMN_CAUSE,   COLUMN_BLOCKED,
                                         COLUMN_PREEMPTED, COLUMN_FAULTS,    COLUMN_SUMMARY, COLUMN_CALL_STACK,
-                                        COLUMN_END};
+                                        COLUMN_OWN,       COLUMN_END};
 
 static const enum column_id WAIT_FIELDS[] = {COLUMNS_OF_EDGE, COLUMN_IDLE,    COLUMN_WAITS,
                                              COLUMN_CALLS,    COLUMN_THREADS, COLUMN_END};

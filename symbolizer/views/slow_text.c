@@ -1,4 +1,6 @@
-#include "symbolizer/views/slow_text.h"
+/* Slow calls and waits as text, for the slow view and the summary. Each section opens with a blank line and a
+ * caption, and is left out if it has nothing. */
+#include "symbolizer/views/sections.h"
 
 #include <math.h>
 
@@ -192,17 +194,8 @@ void slow_text_waits(GString *out, const struct report *report, const GArray *wa
     static const struct shown_column shown[] = {{COLUMN_IDLE, 0},  {COLUMN_FUNCTION, 0}, {COLUMN_PARENT, 0},
                                                 {COLUMN_WAITS, 1}, {COLUMN_THREADS, 1},  {COLUMN_SOURCE, 2},
                                                 {COLUMN_END, 0}};
-    if (waits->len == 0)
-        return;
     g_autoptr(GArray) rows = slow_wait_rows(waits);
-    most = report->limit == LIMIT_NONE ? rows->len : MIN(rows->len, most);
-    g_autofree char *caption = most < rows->len
-                                   ? g_strdup_printf("Idle, waiting for work (%u of %u)", most, rows->len)
-                                   : g_strdup("Idle, waiting for work");
-    struct view without_events = *report->view;
-    without_events.has_events = false;
-    struct report unsorted = *report;
-    unsorted.view = &without_events;
-    unsorted.sort = report->view->default_sort;
-    table_write(out, &unsorted, &(struct table_section){caption, shown, rows_at(rows, 0), most, false}, 1);
+    struct report without_events = *report;
+    without_events.view = &(struct view){0};
+    table_write_aside(out, &without_events, "Idle, waiting for work", shown, rows, most);
 }

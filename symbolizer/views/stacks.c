@@ -1,4 +1,5 @@
-#include "symbolizer/views/stacks.h"
+/* The calls that were open when the dump was read, or when its process ended, as text. */
+#include "symbolizer/views/sections.h"
 
 #include <math.h>
 

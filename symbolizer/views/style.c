@@ -14,10 +14,7 @@ void style_append(GString *out, const struct screen *screen, enum style style, c
 
 void style_line(GString *out, const struct screen *screen, enum style style, const char *format, ...)
 {
-    va_list arguments;
-    va_start(arguments, format);
-    g_autofree char *whole = g_strdup_vprintf(format, arguments);
-    va_end(arguments);
+    g_autofree char *whole = TEXT_OF_ARGUMENTS(format);
     g_autofree char *line = text_cut_end(whole, screen->width);
     style_append(out, screen, style, line);
     g_string_append_c(out, '\n');

@@ -6,7 +6,7 @@
 #include "symbolizer/base/numbers.h"
 #include "symbolizer/base/text.h"
 #include "symbolizer/symbols/names.h"
-#include "symbolizer/views/marks.h"
+#include "symbolizer/views/sections.h"
 #include "symbolizer/views/style.h"
 
 enum {
@@ -316,4 +316,18 @@ void table_write_view(GString *out, const struct report *report, GArray *rows, i
     table_write(
         out, report,
         &(struct table_section){NULL, report->view->shown, (struct row *)rows->data, rows->len, false}, 1);
+}
+
+void table_write_aside(GString *out, const struct report *report, const char *caption,
+                       const struct shown_column *columns, const GArray *rows, unsigned count)
+{
+    count = report->limit == LIMIT_NONE ? rows->len : MIN(rows->len, count);
+    g_autofree char *part =
+        caption && count < rows->len ? g_strdup_printf("%s (%u of %u)", caption, count, rows->len) : NULL;
+    struct report unsorted = *report;
+    unsorted.sort = report->view->default_sort;
+    if (count)
+        table_write(out, &unsorted,
+                    &(struct table_section){part ? part : caption, columns, rows_at(rows, 0), count, false},
+                    1);
 }

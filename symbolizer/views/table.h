@@ -18,6 +18,10 @@ struct table_section {
 void table_write(GString *out, const struct report *report, const struct table_section *sections,
                  size_t count);
 
+/* The first `count` of some other rows than the view's, which keep their order whatever the report's. */
+void table_write_aside(GString *out, const struct report *report, const char *caption,
+                       const struct shown_column *columns, const GArray *rows, unsigned count);
+
 /* Whether one line a row would leave too little of the names of these edges to read. */
 bool table_is_cramped(const struct report *report, const struct table_section *section);
 

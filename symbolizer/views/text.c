@@ -3,8 +3,7 @@
 
 #include "symbolizer/base/numbers.h"
 #include "symbolizer/base/text.h"
-#include "symbolizer/views/frames.h"
-#include "symbolizer/views/marks.h"
+#include "symbolizer/views/sections.h"
 #include "symbolizer/views/style.h"
 #include "symbolizer/views/table.h"
 
@@ -70,23 +69,34 @@ static void write_caption(GString *out, const struct report *report)
     style_line(out, &report->screen, STYLE_STRONG, "%s", caption->str);
 }
 
-static void write_notes(GString *out, const struct report *report)
+static void write_note(GString *out, const struct screen *screen, const char *note)
 {
     static const char label[] = "Note: ";
+    int width = screen->width - (int)strlen(label);
+    g_auto(GStrv) lines = text_wrap(note, width);
+    style_append(out, screen, STYLE_NOTICE, label);
+    for (char **line = lines; *line; line++) {
+        g_autofree char *fitting = text_cut_middle(*line, width);
+        g_string_append_printf(out, "%*s%s\n", line == lines ? 0 : (int)strlen(label), "", fitting);
+    }
+}
+
+static void write_notes(GString *out, const struct report *report)
+{
     const GPtrArray *warnings = report->profile->warnings;
     unsigned shown = report->limit == LIMIT_NONE ? warnings->len : MIN(warnings->len, NOTES_SHOWN);
-    for (unsigned i = 0; i < shown; i++) {
-        int width = report->screen.width - (int)strlen(label);
-        g_auto(GStrv) lines = text_wrap(warnings->pdata[i], width);
-        style_append(out, &report->screen, STYLE_NOTICE, label);
-        for (char **line = lines; *line; line++) {
-            g_autofree char *fitting = text_cut_middle(*line, width);
-            g_string_append_printf(out, "%*s%s\n", line == lines ? 0 : (int)strlen(label), "", fitting);
-        }
-    }
+    for (unsigned i = 0; i < shown; i++)
+        write_note(out, &report->screen, warnings->pdata[i]);
     if (shown < warnings->len)
         style_line(out, &report->screen, STYLE_NOTICE, "%u more notes: --limit 0 shows them.",
                    warnings->len - shown);
+}
+
+static void write_pauses(GString *out, const struct report *report, const GArray *rows)
+{
+    g_autofree char *note = pauses_note(report->profile, report->view, rows);
+    if (note)
+        write_note(out, &report->screen, note);
 }
 
 static void write_text(FILE *file, const struct report *report)
@@ -101,6 +111,9 @@ static void write_text(FILE *file, const struct report *report)
 
     g_autoptr(GArray) rows = report->view->rows(report);
     unsigned all = rows->len;
+    /* For now this only takes the room: it depends on which rows turn out to fit. */
+    size_t notes_bytes = notes->len;
+    write_pauses(notes, report, rows);
     if (report->view == &VIEW_EDGES)
         frames_write_summary(frames, report);
     if (all && frames->len)
@@ -116,6 +129,7 @@ static void write_text(FILE *file, const struct report *report)
         style_line(out, &report->screen, STYLE_PLAIN, "%s",
                    report->view->empty ? report->view->empty : "No calls to show.");
     }
+    write_pauses(g_string_truncate(notes, notes_bytes), report, rows);
     g_string_append(out, frames->str);
     if (notes->len || rows->len < all)
         g_string_append_printf(out, "%s%s", air, notes->str);
@@ -126,4 +140,5 @@ static void write_text(FILE *file, const struct report *report)
     (void)fputs(out->str, file);
 }
 
-const struct format FORMAT_TEXT = {.name = "text", .write = write_text, .holds_warnings = true};
+const struct format FORMAT_TEXT = {
+    .name = "text", .files = "*.txt", .write = write_text, .holds_warnings = true};

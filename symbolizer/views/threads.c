@@ -1,7 +1,7 @@
 /* Each thread: all its calls, or with --function or --parent, the chosen ones. */
 
 #include "symbolizer/base/text.h"
-#include "symbolizer/views/stacks.h"
+#include "symbolizer/views/sections.h"
 #include "symbolizer/views/style.h"
 #include "symbolizer/views/table.h"
 

@@ -1,7 +1,7 @@
 /* The call tree, depth first, and after it the edges whose paths were not recorded. */
 #include "symbolizer/base/numbers.h"
 #include "symbolizer/base/scratch.h"
-#include "symbolizer/views/adopted.h"
+#include "symbolizer/views/sections.h"
 #include "symbolizer/views/style.h"
 #include "symbolizer/views/table.h"
 
@@ -23,23 +23,21 @@ static GArray *chosen_rows(const struct report *report)
     const GPtrArray *paths = report->profile->tree.nodes;
     double all_ns = MAX(profile_self_ns(report->profile), 1);
     g_autofree bool *needed = SCRATCH_NEW(bool, paths->len);
-    for (unsigned i = paths->len; i-- > 0;) {
-        const struct node *path = paths->pdata[i];
-        needed[i] |=
+    FOR_EACH_BACKWARDS (const struct node, path, paths) {
+        needed[path->id] |=
             !figures_are_empty(&path->figures) && query_chooses(report->query, path->caller, path->function);
-        if (needed[i] && path->parent)
+        if (needed[path->id] && path->parent)
             needed[path->parent->id] = true;
     }
     g_autofree double *weights_ns = tree_weights_ns(&report->profile->tree);
     GArray *rows = rows_new();
-    for (unsigned i = 0; i < paths->len; i++) {
-        const struct node *path = paths->pdata[i];
+    FOR_EACH (const struct node, path, paths) {
         struct row row = {.function = path->function,
                           .parent = path->caller,
                           .figures = &path->figures,
                           .path = path,
-                          .share = weights_ns[i] / all_ns};
-        if (needed[i])
+                          .share = weights_ns[path->id] / all_ns};
+        if (needed[path->id])
             g_array_append_val(rows, row);
     }
     return rows;

@@ -6,34 +6,15 @@ const struct view *const VIEWS[] = {&VIEW_EDGES,   &VIEW_FUNCTIONS, &VIEW_TREE, 
                                     &VIEW_THREADS, &VIEW_HISTOGRAM, &VIEW_SLOW, &VIEW_SAMPLES,
                                     &VIEW_FRAMES,  &VIEW_COUNTERS,  NULL};
 
-const struct format *const FORMATS[] = {
-    &FORMAT_TEXT,  &FORMAT_CSV,       &FORMAT_JSON,   &FORMAT_HTML, &FORMAT_CHROME,
-    &FORMAT_PPROF, &FORMAT_CALLGRIND, &FORMAT_FOLDED, &FORMAT_DOT,  &FORMAT_PROMETHEUS,
-    NULL};
-
-static bool is_named(const char *name, const char *candidate, GString *passed)
-{
-    g_string_append_printf(passed, "%s%s", passed->len ? ", " : "", candidate);
-    return !name || g_ascii_strcasecmp(name, candidate) == 0;
-}
-
 const struct view *view_find(const char *name, GError **error)
 {
     g_autoptr(GString) names = g_string_new(NULL);
-    for (const struct view *const *view = VIEWS; *view; view++)
-        if (is_named(name, (*view)->name, names))
+    for (const struct view *const *view = VIEWS; *view; view++) {
+        if (!name || g_ascii_strcasecmp(name, (*view)->name) == 0)
             return *view;
+        g_string_append_printf(names, "%s%s", names->len ? ", " : "", (*view)->name);
+    }
     error_set(error, "there is no view '%s'. --view takes: %s.", name, names->str);
-    return NULL;
-}
-
-const struct format *format_find(const char *name, GError **error)
-{
-    g_autoptr(GString) names = g_string_new(NULL);
-    for (const struct format *const *format = FORMATS; *format; format++)
-        if (is_named(name, (*format)->name, names))
-            return *format;
-    error_set(error, "there is no format '%s'. --format takes: %s.", name, names->str);
     return NULL;
 }
 

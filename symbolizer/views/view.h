@@ -1,5 +1,6 @@
 /* Views and formats. A view turns the profile into rows and names their columns; a format writes any
- * view, or one in a shape of its own. A new one of either is a file and a line in views/view.c. */
+ * view, or one in a shape of its own. A new view is a file and a line in views/view.c, and a new
+ * format a file and a line in export/formats.c. */
 #ifndef CYGPROF_VIEWS_VIEW_H
 #define CYGPROF_VIEWS_VIEW_H
 
@@ -65,11 +66,13 @@ struct format {
     const char *name;
     void (*write)(FILE *out, const struct report *report);
     bool holds_warnings; /* where its reader cannot miss them; otherwise they go to stderr */
+    const char *files;   /* globs of the names that -o takes to mean this format */
     bool is_binary;
-    bool needs_traces, needs_shares, needs_samples;
+    bool needs_traces, needs_shares, needs_samples, needs_process_edges;
 
     /* A format with a shape of its own takes no other --view than this, and gets what this one needs:
-     * with VIEW_TREE, the paths. NULL if it writes any view. */
+     * with VIEW_TREE, the paths. NULL if it writes any view. These, the page and the exports, are
+     * made to be shared, so they have no arguments unless the user asks. */
     const struct view *view;
     bool is_whole;               /* it takes no --sort or --limit */
     enum column_id default_sort; /* if not the view's */
@@ -78,16 +81,12 @@ struct format {
 extern const struct view VIEW_EDGES, VIEW_FUNCTIONS, VIEW_TREE, VIEW_CALLERS, VIEW_THREADS, VIEW_HISTOGRAM;
 extern const struct view VIEW_SLOW, VIEW_SAMPLES, VIEW_FRAMES, VIEW_COUNTERS;
 
-/* Each ends with NULL, and opens with the default. */
+/* Ends with NULL, and opens with the default. */
 extern const struct view *const VIEWS[];
-extern const struct format *const FORMATS[];
-extern const struct format FORMAT_TEXT, FORMAT_CSV, FORMAT_JSON, FORMAT_HTML;
-extern const struct format FORMAT_CHROME, FORMAT_PPROF, FORMAT_CALLGRIND, FORMAT_FOLDED, FORMAT_DOT,
-    FORMAT_PROMETHEUS;
+extern const struct format FORMAT_TEXT, FORMAT_CSV, FORMAT_JSON;
 
 /* A NULL name gives the default. */
 const struct view *view_find(const char *name, GError **error);
-const struct format *format_find(const char *name, GError **error);
 enum column_id view_find_sort(const struct view *view, const char *key, GError **error);
 
 /* Keeps the report's limit of rows, or if it has none, `by_default` of them. */
@@ -111,6 +110,9 @@ struct json_object *view_json_row(const struct view *view, const enum column_id 
 
 /* The chosen edges, sorted, with their shares of all self time. */
 GArray *view_edge_rows(const struct report *report);
+
+/* The worst tails among them. */
+GArray *view_tail_rows(const struct report *report);
 
 /* The fields of the edges view. */
 extern const enum column_id EDGE_FIELDS[];

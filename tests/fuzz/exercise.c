@@ -8,6 +8,7 @@
 #include "format/merged.h"
 #include "symbolizer/base/files.h"
 #include "symbolizer/base/text.h"
+#include "symbolizer/export/formats.h"
 #include "tests/fuzz/commands.h"
 #include "tests/fuzz/merging.h"
 
@@ -83,8 +84,11 @@ static void check_formats(struct report report, unsigned variant)
 static bool exercise(const struct records *records, GBytes *merged, unsigned variant)
 {
     const struct view *view = choose_view(&variant);
-    struct query query = {
-        .wants_paths = view->needs_paths, .wants_traces = true, .wants_shares = true, .wants_samples = true};
+    struct query query = {.wants_paths = view->needs_paths,
+                          .wants_traces = true,
+                          .wants_shares = true,
+                          .wants_samples = true,
+                          .wants_process_edges = true};
     query.under = globs_if(choose(&variant, 2), "*a*,f1");
     query.hide = globs_if(choose(&variant, 2), "*e*,f2,std::*,f(int)");
     query.function = globs_if(choose(&variant, 4) == 1, "*r*,f?");
@@ -96,7 +100,7 @@ static bool exercise(const struct records *records, GBytes *merged, unsigned var
     struct aggregator *aggregator = aggregator_new(symbols, &query);
     bool accepted = !merged || merging_aggregate(aggregator, merged, choose(&variant, 4));
     for (unsigned copies = merged ? 0 : 1 + choose(&variant, 2); copies > 0; copies--)
-        aggregator_add_records(aggregator, records);
+        merging_add_records(aggregator, records);
     g_autoptr(profile_t) profile = aggregator_finish(aggregator);
     check_formats((struct report){.profile = profile, .query = &query, .view = view}, variant);
     if (variant % 7 == 0) {

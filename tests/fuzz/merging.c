@@ -13,7 +13,7 @@ GBytes *merging_pack(const struct records *const *dumps, unsigned count, enum po
     g_autoptr(symbols_t) symbols = symbols_new_without_files();
     g_autoptr(profile_t) profile = profile_new();
     g_autoptr(GPtrArray) sample_notes = g_ptr_array_new_with_free_func(g_free);
-    struct catalog catalog = {profile, symbols, true, sample_notes};
+    struct catalog catalog = {profile, symbols, true, sample_notes, false};
     struct pool *pool = pool_new(pooling);
     for (unsigned i = 0; i < count; i++) {
         struct recording recording = recording_of(dumps[i]);
@@ -57,4 +57,11 @@ bool merging_aggregate(struct aggregator *aggregator, GBytes *body, unsigned var
     if (snapshot)
         since_conclude(snapshot, NULL);
     return true;
+}
+
+void merging_add_records(struct aggregator *aggregator, const struct records *records)
+{
+    struct recording recording = recording_of(records);
+    aggregator_add(aggregator, &recording);
+    recording_clear(&recording);
 }

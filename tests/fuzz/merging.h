@@ -11,4 +11,6 @@ GBytes *merging_pack(const struct records *const *dumps, unsigned count, enum po
  * one of its processes as the snapshot of all. */
 bool merging_aggregate(struct aggregator *aggregator, GBytes *body, unsigned variant);
 
+void merging_add_records(struct aggregator *aggregator, const struct records *records);
+
 #endif

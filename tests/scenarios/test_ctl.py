@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import OPTIMISED, needs_root, read_line, scripted_with_hook_cost
+from harness import CYGPROF, OPTIMISED, needs_root, read_line, scripted_with_hook_cost
 
 
 def test_a_paused_run_records_nothing_and_says_why(box, build):
@@ -215,3 +215,13 @@ def test_a_wrong_target_is_explained(box, build):
         outcome = box.cygprof("ctl", target, "stop")
         assert (outcome.status, outcome.out) == (2, "") and phrase in outcome.err
     assert (box.folder / "notes").read_text() == "text\n" * 5000
+
+
+def test_a_pid_is_not_looked_up_in_another_namespaces_proc(box, start_puppet):
+    unshare = ["unshare", "-r", "--pid", "--fork"]
+    if box.run(*unshare, "true", preload=False).status:
+        pytest.skip("this machine allows no pid namespace")
+    puppet = start_puppet()
+    outcome = box.run(*unshare, CYGPROF, "ctl", puppet.pid, "stop", preload=False)
+    assert outcome.status == 2 and "another pid namespace" in outcome.err
+    assert not puppet.report().warns("recording off")

@@ -146,6 +146,23 @@ def test_prometheus_has_each_edges_histogram(box, ran, options):
             assert count >= finished / 2 or bound < row["p50_ns"] * 1.02
 
 
+def test_a_prometheus_series_never_falls_when_a_process_dies_or_its_dump_goes(box, build, start_puppet):
+    def scrape():
+        lines = export(box, "prometheus", ".")[0].read_text().splitlines()
+        return {series: float(value) for series, value in (line.rsplit(" ", 1) for line in lines if line[0] != "#")}
+
+    puppet = start_puppet()
+    puppet.tell("serve 5")
+    others = [box.profile(build("puppet.c")) for _ in range(2)]
+    before = scrape()
+    puppet.process.kill()
+    puppet.process.wait()
+    next(box.folder.glob(f"*.{others[0].pid}.dump")).unlink()
+    after = scrape()
+    assert after.keys() == {series for series in before if f'pid="{others[0].pid}"' not in series} != before.keys()
+    assert all(value >= before[series] for series, value in after.items())
+
+
 def test_a_limit_keeps_the_heaviest_edges_and_says_so(box, ran):
     rows = edges(box, "--sort", "total")
     path, said = export(box, "prometheus", "--limit", 3)

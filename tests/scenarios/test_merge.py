@@ -32,7 +32,7 @@ def mixed(box, build, start_puppet):
 
 
 def test_every_view_format_and_filter_is_as_from_the_inputs(box, mixed):
-    assert merge(box, "all.merged", *mixed) == ""
+    assert merge(box, "all.merged", "--arguments", *mixed) == ""
     options = [["--view", view, "--format", "json"] for view in choices(box, "--view")]
     options += [["--format", format] for format in choices(box, "--format")]
     options += [["--format", "json", *words] for words in (

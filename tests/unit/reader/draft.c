@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "symbolizer/base/files.h"
+#include "tests/fuzz/merging.h"
 
 enum { CAPACITY = 64 << 20, NARROW_SLOTS = 8 * SLOTS_PER_OCTAVE };
 
@@ -134,7 +135,7 @@ struct profile *draft_read_all(draft_t *const *drafts, const struct query *query
         g_autoptr(image_t) image = image_from_memory("draft", *drafts, (*drafts)->used_bytes);
         g_autoptr(records_t) records = records_parse(image, &error);
         g_assert_no_error(error);
-        aggregator_add_records(aggregator, records);
+        merging_add_records(aggregator, records);
     }
     return aggregator_finish(aggregator);
 }

@@ -93,7 +93,7 @@ START_TEST(past_each_bound_the_loss_is_marked_and_every_call_counts)
     g_autoptr(symbols_t) symbols = symbols_new_without_files();
     g_autoptr(profile_t) names = profile_new();
     g_autoptr(GPtrArray) sample_notes = g_ptr_array_new();
-    struct catalog catalog = {names, symbols, false, sample_notes};
+    struct catalog catalog = {names, symbols, false, sample_notes, false};
     struct pool *pool = pool_new(POOLING_NONE);
     for (unsigned i = 0; i < RECORDING_MOST_LISTED + 5; i++) {
         g_snprintf(thread->name, sizeof thread->name, "worker %u", i);

@@ -41,6 +41,23 @@ START_TEST(a_symbol_of_several_kilobytes_is_demangled)
 }
 END_TEST
 
+static const char *const HUGE_SYMBOLS[][4] = {
+    {"_Z5visitI", "8Argument", "EvT_", "visit<…>"},
+    {"_ZNK3geo3BoxI", "8Argument", "E4areaEv", "geo::Box<…>::area"},
+    {"_ZN3BoxI", "P", "iEC2Ev", "Box<…>::Box"},
+    {"_ZZ3runI", "8Argument", "EvT_ENKUlvE_clEv", "run<…>::{lambda()#1}::operator()"},
+};
+
+START_TEST(a_symbol_too_large_to_print_keeps_all_but_its_template_arguments)
+{
+    g_autoptr(GString) symbol = g_string_new(HUGE_SYMBOLS[_i][0]);
+    for (int i = 0; i < 100000; i++)
+        g_string_append(symbol, HUGE_SYMBOLS[_i][1]);
+    g_autofree char *name = name_from_symbol(g_string_append(symbol, HUGE_SYMBOLS[_i][2])->str);
+    ck_assert_str_eq(name, HUGE_SYMBOLS[_i][3]);
+}
+END_TEST
+
 START_TEST(a_symbol_that_doubles_at_each_step_is_cut)
 {
     g_autoptr(GString) symbol = g_string_new("_Z1f1pIiiE");
@@ -134,6 +151,7 @@ TCase *names_tests(void)
     TCase *tests = tcase_create("names");
     ADD_TABLE_TEST(tests, symbols_give_a_name_and_a_signature, SYMBOLS);
     tcase_add_test(tests, a_symbol_of_several_kilobytes_is_demangled);
+    ADD_TABLE_TEST(tests, a_symbol_too_large_to_print_keeps_all_but_its_template_arguments, HUGE_SYMBOLS);
     tcase_add_test(tests, a_symbol_that_doubles_at_each_step_is_cut);
     ADD_TABLE_TEST(tests, names_lose_template_arguments_and_then_scopes, SHORTENINGS);
     ADD_TABLE_TEST(tests, globs_match_names_as_people_type_them, GLOBS);

@@ -15,6 +15,7 @@ TCase *filter_tests(void);
 TCase *live_tests(void);
 TCase *merge_tests(void);
 TCase *names_tests(void);
+TCase *notes_tests(void);
 TCase *slow_tests(void);
 TCase *threads_tests(void);
 TCase *views_tests(void);
