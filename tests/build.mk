@@ -11,14 +11,21 @@ $(PRELOAD_TEST_OBJECTS): $(BUILD)/%.o: %.c | needs-test
 	@mkdir -p $(@D)
 	$(CC) $(READER_FLAGS) $(CPPFLAGS) $(CFLAGS) -MMD -MP -c $< -o $@
 
-# The very objects that users get, so there are no sanitizers here.
-$(BUILD)/test-preload: $(PRELOAD_TEST_OBJECTS) $(PRELOAD_OBJECTS)
-	$(CC) $(LDFLAGS) -Wl,-z,now $^ $(PRELOAD_LIBS) $(shell pkg-config --libs check glib-2.0) -o $@
+# The library as users get it, but with its assertions on. Tests that go through `cygprof run` use the plain one.
+CHECKED_OBJECTS := $(PRELOAD_OBJECTS:$(BUILD)/%=$(BUILD)/checked/%)
+.PHONY: checked-library
+checked-library:
+	@$(MAKE) -s BUILD=$(BUILD)/checked CPPFLAGS='-DCYGPROF_ASSERTIONS $(CPPFLAGS)' $(BUILD)/checked/libcygprof.so
+
+# Its objects make their own system calls, so there are no sanitizers here.
+$(BUILD)/test-preload: $(PRELOAD_TEST_OBJECTS) checked-library
+	$(CC) $(LDFLAGS) -Wl,-z,now $(PRELOAD_TEST_OBJECTS) $(CHECKED_OBJECTS) $(PRELOAD_LIBS) \
+		$(shell pkg-config --libs check glib-2.0) -o $@
 
 test-preload: $(BUILD)/test-preload
 	$<
 
-test-programs: needs-test all $(BUILD)/sanitized/cygprof-report $(SCRIPTED_LIBRARIES)
+test-programs: needs-test all $(BUILD)/sanitized/cygprof-report $(SCRIPTED_LIBRARIES) checked-library
 
 test-scenarios: test-programs
 	$(PYTEST)

@@ -16,6 +16,8 @@ enum { ARCH_PAGE_BYTES = 4096, ARCH_WORD_BYTES = 8 };
 /* The register in which a landing pad is told which catch clause matched. */
 enum { ARCH_SELECTOR_REGISTER = 1 };
 
+enum { ARCH_DWARF_FRAME_POINTER = 6, ARCH_DWARF_STACK_POINTER = 7 };
+
 /* An interposed call, as its trampoline saved it. */
 struct arch_call {
     uintptr_t arguments[6];

@@ -80,6 +80,11 @@ static inline uintptr_t arch_hook_register(const uintptr_t *sp, unsigned number)
     return places[number] ? *places[number] : 0;
 }
 
+static inline uintptr_t arch_hook_frame_pointer(const uintptr_t *sp)
+{
+    return ((const struct arch_hook_registers *)sp)[-1].rbp;
+}
+
 /* The address that the memory operand at `modrm` stands for. */
 static inline uintptr_t arch_hook_operand(const uintptr_t *sp, unsigned rex, const uint8_t *modrm)
 {

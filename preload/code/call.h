@@ -14,7 +14,7 @@
 #define HOOK_ENTER_NAME "__cyg_profile_func_enter"
 #define HOOK_EXIT_NAME "__cyg_profile_func_exit"
 #define HOOK_FRAME_ENTER_NAME "__cygprof_frame_enter"
-#define HOOK_STUBS_NOTE_NAME "cygprofhook"
+#define HOOK_STUBS_NOTE_NAME "__cygprof__"
 
 /* Flags in an open call's `function`. No exit hook matches such a call on the usual path.
  *

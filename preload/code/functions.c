@@ -6,6 +6,7 @@
 #include "preload/base/memory.h"
 #include "preload/base/text.h"
 #include "preload/code/linkage.h"
+#include "preload/code/unwind.h"
 #include "preload/store/store.h"
 
 enum { MODULE_NUMBER_SHIFT = 47, LINE_DIGITS = 10 };
@@ -186,7 +187,7 @@ struct function *functions_find(const struct call *call)
     if (module && module->zones &&
         text_bytes_equal((const void *)address, CYGPROF_MAGIC_, sizeof CYGPROF_MAGIC_))
         return find_site(module, (const struct cygprof_site_ *)address);
-    uintptr_t start = call_is_whole_frame(call) ? objects_function_at(address).low : 0;
+    uintptr_t start = call_is_whole_frame(call) ? unwind_function_at(address).low : 0;
     struct location location = identify(start ? start : address, call->site);
     struct function *function = map_get(&by_address, key_of(location.module, location.address));
     if (function)

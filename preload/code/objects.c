@@ -7,26 +7,6 @@
 #include "preload/base/critical.h"
 #include "preload/base/text.h"
 
-/* .eh_frame_hdr, in the one encoding that linkers write. Offsets are from its start. */
-struct unwind_index {
-    uint32_t version_and_encodings;
-    int32_t frames;
-    uint32_t count;
-    struct {
-        int32_t function;
-        int32_t description;
-    } entries[];
-};
-
-struct unwind_description {
-    uint32_t bytes;
-    uint32_t common;
-    int32_t function; /* from this field */
-    uint32_t function_bytes;
-};
-
-enum { USUAL_VERSION_AND_ENCODINGS = 0x3b031b01 };
-
 struct object objects_find(uintptr_t address)
 {
     struct dl_find_object found;
@@ -43,29 +23,6 @@ struct object objects_find(uintptr_t address)
         elf->e_phoff >= (uintptr_t)found.dlfo_map_end - (uintptr_t)elf)
         return (struct object){0};
     return (struct object){map, image_segments_of(elf, map->l_addr)};
-}
-
-struct span objects_function_at(uintptr_t address)
-{
-    struct object object = objects_find(address);
-    const Elf64_Phdr *segment = image_segment(object.segments, PT_GNU_EH_FRAME, NULL);
-    if (!segment)
-        return (struct span){0};
-    uintptr_t base = object.segments.bias + segment->p_vaddr;
-
-    const struct unwind_index *index = (const struct unwind_index *)base;
-    if (index->version_and_encodings != USUAL_VERSION_AND_ENCODINGS || !index->count)
-        return (struct span){0};
-    uint32_t low = 0;
-    for (uint32_t high = index->count; high - low > 1;) {
-        uint32_t middle = low + (high - low) / 2;
-        *(base + index->entries[middle].function <= address ? &low : &high) = middle;
-    }
-    const struct unwind_description *description = (const void *)(base + index->entries[low].description);
-    uintptr_t start = (uintptr_t)&description->function + description->function;
-    struct span function = {start, start + description->function_bytes};
-    return start == base + index->entries[low].function && span_has(function, address) ? function
-                                                                                       : (struct span){0};
 }
 
 struct span objects_segment_at(const struct object *object, uintptr_t address, uint32_t having,

@@ -1,5 +1,5 @@
-/* The program and its libraries as the loader has mapped them: which one an address lies in, its segments,
- * and its machine functions. Nothing is kept or locked here. Looking an address up begins a critical section.
+/* The program and its libraries as the loader has mapped them: which one an address lies in, and its
+ * segments. Nothing is kept or locked here. Looking an address up begins a critical section.
  */
 #ifndef CYGPROF_CODE_OBJECTS_H
 #define CYGPROF_CODE_OBJECTS_H
@@ -18,10 +18,6 @@ static inline bool objects_is_program(const struct object *object)
 {
     return !object->map->l_name[0];
 }
-
-/* The machine function that `address` lies in, by the unwind tables, which even stripped objects have. Empty
- * if that is unknown. */
-struct span objects_function_at(uintptr_t address);
 
 /* The segment that `address` lies in, if its PF_ flags include `having` and none of `lacking`. */
 struct span objects_segment_at(const struct object *object, uintptr_t address, uint32_t having,

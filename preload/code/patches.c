@@ -5,6 +5,7 @@
 #include "preload/arch/x86_64_code.h"
 #include "preload/base/complain.h"
 #include "preload/base/memory.h"
+#include "preload/code/unwind.h"
 #include "preload/store/store.h"
 
 struct patch {
@@ -145,7 +146,7 @@ static struct arch_branch call_before(const struct module *module, uintptr_t sit
 static bool switch_off_jumps(struct function *function, uintptr_t start)
 {
     struct module *module = modules_find(start);
-    struct span code = objects_function_at(start);
+    struct span code = unwind_function_at(start);
     bool found = false;
     for (uintptr_t at = code.low; code.low == start && at + ARCH_SHORT_BRANCH_BYTES <= code.high; at++) {
         struct arch_branch branch = arch_branch_at((const uint8_t *)at);
@@ -178,7 +179,7 @@ void patches_undo(struct function *function)
 
 void patches_distrust(uintptr_t site)
 {
-    struct span code = is_distrusted(site) ? (struct span){0} : objects_function_at(site);
+    struct span code = is_distrusted(site) ? (struct span){0} : unwind_function_at(site);
     struct distrusted *entry = code.high ? memory_get(sizeof *entry) : NULL;
     if (!entry)
         return;

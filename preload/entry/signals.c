@@ -106,12 +106,25 @@ static int set_mask(mask_setter *real, int how, const sigset_t *set, sigset_t *o
         *bits_of(&copy) &= ~sys_signal_bit(SIGBUS);
         set = &copy;
     }
-    int result = real(how, set, old);
-    if (result)
+    sigset_t before;
+    uint64_t asked = set ? *(const uint64_t *)set : 0;
+    int result = real(how, set, &before);
+    if (result) {
         sigbus_is_blocked = was_blocked;
-    else if (old && was_blocked)
-        *bits_of(old) |= sys_signal_bit(SIGBUS);
-    return result;
+        return result;
+    }
+    /* A siglongjmp or the return from a handler puts an earlier mask back unseen. That shows in the other
+     * signals. */
+    static _Thread_local uint64_t others;
+    uint64_t found = *bits_of(&before);
+    was_blocked &= (found & others) == others;
+    if (!set || (!is_named && how != SIG_SETMASK))
+        sigbus_is_blocked = was_blocked;
+    others = set && how == SIG_SETMASK ? asked : how == SIG_UNBLOCK ? found & ~asked : found | asked;
+    others &= sys_signal_bit(SIGTERM) | sys_signal_bit(SIGINT) | sys_signal_bit(SIGSEGV);
+    if (old)
+        *bits_of(old) = found | (was_blocked ? sys_signal_bit(SIGBUS) : 0);
+    return 0;
 }
 
 EXPORTED int sigprocmask(int how, const sigset_t *set, sigset_t *oset)

@@ -65,7 +65,7 @@ __cygprof_slots__:
     .pushsection .note.cygprof.hooks, "aG", @note, __cygprof_slots__, comdat
     .p2align 2
     .long 12, 4, 1
-    .asciz "cygprofhook"
+    .asciz "__cygprof__"
     .long __cygprof_slots__ - .
     .popsection
 

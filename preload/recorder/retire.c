@@ -4,6 +4,7 @@
 #include "preload/base/text.h"
 #include "preload/code/patches.h"
 #include "preload/code/rules.h"
+#include "preload/code/unwind.h"
 #include "preload/config/settings.h"
 #include "preload/recorder/shadow.h"
 
@@ -159,7 +160,7 @@ bool retire_thunk(struct recorder *recorder, const struct call *call)
     bool is_named = function && text_after(function->name, "_ZT");
     /* In a stripped program, a thunk is known by its jump, and by having no enter hook. */
     if (!is_named && (!function || *function->name || !arch_hook_jump_target((const uintptr_t *)call->sp) ||
-                      patches_enter_site(objects_function_at(call->site).low)))
+                      patches_enter_site(unwind_function_at(call->site).low)))
         return false;
     if (is_named && settings.budget_ppm)
         switch_off(recorder, call, false);

@@ -1,5 +1,6 @@
 #include "preload/stack/landing.h"
 
+#include "preload/code/unwind.h"
 #include "preload/recorder/shadow.h"
 #include "preload/stack/follow.h"
 
@@ -13,23 +14,10 @@ struct handling {
     const uint8_t *clauses; /* NULL if there are only cleanups */
 };
 
-static uint64_t read_leb128(const uint8_t **at, bool is_signed)
-{
-    uint64_t value = 0;
-    unsigned shift = 0;
-    uint8_t byte = 0;
-    do {
-        byte = *(*at)++;
-        value |= (uint64_t)(byte & 0x7f) << shift % 64;
-        shift += 7;
-    } while (byte & 0x80);
-    return is_signed && byte & 0x40 && shift < 64 ? value | UINT64_MAX << shift : value;
-}
-
 static uint64_t read_offset(const uint8_t **at, uint8_t encoding)
 {
     if (encoding == ENCODING_ULEB128)
-        return read_leb128(at, false);
+        return unwind_read_leb128(at, false);
     uint32_t value = 0;
     __builtin_memcpy(&value, *at, sizeof value);
     *at += sizeof value;
@@ -42,16 +30,16 @@ static struct handling handling_at(const struct landing *landing, uintptr_t retu
     if (!at || *at++ != ENCODING_OMITTED)
         return (struct handling){0};
     if (*at++ != ENCODING_OMITTED)
-        read_leb128(&at, false);
+        unwind_read_leb128(&at, false);
     uint8_t encoding = *at++;
-    uint64_t bytes = read_leb128(&at, false);
+    uint64_t bytes = unwind_read_leb128(&at, false);
     const uint8_t *actions = at + bytes;
     uint64_t offset = return_address - 1 - landing->function;
     while (at < actions && (encoding == ENCODING_ULEB128 || encoding == ENCODING_UDATA4)) {
         uint64_t start = read_offset(&at, encoding);
         uint64_t length = read_offset(&at, encoding);
         uint64_t pad = read_offset(&at, encoding);
-        uint64_t action = read_leb128(&at, false);
+        uint64_t action = unwind_read_leb128(&at, false);
         if (offset - start < length)
             return (struct handling){!start, pad, action ? actions + action - 1 : NULL};
     }
@@ -62,10 +50,10 @@ static struct handling handling_at(const struct landing *landing, uintptr_t retu
 static bool has_clause(struct handling handling, int64_t selector)
 {
     for (const uint8_t *at = handling.clauses; at;) {
-        if ((int64_t)read_leb128(&at, true) == selector)
+        if ((int64_t)unwind_read_leb128(&at, true) == selector)
             return true;
         const uint8_t *link = at;
-        int64_t step = (int64_t)read_leb128(&at, true);
+        int64_t step = (int64_t)unwind_read_leb128(&at, true);
         at = step ? link + step : NULL;
     }
     return handling.pad && !handling.clauses && !selector;

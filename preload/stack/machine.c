@@ -2,6 +2,7 @@
 
 #include "preload/arch/x86_64_code.h"
 #include "preload/code/objects.h"
+#include "preload/code/unwind.h"
 
 enum { GREATEST_FRAME_BYTES = 8 << 20, LONG_SEARCH_BYTES = 2 << 10, MOST_FRAMES_TRIED = 64 };
 
@@ -22,7 +23,7 @@ uintptr_t machine_find_word(uintptr_t value, uintptr_t low, uintptr_t high)
 bool machine_is_called_by_top(const struct recorder *recorder, const struct call *call)
 {
     return recorder_has_calls(recorder) && recorder->top->call.sp > call->sp &&
-           span_has(objects_function_at(recorder->top->call.site), call->call_site);
+           span_has(unwind_function_at(recorder->top->call.site), call->call_site);
 }
 
 /* A signal may have interrupted `frame` in an exit hook that it reached by a jump, and whose variables lie
@@ -31,7 +32,7 @@ static bool holds_return_of(const struct shadow_frame *frame, const struct call 
 {
     if (call_site_at(frame->call.sp) != call->call_site)
         return false;
-    struct span code = objects_function_at(frame->call.site);
+    struct span code = unwind_function_at(frame->call.site);
     return !code.high || span_has(code, call->call_site);
 }
 

@@ -5,6 +5,7 @@
 #include "preload/code/linkage.h"
 #include "preload/code/own_code.h"
 #include "preload/code/patches.h"
+#include "preload/code/unwind.h"
 #include "preload/recorder/retire.h"
 #include "preload/recorder/shadow.h"
 
@@ -13,15 +14,16 @@ enum {
     MOST_RELAYED_DEPTH = 256,
     MOST_ARGUMENT_BYTES = 1024,
     /* On a small stack, or one whose size is unknown, each takes no more than this part of what is free. */
-    FREE_DIVISOR = 32,
-    UNKNOWN_FREE_BYTES = 8 << 10,
+    FREE_DIVISOR = 8,
+    UNKNOWN_FREE_BYTES = 4 << 10,
     /* No function of the C or C++ runtime takes more: it is 70 arguments of printf. */
     RUNTIME_ARGUMENT_BYTES = 512,
-    MOST_FRAMES_SEARCHED = 16,
+
     LEAST_FOLDED = 512,
 };
 
-/* The values of a recorder's `jumps`. */
+/* A recorder's `jumps` has one of these for each jump and target, and a struct frame_end for each return
+ * address. */
 enum target { TARGET_UNKNOWN, TARGET_HOOKED, TARGET_UNHOOKED, TARGET_RUNTIME, TARGET_UNRELAYABLE };
 
 static uint64_t key_of(const struct call *hook, uintptr_t target)
@@ -91,35 +93,54 @@ static enum target classify(struct recorder *recorder, const struct call *hook, 
     return is_runtime(object.map) ? TARGET_RUNTIME : TARGET_UNHOOKED;
 }
 
-/* A tail call's arguments on the stack are within those of the function that makes it, and so within the
- * machine frames between that and the next call whose return address is known. Returns UINT64_MAX if there is
- * none. */
-static uint64_t room_for_arguments(const struct recorder *recorder, uintptr_t sp)
+static void *packed(struct frame_end end)
 {
-    const struct shadow_frame *frame = recorder->top;
-    for (int i = 0; i < MOST_FRAMES_SEARCHED && --frame > recorder_floor(recorder); i++)
-        if (frame->call.sp > sp && call_is_whole_frame(&frame->call))
-            return frame->call.sp - sp - ARCH_WORD_BYTES;
-    return span_has(recorder->running, sp) ? (recorder->running.high - sp - 1) & -(uint64_t)ARCH_WORD_BYTES
-                                           : UINT64_MAX;
+    return (void *)((uintptr_t)end.offset << 2 | (uintptr_t)end.is_from_frame_pointer << 1 | 1);
+}
+
+/* A tail call's arguments on the stack are within those of the function that makes it, and so within the
+ * machine frame that called that. Returns UINT64_MAX if its size is unknown. */
+static uint64_t room_for_arguments(uintptr_t packed_end, uintptr_t sp)
+{
+    uintptr_t start = sp + ARCH_WORD_BYTES;
+    uintptr_t end =
+        (packed_end & 2 ? arch_hook_frame_pointer((const uintptr_t *)sp) : start) + (packed_end >> 2);
+    return end > start && packed_end >> 2 ? (end - start - 1) & -(uint64_t)ARCH_WORD_BYTES : UINT64_MAX;
+}
+
+static bool stays_a_jump(const struct call *hook, enum target target)
+{
+    return target == TARGET_HOOKED || hook->call_site == relay_of(hook) + ARCH_RELAY_RETURN;
+}
+
+/* How much of `bytes`, less than a page, lies before the end of the stack. The kernel
+ * reads a set of signals before it finds that there is no such thing to do with it. */
+static uint64_t readable_from(uintptr_t address, uint64_t bytes)
+{
+    enum { NO_SUCH_CHANGE = -1 };
+    uintptr_t next_page = round_up(address, ARCH_PAGE_BYTES);
+    bool is_readable = next_page - address >= bytes ||
+                       SYS(rt_sigprocmask, NO_SUCH_CHANGE, next_page, NULL, sizeof(uint64_t)) == -EINVAL;
+    return is_readable ? bytes : next_page - address;
 }
 
 static bool follow_to(struct recorder *recorder, const struct call *hook, enum target target,
                       struct relay *relay)
 {
     *relay = (struct relay){0};
-    if (target == TARGET_HOOKED || hook->call_site == relay_of(hook) + ARCH_RELAY_RETURN) {
+    if (stays_a_jump(hook, target)) {
         recorder->top->call.function |= CALL_JUMPED;
         return true;
     }
-    uint64_t bytes = room_for_arguments(recorder, hook->sp);
-    if (target == TARGET_UNRELAYABLE || bytes == UINT64_MAX || recorder_depth(recorder) > MOST_RELAYED_DEPTH)
+    uintptr_t packed_end = (uintptr_t)table_get(&recorder->jumps, hook->call_site);
+    if (target == TARGET_UNRELAYABLE || !packed_end || recorder_depth(recorder) > MOST_RELAYED_DEPTH)
         return false;
-    /* An alternate signal stack may end anywhere. */
-    if (target == TARGET_RUNTIME && span_has(recorder->running, hook->sp))
-        bytes = least(bytes, RUNTIME_ARGUMENT_BYTES);
-    uint64_t free_bytes =
-        span_has(recorder->running, hook->sp) ? hook->sp - recorder->running.low : UNKNOWN_FREE_BYTES;
+    struct span stack = span_has(recorder->running, hook->sp) ? recorder->running : recorder->native;
+    uint64_t free_bytes = span_has(stack, hook->sp) ? hook->sp - stack.low : UNKNOWN_FREE_BYTES;
+    uint64_t bytes = room_for_arguments(packed_end, hook->sp);
+    if (target == TARGET_RUNTIME && bytes > RUNTIME_ARGUMENT_BYTES)
+        bytes = bytes != UINT64_MAX ? RUNTIME_ARGUMENT_BYTES
+                                    : readable_from(hook->sp + ARCH_WORD_BYTES, RUNTIME_ARGUMENT_BYTES);
     if (bytes > least(MOST_ARGUMENT_BYTES, free_bytes / FREE_DIVISOR))
         return false;
     *relay = (struct relay){relay_of(hook), bytes};
@@ -143,6 +164,8 @@ struct relay tail_calls_follow(struct recorder *recorder, const struct call *hoo
         if (is_final)
             table_set(&recorder->jumps, key_of(hook, target), (void *)(uintptr_t)known);
     }
+    if (!stays_a_jump(hook, known) && hook->call_site && !table_get(&recorder->jumps, hook->call_site))
+        table_set(&recorder->jumps, hook->call_site, packed(unwind_frame_end(hook->call_site)));
     struct relay relay;
     if (!follow_to(recorder, hook, known, &relay)) {
         struct shadow_frame *survivor = shadow_below_chain(recorder);

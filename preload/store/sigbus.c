@@ -8,6 +8,7 @@ _Thread_local bool sigbus_is_blocked;
 
 static sigbus_mender *mender;
 static struct arch_action program_action;
+static _Thread_local uintptr_t handler_sp; /* where that last began to run */
 
 static void set_action(const struct arch_action *action)
 {
@@ -54,6 +55,7 @@ static void on_signal(int number, siginfo_t *info, void *context)
     } else if (is_function(action.handler)) {
         if (action.flags & SA_RESETHAND)
             program_action.handler = NULL;
+        handler_sp = (uintptr_t)context;
         action.handler(number, info, context);
     } else if (is_fault || !action.handler) {
         set_action(&(struct arch_action){0});
@@ -92,7 +94,10 @@ void sigbus_start(sigbus_mender *mend_fault)
 
 void sigbus_attend(void)
 {
-    if (sigbus_is_handled && critical_admit_sigbus())
+    /* In the program's handler it is blocked only until that returns. */
+    enum { HANDLER_BYTES = 64 << 10 };
+    bool is_in_handler = handler_sp - (uintptr_t)__builtin_dwarf_cfa() < HANDLER_BYTES;
+    if (sigbus_is_handled && !is_in_handler && critical_admit_sigbus())
         sigbus_is_blocked = true;
 }
 

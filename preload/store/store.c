@@ -22,6 +22,7 @@ enum {
     SPARE_DIVISOR = 8,
     GREATEST_SPARE_BYTES = 4 << 20,
     SPARE_BYTES_PER_THREAD = 8 << 10,
+    MOST_BUSY_THREADS = 16,
     SANDBOXED_BYTES = 64 << 20,
     RETRY_NS = 100000000,
 };
@@ -176,7 +177,8 @@ static void give_up(int error)
  * finds nobody else at it. */
 static int lengthen(uint64_t bytes)
 {
-    uint64_t spare = least(bytes / SPARE_DIVISOR + excess(store.thread_count, 1) * SPARE_BYTES_PER_THREAD,
+    uint64_t spare = least(bytes / SPARE_DIVISOR + least(excess(store.thread_count, 1), MOST_BUSY_THREADS) *
+                                                       SPARE_BYTES_PER_THREAD,
                            GREATEST_SPARE_BYTES);
     uint64_t length = __atomic_load_n(&file.length, __ATOMIC_ACQUIRE);
     if (least(bytes + spare / 2, store.max_bytes) <= length)

@@ -17,7 +17,7 @@ import pytest
 ROOT = Path(__file__).resolve().parents[2]
 PROGRAMS = Path(__file__).resolve().parent / "programs"
 BUILD = ROOT / os.environ.get("CYGPROF_TEST_BUILD", "build")
-LIBRARY = BUILD / "libcygprof.so"
+LIBRARY = BUILD / "checked" / "libcygprof.so"
 SCRIPTED_LIBRARIES = [BUILD / "scripted" / name for name in ("libcygprof.so", "libmachine.so")]
 CYGPROF = BUILD / "cygprof"
 FAST_READER = BUILD / "cygprof-report"

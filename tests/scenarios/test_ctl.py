@@ -1,6 +1,7 @@
 """CYGPROF_START=off, and cygprof ctl from outside."""
 import os
 import re
+import signal
 from pathlib import Path
 
 import pytest
@@ -182,7 +183,9 @@ def test_switches_while_eight_threads_run(start_puppet):
 def test_no_signal_socket_or_thread_is_taken(box, build, start_puppet):
     def holdings(pid):
         status = Path(f"/proc/{pid}/status").read_text()
-        return re.findall(r"^(?:Threads|SigBlk|SigIgn|SigCgt):.*", status, re.M), os.listdir(f"/proc/{pid}/fd")
+        # SIGBUS guards against a dump that someone truncates.
+        caught = int(re.search(r"^SigCgt:(.*)", status, re.M)[1], 16) & ~(1 << signal.SIGBUS - 1)
+        return re.findall(r"^(?:Threads|SigBlk|SigIgn):.*", status, re.M), caught, os.listdir(f"/proc/{pid}/fd")
 
     plain = box.start(build("puppet.c"), preload=False)
     read_line(plain)

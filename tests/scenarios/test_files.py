@@ -5,7 +5,7 @@ import stat
 
 import pytest
 
-from harness import read_line, wait
+from harness import LIBRARY, need_namespaces, read_line, wait
 
 FIXED = {"CYGPROF_OUTPUT": "app.dump"}
 
@@ -31,11 +31,53 @@ def test_a_process_that_reaches_no_hook_leaves_nothing(box):
     assert os.listdir(box.folder) == []
 
 
-def test_the_previous_run_is_kept_one_generation_deep(box, build):
-    for rounds in 1, 2, 3:
+def test_every_earlier_run_is_kept(box, build):
+    for rounds in 1, 2, 3, 4:
         box.profile(build("simple.c"), rounds, env=FIXED)
-    assert sorted(os.listdir(box.folder)) == ["app.dump", "app.dump.old"]
-    assert [rounds_in(box, name) for name in ("app.dump", "app.dump.old", ".")] == [3, 2, 3]
+    names = ["app.dump", "app.dump.old", "app.dump.old.1", "app.dump.old.2"]
+    assert sorted(os.listdir(box.folder)) == names
+    assert [rounds_in(box, name) for name in (*names, ".")] == [4, 3, 1, 2, 4]
+
+
+def test_files_that_are_not_dumps_stay_as_they_are(box, build):
+    texts = {"app.dump": "first", "app.dump.old": "second"}
+    for name, text in texts.items():
+        (box.folder / name).write_text(text)
+    outcome = box.run(build("simple.c"), env=FIXED)
+    assert outcome.status == 0 and "app.dump is not a process's dump" in outcome.err
+    assert rounds_in(box, f"app.{outcome.pid}.dump") == 10
+    assert {name: (box.folder / name).read_text() for name in texts} == texts
+    (box.folder / "app.dump").unlink()
+    for rounds in 1, 2:
+        box.profile(build("simple.c"), rounds, env=FIXED)
+    assert (box.folder / "app.dump.old").read_text() == "second" and rounds_in(box, "app.dump.old.1") == 1
+
+
+def test_an_empty_file_gives_up_its_name(box, build):
+    (box.folder / "app.dump").touch()
+    box.profile(build("simple.c"), env=FIXED)
+    assert rounds_in(box, "app.dump") == 10
+
+
+@pytest.mark.parametrize("name, complaint", [("null", None), ("zero", "device"), ("stdout", "device")])
+def test_nothing_is_made_among_the_devices(box, build, name, complaint):
+    need_namespaces()
+    (box.folder / "dev").mkdir()
+    script = ("for name in null zero; do touch dev/$name; mount --bind /dev/$name dev/$name; done; "
+              "ln -s /proc/self/fd/1 dev/stdout; mount --rbind dev /dev; "
+              f'CYGPROF_OUTPUT=/dev/{name} LD_PRELOAD="$0" "$1"')
+    outcome = box.run("unshare", "-rm", "sh", "-ec", script, LIBRARY, build("simple.c"), preload=False)
+    assert (outcome.status, outcome.out) == (0, "done\n")
+    assert complaint in outcome.err if complaint else outcome.err == ""
+    assert sorted(os.listdir(box.folder / "dev")) == ["null", "stdout", "zero"] and box.dumps() == []
+
+
+@pytest.mark.parametrize("padding", ["{}\r", " {} ", "\t{}\r\n"])
+def test_values_from_a_file_mean_the_same(box, build, padding):
+    (box.folder / "dumps").mkdir()
+    box.profile(build("simple.c"), env={"CYGPROF_OUTPUT": padding.format("dumps/"),
+                                        "CYGPROF_SKIP": padding.format("leaf")})
+    assert box.report("dumps").counts() == {("", "main"): 1, ("main", "twice"): 10}
 
 
 def test_with_no_argument_the_newest_run_is_read_whole(box, build):
@@ -84,7 +126,7 @@ def test_a_symlink_in_place_of_the_old_dump_is_not_followed(box, build):
     for rounds in 1, 2:
         box.profile(build("simple.c"), rounds, env=FIXED)
     assert target.read_text() == "mine"
-    assert rounds_in(box, "app.dump.old") == 1
+    assert (box.folder / "app.dump.old").is_symlink() and rounds_in(box, "app.dump.old.1") == 1
 
 
 def test_a_pipe_in_the_way_blocks_neither_the_program_nor_the_reader(box, build):

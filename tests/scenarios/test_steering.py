@@ -94,7 +94,8 @@ def test_while_other_threads_run(box, steered):
     ("snapshot=folder", "not a regular file"),
     ("snapshot=own.dump", "running process"),
     ("snapshot", "empty"),
-    ("file-limit=5000 snapshot=copy", "ulimit -f"),
+    ("snapshot=copy", "not a process's dump"),
+    ("file-limit=5000 snapshot=new", "ulimit -f"),
 ])
 def test_a_snapshot_that_fails_harms_nothing(box, made, script, cause):
     (box.folder / "folder").mkdir()

@@ -18,10 +18,19 @@ static void print_status(void)
                                          "SigIgn", "SigCgt", "NoNewPrivs"};
     FILE *status = fopen("/proc/thread-self/status", "r");
     REQUIRE(status);
-    for (char line[256]; fgets(line, sizeof line, status);)
+    /* The kernel shows that the library handles SIGBUS, but libc must not. */
+    for (char line[256]; fgets(line, sizeof line, status);) {
+        if (!strncmp(line, "SigCgt:", strlen("SigCgt:")))
+            snprintf(line, sizeof line, "SigCgt: %llx\n",
+                     strtoull(line + strlen("SigCgt:"), NULL, 16) & ~(1ULL << (SIGBUS - 1)));
         for (size_t i = 0; i < sizeof fields / sizeof *fields; i++)
             if (!strncmp(line, fields[i], strlen(fields[i])))
                 fputs(line, stdout);
+    }
+    struct sigaction action;
+    REQUIRE(sigaction(SIGBUS, NULL, &action) == 0);
+    printf("SIGBUS: default %d\n", action.sa_handler == SIG_DFL);
+
     fclose(status);
 }
 

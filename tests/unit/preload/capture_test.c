@@ -84,6 +84,7 @@ static struct truth truth_of(const struct dump_slow_call *call)
     return truth;
 }
 
+/* With recursion, the tree grows far too large for the journal to walk at once. */
 START_TEST(an_outline_never_claims_more_than_ran_inside)
 {
     g_autoptr(GRand) random = g_rand_new_with_seed(_i);

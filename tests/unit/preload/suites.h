@@ -19,6 +19,7 @@ TCase *durations_tests(void);
 TCase *globs_tests(void);
 TCase *naming_tests(void);
 TCase *percent_tests(void);
+TCase *sharing_tests(void);
 TCase *slots_tests(void);
 TCase *table_tests(void);
 TCase *values_tests(void);
