@@ -20,7 +20,7 @@ $(BUILD)/preload/entry/hooks.o: \
 # Only the demangler is taken from it, for CYGPROF_KEEP and CYGPROF_SKIP.
 # It and the start files are plain C, but are not marked as fit for a shadow stack. Without the mark on the whole
 # library, preloading it would turn that protection off.
-PRELOAD_LIBS := -l:libiberty.a -Wl,-z,shstk -Wl,--version-script=preload/link/versions.map
+PRELOAD_LIBS := -l:libiberty.a -Wl,-z,shstk,-T,preload/link/sections.ld -Wl,--version-script=preload/link/versions.map
 
 all: $(BUILD)/libcygprof.so $(BUILD)/cygprof-hooks.o
 
@@ -28,8 +28,9 @@ $(BUILD)/cygprof-hooks.o: preload/link/object.S preload/link/hooks.s
 	@mkdir -p $(@D)
 	$(CC) -fcf-protection -c $< -o $@
 
-$(BUILD)/libcygprof.so: $(PRELOAD_OBJECTS)
-	$(CC) -shared $(LDFLAGS) -Wl,-z,now,-z,nodelete,-z,defs,-soname,libcygprof.so,--exclude-libs,ALL $^ $(PRELOAD_LIBS) -o $@
+$(BUILD)/libcygprof.so: $(PRELOAD_OBJECTS) preload/link/sections.ld preload/link/versions.map
+	$(CC) -shared $(LDFLAGS) -Wl,-z,now,-z,nodelete,-z,defs,-soname,libcygprof.so,--exclude-libs,ALL \
+		$(PRELOAD_OBJECTS) $(PRELOAD_LIBS) -o $@
 
 $(BUILD)/preload/%.o: preload/%.c preload/build.mk
 	@mkdir -p $(@D)

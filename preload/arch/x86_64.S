@@ -41,6 +41,18 @@ function arch_clone
     syscall
 end arch_clone
 
+/* A handler that finds a fault at arch_touch itself goes on at arch_touch_failed. */
+    .hidden arch_touch, arch_touch_failed
+    .globl arch_touch_failed
+function arch_touch
+    lock orb $0, (%rdi)
+    mov $1, %eax
+    ret
+arch_touch_failed:
+    xor %eax, %eax
+    ret
+end arch_touch
+
 /* The program may define its own, instrumented; libc's use vector registers. */
     .hidden memcpy
 function memcpy

@@ -86,6 +86,19 @@ void arch_save_vectors(struct arch_vectors *area);
 void arch_restore_vectors(const struct arch_vectors *area);
 void arch_call_on_stack(void (*function)(void *context), void *context, void *stack_top);
 
+/* Writes to a byte without changing it. Returns false if that faults, and the handler calls arch_fail_touch.
+ */
+bool arch_touch(void *byte);
+void arch_touch_failed(void);
+
+static inline bool arch_fail_touch(ucontext_t *context)
+{
+    greg_t *pc = &context->uc_mcontext.gregs[REG_RIP];
+    bool is_touch = *pc == (greg_t)arch_touch;
+    *pc = is_touch ? (greg_t)arch_touch_failed : *pc;
+    return is_touch;
+}
+
 /* Runs `function` in a new task, which then exits. `tid` is for the flags that set and clear a task's id. */
 long arch_clone(unsigned long flags, void *stack_top, int *tid, void (*function)(void *context),
                 void *context);

@@ -28,7 +28,7 @@ void critical_begin(void)
     /* The kernel kills for a fault whose signal is blocked, and a truncated dump faults. */
     uint64_t others = ~sys_signal_bit(SIGBUS);
     uint64_t mask = 0;
-    bool has_mask = !SYS(rt_sigprocmask, SIG_BLOCK, &others, &mask, sizeof mask);
+    bool has_mask = !SYS(rt_sigprocmask, SIG_SETMASK, &others, &mask, sizeof mask);
     section.is_open = true;
     section.has_mask = has_mask;
     section.program_mask = mask;
@@ -50,8 +50,6 @@ bool critical_admit_sigbus(void)
 {
     critical_begin();
     uint64_t bit = section.program_mask & sys_signal_bit(SIGBUS);
-    if (bit)
-        SYS(rt_sigprocmask, SIG_UNBLOCK, &bit, NULL, sizeof bit);
     section.program_mask &= ~bit;
     return bit;
 }

@@ -2,6 +2,34 @@
 
 struct unforked unforked;
 
+/* Of the latest process, this or an ancestor, that has been given an identity. */
+static struct {
+    uint64_t identity;
+    long pid;
+} given;
+
+void identity_start(void)
+{
+    uint32_t generation = unforked.generation;
+    sys_map_zeros(&unforked, sizeof unforked);
+    unforked.generation = generation;
+    SYS(madvise, &unforked, sizeof unforked, MADV_WIPEONFORK);
+}
+
+void identity_forget(void)
+{
+    unforked.identity = 0;
+    unforked.generation = 0;
+    given.pid = 0;
+}
+
+bool identity_is_sound(void)
+{
+    long pid = __atomic_load_n(&given.pid, __ATOMIC_ACQUIRE);
+    uint64_t identity = identity_get();
+    return identity ? identity == given.identity : pid <= 0 || pid != SYS(getpid);
+}
+
 uint32_t identity_generation(void)
 {
     static uint32_t latest;
@@ -14,6 +42,7 @@ uint32_t identity_generation(void)
 
 void identity_set(void)
 {
-    __atomic_store_n(&unforked.identity, UINT64_C(1) << 63 | (uint64_t)identity_generation() << 32,
-                     __ATOMIC_RELEASE);
+    given.identity = UINT64_C(1) << 63 | (uint64_t)identity_generation() << 32;
+    __atomic_store_n(&unforked.identity, given.identity, __ATOMIC_RELEASE);
+    __atomic_store_n(&given.pid, SYS(getpid), __ATOMIC_RELEASE);
 }

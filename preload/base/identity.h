@@ -19,6 +19,16 @@ static inline uint64_t identity_get(void)
     return __atomic_load_n(&unforked.identity, __ATOMIC_RELAXED);
 }
 
+/* Has the kernel zero that page in children. */
+void identity_start(void);
+
+/* For a child that libc has forked, where kernels before 4.14 have not. */
+void identity_forget(void);
+
+/* False while a test of the memory has overwritten the page, which has to be anonymous: see link/sections.ld.
+ */
+bool identity_is_sound(void);
+
 /* A number from 1 that differs from those of this process's ancestors. */
 uint32_t identity_generation(void);
 

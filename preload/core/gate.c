@@ -19,6 +19,10 @@ enum { REFUSALS_PER_TRY = 4096 };
 _Thread_local struct gate_thread gate_thread;
 static _Thread_local uint32_t refusals;
 
+/* It differs while a test of the memory has overwritten this thread's variables: see link/sections.ld. */
+#define SEAL UINT64_C(0x637967707266a5e1)
+static _Thread_local volatile uint64_t seal = SEAL;
+
 static bool is_taken(uint64_t gate)
 {
     return (int64_t)gate > 0;
@@ -130,12 +134,19 @@ static bool has_left(unsigned level, uintptr_t target_sp)
     return recorder && switches_has_left(recorder, gate_thread.gates[level], target_sp);
 }
 
-bool gate_begin_hook(struct entry *entry, uintptr_t sp, uintptr_t target_sp, unsigned calls)
+bool gate_begin_hook(struct entry *entry, uintptr_t sp, uintptr_t target_sp, uintptr_t function)
 {
+    unsigned calls = function != 0;
+    if (seal != SEAL) {
+        refuse(calls);
+        return false;
+    }
     /* No signal gets into a critical section, so this is the program's own version of a function that the
      * library calls. */
     if (critical_is_open() || clock_is_forbidden)
         return false;
+    if (function && !gate_thread.recorder)
+        threads_first_function = function;
     unsigned level = gate_depth();
     /* The pause of an interrupted entry is given up, since a handler's time is the program's. */
     pause_since_ticks = 0;

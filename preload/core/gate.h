@@ -46,7 +46,7 @@ unsigned gate_depth(void);
 
 /* Takes the first free gate, for control that is at `sp` and goes on at `target_sp`. Returns false if there
  * is no recorder behind it; `calls` are then counted as dropped. */
-bool gate_begin_hook(struct entry *entry, uintptr_t sp, uintptr_t target_sp, unsigned calls);
+bool gate_begin_hook(struct entry *entry, uintptr_t sp, uintptr_t target_sp, uintptr_t function);
 
 /* The same for what is no hook. It makes no recorder for a thread that has none. */
 bool gate_begin(struct entry *event, uintptr_t sp, uintptr_t target_sp);

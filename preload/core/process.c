@@ -82,8 +82,7 @@ static bool leave_parents_dump(unsigned own_gates)
 /* Not needed to keep a child out of its parent's dump, which the zeroed identity does. */
 static void after_fork_in_child(void)
 {
-    unforked.identity = 0;
-    unforked.generation = 0;
+    identity_forget();
     if (clock_is_forbidden)
         return;
     birth_counter = arch_ticks();
@@ -109,7 +108,7 @@ void process_start(void)
     launch_capture();
     features_start();
     threads_start();
-    SYS(madvise, &unforked, sizeof unforked, MADV_WIPEONFORK);
+    identity_start();
     pthread_atfork(NULL, NULL, after_fork_in_child);
     __atomic_store_n(&started, true, __ATOMIC_RELEASE);
 }
@@ -203,7 +202,7 @@ static bool is_settled(void)
 
 bool process_record(void)
 {
-    if (clock_is_forbidden)
+    if (clock_is_forbidden || !identity_is_sound())
         return false;
     process_start();
     critical_begin();
@@ -231,6 +230,16 @@ bool process_record(void)
     FEATURES_TELL(settings_changed);
     __atomic_store_n(&settled_identity, identity_get(), __ATOMIC_RELEASE);
     return store_is_open();
+}
+
+void process_expect_thread(void)
+{
+    struct entry entry;
+    uintptr_t sp = (uintptr_t)__builtin_dwarf_cfa();
+    if (!gate_begin(&entry, sp, sp))
+        return;
+    store_expect_thread();
+    gate_end(entry);
 }
 
 /* A process that has yet to make its dump, as a worker that has just been forked has, does so while it still

@@ -19,6 +19,10 @@ bool process_record(void);
 /* The object at `address` has just been loaded. */
 void process_module_loaded(uintptr_t address);
 
+/* A thread is about to be started. Room is made for it now, rather than in the middle of its first request.
+ */
+void process_expect_thread(void);
+
 /* The process is about to change its user or its root folder; or if `is_sandbox`, to filter its system calls.
  */
 void process_expect_lost_access(bool is_sandbox);

@@ -212,6 +212,7 @@ static struct recorder *adopt_thread(void)
     if (gate_thread.recorder && gate_thread.recorder->stops == recorder->stops)
         inherit(recorder, gate_thread.recorder);
     gate_thread.recorder = recorder;
+    store_count_threads(1);
     FEATURES_TELL(thread_started, recorder);
     usage_start();
     if (has_end_key && critical_begin_for_libc())
@@ -267,6 +268,7 @@ static void at_thread_end(void *value)
     threads_end_calls();
     critical_begin();
     FEATURES_TELL(thread_ended);
+    store_count_threads(-1);
     recorder->thread->flags |= DUMP_THREAD_ENDED;
     add_leaving(recorder);
     critical_end();

@@ -175,6 +175,7 @@ EXPORTED int pthread_create(pthread_t *thread, const pthread_attr_t *attr, void 
     __typeof__(pthread_create) *real = INTERPOSE_REAL(pthread_create);
     if (!sigbus_is_handled)
         return real(thread, attr, routine, arg);
+    process_expect_thread();
     struct start *start = sigbus_is_blocked ? memory_get(sizeof *start) : NULL;
     if (start)
         *start = (struct start){routine, arg};

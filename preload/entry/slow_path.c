@@ -47,9 +47,7 @@ void slow_path_enter(uintptr_t function, uintptr_t call_site, uintptr_t sp)
     struct entry entry;
     if (is_early())
         return early_enter(&call);
-    if (!gate_thread.recorder)
-        threads_first_function = function;
-    if (!gate_begin_hook(&entry, sp, sp, 1))
+    if (!gate_begin_hook(&entry, sp, sp, function))
         return;
     enter(entry.recorder, &call);
     gate_end(entry);

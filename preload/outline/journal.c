@@ -10,13 +10,16 @@ enum {
     SHORTEST_INTERVAL_NS = 250000,
     LONGEST_INTERVAL_NS = 50000000,
     /* Within a walk, from one slice to the next is this many times as long as it took. */
-    VISITS_PER_SLICE = 128,
+    VISITS_PER_SLICE = 256,
     REST_PER_SLICE_COST = 64,
     LONGEST_REST_NS = 2000000,
     /* For a call that is kept, so many visits may be made at once, and one more for each so much of its
      * duration. That is about a hundredth of it. */
     LEAST_VISITS_AT_ONCE = 512,
     DURATION_PER_VISIT_NS = 4000,
+    /* Visits take that long when the tree is in the caches. When it is not, the clock ends the slice. */
+    NS_PER_VISIT = 40,
+    VISITS_PER_READING = 16,
     /* Less than this part of an interval is not worth a place in a full outline. */
     TRIFLE_DIVISOR = 256,
     /* A call is complete enough if less than this part of it has not been walked. */
@@ -156,6 +159,8 @@ static void add_gap(struct recorder *recorder, const struct shadow_frame *runnin
 {
     uint64_t start_ticks = recorder->thread->last_ticks - ticks;
     journal_of(recorder)->due_ticks += ticks;
+    if (running == recorder_floor(recorder))
+        return;
     tidy(recorder, running);
     struct place *place = tree_place(&recorder->tree, running->node);
     struct outline *outline = place ? outline_since(recorder, running, start_ticks) : NULL;
@@ -251,6 +256,14 @@ static void step(struct slice *slice, struct walk *walk)
     walk->next = place == walk->root ? NULL : place->sibling;
 }
 
+static void take_steps(struct slice *slice, struct walk *walk, uint64_t most_visits)
+{
+    uint64_t end_ticks = clock_ticks() + clock_ticks_in(most_visits * NS_PER_VISIT);
+    for (uint64_t i = 1;
+         walk->next && i <= most_visits && (i % VISITS_PER_READING || clock_ticks() <= end_ticks); i++)
+        step(slice, walk);
+}
+
 static struct slice begin_slice(struct recorder *recorder, const struct shadow_frame *top)
 {
     const struct journal *journal = journal_of(recorder);
@@ -295,8 +308,7 @@ static void walk_tree(struct recorder *recorder, const struct shadow_frame *top,
         if (outline)
             usage_add(&outline->usage, &usage);
     }
-    for (; walk->next && most_visits; most_visits--)
-        step(&slice, walk);
+    take_steps(&slice, walk, most_visits);
     uint64_t cost_ticks = clock_ticks() - began_ticks;
     uint64_t now = recorder->thread->last_ticks;
     walk->cost_ticks += cost_ticks;
@@ -347,8 +359,8 @@ void journal_complete(struct recorder *recorder, const struct shadow_frame *top)
     if (can_walk_whole(journal, most_visits))
         return walk_tree(recorder, top, true, most_visits);
     struct slice slice = begin_slice(recorder, top);
-    for (struct walk walk = new_walk(recorder, place); walk.next && walk.visits < most_visits;)
-        step(&slice, &walk);
+    struct walk walk = new_walk(recorder, place);
+    take_steps(&slice, &walk, most_visits);
 }
 
 void journal_end_span(struct recorder *recorder, uint64_t ticks)

@@ -57,7 +57,7 @@ struct feature {
     /* A call's duration is in its node. `frame` is its own, or NULL if the call had been held. */
     void (*call_ended)(struct recorder *recorder, const struct ended_call *call,
                        const struct shadow_frame *frame);
-    /* `running` has had the thread's last `ticks` with no hook. */
+    /* `running`, which may be the floor, has had the thread's last `ticks` with no hook. */
     void (*gap_ended)(struct recorder *recorder, const struct shadow_frame *running, uint64_t ticks,
                       const struct dump_usage *usage);
 

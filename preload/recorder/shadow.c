@@ -81,8 +81,10 @@ static void explain_gap(struct recorder *recorder, const struct shadow_frame *ru
     if (ticks < usage_long_gap_ticks() || (recorder->outer && !is_in_call))
         return;
     struct dump_usage usage = usage_take(ticks, recorder->tree.space.taken_bytes);
-    if (!is_in_call)
+    if (!is_in_call) {
+        FEATURES_TELL(gap_ended, recorder, running, ticks, &usage);
         return;
+    }
     if (recorder->thread->waiting_ticks == recorder->thread->last_ticks - ticks)
         usage.event_ticks = usage.blocked_ticks;
     uint64_t more_ticks = usage_take_aftermath();

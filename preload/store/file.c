@@ -7,6 +7,7 @@
 #include "preload/base/files.h"
 #include "preload/base/mapping.h"
 #include "preload/store/naming.h"
+#include "preload/store/sigbus.h"
 
 enum { STRETCH_BYTES = 256 << 20, LEAST_MAPPING_STEP_BYTES = 128 << 10 };
 
@@ -39,7 +40,7 @@ static int fill_draft(struct file *file, int fd, const struct dump_header *heade
         result = result < (long)sizeof *header ? -ENOSPC : SYS(fstat, fd, &file->identity);
     if (result < 0)
         return (int)result;
-    file->mapped_bytes = file->length = file->file_bytes = file->backed_bytes = DUMP_HEADER_BYTES;
+    file->mapped_bytes = file->length = file->file_bytes = DUMP_HEADER_BYTES;
     file->base = mapping_create_growable(MAP_SHARED, fd);
     if (!file->base)
         return -ENODEV;
@@ -107,6 +108,13 @@ static void follow_rename(struct file *file)
         file->path[length] = '\0';
 }
 
+bool file_is_truncated(const struct file *file)
+{
+    struct stat found = {0};
+    uint64_t bytes = __atomic_load_n(&file->length, __ATOMIC_ACQUIRE);
+    return !find_at_path(file, &found) && (uint64_t)found.st_size < bytes;
+}
+
 static int set_file_bytes(struct file *file, uint64_t bytes)
 {
     struct stat found = {0};
@@ -149,30 +157,24 @@ void file_stretch(struct file *file, uint64_t max_bytes)
     set_file_bytes(file, least(least(max_bytes, sys_limit(RLIMIT_FSIZE)), file->length + STRETCH_BYTES));
 }
 
-int file_back(struct file *file, uint64_t bytes)
+/* MADV_POPULATE_WRITE needs no handler, but it waits whenever any thread of the program maps memory. */
+int file_back(struct file *file, uint64_t start, uint64_t end)
 {
-    uint64_t backed = __atomic_load_n(&file->backed_bytes, __ATOMIC_ACQUIRE);
-    bytes = round_up(bytes, ARCH_PAGE_BYTES);
-    if (bytes <= backed)
-        return 0;
+    ASSERT(critical_is_open() && end <= file->length);
     pause_has_faults = true;
-    /* This also takes the page faults now, in the library's own time. */
-    long result = SYS(madvise, file->base + backed, bytes - backed, MADV_POPULATE_WRITE);
-    if (result == -EFAULT)
-        return -ENOSPC;
-    /* Kernels before 5.14 do not know it. A full disk then ends the recording, by way of sigbus.c. */
-    for (uint64_t at = backed; result && at < bytes; at += ARCH_PAGE_BYTES)
-        __atomic_fetch_add(file->base + at, 0, __ATOMIC_RELAXED);
-    while (backed < bytes && !REPLACE(&file->backed_bytes, &backed, bytes))
-        ;
-    return 0;
+    start &= ~(uint64_t)(ARCH_PAGE_BYTES - 1);
+    long result =
+        sigbus_is_in_place() ? -EINVAL : SYS(madvise, file->base + start, end - start, MADV_POPULATE_WRITE);
+    for (uint64_t at = start; result && result != -EFAULT && at < end; at += ARCH_PAGE_BYTES)
+        result = arch_touch(file->base + at) ? result : -EFAULT;
+    return result == -EFAULT ? -ENOSPC : 0;
 }
 
-void file_make_private(const struct file *file)
+void file_make_private(const struct file *file, uint64_t bytes)
 {
-    char *copy = sys_map_zeros(NULL, file->backed_bytes);
+    char *copy = sys_map_zeros(NULL, bytes);
     if (!copy)
         return;
-    __builtin_memcpy(copy, file->base, file->backed_bytes);
-    SYS(mremap, copy, file->backed_bytes, file->backed_bytes, MREMAP_MAYMOVE | MREMAP_FIXED, file->base);
+    __builtin_memcpy(copy, file->base, bytes);
+    SYS(mremap, copy, bytes, bytes, MREMAP_MAYMOVE | MREMAP_FIXED, file->base);
 }

@@ -11,9 +11,9 @@
 struct file {
     char *base; /* the mapping, which never moves */
     uint64_t mapped_bytes;
-    uint64_t length;       /* what may be touched: it is both in the file and mapped */
-    uint64_t file_bytes;   /* more than that after file_stretch */
-    uint64_t backed_bytes; /* the disk has room for these */
+    uint64_t length;     /* what may be touched: it is both in the file and mapped */
+    uint64_t file_bytes; /* more than that after file_stretch */
+
     uintptr_t lock_page;
     struct stat identity;
     char path[PATH_MAX];
@@ -30,11 +30,13 @@ int file_lengthen(struct file *file, uint64_t bytes);
 /* Adds a long hole, into which the dump can grow when its path can no longer be reached. */
 void file_stretch(struct file *file, uint64_t max_bytes);
 
-/* Gets disk for all up to `bytes`, so that a full disk is an error here and not a fault later. Any threads
- * may do this at once. */
-int file_back(struct file *file, uint64_t bytes);
+bool file_is_truncated(const struct file *file);
 
-/* Puts a private copy in place of the mapping. */
-void file_make_private(const struct file *file);
+/* Gets disk for these bytes, so that a full disk is an error here and not a fault later. That also takes
+ * their page faults now, in the library's own time. Any threads may do this at once. */
+int file_back(struct file *file, uint64_t start, uint64_t end);
+
+/* Puts a private copy in place of the mapping's first `bytes`. */
+void file_make_private(const struct file *file, uint64_t bytes);
 
 #endif

@@ -44,7 +44,7 @@ static bool mend(uintptr_t address)
 static void on_signal(int number, siginfo_t *info, void *context)
 {
     bool is_fault = info->si_code > 0;
-    if (is_fault && mend((uintptr_t)info->si_addr))
+    if (is_fault && (arch_fail_touch(context) || mend((uintptr_t)info->si_addr)))
         return;
     struct arch_action action = program_action;
     if (!is_fault && (sigbus_is_blocked || critical_is_open())) {
@@ -63,11 +63,15 @@ static void on_signal(int number, siginfo_t *info, void *context)
     }
 }
 
-void sigbus_step_aside(void)
+bool sigbus_is_in_place(void)
 {
     struct arch_action found = {0};
-    SYS(rt_sigaction, SIGBUS, NULL, &found, sizeof found.mask);
-    if (found.handler == on_signal)
+    return !SYS(rt_sigaction, SIGBUS, NULL, &found, sizeof found.mask) && found.handler == on_signal;
+}
+
+void sigbus_step_aside(void)
+{
+    if (sigbus_is_in_place())
         set_action(&program_action);
 }
 

@@ -21,6 +21,9 @@ void sigbus_attend(void);
 
 extern INTERNAL bool sigbus_is_handled;
 
+/* Whether the handler is still the library's, so that arch_touch is safe in a critical section. */
+bool sigbus_is_in_place(void);
+
 /* Whether the program has it blocked in this thread. */
 extern INTERNAL _Thread_local bool sigbus_is_blocked;
 

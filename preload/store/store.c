@@ -17,12 +17,15 @@
 enum {
     LINE_BYTES = 64,
     LEAST_EXTENT_BYTES = 2 << 10,
-    GREATEST_EXTENT_BYTES = 16 << 10,
+    GREATEST_EXTENT_BYTES = 12 << 10,
     LEAST_EXTENTS = 32, /* in a dump that is full, so that little of it is one writer's unused space */
     SPARE_DIVISOR = 8,
     GREATEST_SPARE_BYTES = 4 << 20,
-    SPARE_BYTES_PER_THREAD = 8 << 10,
-    MOST_BUSY_THREADS = 16,
+    /* Lengthening the file makes the faults of other threads wait. Among many, one is always at a fault. */
+    FEW_THREADS = 8,
+    SPARE_BYTES_PER_THREAD = 512 << 10,
+    AHEAD_BYTES = 128 << 10,
+    FIRST_BYTES_PER_THREAD = 32 << 10,
     SANDBOXED_BYTES = 64 << 20,
     RETRY_NS = 100000000,
 };
@@ -44,10 +47,12 @@ static struct span parents_mapping;
 static struct {
     bool is_open, has_complained;
     uint64_t max_bytes;
-    uint64_t start_ticks; /* the header's */
-    uint64_t retry_ticks; /* when growth is to be tried again; 0 if it has never failed */
-    uint64_t shared;      /* the free part of the latest shared extent: its end, above its start */
-    uint32_t shared_bytes, thread_count;
+    uint64_t start_ticks;   /* the header's */
+    uint64_t retry_ticks;   /* when growth is to be tried again; 0 if it has never failed */
+    uint64_t shared;        /* the free part of the latest shared extent: its end, above its start */
+    uint64_t claimed_bytes; /* as the header's used_bytes, but a forked child keeps the value that it had */
+    uint64_t ahead_bytes;   /* see back_ahead */
+    uint32_t shared_bytes, busy_threads;
     struct spot *threads, *shared_pages;
 } store;
 
@@ -124,6 +129,7 @@ enum store_outcome store_open(const char *host)
     store_header.used_bytes = DUMP_HEADER_BYTES;
     store.max_bytes = settings.max_bytes & ~(uint64_t)(ARCH_PAGE_BYTES - 1);
     store.start_ticks = store_header.start_ticks;
+    store.claimed_bytes = DUMP_HEADER_BYTES;
     int result = path.overflowed ? -ENAMETOOLONG : file_create(&file, &store_header);
     if (!result) {
         store_header.mapped_at = (uintptr_t)file.base;
@@ -177,9 +183,8 @@ static void give_up(int error)
  * finds nobody else at it. */
 static int lengthen(uint64_t bytes)
 {
-    uint64_t spare = least(bytes / SPARE_DIVISOR + least(excess(store.thread_count, 1), MOST_BUSY_THREADS) *
-                                                       SPARE_BYTES_PER_THREAD,
-                           GREATEST_SPARE_BYTES);
+    uint64_t spare = least(bytes / SPARE_DIVISOR, GREATEST_SPARE_BYTES) +
+                     excess(store.busy_threads, FEW_THREADS) * SPARE_BYTES_PER_THREAD;
     uint64_t length = __atomic_load_n(&file.length, __ATOMIC_ACQUIRE);
     if (least(bytes + spare / 2, store.max_bytes) <= length)
         return 0;
@@ -194,6 +199,19 @@ static int lengthen(uint64_t bytes)
         result = file_lengthen(&file, round_up(bytes, ARCH_PAGE_BYTES));
     lock_release(&growth_lock);
     return store.is_open ? result : -EIO;
+}
+
+/* Backs `bytes` more beyond the extents, unless that would be over `most_bytes` ahead of them. Threads that
+ * claim extents at the same moment would otherwise fault on the same page, and wait for each other. No two
+ * back the same pages here. */
+static void back_ahead(uint64_t bytes, uint64_t most_bytes)
+{
+    uint64_t ahead = __atomic_load_n(&store.ahead_bytes, __ATOMIC_RELAXED);
+    uint64_t claimed = round_up(store.claimed_bytes, ARCH_PAGE_BYTES);
+    uint64_t from = greatest(ahead, claimed);
+    uint64_t to = from + round_up(bytes, ARCH_PAGE_BYTES);
+    if (to <= least(claimed + most_bytes, file.length) && REPLACE(&store.ahead_bytes, &ahead, to))
+        file_back(&file, from, to);
 }
 
 /* An extent is claimed by writing its header, which must be there before used_bytes covers it. Any thread may
@@ -211,8 +229,9 @@ static struct store_space add_extent(dump_ref owner, uint32_t taken_bytes, size_
         uint32_t start = __atomic_load_n(&store_header.used_bytes, __ATOMIC_ACQUIRE);
         uint64_t end = start + greatest(needed, least(usual, store.max_bytes - start));
         int error = end > store.max_bytes ? DUMP_FULL_AT_MAX_SIZE : -lengthen(end);
-        if (error || (error = -file_back(&file, end))) {
-            give_up(error);
+        if (error || (error = -file_back(&file, start, end))) {
+            /* A page that cannot be had may also lie past the end of a file that has been truncated. */
+            give_up(file_is_truncated(&file) ? EIO : error);
             break;
         }
         dump_ref first = start + (dump_ref)sizeof(struct dump_extent);
@@ -222,8 +241,14 @@ static struct store_space add_extent(dump_ref owner, uint32_t taken_bytes, size_
         uint64_t found = 0;
         bool is_claimed = REPLACE((uint64_t *)(file.base + start), &found, header);
         REPLACE(&store_header.used_bytes, &start, start + (uint32_t)(is_claimed ? header : found));
-        if (is_claimed)
-            return space;
+        if (!is_claimed)
+            continue;
+        for (uint64_t known = store.claimed_bytes;
+             known < end && !REPLACE(&store.claimed_bytes, &known, end);)
+            ;
+        if (store.busy_threads > 2)
+            back_ahead(least(end - start, GREATEST_EXTENT_BYTES) + ARCH_PAGE_BYTES, AHEAD_BYTES);
+        return space;
     }
     return (struct store_space){0};
 }
@@ -310,13 +335,25 @@ dump_ref store_add_thread(struct store_space *space, const struct dump_thread *t
            remember(&store.threads, space->owner)) {
         struct dump_thread *record = (struct dump_thread *)(file.base + store_add(space, sizeof *thread));
         *record = *thread;
-        if (link_in(&store_header.threads, space->owner, &record->older)) {
-            __atomic_add_fetch(&store.thread_count, 1, __ATOMIC_RELAXED);
+        if (link_in(&store_header.threads, space->owner, &record->older))
             return space->owner;
-        }
         ((struct dump_extent *)record - 1)->owner = 0;
     }
     return 0;
+}
+
+void store_count_threads(int change)
+{
+    __atomic_add_fetch(&store.busy_threads, (uint32_t)change, __ATOMIC_RELAXED);
+}
+
+void store_expect_thread(void)
+{
+    uint64_t most_bytes = (uint64_t)store.busy_threads * FIRST_BYTES_PER_THREAD;
+    critical_begin();
+    if (store.busy_threads > FEW_THREADS && !store_is_full() &&
+        !lengthen(least(store.claimed_bytes + most_bytes, store.max_bytes)))
+        back_ahead(FIRST_BYTES_PER_THREAD, most_bytes);
 }
 
 void store_doubt(enum dump_doubt doubt, uint64_t count)
@@ -360,9 +397,9 @@ bool store_forget(bool in_use)
 {
     if (file.base) {
         if (in_use)
-            file_make_private(&file);
+            file_make_private(&file, round_up(store.claimed_bytes, ARCH_PAGE_BYTES));
         else
-            sys_map_zeros(file.base, file.backed_bytes);
+            sys_map_zeros(file.base, round_up(store.claimed_bytes, ARCH_PAGE_BYTES));
         parents_mapping = (struct span){(uintptr_t)file.base, (uintptr_t)file.base + file.mapped_bytes};
     }
     file.base = NULL;

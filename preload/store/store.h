@@ -48,6 +48,13 @@ dump_ref store_add_listed(dump_ref *list, size_t bytes, const void *start, size_
 /* Starts `space` with a copy of `thread`, which owns it, and adds that to the header's list. */
 dump_ref store_add_thread(struct store_space *space, const struct dump_thread *thread);
 
+/* Tells how many more threads are writing, which decides how far ahead the file is made ready. */
+void store_count_threads(int change);
+
+/* A thread is about to be started. While more are, faults on new pages wait for the mapping of their stacks,
+ * so its first pages are backed now. */
+void store_expect_thread(void);
+
 void store_doubt(enum dump_doubt doubt, uint64_t count);
 
 /* Adds to the header's flags. */

@@ -23,8 +23,8 @@
     EIGHT(each, prefix##0)                                                                                   \
     EIGHT(each, prefix##1)                                                                                   \
     EIGHT(each, prefix##2)                                                                                   \
-    EIGHT(each, prefix##3) EIGHT(each, prefix##4) EIGHT(each, prefix##5) EIGHT(each, prefix##6)              \
-        EIGHT(each, prefix##7)
+    EIGHT(each, prefix##3)                                                                                   \
+    EIGHT(each, prefix##4) EIGHT(each, prefix##5) EIGHT(each, prefix##6) EIGHT(each, prefix##7)
 #define ALL(each)                                                                                            \
     SIXTY_FOUR(each, a)                                                                                      \
     SIXTY_FOUR(each, b)                                                                                      \
