@@ -45,7 +45,8 @@ static inline bool gate_take(unsigned level, uint64_t found, uintptr_t sp)
 unsigned gate_depth(void);
 
 /* Takes the first free gate, for control that is at `sp` and goes on at `target_sp`. Returns false if there
- * is no recorder behind it; `calls` are then counted as dropped. */
+ * is no recorder behind it. `function` is the one being entered, whose call is then counted as dropped; or 0.
+ */
 bool gate_begin_hook(struct entry *entry, uintptr_t sp, uintptr_t target_sp, uintptr_t function);
 
 /* The same for what is no hook. It makes no recorder for a thread that has none. */

@@ -2,6 +2,6 @@
    calls meanwhile. So the library's zeroed variables are in pages of its file, which they leave alone. */
 SECTIONS
 {
-    .data.zeros : { *(.bss .bss.* COMMON) BYTE(0) }
+    .variables : { *(.data .data.rel .data.rel.local) *(.bss .bss.* COMMON) }
 }
 INSERT AFTER .data;
