@@ -158,10 +158,11 @@ void aggregate_cover_self_times(struct profile *profile)
     FOR_EACH_ROW (struct process_edge, edge, profile->process_edges)
         cover(&edge->figures);
     if (example)
-        profile_warn(profile,
-                     "Some totals, such as that of %s, are lower bounds: the dump had less for them than for "
-                     "their self time.",
-                     example->symbol.name);
+        profile_warn(
+            profile,
+            "Some totals, such as that of %s, are lower bounds: they were below the self time, and are "
+            "raised to it. The dump was caught changing, or --hide gave adopted work to its giver.",
+            example->symbol.name);
 }
 
 void aggregate_note_figures(struct profile *profile, bool is_torn)
