@@ -22,7 +22,8 @@ GHashTable *pairs_new(GDestroyNotify free_value);
 void *pairs_get(GHashTable *pairs, struct pair key);
 void pairs_put(GHashTable *pairs, struct pair key, void *value);
 void *pairs_value(GHashTable *pairs, struct pair key, size_t bytes);
-guint pair_hash(const void *pair);
+/* Of a struct pair. */
+guint pair_hash(const void *key);
 
 /* The index of `key`'s row in `rows`, which gets a zeroed one if it has none. Arrays may share the table. */
 GHashTable *pairs_new_for_rows(void);

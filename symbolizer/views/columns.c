@@ -169,8 +169,8 @@ struct cell cell_get(const struct row *row, enum column_id id)
 #define GET_PERCENTILE(id, key, title, per_mille, is_known, of)                                              \
     GET(id, key, title, DURATION, is_known, of_real(figures_percentile(of, per_mille)))
     switch (id) {
-        COLUMNS(GET,
-                GET_PERCENTILE) /* NOLINT(bugprone-branch-clone): some columns differ only in their names. */
+        /* NOLINTNEXTLINE(bugprone-branch-clone): some columns differ only in their names. */
+        COLUMNS(GET, GET_PERCENTILE)
     default:
         return id && figures ? of_event(figures->events, id) : UNKNOWN;
     }
