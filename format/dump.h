@@ -323,6 +323,7 @@ enum dump_annex_kind {
     DUMP_ANNEX_EVENTS = 4,
     DUMP_ANNEX_FRAMES = 5,
     DUMP_ANNEX_GPU_COUNTS = 6,
+    DUMP_ANNEX_KINDS,
 };
 
 /* Opens each record that only some nodes need. A reader skips the kinds that it does not know. */

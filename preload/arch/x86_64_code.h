@@ -122,7 +122,8 @@ static inline uintptr_t arch_hook_jump_target(const uintptr_t *sp)
         return 0;
     if (code[1] >> 6 == 3)
         return arch_hook_register(sp, (code[1] & 7U) | (rex & 1) << 3);
-    return *(const uintptr_t *)(segment + arch_hook_operand(sp, rex, code + 1));
+    uintptr_t slot = segment + arch_hook_operand(sp, rex, code + 1);
+    return slot ? *(const uintptr_t *)slot : 0;
 }
 
 /* The call with which a function that starts at `code` would reach gcc's enter hook. */

@@ -71,7 +71,7 @@ static struct location identify(uintptr_t address, uintptr_t site)
     }
     /* A function with clones for several processors has the address of a PLT entry, which leads to this
      * one's. */
-    uintptr_t slot = objects_has_code(&found.module->object, address, ARCH_STUB_BYTES)
+    uintptr_t slot = address && objects_has_code(&found.module->object, address, ARCH_STUB_BYTES)
                          ? arch_stub_slot((const uint8_t *)address)
                          : 0;
     if (slot && objects_segment_at(&found.module->object, slot, PF_R, 0).high) {

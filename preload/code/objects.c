@@ -62,8 +62,9 @@ uintptr_t *objects_slot_behind(const struct object *object, uintptr_t code)
         slot = (uintptr_t *)target;
         target = *slot;
     }
-    uintptr_t further =
-        objects_has_code(object, target, ARCH_STUB_BYTES) ? arch_stub_slot((const uint8_t *)target) : 0;
+    uintptr_t further = target && objects_has_code(object, target, ARCH_STUB_BYTES)
+                            ? arch_stub_slot((const uint8_t *)target)
+                            : 0;
     return further && further % sizeof further == 0 && has_bytes(object, further, sizeof further, PF_R)
                ? (uintptr_t *)further
                : slot;

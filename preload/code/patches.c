@@ -70,7 +70,7 @@ static bool leads_to_hook(const struct object *object, uintptr_t address)
 uintptr_t patches_enter_site(uintptr_t start)
 {
     struct object object = objects_find(start);
-    if (!objects_has_code(&object, start, ARCH_STUB_BYTES))
+    if (!start || !objects_has_code(&object, start, ARCH_STUB_BYTES))
         return 0;
     const uint8_t *code = arch_entry_call((const uint8_t *)start);
     const uintptr_t *slot = objects_slot_behind(&object, (uintptr_t)code);

@@ -33,7 +33,7 @@ static void do_nothing(void)
 {
 }
 
-static void (*resolve_at_relocation(void))(void)
+__attribute__((used)) static void (*resolve_at_relocation(void))(void)
 {
     struct link_map *own = _r_debug.r_map;
     while (own && own->l_ld != _DYNAMIC)

@@ -62,9 +62,10 @@ static struct shadow_frame *push(struct recorder *recorder, const struct call *c
 
 void shadow_add_off_cpu(struct recorder *recorder, struct dump_node *node, const struct dump_usage *usage)
 {
-    struct dump_off_cpu *off_cpu = usage->blocked_ticks || usage->preempted_ticks
-                                       ? annexes_get(&recorder->tree, node, DUMP_ANNEX_OFF_CPU)
-                                       : NULL;
+    struct dump_off_cpu *off_cpu =
+        usage->blocked_ticks || usage->preempted_ticks
+            ? annexes_get(&recorder->tree, node, DUMP_ANNEX_OFF_CPU, sizeof(struct dump_off_cpu))
+            : NULL;
     if (!off_cpu)
         return;
     off_cpu->blocked_ticks += usage->blocked_ticks;

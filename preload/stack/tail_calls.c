@@ -66,8 +66,9 @@ static bool looks_at_caller(uintptr_t target)
 static uintptr_t behind_plt(uintptr_t target, bool *is_final)
 {
     struct object object = objects_find(target);
-    uintptr_t slot =
-        objects_has_code(&object, target, ARCH_STUB_BYTES) ? arch_stub_slot((const uint8_t *)target) : 0;
+    uintptr_t slot = target && objects_has_code(&object, target, ARCH_STUB_BYTES)
+                         ? arch_stub_slot((const uint8_t *)target)
+                         : 0;
     if (!slot || !objects_segment_at(&object, slot, PF_R, 0).high)
         return target;
     uintptr_t bound = *(const uintptr_t *)slot;

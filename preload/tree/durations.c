@@ -143,7 +143,7 @@ void durations_add(struct tree *tree, struct dump_node *node, uint64_t ticks)
 
 void durations_add_untimed(struct tree *tree, struct dump_node *node)
 {
-    struct dump_untimed *untimed = annexes_get(tree, node, DUMP_ANNEX_UNTIMED);
+    struct dump_untimed *untimed = annexes_get(tree, node, DUMP_ANNEX_UNTIMED, sizeof(struct dump_untimed));
     if (untimed)
         untimed->calls++;
 }

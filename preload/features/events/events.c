@@ -2,6 +2,7 @@
 
 #include <sys/resource.h>
 
+#include "format/perf.h"
 #include "preload/base/complain.h"
 #include "preload/base/text.h"
 #include "preload/code/own_code.h"
@@ -232,7 +233,8 @@ static void stop(struct recorder *recorder)
                                     excess(pause_since_ticks, mark->ticks));
         if (chosen.choices[i].error || (is_known && !count))
             continue;
-        if (is_known && (annex || (annex = annexes_get(&recorder->tree, node, DUMP_ANNEX_EVENTS))))
+        if (is_known && (annex || (annex = annexes_get(&recorder->tree, node, DUMP_ANNEX_EVENTS,
+                                                       sizeof(struct dump_event_counts)))))
             annex->counts[i] += count;
         else
             __atomic_add_fetch(&record->choices[i].gaps, 1, __ATOMIC_RELAXED);

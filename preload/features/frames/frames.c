@@ -92,7 +92,7 @@ static struct loop *loop_of(struct recorder *recorder, const struct cygprof_site
     if (!node)
         return NULL;
     loop->nodes[DUMP_MEASURE_FRAME] = node;
-    loop->log = annexes_get(tree, node, DUMP_ANNEX_FRAMES);
+    loop->log = annexes_get(tree, node, DUMP_ANNEX_FRAMES, sizeof(struct dump_frames));
     IN_ORDER();
     loop->function = function;
     return loop;

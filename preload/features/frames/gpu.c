@@ -209,7 +209,9 @@ static void record(struct recorder *recorder, const struct zone *zone)
     durations_add(&recorder->tree, node, clock_ticks_in(result->ns));
     node->self_ticks += (int64_t)self_ticks;
     struct dump_gpu_counts *counts =
-        result->is_counted ? annexes_get(&recorder->tree, node, DUMP_ANNEX_GPU_COUNTS) : NULL;
+        result->is_counted
+            ? annexes_get(&recorder->tree, node, DUMP_ANNEX_GPU_COUNTS, sizeof(struct dump_gpu_counts))
+            : NULL;
     for (unsigned i = 0; counts && i < DUMP_GPU_COUNTS; i++)
         counts->counts[i] += result->counts[i];
     if (counts)

@@ -148,7 +148,7 @@ static void work_in_handler(int number)
 
 static void truncate_in_handler(int number)
 {
-    REQUIRE(!truncate(getenv("CYGPROF_OUTPUT"), 0) || errno == ENOENT);
+    REQUIRE(!truncate("own.dump", 0) || errno == ENOENT);
     work_in_handler(number);
 }
 

@@ -28,7 +28,7 @@ START_TEST(a_table_behaves_as_an_array)
         model[i] = &values[step];
         EXPECT(table_set(&table, i << shift, model[i]), "no memory");
 
-        if (step < keys || step % keys == 0)
+        if (step < keys || step % MOST_KEYS == 0)
             expect_same(&table, model, keys, shift);
     }
     expect_same(&table, model, keys, shift);
