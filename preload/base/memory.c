@@ -14,7 +14,7 @@ enum {
     RETURNED_BYTES = 1 << 20,
     MOST_HEAPS = 64
 };
-enum { FIRST_CHUNK_BYTES = 1 << 10, GREATEST_CHUNK_BYTES = 8 << 10 };
+enum { FIRST_CHUNK_BYTES = 1 << 10, GREATEST_CHUNK_BYTES = 4 << 10 };
 
 struct arena_chunk {
     struct arena_chunk *older;
@@ -127,16 +127,48 @@ void memory_reserve(size_t bytes)
     make_room(least(bytes, sys_limit(RLIMIT_AS) / 64));
 }
 
+static void *pop(unsigned shift)
+{
+    uint64_t head = __atomic_load_n(&free_lists[shift], __ATOMIC_ACQUIRE);
+    while (block_in(head) &&
+           !REPLACE(&free_lists[shift], &head, head_after(head, *(void *const volatile *)block_in(head))))
+        ;
+    return block_in(head);
+}
+
+static void push(unsigned shift, void *block)
+{
+    uint64_t head = __atomic_load_n(&free_lists[shift], __ATOMIC_RELAXED);
+    do
+        *(void **)block = block_in(head);
+    while (!REPLACE(&free_lists[shift], &head, head_after(head, block)));
+}
+
+/* The arrays that tables have outgrown are cut up for arenas, whose chunks then cost no page fault. */
+static void *split_larger(unsigned shift)
+{
+    for (unsigned larger = shift + 1;
+         (size_t)1 << shift == GREATEST_CHUNK_BYTES && (size_t)1 << larger < RETURNED_BYTES; larger++) {
+        char *block = pop(larger);
+        if (!block)
+            continue;
+        while (larger-- > shift)
+            push(larger, block + ((size_t)1 << larger));
+        return block;
+    }
+    return NULL;
+}
+
 void *memory_get_raw(size_t bytes)
 {
     critical_begin();
     unsigned shift = shift_for(bytes);
-    uint64_t head = __atomic_load_n(&free_lists[shift], __ATOMIC_ACQUIRE);
-    while (block_in(head))
-        if (REPLACE(&free_lists[shift], &head, head_after(head, *(void *const volatile *)block_in(head))))
-            return block_in(head);
+    void *block = pop(shift);
+    if (block)
+        return block;
     pause_has_faults = true;
-    return carve((size_t)1 << shift);
+    block = split_larger(shift);
+    return block ? block : carve((size_t)1 << shift);
 }
 
 void *memory_get(size_t bytes)
@@ -153,11 +185,7 @@ void memory_put(void *block, size_t bytes)
     if (bytes >= RETURNED_BYTES)
         SYS(madvise, round_up((uintptr_t)block, ARCH_PAGE_BYTES),
             (bytes / ARCH_PAGE_BYTES - 1) * ARCH_PAGE_BYTES, MADV_DONTNEED);
-    uint64_t *list = &free_lists[shift_for(bytes)];
-    uint64_t head = __atomic_load_n(list, __ATOMIC_RELAXED);
-    do
-        *(void **)block = block_in(head);
-    while (!REPLACE(list, &head, head_after(head, block)));
+    push(shift_for(bytes), block);
 }
 
 void *arena_get(struct arena *arena, size_t bytes)

@@ -24,7 +24,8 @@ struct arena {
 void *arena_get(struct arena *arena, size_t bytes);
 void arena_release(struct arena *arena);
 
-/* Maps so much ahead, for a process that is about to lose the right to. */
+/* Maps so much ahead, without touching it, because doing so later would be forbidden or would make threads
+ * wait. */
 void memory_reserve(size_t bytes);
 
 #endif

@@ -3,9 +3,9 @@
 #include "preload/base/critical.h"
 #include "preload/base/memory.h"
 
-/* Growth starts when the table is half full. At this pace it is over when the table is nine sixteenths full.
+/* Growth starts when the table is half full. At this pace it is over when the table is two thirds full.
  */
-enum { FIRST_CAPACITY = 16, CLEARED_PER_STEP = 64, COPIED_PER_STEP = 32 };
+enum { FIRST_CAPACITY = 16, CLEARED_PER_STEP = 16, COPIED_PER_STEP = 32 };
 
 static struct table next_of(const struct table *table)
 {

@@ -17,7 +17,12 @@
 #include "preload/store/sigbus.h"
 #include "preload/tree/durations.h"
 
-enum { LONGEST_WAIT_NS = 1000000000, RETRY_NS = 100000000, SANDBOXED_MEMORY_BYTES = 64 << 20 };
+enum {
+    LONGEST_WAIT_NS = 1000000000,
+    RETRY_NS = 100000000,
+    SANDBOXED_MEMORY_BYTES = 64 << 20,
+    MEMORY_BYTES_PER_THREAD = 1 << 20
+};
 
 static struct lock start_lock;  /* held while the library is set up, and while the dump is opened */
 static struct lock clocks_lock; /* guards `noted`, and the header's CPU time */
@@ -238,7 +243,9 @@ void process_expect_thread(void)
     uintptr_t sp = (uintptr_t)__builtin_dwarf_cfa();
     if (!gate_begin(&entry, sp, sp))
         return;
-    store_expect_thread();
+    uint32_t count = store_expect_thread();
+    if (count)
+        memory_reserve((size_t)count * MEMORY_BYTES_PER_THREAD);
     gate_end(entry);
 }
 

@@ -17,7 +17,7 @@
 enum {
     LINE_BYTES = 64,
     LEAST_EXTENT_BYTES = 2 << 10,
-    GREATEST_EXTENT_BYTES = 12 << 10,
+    GREATEST_EXTENT_BYTES = ARCH_PAGE_BYTES,
     LEAST_EXTENTS = 32, /* in a dump that is full, so that little of it is one writer's unused space */
     SPARE_DIVISOR = 8,
     GREATEST_SPARE_BYTES = 4 << 20,
@@ -26,6 +26,7 @@ enum {
     SPARE_BYTES_PER_THREAD = 512 << 10,
     AHEAD_BYTES = 128 << 10,
     FIRST_BYTES_PER_THREAD = 32 << 10,
+    MOST_EXPECTED_THREADS = 256,
     SANDBOXED_BYTES = 64 << 20,
     RETRY_NS = 100000000,
 };
@@ -52,7 +53,9 @@ static struct {
     uint64_t shared;        /* the free part of the latest shared extent: its end, above its start */
     uint64_t claimed_bytes; /* as the header's used_bytes, but a forked child keeps the value that it had */
     uint64_t ahead_bytes;   /* see back_ahead */
-    uint32_t shared_bytes, busy_threads;
+    uint32_t shared_bytes;
+    uint32_t busy_threads; /* that are writing, or have been started and are expected to */
+    uint32_t expected_threads;
     struct spot *threads, *shared_pages;
 } store;
 
@@ -247,7 +250,8 @@ static struct store_space add_extent(dump_ref owner, uint32_t taken_bytes, size_
              known < end && !REPLACE(&store.claimed_bytes, &known, end);)
             ;
         if (store.busy_threads > 2)
-            back_ahead(least(end - start, GREATEST_EXTENT_BYTES) + ARCH_PAGE_BYTES, AHEAD_BYTES);
+            back_ahead(store.ahead_bytes < end + AHEAD_BYTES / 8 ? 2 * ARCH_PAGE_BYTES : ARCH_PAGE_BYTES,
+                       AHEAD_BYTES);
         return space;
     }
     return (struct store_space){0};
@@ -344,16 +348,23 @@ dump_ref store_add_thread(struct store_space *space, const struct dump_thread *t
 
 void store_count_threads(int change)
 {
-    __atomic_add_fetch(&store.busy_threads, (uint32_t)change, __ATOMIC_RELAXED);
+    uint32_t expected = __atomic_load_n(&store.expected_threads, __ATOMIC_RELAXED);
+    if (change < 0 || !expected || !REPLACE(&store.expected_threads, &expected, expected - 1))
+        __atomic_add_fetch(&store.busy_threads, (uint32_t)change, __ATOMIC_RELAXED);
 }
 
-void store_expect_thread(void)
+uint32_t store_expect_thread(void)
 {
-    uint64_t most_bytes = (uint64_t)store.busy_threads * FIRST_BYTES_PER_THREAD;
     critical_begin();
-    if (store.busy_threads > FEW_THREADS && !store_is_full() &&
-        !lengthen(least(store.claimed_bytes + most_bytes, store.max_bytes)))
+    /* Some threads never reach a hook. */
+    if (store.expected_threads >= MOST_EXPECTED_THREADS)
+        return 0;
+    __atomic_add_fetch(&store.expected_threads, 1, __ATOMIC_RELAXED);
+    uint32_t count = __atomic_add_fetch(&store.busy_threads, 1, __ATOMIC_RELAXED);
+    uint64_t most_bytes = (uint64_t)count * FIRST_BYTES_PER_THREAD;
+    if (count > 2 && !store_is_full() && !lengthen(least(store.claimed_bytes + most_bytes, store.max_bytes)))
         back_ahead(FIRST_BYTES_PER_THREAD, most_bytes);
+    return (uint32_t)excess(count, FEW_THREADS);
 }
 
 void store_doubt(enum dump_doubt doubt, uint64_t count)

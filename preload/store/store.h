@@ -52,8 +52,8 @@ dump_ref store_add_thread(struct store_space *space, const struct dump_thread *t
 void store_count_threads(int change);
 
 /* A thread is about to be started. While more are, faults on new pages wait for the mapping of their stacks,
- * so its first pages are backed now. */
-void store_expect_thread(void);
+ * so its first pages are backed now. Returns by how many the threads are then more than a few. */
+uint32_t store_expect_thread(void);
 
 void store_doubt(enum dump_doubt doubt, uint64_t count);
 

@@ -3,8 +3,9 @@
 #include "preload/base/critical.h"
 #include "preload/base/memory.h"
 
-/* A second probe costs a mispredicted branch, and empty entries cost no cache: keep the table sparse. */
-enum { FIRST_CAPACITY = 64, ENTRIES_PER_ROUTE = 4, ENTRIES_PER_STEP = 32 };
+/* A second probe costs a mispredicted branch, and empty entries cost no cache: keep the table sparse. It
+ * starts to grow when a fifth is full, and has by a third. */
+enum { FIRST_CAPACITY = 64, ENTRIES_PER_ROUTE = 5, CLEARED_PER_STEP = 16, COPIED_PER_STEP = 64 };
 
 static struct route none;
 
@@ -52,16 +53,16 @@ static void grow_a_step(struct routes *routes)
     struct routes next = next_of(routes);
     if (routes->cleared < 2 * capacity) {
         pause_has_faults = true;
-        __builtin_memset(next.entries + routes->cleared, 0, ENTRIES_PER_STEP * sizeof(struct route));
+        __builtin_memset(next.entries + routes->cleared, 0, CLEARED_PER_STEP * sizeof(struct route));
         IN_ORDER();
-        routes->cleared += ENTRIES_PER_STEP;
+        routes->cleared += CLEARED_PER_STEP;
         return;
     }
-    for (uint32_t at = routes->copied; at < least(capacity, routes->copied + ENTRIES_PER_STEP); at++)
+    for (uint32_t at = routes->copied; at < least(capacity, routes->copied + COPIED_PER_STEP); at++)
         if (routes->entries[at].function)
             insert(&next, &routes->entries[at]);
     IN_ORDER();
-    if ((routes->copied += ENTRIES_PER_STEP) >= capacity) {
+    if ((routes->copied += COPIED_PER_STEP) >= capacity) {
         memory_put(routes->entries, capacity * sizeof(struct route));
         next.count = routes->count;
         *routes = next;

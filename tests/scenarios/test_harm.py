@@ -1,4 +1,4 @@
-"""Whatever limits a program puts on itself, and whatever happens to its dump, it runs as it does without the library."""
+"""Whatever limits a program puts on itself, and whatever befalls its dump, it runs as it does without the library."""
 import shutil
 import signal
 
@@ -9,6 +9,7 @@ from zoning import INCLUDE
 
 BATCH = 64
 OWN = {"CYGPROF_OUTPUT": "own.dump"}
+FEATURES = {"CYGPROF_SAMPLE": "1k", "CYGPROF_OVERHEAD": "1%", "CYGPROF_EVENTS": "page-faults"}
 TRUNCATE = "!truncate -c -s 0 own.dump"
 
 
@@ -38,8 +39,7 @@ def test_what_is_recorded_takes_no_locked_memory(box, build):
     assert leaves_in(box.report()) == 8 * BATCH
 
 
-@pytest.mark.parametrize("env", [{}, {"CYGPROF_SAMPLE": "1k", "CYGPROF_OVERHEAD": "1%", "CYGPROF_EVENTS": "page-faults"}],
-                         ids=["plain", "features"])
+@pytest.mark.parametrize("env", [{}, FEATURES], ids=["plain", "features"])
 @pytest.mark.parametrize("how", ["prctl", "seccomp", "trap"])
 def test_a_filter_that_kills_is_obeyed_and_recording_goes_on(box, build, how, env):
     assert assert_same(box, build, [f"filter={how}", *["work"] * 8], {**OWN, **env}).out == "done\n"
@@ -80,7 +80,9 @@ def test_a_dump_that_is_truncated_ends_the_recording_and_not_the_program(box, bu
 def test_zones_that_are_off_outlive_the_dump(box):
     (box.folder / "main.c").write_text("""#include <cygprof.h>
         #include <unistd.h>
-        int main(void) { for (int i = 0; i < 2; i++) { CYGPROF_ZONE_IN("debug.io", "z"); truncate("own.dump", 0); } }""")
+        int main(void) {
+            for (int i = 0; i < 2; i++) { CYGPROF_ZONE_IN("debug.io", "z"); truncate("own.dump", 0); }
+        }""")
     box.build(f"gcc -w {INCLUDE} main.c -o app")
     assert box.run("./app", env=OWN).status == 0 and (box.folder / "own.dump").exists()
 
@@ -114,7 +116,8 @@ def test_a_dump_that_is_renamed_goes_on_growing(box, build):
 def test_recording_goes_on_when_a_full_disk_has_room_again(box, build, first, then):
     need_namespaces()
     (box.folder / "disk").mkdir()
-    script = (f'mount -t tmpfs -o size=1m none disk; {first}; CYGPROF_OUTPUT=disk LD_PRELOAD="$0" "$@"; cp disk/*.dump .')
+    script = (f'mount -t tmpfs -o size=1m none disk; {first}; '
+              'CYGPROF_OUTPUT=disk LD_PRELOAD="$0" "$@"; cp disk/*.dump .')
     steps = [*then, "work", "work", "!rm disk/filler; sleep 0.3", "churn", "!sleep 0.3", "work"]
     outcome = box.run("unshare", "-rm", "sh", "-ec", script, LIBRARY, build("confined.c"), *steps, preload=False)
     assert outcome.status == 0 and outcome.err.count("no space left on the disk") == 1

@@ -7,7 +7,8 @@ from harness import KIB, MIB, scripted
 
 MS = 1_000_000
 TURNS = 3_000_000
-WAYS = ["", "-fno-plt -fcf-protection", "-fPIC -no-pie -O1 -foptimize-sibling-calls -fno-omit-frame-pointer", "-Wl,-z,now -mindirect-branch=thunk"]
+WAYS = ["", "-fno-plt -fcf-protection", "-fPIC -no-pie -O1 -foptimize-sibling-calls -fno-omit-frame-pointer",
+        "-Wl,-z,now -mindirect-branch=thunk"]
 
 
 def program(build, flags=""):
@@ -25,8 +26,9 @@ def profile(box, command, scene, **how):
 def test_parents_and_times_are_those_of_ordinary_calls(box, build, flags):
     box.profile(program(build, flags), "times")
     report = box.report()
-    expected = {("times", "first"): (10, 7, 1), ("by_way_of_plain", "first"): (10, 7, 1), ("first", "second"): (20, 6, 2),
-                ("second", "third"): (20, 4, 4), ("times", "to_plain"): (10, 8, 8), ("times", "to_libc"): (10, 16, 16),
+    expected = {("times", "first"): (10, 7, 1), ("by_way_of_plain", "first"): (10, 7, 1),
+                ("first", "second"): (20, 6, 2), ("second", "third"): (20, 4, 4),
+                ("times", "to_plain"): (10, 8, 8), ("times", "to_libc"): (10, 16, 16),
                 ("times", "by_way_of_plain"): (10, 7, 0), ("main", "times"): (1, 1660, 1280)}
     assert report.counts().keys() == {*expected, ("", "main")} and report.warnings == []
     for pair, (calls, duration_ms, self_ms) in expected.items():
@@ -82,7 +84,8 @@ def test_dlopen_still_searches_the_path_of_the_module_that_it_returns_to(box):
                "plugin.c": "int plugin;"}
     for name, text in sources.items():
         (box.folder / name).write_text(text)
-    box.build("mkdir own && gcc -shared plugin.c -o own/libplugin.so", "$CC $CFLAGS -shared -fPIC opener.c -o opener.so",
+    box.build("mkdir own && gcc -shared plugin.c -o own/libplugin.so",
+              "$CC $CFLAGS -shared -fPIC opener.c -o opener.so",
               "$CC $CFLAGS main.c ./opener.so '-Wl,-rpath,$ORIGIN/own' -o app", variant="cc-gcc-O2")
     box.profile("./app", preload=False)
     box.profile("./app")

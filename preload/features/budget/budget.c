@@ -19,8 +19,8 @@ enum {
     LEAST_CALLS = 32,
     /* However high the estimate of the hooks' cost, this part of the CPU time is taken for the program's. */
     LEAST_PROGRAM_DIVISOR = 20,
-    PLACES_PER_SLICE = 256,
-    SLICE_INTERVAL_NS = 100000,
+    PLACES_PER_SLICE = 64,
+    SLICE_INTERVAL_NS = 50000,
 };
 
 static struct lock window_lock; /* guards `window`, but that any thread may add to its list */
