@@ -23,7 +23,7 @@ static inline void dump_stop(struct dump_header *header, uint64_t now_ticks)
 static inline void dump_clear(struct dump_header *header, uint64_t now_ticks)
 {
     header->control.clear_ticks = now_ticks;
-    __builtin_memset(header->doubts, 0, sizeof header->doubts);
+    __builtin_memset(header->caveats, 0, sizeof header->caveats);
     __atomic_fetch_add(&header->control.clears, 1, __ATOMIC_SEQ_CST);
 }
 

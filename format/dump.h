@@ -39,28 +39,28 @@ enum dump_clock {
 };
 
 /* What the library could not record or could not know. Each is a count. */
-enum dump_doubt {
-    DUMP_DOUBT_NO_ROOM,     /* calls dropped: the dump could not grow, or memory ran out */
-    DUMP_DOUBT_TOO_EARLY,   /* calls dropped: too many while the loader was still relocating */
-    DUMP_DOUBT_TOO_NESTED,  /* calls dropped: too many signal handlers interrupting each other's hooks */
-    DUMP_DOUBT_CLOCK_STEP,  /* backward steps of the clock, each taken as no time */
-    DUMP_DOUBT_UNSEEN_END,  /* calls left by a jump that the library did not see, timed to the next hook */
-    DUMP_DOUBT_UNSEEN_CALL, /* returns from calls that were not on the stack: parents near them may be wrong
-                             */
-    DUMP_DOUBT_INLINED_CLEANUP, /* exceptions in clang's code whose destructors may show under an inlined
+enum dump_caveat {
+    DUMP_CAVEAT_NO_ROOM,     /* calls dropped: the dump could not grow, or memory ran out */
+    DUMP_CAVEAT_TOO_EARLY,   /* calls dropped: too many while the loader was still relocating */
+    DUMP_CAVEAT_TOO_NESTED,  /* calls dropped: too many signal handlers interrupting each other's hooks */
+    DUMP_CAVEAT_CLOCK_STEP,  /* backward steps of the clock, each taken as no time */
+    DUMP_CAVEAT_UNSEEN_END,  /* calls left by a jump that the library did not see, timed to the next hook */
+    DUMP_CAVEAT_UNSEEN_CALL, /* returns from calls that were not on the stack: parents near them may be wrong
+                              */
+    DUMP_CAVEAT_INLINED_CLEANUP, /* exceptions in clang's code whose destructors may show under an inlined
                                    callee */
-    DUMP_DOUBT_PREEMPTED,       /* switches of stacks by a signal handler that had interrupted a hook */
-    DUMP_DOUBT_SIFTED_OUT,      /* calls that CYGPROF_SLOWER_THAN left out, with all that ran under them */
-    DUMP_DOUBT_UNSIFTED,        /* calls that it kept before it could know how long they would take */
-    DUMP_DOUBT_TRACE_DROPPED,   /* calls that the trace has overwritten, or had no room for */
-    DUMP_DOUBT_MARK_DROPPED,    /* frame marks: of too many names, inside a hook, or with no room */
-    DUMP_DOUBT_GPU_BEHIND,      /* GPU zones dropped: too many were waiting for their results */
-    DUMP_DOUBT_GPU_UNTIMED,     /* GPU zones dropped: there was no context that could time them */
-    DUMP_DOUBT_VALUE_DROPPED,   /* values of counters for which the dump had no room */
-    DUMP_DOUBT_TAIL_UNSEEN,     /* calls with no duration: they ended in a tail call to code without hooks */
-    DUMP_DOUBT_TAIL_FOLDED,     /* calls with no duration: they were links of a long loop of tail calls */
-    DUMP_DOUBT_NAMESPACE, /* libraries opened with dlmopen in another namespace, whose calls are unseen */
-    DUMP_DOUBT_KINDS = 32,
+    DUMP_CAVEAT_PREEMPTED,       /* switches of stacks by a signal handler that had interrupted a hook */
+    DUMP_CAVEAT_UNDER_THRESHOLD, /* calls that CYGPROF_SLOWER_THAN left out, with all that ran under them */
+    DUMP_CAVEAT_KEPT_EARLY,      /* calls that it kept before it could know how long they would take */
+    DUMP_CAVEAT_TRACE_DROPPED,   /* calls that the trace has overwritten, or had no room for */
+    DUMP_CAVEAT_MARK_DROPPED,    /* frame marks: of too many names, inside a hook, or with no room */
+    DUMP_CAVEAT_GPU_BEHIND,      /* GPU zones dropped: too many were waiting for their results */
+    DUMP_CAVEAT_GPU_UNTIMED,     /* GPU zones dropped: there was no context that could time them */
+    DUMP_CAVEAT_VALUE_DROPPED,   /* values of counters for which the dump had no room */
+    DUMP_CAVEAT_TAIL_UNSEEN,     /* calls with no duration: they ended in a tail call to code without hooks */
+    DUMP_CAVEAT_TAIL_FOLDED,     /* calls with no duration: they were links of a long loop of tail calls */
+    DUMP_CAVEAT_NAMESPACE, /* libraries opened with dlmopen in another namespace, whose calls are unseen */
+    DUMP_CAVEAT_KINDS = 32,
 };
 
 /* What other processes ask of this one. They change a field, then add DUMP_EPOCH_STEP to `epoch`
@@ -85,12 +85,12 @@ enum { DUMP_EPOCH_PAUSED = 1, DUMP_EPOCH_STEP = 2, DUMP_HOLD_LIMIT_MS = 10 };
 
 enum dump_header_flag {
     DUMP_HEADER_TRACED = 1,
-    DUMP_HEADER_NO_USAGE = 2,  /* the kernel would not say what a thread had used: off-CPU time is unknown */
-    DUMP_HEADER_UNSTEADY = 4,  /* in a snapshot: a thread kept changing while it was copied */
-    DUMP_HEADER_SIFTING = 8,   /* CYGPROF_SLOWER_THAN has had a rule, */
-    DUMP_HEADER_SIFT_MET = 16, /* and a function that it names has been called */
-    DUMP_HEADER_COMMAND_CUT = 32, /* `command` lacks the end of the command line */
-    DUMP_HEADER_NO_CLOCK = 64,    /* recording stopped when the program forbade reading the clock */
+    DUMP_HEADER_NO_USAGE = 2, /* the kernel would not say what a thread had used: off-CPU time is unknown */
+    DUMP_HEADER_UNSTEADY = 4, /* in a snapshot: a thread kept changing while it was copied */
+    DUMP_HEADER_HAS_THRESHOLD = 8,  /* CYGPROF_SLOWER_THAN has had a rule, */
+    DUMP_HEADER_THRESHOLD_MET = 16, /* and a function that it names has been called */
+    DUMP_HEADER_COMMAND_CUT = 32,   /* `command` lacks the end of the command line */
+    DUMP_HEADER_NO_CLOCK = 64,      /* recording stopped when the program forbade reading the clock */
 };
 
 struct dump_header {
@@ -116,7 +116,7 @@ struct dump_header {
     uint64_t start_unix_ns;
     uint64_t end_ticks; /* when the process ended, or 0 if nobody saw it */
     uint64_t mapped_at;
-    uint64_t doubts[DUMP_DOUBT_KINDS];
+    uint64_t caveats[DUMP_CAVEAT_KINDS];
 
     uint32_t call_cost_q8;   /* ticks that the two hooks add to a call, times 256; 0 if not measured */
     uint32_t inside_cost_q8; /* the part of them that falls within the call's own duration */

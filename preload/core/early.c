@@ -57,5 +57,5 @@ void early_replay(struct recorder *recorder)
             shadow_close_above(recorder, recorder->top - 1);
     }
     pause_since_ticks = now;
-    store_doubt(DUMP_DOUBT_TOO_EARLY, __atomic_exchange_n(&early.dropped_calls, 0, __ATOMIC_RELAXED));
+    store_count_caveat(DUMP_CAVEAT_TOO_EARLY, __atomic_exchange_n(&early.dropped_calls, 0, __ATOMIC_RELAXED));
 }

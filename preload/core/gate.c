@@ -78,7 +78,7 @@ static void forget_stale_routes(struct recorder *recorder)
 
 static struct recorder *refuse(unsigned calls)
 {
-    store_doubt(DUMP_DOUBT_NO_ROOM, current_epoch() & DUMP_EPOCH_PAUSED ? 0 : calls);
+    store_count_caveat(DUMP_CAVEAT_NO_ROOM, current_epoch() & DUMP_EPOCH_PAUSED ? 0 : calls);
     return NULL;
 }
 
@@ -155,7 +155,7 @@ bool gate_begin_hook(struct entry *entry, uintptr_t sp, uintptr_t target_sp, uin
     while (level < GATE_LEVELS && !take_if_free(level, sp))
         level = gate_depth();
     if (level == GATE_LEVELS) {
-        store_doubt(DUMP_DOUBT_TOO_NESTED, calls);
+        store_count_caveat(DUMP_CAVEAT_TOO_NESTED, calls);
         return false;
     }
     struct recorder *recorder = own_recorder_at(level);

@@ -50,9 +50,9 @@ unsigned gate_depth(void);
 bool gate_begin_hook(struct entry *entry, uintptr_t sp, uintptr_t target_sp, uintptr_t function);
 
 /* The same for what is no hook. It makes no recorder for a thread that has none. */
-bool gate_begin(struct entry *event, uintptr_t sp, uintptr_t target_sp);
+bool gate_begin(struct entry *entry, uintptr_t sp, uintptr_t target_sp);
 /* The same for a macro of cygprof.h, which may be the first that the thread or the process records. */
-bool gate_begin_site(struct entry *event, const void *site, uintptr_t sp);
+bool gate_begin_site(struct entry *entry, const void *site, uintptr_t sp);
 /* Does the work that is due, ends the pause, and opens the gate again. */
 void gate_end(struct entry entry);
 /* The thread's recorder, if it is recording in this process's dump. Without its gate, only single words may

@@ -149,7 +149,7 @@ static void before_syscall(struct interposed_call *made)
 static void before_dlmopen(struct interposed_call *made)
 {
     if ((Lmid_t)made->call->arguments[0] != LM_ID_BASE && modules_all && process_record())
-        store_doubt(DUMP_DOUBT_NAMESPACE, 1);
+        store_count_caveat(DUMP_CAVEAT_NAMESPACE, 1);
     critical_end();
 }
 

@@ -124,7 +124,7 @@ static uint64_t advance(struct recorder *recorder, struct shadow_frame *running)
         recorder_advance(thread, node, shadow_stop_ticks(recorder, now + thread->paused_ticks), INT64_MAX);
     } else if (!recorder_advance(thread, node, now, INT64_MAX)) {
         thread->paused_ticks += gap;
-        store_doubt(DUMP_DOUBT_CLOCK_STEP, 1);
+        store_count_caveat(DUMP_CAVEAT_CLOCK_STEP, 1);
     } else if (gap >= recorder->long_gap_ticks) {
         explain_gap(recorder, running, gap);
     }

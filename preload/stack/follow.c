@@ -74,13 +74,13 @@ static void end_unseen(struct recorder *recorder, struct shadow_frame *survivor,
             continue;
         }
         if (frame->call.function & CALL_JUMPED || retire_has_gaps(recorder, &frame->call)) {
-            store_doubt(DUMP_DOUBT_TAIL_UNSEEN, (frame->call.function & CALL_JUMPED) != 0);
+            store_count_caveat(DUMP_CAVEAT_TAIL_UNSEEN, (frame->call.function & CALL_JUMPED) != 0);
             shadow_give_up_above(recorder, frame - 1, recorder->thread->last_ticks);
             continue;
         }
         if (frame->call.call_site == call->call_site)
             retire_suspect(&frame->call);
-        store_doubt(DUMP_DOUBT_UNSEEN_END, shadow_close_above(recorder, frame - 1));
+        store_count_caveat(DUMP_CAVEAT_UNSEEN_END, shadow_close_above(recorder, frame - 1));
     }
 }
 
@@ -92,7 +92,7 @@ void follow_enter(struct recorder *recorder, const struct call *call)
         tail_calls_fold(recorder);
     if (is_tail_call || shadow_is_usual(recorder, call))
         return shadow_open(recorder, call, true);
-    store_doubt(DUMP_DOUBT_UNSEEN_END, leave_signal_stack(recorder, call->sp));
+    store_count_caveat(DUMP_CAVEAT_UNSEEN_END, leave_signal_stack(recorder, call->sp));
     uintptr_t end = machine_frame_end(recorder, call);
     switches_find_for_enter(recorder, call, end);
     end_unseen(recorder, find_caller(recorder, call, end), call);
@@ -133,7 +133,7 @@ static struct shadow_frame *find_returning(const struct recorder *recorder, cons
 
 bool follow_exit(struct recorder *recorder, const struct call *call)
 {
-    store_doubt(DUMP_DOUBT_UNSEEN_END, leave_signal_stack(recorder, call->sp));
+    store_count_caveat(DUMP_CAVEAT_UNSEEN_END, leave_signal_stack(recorder, call->sp));
     if (!call_is_usual_exit(&recorder->top->call, call->function, call->sp))
         switches_find(recorder, 0, call->sp, false);
     retire_drop_frames(recorder);
@@ -144,7 +144,7 @@ bool follow_exit(struct recorder *recorder, const struct call *call)
     } else if (!(recorder->stops && !recorder_has_calls(recorder)) && !tail_calls_is_relay_end(call) &&
                !retire_thunk(recorder, call) && !retire_explains(recorder, call)) {
         retire_suspect(call);
-        store_doubt(DUMP_DOUBT_UNSEEN_CALL, 1);
+        store_count_caveat(DUMP_CAVEAT_UNSEEN_CALL, 1);
     }
     return frame;
 }

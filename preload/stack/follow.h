@@ -1,6 +1,6 @@
 /* Keeps the shadow stack in step with the machine's. Hooks do not come in tidy pairs: longjmp and exceptions
- * skip exits, and coroutines switch stacks. Each event is first placed on its stack, by its address; then the
- * calls that the machine has left there are ended.
+ * skip exits, and coroutines switch stacks. Each hook or jump is first placed on its stack, by its address;
+ * then the calls that the machine has left there are ended.
  *
  * Jumps that the library hears of are followed exactly, when they happen. The others show at the next hook.
  */

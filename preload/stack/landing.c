@@ -90,7 +90,7 @@ void landing_follow(struct recorder *recorder, uintptr_t from_sp, const struct l
     /* The cleanups of all the calls inlined here run with no sign of where one's end and the next one's
      * begin. */
     if ((!landing->selector || catcher < survivor) && has_clause(around, 0))
-        store_doubt(DUMP_DOUBT_INLINED_CLEANUP, 1);
+        store_count_caveat(DUMP_CAVEAT_INLINED_CLEANUP, 1);
     /* The table lists a type once, however many nested `try` blocks catch it. If the survivor has a pad of
      * its own and yet adds no clause, it has either cleanups, which will call hooks, or the same clause
      * again. */

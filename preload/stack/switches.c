@@ -55,7 +55,7 @@ static void leave_stack(struct recorder *recorder, uintptr_t from_sp)
 {
     /* The interrupted hook keeps its gate, and its frames, until the handler is resumed and returns. */
     if (recorder->outer)
-        store_doubt(DUMP_DOUBT_PREEMPTED, 1);
+        store_count_caveat(DUMP_CAVEAT_PREEMPTED, 1);
     parked_leave(recorder, from_sp);
 }
 

@@ -1,6 +1,6 @@
-/* Works out which stack an event is on, and makes that the recorder's running one. A thread's own stack and
- * those of ucontext have known bounds. A fiber that switches in its own assembly shows only by how far it is
- * from the others. */
+/* Works out which stack a hook or a jump is on, and makes that the recorder's running one. A thread's own
+ * stack and those of ucontext have known bounds. A fiber that switches in its own assembly shows only by how
+ * far it is from the others. */
 #ifndef CYGPROF_STACK_SWITCHES_H
 #define CYGPROF_STACK_SWITCHES_H
 

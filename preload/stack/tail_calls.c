@@ -170,7 +170,7 @@ struct relay tail_calls_follow(struct recorder *recorder, const struct call *hoo
     struct relay relay;
     if (!follow_to(recorder, hook, known, &relay)) {
         struct shadow_frame *survivor = shadow_below_chain(recorder);
-        store_doubt(DUMP_DOUBT_TAIL_UNSEEN, (uint64_t)(recorder->top - survivor));
+        store_count_caveat(DUMP_CAVEAT_TAIL_UNSEEN, (uint64_t)(recorder->top - survivor));
         shadow_give_up_above(recorder, survivor, shadow_now(recorder));
     }
     return relay;
@@ -191,6 +191,6 @@ void tail_calls_fold(struct recorder *recorder)
     if (recorder->top - first < LEAST_FOLDED)
         return;
     pause_begin();
-    store_doubt(DUMP_DOUBT_TAIL_FOLDED, (uint64_t)(recorder->top - first));
+    store_count_caveat(DUMP_CAVEAT_TAIL_FOLDED, (uint64_t)(recorder->top - first));
     shadow_give_up_above(recorder, first, shadow_now(recorder));
 }

@@ -367,10 +367,10 @@ uint32_t store_expect_thread(void)
     return (uint32_t)excess(count, FEW_THREADS);
 }
 
-void store_doubt(enum dump_doubt doubt, uint64_t count)
+void store_count_caveat(enum dump_caveat caveat, uint64_t count)
 {
     if (count)
-        __atomic_add_fetch(&store_header.doubts[doubt], count, __ATOMIC_RELAXED);
+        __atomic_add_fetch(&store_header.caveats[caveat], count, __ATOMIC_RELAXED);
 }
 
 void store_flag(uint32_t flags)

@@ -55,7 +55,7 @@ void store_count_threads(int change);
  * so its first pages are backed now. Returns by how many the threads are then more than a few. */
 uint32_t store_expect_thread(void);
 
-void store_doubt(enum dump_doubt doubt, uint64_t count);
+void store_count_caveat(enum dump_caveat caveat, uint64_t count);
 
 /* Adds to the header's flags. */
 void store_flag(uint32_t flags);

@@ -72,7 +72,7 @@ void tree_drop(struct tree *tree, const struct call *call)
 {
     callee_at(tree, call)->unseen_calls++;
     tree->has_unseen_calls = true;
-    store_doubt(DUMP_DOUBT_NO_ROOM, 1);
+    store_count_caveat(DUMP_CAVEAT_NO_ROOM, 1);
 }
 
 struct edge *tree_edge(struct tree *tree, dump_ref caller, dump_ref function)

@@ -132,7 +132,7 @@ void since_subtract_process(struct recording *recording, struct recording *earli
     cost->hooks_ns = subtract_ns(cost->hooks_ns, earlier->cost.hooks_ns * ratio);
     cost->other_ns = subtract_ns(cost->other_ns, earlier->cost.other_ns * ratio);
     cost->cpu_ns = subtract_ns(cost->cpu_ns, earlier->cost.cpu_ns);
-    for (int kind = 0; kind < DUMP_DOUBT_KINDS; kind++)
+    for (int kind = 0; kind < DUMP_CAVEAT_KINDS; kind++)
         recording->caveats.counts[kind] =
             number_less(recording->caveats.counts[kind], earlier->caveats.counts[kind]);
 }

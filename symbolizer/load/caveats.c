@@ -7,43 +7,46 @@
 
 static const struct {
     const char *what, *meaning;
-} KINDS[DUMP_DOUBT_KINDS] = {
-    [DUMP_DOUBT_NO_ROOM] = {"call", "went unrecorded: the dump could not grow, or memory ran out."},
-    [DUMP_DOUBT_TOO_EARLY] = {"call", "went unrecorded: too many came while the program was being loaded."},
-    [DUMP_DOUBT_TOO_NESTED] = {"call", "went unrecorded: too many signal handlers interrupted each other."},
-    [DUMP_DOUBT_CLOCK_STEP] = {"backward step", "of the clock counted as no time. If that is many, run with "
-                                                "CYGPROF_CLOCK=monotonic."},
-    [DUMP_DOUBT_UNSEEN_END] = {"call",
-                               "ended by a jump that cygprof did not see, and may be timed too long."},
-    [DUMP_DOUBT_UNSEEN_CALL] = {"return", "matched no open call, so some calls may have the wrong parent."},
-    [DUMP_DOUBT_INLINED_CLEANUP] = {"exception", "unwound through code that clang inlined, so destructors "
-                                                 "may show under a callee that had already ended."},
-    [DUMP_DOUBT_PREEMPTED] = {"stack change", "came from a signal handler that had interrupted a hook, so "
-                                              "some calls may have the wrong parent or times, or stay open."},
-    [DUMP_DOUBT_SIFTED_OUT] = {"call", "ended sooner than CYGPROF_SLOWER_THAN asks, and went uncounted with "
-                                       "all that ran inside. That time is the caller's own."},
-    [DUMP_DOUBT_UNSIFTED] = {"call",
-                             "stayed in despite CYGPROF_SLOWER_THAN, and may have been fast: a change of "
-                             "stacks or of controls, or too many inner calls, came before the verdict."},
-    [DUMP_DOUBT_TRACE_DROPPED] = {"call", "fell out of the trace, which keeps the latest. Raise "
-                                          "CYGPROF_MAX_SIZE, or the duration in CYGPROF_TRACE."},
-    [DUMP_DOUBT_VALUE_DROPPED] = {"counter value",
-                                  "went unrecorded: the dump could not grow, or memory ran out."},
-    [DUMP_DOUBT_MARK_DROPPED] = {"frame mark",
-                                 "went unrecorded: a thread had over 16 names of frames, a signal "
-                                 "handler made the mark, or the dump could not grow."},
-    [DUMP_DOUBT_GPU_BEHIND] = {"GPU zone",
-                               "went untimed rather than wait for the GPU, which was 16,384 zones "
-                               "behind. Their frames have no GPU time."},
-    [DUMP_DOUBT_GPU_UNTIMED] = {"GPU zone", "went untimed: the thread had not named its context, as with "
-                                            "cygprof_gl_context(), or that had no timestamps, or was left "
-                                            "too soon, or the zone was in a display list."},
-    [DUMP_DOUBT_TAIL_UNSEEN] = {"call", "ended in a tail call to code without hooks. Such a call counts, but "
-                                        "has no duration, and the time of that last callee is its caller's."},
-    [DUMP_DOUBT_TAIL_FOLDED] =
+} KINDS[DUMP_CAVEAT_KINDS] = {
+    [DUMP_CAVEAT_NO_ROOM] = {"call", "went unrecorded: the dump could not grow, or memory ran out."},
+    [DUMP_CAVEAT_TOO_EARLY] = {"call", "went unrecorded: too many came while the program was being loaded."},
+    [DUMP_CAVEAT_TOO_NESTED] = {"call", "went unrecorded: too many signal handlers interrupted each other."},
+    [DUMP_CAVEAT_CLOCK_STEP] = {"backward step", "of the clock counted as no time. If that is many, run with "
+                                                 "CYGPROF_CLOCK=monotonic."},
+    [DUMP_CAVEAT_UNSEEN_END] = {"call",
+                                "ended by a jump that cygprof did not see, and may be timed too long."},
+    [DUMP_CAVEAT_UNSEEN_CALL] = {"return", "matched no open call, so some calls may have the wrong parent."},
+    [DUMP_CAVEAT_INLINED_CLEANUP] = {"exception", "unwound through code that clang inlined, so destructors "
+                                                  "may show under a callee that had already ended."},
+    [DUMP_CAVEAT_PREEMPTED] = {"stack change",
+                               "came from a signal handler that had interrupted a hook, so "
+                               "some calls may have the wrong parent or times, or stay open."},
+    [DUMP_CAVEAT_UNDER_THRESHOLD] = {"call",
+                                     "ended sooner than CYGPROF_SLOWER_THAN asks, and went uncounted with "
+                                     "all that ran inside. That time is the caller's own."},
+    [DUMP_CAVEAT_KEPT_EARLY] = {"call",
+                                "stayed in despite CYGPROF_SLOWER_THAN, and may have been fast: a change of "
+                                "stacks or of controls, or too many inner calls, came before the verdict."},
+    [DUMP_CAVEAT_TRACE_DROPPED] = {"call", "fell out of the trace, which keeps the latest. Raise "
+                                           "CYGPROF_MAX_SIZE, or the duration in CYGPROF_TRACE."},
+    [DUMP_CAVEAT_VALUE_DROPPED] = {"counter value",
+                                   "went unrecorded: the dump could not grow, or memory ran out."},
+    [DUMP_CAVEAT_MARK_DROPPED] = {"frame mark",
+                                  "went unrecorded: a thread had over 16 names of frames, a signal "
+                                  "handler made the mark, or the dump could not grow."},
+    [DUMP_CAVEAT_GPU_BEHIND] = {"GPU zone",
+                                "went untimed rather than wait for the GPU, which was 16,384 zones "
+                                "behind. Their frames have no GPU time."},
+    [DUMP_CAVEAT_GPU_UNTIMED] = {"GPU zone", "went untimed: the thread had not named its context, as with "
+                                             "cygprof_gl_context(), or that had no timestamps, or was left "
+                                             "too soon, or the zone was in a display list."},
+    [DUMP_CAVEAT_TAIL_UNSEEN] = {"call",
+                                 "ended in a tail call to code without hooks. Such a call counts, but "
+                                 "has no duration, and the time of that last callee is its caller's."},
+    [DUMP_CAVEAT_TAIL_FOLDED] =
         {"call", "came within a long loop of tail calls. Such a call counts, but has no duration."},
-    [DUMP_DOUBT_NAMESPACE] = {"use", "of dlmopen loaded a library into another namespace, where no call is "
-                                     "recorded. Its time is its caller's."},
+    [DUMP_CAVEAT_NAMESPACE] = {"use", "of dlmopen loaded a library into another namespace, where no call is "
+                                      "recorded. Its time is its caller's."},
 };
 
 struct caveats caveats_of(const struct records *records)
@@ -66,14 +69,14 @@ struct caveats caveats_of(const struct records *records)
                 [CONDITION_RESUMED] =
                     !is_paused && header->control.stop_ticks >= records->start_ticks && header->control.stops,
                 [CONDITION_UNPATCHED] = header->patch_errno != 0,
-                [CONDITION_SIFTING] = (header->flags & DUMP_HEADER_SIFTING) != 0,
-                [CONDITION_SIFT_MET] = (header->flags & DUMP_HEADER_SIFT_MET) != 0,
+                [CONDITION_SIFTING] = (header->flags & DUMP_HEADER_HAS_THRESHOLD) != 0,
+                [CONDITION_SIFT_MET] = (header->flags & DUMP_HEADER_THRESHOLD_MET) != 0,
             },
         .end_unseen = records->state == RECORD_CUT_SHORT && !header->end_ticks,
         .full_errno = header->full_errno,
         .patch_errno = header->patch_errno,
     };
-    memcpy(caveats.counts, header->doubts, sizeof caveats.counts);
+    memcpy(caveats.counts, header->caveats, sizeof caveats.counts);
     for (int kind = 0; kind < CONDITION_KINDS; kind++)
         caveats.first_pids[kind] = caveats.processes[kind] ? header->pid : 0;
     return caveats;
@@ -81,7 +84,7 @@ struct caveats caveats_of(const struct records *records)
 
 void caveats_merge(struct caveats *into, const struct caveats *from, const char *name)
 {
-    for (int kind = 0; kind < DUMP_DOUBT_KINDS; kind++)
+    for (int kind = 0; kind < DUMP_CAVEAT_KINDS; kind++)
         into->counts[kind] = number_add(into->counts[kind], from->counts[kind]);
     for (int kind = 0; kind < CONDITION_KINDS; kind++) {
         if (!into->processes[kind]) {
@@ -159,7 +162,7 @@ void caveats_warn(const struct caveats *caveats, struct profile *profile)
         profile_warn(profile,
                      "No function that CYGPROF_SLOWER_THAN names has been called, so these figures are "
                      "of all calls. Check the name: an inlined function may have no hooks.");
-    for (int kind = 0; kind < DUMP_DOUBT_KINDS; kind++) {
+    for (int kind = 0; kind < DUMP_CAVEAT_KINDS; kind++) {
         uint64_t count = caveats->counts[kind];
         if (count && KINDS[kind].what)
             profile_warn(profile, "%s %s%s %s", number_count(count).text, KINDS[kind].what,

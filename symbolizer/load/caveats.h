@@ -24,7 +24,7 @@ enum condition {
 
 /* Zeroed is empty. */
 struct caveats {
-    uint64_t counts[DUMP_DOUBT_KINDS]; /* of what the library dropped or could not know */
+    uint64_t counts[DUMP_CAVEAT_KINDS]; /* of what the library dropped or could not know */
     /* For each condition: how many processes were in it, and the first of them. */
     uint64_t processes[CONDITION_KINDS], first_pids[CONDITION_KINDS];
     const char *first_names[CONDITION_KINDS];

@@ -67,7 +67,7 @@ static double cpu_ns_of(const struct records *records)
 struct cost load_cost(const struct records *records)
 {
     double own_ns = 0;
-    double calls = (double)records->header->doubts[DUMP_DOUBT_NO_ROOM] * DUMP_DROPPED_COST_FACTOR;
+    double calls = (double)records->header->caveats[DUMP_CAVEAT_NO_ROOM] * DUMP_DROPPED_COST_FACTOR;
     FOR_EACH (const struct record_thread, thread, records->threads) {
         own_ns += thread->is_cleared ? 0 : (double)thread->raw->own_ticks * records->ns_per_tick;
         FOR_EACH_ROW (const struct record_node, node, thread->nodes)

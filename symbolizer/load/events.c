@@ -80,6 +80,6 @@ void load_event_notes(const struct catalog *catalog, const struct records *recor
                          "or the dump no room.",
                          name);
     }
-    if (records->events && records->header->doubts[DUMP_DOUBT_SIFTED_OUT])
+    if (records->events && records->header->caveats[DUMP_CAVEAT_UNDER_THRESHOLD])
         catalog_note(catalog, "The counts of events include the calls that CYGPROF_SLOWER_THAN left out.");
 }

@@ -211,6 +211,6 @@ void load_sample_notes(const struct catalog *catalog, const struct records *reco
         catalog_note_of_samples(catalog,
                                 "The dump had no room for the addresses of some samples: they show as "
                                 "\"" NATIVE_UNKNOWN "\" under their function.");
-    if (records->header->doubts[DUMP_DOUBT_SIFTED_OUT])
+    if (records->header->caveats[DUMP_CAVEAT_UNDER_THRESHOLD])
         catalog_note_of_samples(catalog, "Samples include the calls that CYGPROF_SLOWER_THAN left out.");
 }

@@ -119,7 +119,7 @@ void counters_add(const struct cygprof_site_ *site, double value)
         return;
     struct dump_counter *counter = counter_at(entry.recorder, site);
     if (!counter) {
-        store_doubt(DUMP_DOUBT_VALUE_DROPPED, 1);
+        store_count_caveat(DUMP_CAVEAT_VALUE_DROPPED, 1);
     } else if (!is_in_range(value)) {
         counter->ignored++;
     } else {

@@ -170,7 +170,7 @@ void frames_mark(const struct cygprof_site_ *site)
     if (loop)
         mark(entry.recorder, loop, name);
     else
-        store_doubt(DUMP_DOUBT_MARK_DROPPED, 1);
+        store_count_caveat(DUMP_CAVEAT_MARK_DROPPED, 1);
     gate_end(entry);
 }
 

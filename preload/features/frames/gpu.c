@@ -168,7 +168,7 @@ static struct cygprof_gpu_zone_ *begin(const struct cygprof_site_ *site, void **
         *context = entry.level ? NULL : chosen;
         zone = *context ? open_zone(recorder, chosen, function) : NULL;
         frames_expect_gpu(recorder);
-        store_doubt(*context ? DUMP_DOUBT_GPU_BEHIND : DUMP_DOUBT_GPU_UNTIMED, !zone);
+        store_count_caveat(*context ? DUMP_CAVEAT_GPU_BEHIND : DUMP_CAVEAT_GPU_UNTIMED, !zone);
     }
     gate_end(entry);
     return (struct cygprof_gpu_zone_ *)zone;
@@ -200,10 +200,10 @@ static uint64_t tally_up(const struct zone *zone, uint64_t self_ticks)
 static void record(struct recorder *recorder, const struct zone *zone)
 {
     const struct cygprof_gpu_zone_ *result = &zone->shared;
-    store_doubt(DUMP_DOUBT_GPU_UNTIMED, zone->abandoned);
+    store_count_caveat(DUMP_CAVEAT_GPU_UNTIMED, zone->abandoned);
     struct dump_node *node = result->is_lost ? NULL : node_of(&recorder->tree, zone);
     if (!node)
-        return store_doubt(result->is_lost ? DUMP_DOUBT_GPU_UNTIMED : DUMP_DOUBT_NO_ROOM, 1);
+        return store_count_caveat(result->is_lost ? DUMP_CAVEAT_GPU_UNTIMED : DUMP_CAVEAT_NO_ROOM, 1);
     shadow_now(recorder);
     uint64_t self_ticks = clock_ticks_in(excess(result->ns, zone->inner_ns));
     durations_add(&recorder->tree, node, clock_ticks_in(result->ns));

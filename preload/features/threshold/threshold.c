@@ -52,7 +52,7 @@ static bool open_call(struct recorder *recorder)
     struct function *function = *settings.slower_than ? tree_function(&recorder->tree, &top->call) : NULL;
     uint64_t least_ticks = function ? rules_slower_than_ticks(function) : 0;
     if (function)
-        store_flag(DUMP_HEADER_SIFTING | (least_ticks ? DUMP_HEADER_SIFT_MET : 0));
+        store_flag(DUMP_HEADER_HAS_THRESHOLD | (least_ticks ? DUMP_HEADER_THRESHOLD_MET : 0));
     if (!least_ticks)
         return false;
     struct pending *pending = pending_of(recorder);
@@ -119,13 +119,14 @@ static void discard(struct recorder *recorder, struct dump_node *caller)
     recorder->thread->own_ticks +=
         (uint64_t)(pending->count + 1) * DUMP_DROPPED_COST_FACTOR * store_header.call_cost_q8 >> 8;
     journal_forget(recorder, pending->start_ticks);
-    store_doubt(DUMP_DOUBT_SIFTED_OUT, 1);
+    store_count_caveat(DUMP_CAVEAT_UNDER_THRESHOLD, 1);
 }
 
 /* Keeps the undecided call, as it cannot be followed to its end. */
 static void give_up(struct recorder *recorder)
 {
-    store_doubt(DUMP_DOUBT_UNSIFTED, recorder->thread->last_ticks <= pending_of(recorder)->verdict_ticks);
+    store_count_caveat(DUMP_CAVEAT_KEPT_EARLY,
+                       recorder->thread->last_ticks <= pending_of(recorder)->verdict_ticks);
     keep(recorder);
 }
 

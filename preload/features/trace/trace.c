@@ -77,7 +77,8 @@ static struct dump_trace *take_oldest(void)
     if (!chunk)
         return NULL;
     filled.oldest = (struct dump_trace *)chunk->next_filled;
-    store_doubt(DUMP_DOUBT_TRACE_DROPPED, chunk->clears == store_header.control.clears ? chunk->count : 0);
+    store_count_caveat(DUMP_CAVEAT_TRACE_DROPPED,
+                       chunk->clears == store_header.control.clears ? chunk->count : 0);
     chunk->count = 0;
     IN_ORDER();
     return chunk;
@@ -110,7 +111,7 @@ static void add(struct recorder *recorder, const struct ended_call *call, const 
         return;
     struct dump_trace *chunk = *chunk_of(recorder);
     if ((!chunk || chunk->count >= chunk->capacity) && !(chunk = next_chunk(recorder, call->end_ticks)))
-        return store_doubt(DUMP_DOUBT_TRACE_DROPPED, 1);
+        return store_count_caveat(DUMP_CAVEAT_TRACE_DROPPED, 1);
     uint64_t ticks = least(call->ticks, MOST_TICKS);
     chunk->calls[chunk->count] = (struct dump_trace_call){.end_ticks = call->end_ticks,
                                                           .ticks_low = (uint32_t)ticks,

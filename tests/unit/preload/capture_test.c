@@ -216,7 +216,7 @@ START_TEST(slower_than_counts_the_slow_requests_alone)
     }
     ck_assert(fast && calls);
     model_assert_recorded("the slow requests");
-    ck_assert_uint_eq(recording_header()->doubts[DUMP_DOUBT_SIFTED_OUT], fast);
+    ck_assert_uint_eq(recording_header()->caveats[DUMP_CAVEAT_UNDER_THRESHOLD], fast);
     ck_assert_uint_eq(traced_calls(), calls);
 }
 END_TEST
@@ -230,7 +230,7 @@ START_TEST(a_trace_accounts_for_every_call_and_leaves_room_for_new_paths)
     for (unsigned function = 2; function < 100; function++)
         recording_call(function, 1);
     ck_assert_uint_gt(traced_calls(), 5000);
-    ck_assert_uint_eq(traced_calls() + recording_header()->doubts[DUMP_DOUBT_TRACE_DROPPED], 50000);
+    ck_assert_uint_eq(traced_calls() + recording_header()->caveats[DUMP_CAVEAT_TRACE_DROPPED], 50000);
     ck_assert_int_eq(recording_header()->full_errno, 0);
 }
 END_TEST

@@ -52,7 +52,7 @@ START_TEST(a_backward_step_is_no_time)
     ck_assert_uint_eq(inner->max_ticks, LATER_TICKS);
     ck_assert_uint_eq(outer->self_ticks, MAX(STEPS[_i].before, 0) + MAX(STEPS[_i].after, 0));
     ck_assert_uint_eq(outer->total_ticks, outer->self_ticks + inner->total_ticks);
-    ck_assert_uint_eq(recording_header()->doubts[DUMP_DOUBT_CLOCK_STEP], 1);
+    ck_assert_uint_eq(recording_header()->caveats[DUMP_CAVEAT_CLOCK_STEP], 1);
 }
 END_TEST
 

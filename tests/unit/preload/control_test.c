@@ -32,8 +32,8 @@ START_TEST(a_stop_during_the_hook_that_takes_another_leaves_no_call_open)
     g_autoptr(GHashTable) ledger = reading_ledger();
     ck_assert_uint_eq(ledger_entry(ledger, 0, 2)->finished, 0);
     ck_assert_uint_eq(ledger_entry(ledger, 0, 3)->finished, 1);
-    for (int kind = 0; kind < DUMP_DOUBT_KINDS; kind++)
-        EXPECT(!recording_header()->doubts[kind], "a doubt of kind %d", kind);
+    for (int kind = 0; kind < DUMP_CAVEAT_KINDS; kind++)
+        EXPECT(!recording_header()->caveats[kind], "a caveat of kind %d", kind);
 }
 END_TEST
 

@@ -205,8 +205,8 @@ START_TEST(every_loss_that_the_library_counts_has_words)
 {
     g_autoptr(draft_t) draft = draft_new();
     add_server(draft);
-    for (int kind = 0; kind <= DUMP_DOUBT_NAMESPACE; kind++)
-        draft->doubts[kind] = 2;
+    for (int kind = 0; kind <= DUMP_CAVEAT_NAMESPACE; kind++)
+        draft->caveats[kind] = 2;
     draft->flags = DUMP_HEADER_COMMAND_CUT | DUMP_HEADER_NO_CLOCK;
     draft->full_errno = EPERM;
     g_autoptr(profile_t) profile = read_merged(draft, POOLING_BY_PROGRAM);

@@ -113,12 +113,12 @@ END_TEST
 START_TEST(every_doubt_is_one_warning_however_many_dumps)
 {
     g_autoptr(draft_t) draft = draft_new();
-    for (int kind = 0; kind < DUMP_DOUBT_KINDS; kind++)
-        draft->doubts[kind] = 1;
+    for (int kind = 0; kind < DUMP_CAVEAT_KINDS; kind++)
+        draft->caveats[kind] = 1;
     draft->full_errno = EFBIG;
     draft->clock = DUMP_CLOCK_MONOTONIC_FALLBACK;
     g_autoptr(profile_t) profile = draft_read_all((draft_t *[]){draft, draft, NULL}, NULL);
-    ck_assert_uint_eq(profile->warnings->len, DUMP_DOUBT_KINDS + 2);
+    ck_assert_uint_eq(profile->warnings->len, DUMP_CAVEAT_KINDS + 2);
     ck_assert(has_warning(profile, "ulimit -f") && has_warning(profile, "monotonic clock"));
 }
 END_TEST
