@@ -60,6 +60,8 @@ enum dump_caveat {
     DUMP_CAVEAT_TAIL_UNSEEN,     /* calls with no duration: they ended in a tail call to code without hooks */
     DUMP_CAVEAT_TAIL_FOLDED,     /* calls with no duration: they were links of a long loop of tail calls */
     DUMP_CAVEAT_NAMESPACE, /* libraries opened with dlmopen in another namespace, whose calls are unseen */
+    DUMP_CAVEAT_UNSAFE, /* calls dropped: the library's memory was overwritten, or it could not block signals
+                         */
     DUMP_CAVEAT_KINDS = 32,
 };
 
@@ -91,6 +93,8 @@ enum dump_header_flag {
     DUMP_HEADER_THRESHOLD_MET = 16, /* and a function that it names has been called */
     DUMP_HEADER_COMMAND_CUT = 32,   /* `command` lacks the end of the command line */
     DUMP_HEADER_NO_CLOCK = 64,      /* recording stopped when the program forbade reading the clock */
+    DUMP_HEADER_NO_CPU_TIME =
+        128, /* the kernel stopped telling the process's CPU time, so cpu_ns is too low */
 };
 
 struct dump_header {

@@ -5,6 +5,7 @@
 #include <signal.h>
 #include <time.h>
 
+#include "preload/base/files.h"
 #include "preload/base/lock.h"
 #include "preload/base/text.h"
 
@@ -34,23 +35,35 @@ static void write_quietly(const char *line, size_t length)
         SYS(rt_sigtimedwait, &raised, NULL, &(struct timespec){0}, sizeof raised);
 }
 
+static struct lock line_lock;
+static char line_chars[PATH_MAX + 512];
+static size_t line_length; /* 0 unless a line is waiting */
+
+void complain_flush(void)
+{
+    struct stat now = {0};
+    if (!line_length || files_are_apart())
+        return;
+    LOCK_SCOPE(&line_lock);
+    if (line_length && !SYS(fstat, STDERR, &now) && sys_same_file(&now, &first_stderr))
+        write_quietly(line_chars, line_length);
+    line_length = 0;
+}
+
 void complain(const char *const *parts)
 {
-    static char buffer[PATH_MAX + 512];
-    static struct lock buffer_lock;
-    LOCK_SCOPE(&buffer_lock);
-    struct stat now = {0};
-    if (SYS(fstat, STDERR, &now) < 0 || !sys_same_file(&now, &first_stderr))
-        return;
-    struct text line = text_in(buffer, sizeof buffer);
+    LOCK_SCOPE(&line_lock);
+    complain_flush();
+    struct text line = text_in(line_chars, sizeof line_chars);
     text_add(&line, "cygprof: ");
     for (; *parts; parts++)
         text_add(&line, *parts);
     for (size_t i = 0; i < line.length; i++)
-        if ((unsigned char)buffer[i] < ' ' || buffer[i] == '\x7f')
-            buffer[i] = '?';
-    buffer[line.length] = '\n';
-    write_quietly(buffer, line.length + 1);
+        if ((unsigned char)line_chars[i] < ' ' || line_chars[i] == '\x7f')
+            line_chars[i] = '?';
+    line_chars[line.length] = '\n';
+    line_length = line.length + 1;
+    complain_flush();
 }
 
 const char *complain_cause(int error)

@@ -10,6 +10,9 @@ void complain_start(void);
 #define COMPLAIN(...) complain((const char *const[]){__VA_ARGS__, 0})
 void complain(const char *const *parts);
 
+/* Writes a line that had to wait, because it came where there is no stderr: see files.h. */
+void complain_flush(void);
+
 /* The words for an error number, in the thread's own buffer if it is an unusual one. */
 const char *complain_cause(int error);
 

@@ -33,6 +33,13 @@ bool critical_begin_for_libc(void);
 
 bool critical_is_open(void);
 
+/* False if a sandbox has forbidden the open section to. */
+bool critical_blocks_signals(void);
+
+/* For a thread that has told the sandbox of a filter, and is about to install it: lets the other threads
+ * unblock their signals first, if it would forbid that. */
+void critical_wait_for_all(void);
+
 /* Leaves SIGBUS unblocked from now on, after the section too. Returns whether it was blocked. */
 bool critical_admit_sigbus(void);
 

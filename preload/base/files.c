@@ -5,6 +5,7 @@
 #include <sched.h>
 #include <sys/single_threaded.h>
 
+#include "preload/base/complain.h"
 #include "preload/base/critical.h"
 #include "preload/base/memory.h"
 #include "preload/base/sandbox.h"
@@ -21,7 +22,12 @@ struct job {
     void *context;
 };
 
-static _Thread_local bool is_working;
+static _Thread_local bool is_working, is_apart;
+
+bool files_are_apart(void)
+{
+    return is_apart;
+}
 
 static void run_apart(void *context)
 {
@@ -29,7 +35,9 @@ static void run_apart(void *context)
     /* The first gives an empty table at no cost. Kernels before 5.9 can only copy the program's. */
     if (SYS(close_range, 0, ~0U, CLOSE_RANGE_UNSHARE))
         SYS(unshare, CLONE_FILES);
+    is_apart = true;
     job->work(job->context);
+    is_apart = false;
 }
 
 /* Returns false if no task can be had. */
@@ -55,6 +63,7 @@ void files_do(void (*work)(void *context), void *context)
     if (__libc_single_threaded || !do_apart((struct job){work, context}))
         work(context);
     is_working = false;
+    complain_flush();
 }
 
 int files_open(const char *path, int flags)

@@ -11,6 +11,9 @@
  * variables. Begins a critical section. */
 void files_do(void (*work)(void *context), void *context);
 
+/* Whether this is such a task, which has none of the program's descriptors. */
+bool files_are_apart(void);
+
 /* Only within files_do. It never waits, even for a FIFO. New files are for their owner alone. */
 int files_open(const char *path, int flags);
 

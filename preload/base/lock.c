@@ -7,6 +7,9 @@
 /* A lock's word is its holder's generation, and below that whether anyone sleeps on it. */
 enum { AWAITED = 1, GENERATION_SHIFT = 1 };
 
+/* A sandbox may come between the sleep and the call that would end it. */
+enum { LONGEST_SLEEP_NS = 10000000 };
+
 static _Thread_local uint32_t held_count;
 
 static bool is_taken(uint32_t word)
@@ -49,7 +52,8 @@ void lock_take(struct lock *lock)
     for (bool is_mine = lock_try(lock); !is_mine; is_mine = acquire(lock, AWAITED)) {
         uint32_t word = __atomic_load_n(&lock->word, __ATOMIC_RELAXED);
         if (is_taken(word) && REPLACE(&lock->word, &word, word | AWAITED))
-            SYS(futex, &lock->word, FUTEX_WAIT_PRIVATE, word | AWAITED);
+            SYS(futex, &lock->word, FUTEX_WAIT_PRIVATE, word | AWAITED,
+                &(struct timespec){.tv_nsec = LONGEST_SLEEP_NS});
     }
 }
 

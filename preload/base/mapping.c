@@ -6,10 +6,11 @@ enum {
     MOST_LISTED = 1024,
     /* Under `ulimit -v`, one mapping takes no more than this part of the limit. */
     LIMIT_DIVISOR = 8,
-    /* Growable mappings start 4 TiB below the library, or where a sanitizer has taken that, down to 64 GiB.
+    /* Growable mappings start 4 TiB below the library, or where a sanitizer or an emulator has no room there,
+     * down to 16 GiB.
      */
     FARTHEST_SHIFT = 42,
-    NEAREST_SHIFT = 36,
+    NEAREST_SHIFT = 34,
     PLACES_SHIFT = 3,
 };
 

@@ -1,5 +1,5 @@
-/* Private memory, never from malloc. No thread waits for another here, and a fork finds it sound at any
- * moment. Each function begins a critical section. */
+/* Private memory, never from malloc. A thread waits for another only if the heap runs out before that has
+ * grown it, and a fork finds it sound at any moment. Each function begins a critical section. */
 #ifndef CYGPROF_BASE_MEMORY_H
 #define CYGPROF_BASE_MEMORY_H
 

@@ -14,9 +14,11 @@ long sys_call(long number, long a, long b, long c, long d, long e, long f)
 
 uint64_t sys_limit(int resource)
 {
-    struct rlimit limit = {RLIM_INFINITY, RLIM_INFINITY};
-    SYS(prlimit64, 0, resource, NULL, &limit);
-    return limit.rlim_cur;
+    static uint64_t complements[RLIM_NLIMITS];
+    struct rlimit limit = {0};
+    if (!SYS(prlimit64, 0, resource, NULL, &limit))
+        complements[resource] = ~limit.rlim_cur;
+    return ~complements[resource];
 }
 
 void sys_fail(const char *message)

@@ -67,7 +67,7 @@ static inline uint64_t sys_signal_bit(int number)
     return UINT64_C(1) << (number - 1);
 }
 
-/* The soft limit on a resource. */
+/* The soft limit on a resource. If a sandbox refuses to tell, it is the last that was told. */
 uint64_t sys_limit(int resource);
 
 /* Addresses from `low` up to `high`; both 0 if unknown. */

@@ -105,3 +105,11 @@ uint64_t text_read_number(const char **string, unsigned radix)
         number = number * radix + digit;
     }
 }
+
+uint64_t text_hash(uint64_t hash, const char *text)
+{
+    do
+        hash = (hash ^ (uint8_t)*text) * UINT64_C(0x100000001b3);
+    while (*text++);
+    return hash;
+}

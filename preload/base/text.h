@@ -26,6 +26,8 @@ void text_add_path(struct text *text, const char *folder, const char *path);
 const char *text_add_entry(struct text *text, const char *string);
 
 size_t text_length(const char *string);
+/* Adds `text` to a hash. */
+uint64_t text_hash(uint64_t hash, const char *text);
 bool text_equal(const char *a, const char *b);
 bool text_bytes_equal(const void *a, const void *b, size_t count);
 /* What follows `prefix` in `string`, or NULL if it does not start so. */

@@ -123,23 +123,15 @@ static struct function *publish(struct function *function, size_t text_bytes)
     return function;
 }
 
-uint64_t functions_hash(uint64_t hash, const char *text)
-{
-    do
-        hash = (hash ^ (uint8_t)*text) * UINT64_C(0x100000001b3);
-    while (*text++);
-    return hash;
-}
-
 /* All the copies of a zone that headers and templates make are one; so are all frames or counters of one
  * name. */
 static struct function *find_site(struct module *module, const struct cygprof_site_ *site)
 {
     bool is_by_name = site->kind == CYGPROF_KIND_FRAME_ || site->kind == CYGPROF_KIND_COUNTER_;
     const char *name = *site->name || is_by_name ? site->name : site->function;
-    uint64_t hash = functions_hash(site->kind, name);
+    uint64_t hash = text_hash(site->kind, name);
     if (!is_by_name)
-        hash = functions_hash(functions_hash(hash + site->line, site->category), site->file);
+        hash = text_hash(text_hash(hash + site->line, site->category), site->file);
     struct function fields = {
         .module = is_by_name ? NULL : module, .address = hash | UINT64_C(1) << 63, .kind = site->kind};
     struct function *function = map_get(&by_address, key_of(fields.module, fields.address));
@@ -220,14 +212,6 @@ static dump_ref ref_of(const struct function *function)
     return function ? modules_ref_in(&function->record) : 0;
 }
 
-static dump_ref add_record(const void *record, size_t bytes)
-{
-    dump_ref ref = store_add_shared(bytes);
-    if (ref)
-        __builtin_memcpy(store_base() + ref, record, bytes);
-    return ref;
-}
-
 static dump_ref add_text(const char *text)
 {
     return *text ? store_add_text(text, text_length(text)) : 0;
@@ -239,11 +223,11 @@ static dump_ref add_detail(const struct function *function)
         return store_add_text(function->name + text_length(function->name) + 1, function->alias_bytes);
     if (function->kind == DUMP_KIND_ADOPTION) {
         struct dump_adoption adoption = {ref_of(function->giver), ref_of(function->above)};
-        return add_record(&adoption, sizeof adoption);
+        return store_add_copy(&adoption, sizeof adoption);
     }
     struct dump_site site = {
         .category = add_text(function->category), .file = add_text(function->file), .line = function->line};
-    return site.file ? add_record(&site, sizeof site) : 0;
+    return site.file ? store_add_copy(&site, sizeof site) : 0;
 }
 
 /* If two threads do this at once, one record is left with nothing that refers to it. */

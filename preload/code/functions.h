@@ -47,12 +47,11 @@ extern INTERNAL struct function *functions_all;
 
 /* The function that a hook is for, or a site of cygprof.h in its place; NULL if there is no memory. */
 struct function *functions_find(const struct call *call);
-/* A function whose address in a hook is its own. */
+/* The made-up function for a path that is handed to another thread. Hooks are given its own address in
+ * memory. */
 struct function *functions_add_adoption(struct function *above, struct function *giver);
-/* Adds `text` to a hash. It begins no critical section. */
-uint64_t functions_hash(uint64_t hash, const char *text);
 /* Its record in this process's dump, written now if need be; 0 if there is no room. */
 dump_ref functions_record(struct function *function);
-/* Returns those that it had. */
+/* Sets them in the dump too. Returns the flags that the function had before. */
 uint32_t functions_set_flags(struct function *function, uint32_t flags);
 #endif

@@ -176,9 +176,8 @@ dump_ref modules_record(struct module *module)
     struct dump_module record = module->facts;
     record.path = store_add_text(module->path, text_length(module->path));
     record.build_id = module->build_id_bytes ? store_add_text(module->build_id, module->build_id_bytes) : 0;
-    if (record.path && (record.build_id || !module->build_id_bytes) &&
-        (ref = store_add_shared(sizeof record)))
-        *(struct dump_module *)(store_base() + ref) = record;
+    if (record.path && (record.build_id || !module->build_id_bytes))
+        ref = store_add_copy(&record, sizeof record);
     return modules_set_ref(&module->record, ref);
 }
 

@@ -88,8 +88,8 @@ struct machine {
     } states[MOST_STATES];
 };
 
-/* How many numbers follow an instruction that is of no concern here; -1 for any other. The table has one
- * more. */
+/* How many numbers follow an instruction that is of no concern here; -1 for any other. The table holds that
+ * number plus one, so that 0 stands for any other. */
 static int operands_to_skip(uint8_t instruction)
 {
     static const int8_t counts[] = {

@@ -47,10 +47,7 @@ static uint64_t job_id_in(const char *entry)
     const char *name = value_in(entry, "PMIX_NAMESPACE");
     /* Open MPI's names can repeat, but it also gives each job this random key. */
     name = name ? name : value_in(entry, "OMPI_MCA_orte_precondition_transports");
-    uint64_t hash = 0;
-    for (; name && *name; name++)
-        hash = (hash ^ (unsigned char)*name) * UINT64_C(0x100000001b3);
-    return hash;
+    return name ? text_hash(0, name) : 0;
 }
 
 /* A value from a file may come with spaces around it, or with the CR of a Windows line end. */

@@ -137,8 +137,8 @@ static bool has_left(unsigned level, uintptr_t target_sp)
 bool gate_begin_hook(struct entry *entry, uintptr_t sp, uintptr_t target_sp, uintptr_t function)
 {
     unsigned calls = function != 0;
-    if (seal != SEAL) {
-        refuse(calls);
+    if (seal != SEAL || !identity_is_sound() || (critical_is_open() && !critical_blocks_signals())) {
+        store_count_caveat(DUMP_CAVEAT_UNSAFE, calls);
         return false;
     }
     /* No signal gets into a critical section, so this is the program's own version of a function that the

@@ -6,6 +6,7 @@
 #include "format/control.h"
 #include "preload/base/complain.h"
 #include "preload/base/memory.h"
+#include "preload/base/sandbox.h"
 #include "preload/base/text.h"
 #include "preload/code/linkage.h"
 #include "preload/code/rules.h"
@@ -84,7 +85,8 @@ static bool leave_parents_dump(unsigned own_gates)
     return true;
 }
 
-/* Not needed to keep a child out of its parent's dump, which the zeroed identity does. */
+/* Notes when the child began, and frees it of its parent's dump and zones at once. A child that is forked
+ * without libc does the same at its first hook, where it finds its identity zeroed. */
 static void after_fork_in_child(void)
 {
     identity_forget();
@@ -253,7 +255,7 @@ void process_expect_thread(void)
  * can. */
 void process_expect_lost_access(bool is_sandbox)
 {
-    if ((!settled_identity && !(is_sandbox && modules_all)) || process_is_borrowed() || !process_record())
+    if ((!settled_identity && !(is_sandbox && modules_all)) || process_is_vfork_child() || !process_record())
         return;
     store_expect_lost_access(is_sandbox);
     if (is_sandbox)
@@ -262,6 +264,8 @@ void process_expect_lost_access(bool is_sandbox)
 
 void process_expect_lost_clock(void)
 {
+    if (process_is_vfork_child())
+        return;
     if (identity_get() && store_is_open() && !clock_is_forbidden) {
         process_note_clocks();
         store_flag(DUMP_HEADER_NO_CLOCK);
@@ -280,6 +284,8 @@ bool process_clocks_are_stale(void)
 
 uint64_t process_clocks_wait_ticks(void)
 {
+    if (store_header.flags & DUMP_HEADER_NO_CPU_TIME)
+        return clock_ticks_in(LONGEST_WAIT_NS);
     return clock_ticks_in(
         least(DUMP_CPU_LEAST_LAG_NS + store_header.cpu_ns / DUMP_CPU_LAG_DIVISOR, LONGEST_WAIT_NS));
 }
@@ -291,6 +297,10 @@ static void note_clocks(void)
     if (control->epoch & DUMP_EPOCH_PAUSED)
         return;
     uint64_t cpu_ns = clock_ns(CLOCK_PROCESS_CPUTIME_ID);
+    if (!cpu_ns && sandbox_is_on) {
+        store_flag(DUMP_HEADER_NO_CPU_TIME);
+        return;
+    }
     if (noted.clears != control->clears)
         store_header.cpu_ns = 0;
     if (noted.clears != control->clears || noted.stops != control->stops)
@@ -310,7 +320,7 @@ void process_note_clocks(void)
 }
 
 /* A vfork child has its parent's identity, but not its pid. A sandbox may refuse to tell that. */
-bool process_is_borrowed(void)
+bool process_is_vfork_child(void)
 {
     long pid = identity_get() && store_is_open() ? SYS(getpid) : -1;
     return pid > 0 && pid != store_header.pid;
@@ -318,7 +328,7 @@ bool process_is_borrowed(void)
 
 static bool owns_dump(void)
 {
-    return identity_get() && store_is_open() && !process_is_borrowed();
+    return identity_get() && store_is_open() && !process_is_vfork_child();
 }
 
 void process_end(enum dump_state state)

@@ -31,7 +31,7 @@ void process_expect_lost_access(bool is_sandbox);
 void process_expect_lost_clock(void);
 
 /* Whether this is the child of a vfork, which shares its parent's memory. */
-bool process_is_borrowed(void);
+bool process_is_vfork_child(void);
 
 /* Keeps the dump's calibration and CPU time current. */
 void process_note_clocks(void);

@@ -145,9 +145,11 @@ static void collect_ended(void)
     for (struct recorder *recorder = __atomic_exchange_n(&leaving, NULL, __ATOMIC_ACQUIRE), *next; recorder;
          recorder = next) {
         next = recorder->next;
-        if (SYS(tgkill, store_header.pid, recorder->thread->tid, 0) == -ESRCH)
+        /* If a sandbox refuses to tell, the recorder can never be used again. */
+        long result = SYS(tgkill, store_header.pid, recorder->thread->tid, 0);
+        if (result == -ESRCH)
             shelve(recorder);
-        else
+        else if (!result)
             add_leaving(recorder);
     }
 }

@@ -16,6 +16,7 @@
 
 static _Thread_local uintptr_t vfork_return_address;
 static _Thread_local bool is_in_exit;
+static uint32_t closings; /* rises before and after each dlclose */
 
 static uintptr_t sp_of(const struct arch_call *call)
 {
@@ -119,22 +120,19 @@ static void before_exit(struct interposed_call *made)
     is_in_exit = true;
 }
 
-/* If the call fails, this thread's next hook takes all of this back. */
-static void before_exec(struct interposed_call *made)
-{
-    (void)made;
-    process_end(DUMP_STATE_REPLACED);
-    critical_end();
-    gate_shut();
-    sigbus_before_exec();
-}
-
+/* If the call fails, this thread's next hook takes the note back. */
 static void before_daemon(struct interposed_call *made)
 {
     (void)made;
     process_end(DUMP_STATE_REPLACED);
     critical_end();
     gate_shut();
+}
+
+static void before_exec(struct interposed_call *made)
+{
+    before_daemon(made);
+    sigbus_before_exec();
 }
 
 static void before_syscall(struct interposed_call *made)
@@ -222,14 +220,35 @@ uintptr_t interpose_real(uintptr_t *cache, const char *name)
     return *cache ? *cache : (*cache = linkage_find_next(name));
 }
 
+/* The C++ runtime may have come with a plug-in. Searching takes the loader's lock, so each thread remembers
+ * its latest finds. */
+static void find_late_provider(unsigned number, struct interposed_call *made)
+{
+    enum { REMEMBERED = 4 };
+    static _Thread_local struct {
+        uintptr_t key;
+        uint32_t closings;
+        const struct link_map *provider;
+    } finds[REMEMBERED];
+    uintptr_t key = made->call->return_address ^ (uintptr_t)number << 56;
+    __typeof__(*finds) *found = &finds[table_hash(key) % REMEMBERED];
+    if (found->key != key || found->closings != closings) {
+        found->key = 0;
+        found->closings = closings;
+        found->provider = linkage_provider_for(made->call->return_address, interposed[number].name);
+        IN_ORDER();
+        found->key = key;
+    }
+    made->provider = found->provider;
+    made->real = linkage_find(made->provider, interposed[number].name);
+}
+
 uintptr_t interpose_before(unsigned number, struct arch_call *call)
 {
     interpose_start();
     struct interposed_call made = {call, interposed[number].real, interposed[number].provider};
-    if (!made.provider) {
-        made.provider = linkage_provider_for(call->return_address, interposed[number].name);
-        made.real = linkage_find(made.provider, interposed[number].name);
-    }
+    if (!made.provider)
+        find_late_provider(number, &made);
     interposed[number].before(&made);
     return made.real;
 }
@@ -250,15 +269,19 @@ uintptr_t interpose_before_vfork(uintptr_t return_address)
 /* The child shares the parent's recorder, and leaves its calls open on it. */
 uintptr_t interpose_after_vfork(int pid, uintptr_t sp)
 {
-    if (pid > 0)
+    if (pid > 0) {
+        limits_after_vfork();
         jump(sp, sp);
+    }
     return vfork_return_address;
 }
 
 static void count_closing(int change)
 {
     LOCK_SCOPE(&modules_lock);
-    modules_closing += (uint32_t)change;
+    /* A destructor may have forked, and the child has reset the count. */
+    modules_closing += change > 0 || modules_closing ? (uint32_t)change : 0;
+    closings++;
     if (change < 0)
         modules_sweep();
 }

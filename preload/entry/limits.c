@@ -2,6 +2,7 @@
 
 #include <linux/seccomp.h>
 #include <sys/prctl.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 #include "preload/base/mapping.h"
@@ -16,6 +17,7 @@ static _Thread_local struct {
     any_function *real;
     unsigned filter;
     bool returns_int;
+    uint64_t childs_filters; /* a bit for each that the child of a vfork has added */
 } installing;
 
 void limits_before_losing_access(struct interposed_call *made)
@@ -41,11 +43,23 @@ static void before_filter(struct interposed_call *made, const struct sock_fprog 
     timer_before_sandbox(filter);
     if (!filter)
         process_expect_lost_clock();
+    bool is_vfork_child = process_is_vfork_child();
+    sys_limit(RLIMIT_FSIZE);
+    sys_limit(RLIMIT_AS);
     critical_end();
     installing.real = (any_function *)made->real;
     installing.returns_int = returns_int;
     installing.filter = sandbox_add(filter);
+    installing.childs_filters |=
+        is_vfork_child && installing.filter < 64 ? UINT64_C(1) << installing.filter : 0;
+    critical_wait_for_all();
     made->real = (uintptr_t)install;
+}
+
+void limits_after_vfork(void)
+{
+    for (; installing.childs_filters; installing.childs_filters &= installing.childs_filters - 1)
+        sandbox_withdraw((unsigned)__builtin_ctzll(installing.childs_filters));
 }
 
 /* Libraries try what the kernel knows by calls that must fail, such as with no filter. */

@@ -11,4 +11,7 @@ void limits_before_losing_access(struct interposed_call *made);
 void limits_before_prctl(struct interposed_call *made);
 void limits_before_syscall(struct interposed_call *made);
 
+/* For the parent, to which its child's filters do not apply. */
+void limits_after_vfork(void);
+
 #endif

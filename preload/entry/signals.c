@@ -38,7 +38,7 @@ static void step_aside(void)
 /* The child of a vfork has actions of its own, but its parent's memory. */
 static void step_in(void)
 {
-    if (!process_is_borrowed())
+    if (!process_is_vfork_child())
         sigbus_step_in();
     lock_release(&aside_lock);
     critical_end();

@@ -63,13 +63,17 @@ begin_hook hooks_frame_leave
     sub %rcx, %rdi
     mov %rdi, %rsp
     mov %rax, -80(%rbp)
-    jmp 5f
+    cmp $256, %rdx
+    jb 5f
+    mov %rdx, %rcx
+    rep movsb
+    jmp 7f
 4:  mov (%rsi, %rdx), %rax
     mov %rax, (%rdi, %rdx)
 5:  sub $8, %rdx
     jns 4b
 /* This hook never returns, so its entry comes off the processor's shadow stack, if that is on. */
-    xor %eax, %eax
+7:  xor %eax, %eax
     rdsspq %rax
     test %rax, %rax
     jz 6f

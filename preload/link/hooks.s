@@ -1,6 +1,7 @@
 # The stubs that gcc's hooks after inlining call. Those hooks are in no library, so every object or program
-# that `cygprof cc` builds carries this file, and the linker keeps one copy. Each stub goes on to
-# libcygprof.so if that is loaded, and else returns. They change no register but the flags.
+# that `cygprof cc` builds carries this file, and the linker binds all to one copy. (A COMDAT group would
+# also drop the others, but breaks `objcopy --localize-hidden`.) Each stub goes on to libcygprof.so if that is
+# loaded, and else returns. They change no register but the flags.
 #
 # Programs keep these bytes for good, and arch/x86_64_code.h knows their shape.
     .ifndef __cygprof_slots__
@@ -29,7 +30,7 @@
     cygprof_end \name
     .endm
 
-    .pushsection .text.cygprof, "axG", @progbits, __cygprof_slots__, comdat
+    .pushsection .text.cygprof, "ax", @progbits
     cygprof_stub __cygprof_fentry__, 0
     cygprof_stub __return__, 8
 
@@ -51,7 +52,7 @@
 
 # The loader fills these if the linker has kept the weak references. Some drop them from an executable, so the
 # note leads the library here too.
-    .pushsection .data.rel.ro.cygprof, "awG", @progbits, __cygprof_slots__, comdat
+    .pushsection .data.rel.ro.cygprof, "aw", @progbits
     .weak __cygprof_frame_enter, __cygprof_frame_leave, __cygprof_frame_relayed
     .weak __cygprof_slots__
     .hidden __cygprof_slots__
@@ -62,7 +63,7 @@ __cygprof_slots__:
     .size __cygprof_slots__, . - __cygprof_slots__
     .popsection
 
-    .pushsection .note.cygprof.hooks, "aG", @note, __cygprof_slots__, comdat
+    .pushsection .note.cygprof.hooks, "a", @note
     .p2align 2
     .long 12, 4, 1
     .asciz "__cygprof__"

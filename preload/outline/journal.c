@@ -116,7 +116,8 @@ static void tidy(struct recorder *recorder, const struct shadow_frame *top)
     }
 }
 
-/* Costs the call with the shortest part of its own the outline of that part. */
+/* Merges the outline that covers the shortest time into the one before it. The call that began there loses
+ * that part of its outline. */
 static void make_room(struct journal *journal)
 {
     struct outline *const *all = journal->outlines;

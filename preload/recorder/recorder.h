@@ -24,6 +24,19 @@ struct pending_catch {
     uint32_t depth_after_cleanups;
 };
 
+enum { RECORDER_MOST_RELAYS = 64 };
+
+/* The calls whose tail calls have been relayed, outermost first. The last may have ended: see tail_calls.c.
+ */
+struct open_relays {
+    uint32_t count;
+    struct {
+        uint64_t start_ticks;
+        uint32_t depth;
+        uint32_t added_bytes; /* to the stack, by this relay and those before it */
+    } calls[RECORDER_MOST_RELAYS];
+};
+
 /* The library's latest pauses, and ever fewer of the earlier ones: see pauses.c. */
 struct pause_log {
     struct dump_pauses *record; /* or NULL */
@@ -66,6 +79,7 @@ struct recorder {
     bool is_provisional;     /* a feature may yet take back what is being recorded */
     struct tree tree;
     struct pause_log pauses;
+    struct open_relays relays;
 
     struct recorder *outer;  /* whose hook the signal handlers recorded here interrupted */
     struct recorder *nested; /* the other way round */

@@ -164,8 +164,31 @@ static void remember(struct recorder *recorder, const struct shadow_frame *frame
                SPARE_ROUTES + ROUTES_PER_NODE * recorder->tree.node_count);
 }
 
+/* Calls that were dropped for want of room, such as a server's main loop, may still be open when there is
+ * room again. They become parents from now on, but stay uncounted. */
+static void revive_dropped(struct recorder *recorder)
+{
+    struct shadow_frame *frame = recorder->top;
+    critical_begin();
+    uint64_t now = shadow_now(recorder);
+    while (frame[-1].node == &recorder->tree.dropped)
+        frame--;
+    for (struct place *place;
+         frame <= recorder->top &&
+         (place = tree_descend(&recorder->tree, recorder->frames, frame - 1, &frame->call));
+         frame++) {
+        frame->call.function |= CALL_BORROWED;
+        frame->node = place->node;
+        frame->edge = NULL;
+        recorder_start(recorder->thread, frame, frame->node, now);
+    }
+}
+
 void shadow_open(struct recorder *recorder, const struct call *call, bool is_usual)
 {
+    if (recorder->top->node == &recorder->tree.dropped && store_header.full_errno && !store_is_full() &&
+        !recorder->outer)
+        revive_dropped(recorder);
     struct shadow_frame *frame = push(recorder, call);
     if (frame) {
         shadow_start(recorder);

@@ -55,6 +55,8 @@ bool machine_reaches_above(const struct shadow_frame *outermost, const struct sh
                            uintptr_t sp, uintptr_t limit)
 {
     for (const struct shadow_frame *outer = frame; outer-- > outermost;) {
+        if (call_has_jumped_to(&outer->call, &frame->call))
+            continue;
         if (outer->call.call_site != frame->call.call_site || outer->call.site == frame->call.site) {
             limit = least(limit, outer->call.sp);
             break;

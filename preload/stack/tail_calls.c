@@ -10,25 +10,41 @@
 #include "preload/recorder/shadow.h"
 
 enum {
-    /* Relays may add this many frames to a stack, each of about so many bytes. */
-    MOST_RELAYED_DEPTH = 256,
-    MOST_ARGUMENT_BYTES = 1024,
-    /* On a small stack, or one whose size is unknown, each takes no more than this part of what is free. */
+    /* All the relays that are open add no more than this to a stack, nor more than this part of what is free.
+     */
+    MOST_ADDED_BYTES = 64 << 10,
     FREE_DIVISOR = 8,
-    UNKNOWN_FREE_BYTES = 4 << 10,
+    UNKNOWN_FREE_BYTES = 6 << 10,
+    RELAY_FRAME_BYTES = 168, /* at most, besides the arguments */
+    MOST_ARGUMENT_BYTES = 16 << 10,
     /* No function of the C or C++ runtime takes more: it is 70 arguments of printf. */
     RUNTIME_ARGUMENT_BYTES = 512,
 
     LEAST_FOLDED = 512,
 };
 
-/* A recorder's `jumps` has one of these for each jump and target, and a struct frame_end for each return
- * address. */
-enum target { TARGET_UNKNOWN, TARGET_HOOKED, TARGET_UNHOOKED, TARGET_RUNTIME, TARGET_UNRELAYABLE };
+/* A recorder's `jumps` has one of these for each jump and target, and a struct frame_end for each jump and
+ * return address. */
+enum target {
+    TARGET_UNKNOWN,
+    TARGET_HOOKED,
+    TARGET_UNHOOKED,
+    TARGET_RUNTIME,
+    TARGET_LOADER_USER, /* it may go on to dlopen or dlsym, which must see the module that they would have */
+    TARGET_UNRELAYABLE,
+};
+
+/* The low bits of a packed frame_end. */
+enum { END_IS_KNOWN = 1, END_FROM_FRAME_POINTER = 2, END_IN_OTHER_MODULE = 4, END_SHIFT = 3 };
 
 static uint64_t key_of(const struct call *hook, uintptr_t target)
 {
     return retire_key(&(struct call){.function = target, .site = hook->site});
+}
+
+static uint64_t caller_key_of(const struct call *hook)
+{
+    return key_of(hook, ~hook->call_site);
 }
 
 static uintptr_t relay_of(const struct call *hook)
@@ -53,13 +69,23 @@ static bool is_runtime(const struct link_map *map)
 }
 
 /* These go by the address that they return to. */
+static const char *const CALLER_SENSITIVE[] = {"dlopen", "dlmopen", "dlsym", "dlvsym", "backtrace", NULL};
+
 static bool looks_at_caller(uintptr_t target)
 {
-    static const char *const names[] = {"dlopen", "dlmopen", "dlsym", "dlvsym", "backtrace"};
-    for (size_t i = 0; i < sizeof names / sizeof *names; i++)
-        if (target == linkage_find_next(names[i]))
-            return true;
-    return false;
+    const char *const *name = CALLER_SENSITIVE;
+    while (*name && target != linkage_find_next(*name))
+        name++;
+    return *name;
+}
+
+static bool may_look_at_caller(const struct link_map *map)
+{
+    struct image image = image_of(map->l_addr, map->l_ld);
+    const char *const *name = CALLER_SENSITIVE;
+    while (*name && !image_imports(&image, *name))
+        name++;
+    return *name;
 }
 
 /* Goes through a PLT entry. Clears `*is_final` if the loader has yet to bind it. */
@@ -91,12 +117,17 @@ static enum target classify(struct recorder *recorder, const struct call *hook, 
     struct object object = objects_find(target);
     if (!object.map || !has_relay(hook) || (is_runtime(object.map) && looks_at_caller(target)))
         return TARGET_UNRELAYABLE;
-    return is_runtime(object.map) ? TARGET_RUNTIME : TARGET_UNHOOKED;
+    return is_runtime(object.map)           ? TARGET_RUNTIME
+           : may_look_at_caller(object.map) ? TARGET_LOADER_USER
+                                            : TARGET_UNHOOKED;
 }
 
-static void *packed(struct frame_end end)
+static void *describe_caller(const struct call *hook)
 {
-    return (void *)((uintptr_t)end.offset << 2 | (uintptr_t)end.is_from_frame_pointer << 1 | 1);
+    struct frame_end end = unwind_frame_end(hook->call_site);
+    bool is_other = objects_find(hook->call_site).map != objects_find(hook->site).map;
+    return (void *)((uintptr_t)end.offset << END_SHIFT | (is_other ? END_IN_OTHER_MODULE : 0) |
+                    (end.is_from_frame_pointer ? END_FROM_FRAME_POINTER : 0) | END_IS_KNOWN);
 }
 
 /* A tail call's arguments on the stack are within those of the function that makes it, and so within the
@@ -105,8 +136,10 @@ static uint64_t room_for_arguments(uintptr_t packed_end, uintptr_t sp)
 {
     uintptr_t start = sp + ARCH_WORD_BYTES;
     uintptr_t end =
-        (packed_end & 2 ? arch_hook_frame_pointer((const uintptr_t *)sp) : start) + (packed_end >> 2);
-    return end > start && packed_end >> 2 ? (end - start - 1) & -(uint64_t)ARCH_WORD_BYTES : UINT64_MAX;
+        (packed_end & END_FROM_FRAME_POINTER ? arch_hook_frame_pointer((const uintptr_t *)sp) : start) +
+        (packed_end >> END_SHIFT);
+    return end > start && packed_end >> END_SHIFT ? (end - start - 1) & -(uint64_t)ARCH_WORD_BYTES
+                                                  : UINT64_MAX;
 }
 
 static bool stays_a_jump(const struct call *hook, enum target target)
@@ -125,6 +158,29 @@ static uint64_t readable_from(uintptr_t address, uint64_t bytes)
     return is_readable ? bytes : next_page - address;
 }
 
+/* Notes that the top call's relay takes `bytes` more of the stack. Returns false if that would be too much.
+ */
+static bool take_stack(struct recorder *recorder, uintptr_t sp, uint64_t bytes)
+{
+    struct open_relays *relays = &recorder->relays;
+    uint32_t count = relays->count;
+    while (count && (relays->calls[count - 1].depth >= recorder_depth(recorder) ||
+                     recorder->frames[relays->calls[count - 1].depth].start_ticks !=
+                         relays->calls[count - 1].start_ticks))
+        count--;
+    bytes += count ? relays->calls[count - 1].added_bytes : 0;
+    struct span stack = span_has(recorder->running, sp) ? recorder->running : recorder->native;
+    uint64_t free_bytes = span_has(stack, sp) ? sp - stack.low : UNKNOWN_FREE_BYTES;
+    if (count == RECORDER_MOST_RELAYS || bytes > least(MOST_ADDED_BYTES, free_bytes / FREE_DIVISOR))
+        return false;
+    relays->calls[count].start_ticks = recorder->top->start_ticks;
+    relays->calls[count].depth = recorder_depth(recorder);
+    relays->calls[count].added_bytes = (uint32_t)bytes;
+    IN_ORDER();
+    relays->count = count + 1;
+    return true;
+}
+
 static bool follow_to(struct recorder *recorder, const struct call *hook, enum target target,
                       struct relay *relay)
 {
@@ -133,16 +189,15 @@ static bool follow_to(struct recorder *recorder, const struct call *hook, enum t
         recorder->top->call.function |= CALL_JUMPED;
         return true;
     }
-    uintptr_t packed_end = (uintptr_t)table_get(&recorder->jumps, hook->call_site);
-    if (target == TARGET_UNRELAYABLE || !packed_end || recorder_depth(recorder) > MOST_RELAYED_DEPTH)
+    uintptr_t packed_end = (uintptr_t)table_get(&recorder->jumps, caller_key_of(hook));
+    if (target == TARGET_UNRELAYABLE || !packed_end ||
+        (target == TARGET_LOADER_USER && packed_end & END_IN_OTHER_MODULE))
         return false;
-    struct span stack = span_has(recorder->running, hook->sp) ? recorder->running : recorder->native;
-    uint64_t free_bytes = span_has(stack, hook->sp) ? hook->sp - stack.low : UNKNOWN_FREE_BYTES;
     uint64_t bytes = room_for_arguments(packed_end, hook->sp);
     if (target == TARGET_RUNTIME && bytes > RUNTIME_ARGUMENT_BYTES)
         bytes = bytes != UINT64_MAX ? RUNTIME_ARGUMENT_BYTES
                                     : readable_from(hook->sp + ARCH_WORD_BYTES, RUNTIME_ARGUMENT_BYTES);
-    if (bytes > least(MOST_ARGUMENT_BYTES, free_bytes / FREE_DIVISOR))
+    if (bytes > MOST_ARGUMENT_BYTES || !take_stack(recorder, hook->sp, bytes + RELAY_FRAME_BYTES))
         return false;
     *relay = (struct relay){relay_of(hook), bytes};
     return true;
@@ -165,8 +220,8 @@ struct relay tail_calls_follow(struct recorder *recorder, const struct call *hoo
         if (is_final)
             table_set(&recorder->jumps, key_of(hook, target), (void *)(uintptr_t)known);
     }
-    if (!stays_a_jump(hook, known) && hook->call_site && !table_get(&recorder->jumps, hook->call_site))
-        table_set(&recorder->jumps, hook->call_site, packed(unwind_frame_end(hook->call_site)));
+    if (!stays_a_jump(hook, known) && !table_get(&recorder->jumps, caller_key_of(hook)))
+        table_set(&recorder->jumps, caller_key_of(hook), describe_caller(hook));
     struct relay relay;
     if (!follow_to(recorder, hook, known, &relay)) {
         struct shadow_frame *survivor = shadow_below_chain(recorder);

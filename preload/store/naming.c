@@ -23,7 +23,7 @@ static void add_pattern(struct text *path, const char *pattern, const struct nam
             text_add(path, facts->host);
         else if (*pattern == 'p')
             text_add_number(path, facts->pid, 10, 1);
-        else
+        else if (*pattern == 'r')
             text_add_number(path, facts->rank < 0 ? 0 : (uint64_t)facts->rank, 10, 1);
     }
 }

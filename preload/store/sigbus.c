@@ -8,7 +8,7 @@ _Thread_local bool sigbus_is_blocked;
 
 static sigbus_mender *mender;
 static struct arch_action program_action;
-static _Thread_local uintptr_t handler_sp; /* where that last began to run */
+static _Thread_local uintptr_t handler_sp; /* where the program's handler last began to run */
 
 static void set_action(const struct arch_action *action)
 {

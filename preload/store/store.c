@@ -36,7 +36,7 @@ _Alignas(ARCH_PAGE_BYTES) struct dump_header store_header = {.control.epoch = DU
 _Static_assert(offsetof(struct dump_header, control.epoch) == 64 && DUMP_EPOCH_PAUSED == 1, "for entry/");
 __asm__(".globl store_paused; .hidden store_paused; .set store_paused, store_header + 64");
 
-/* A spot that needs mending if the dump is lost. */
+/* A place that needs mending if the dump is lost. */
 struct spot {
     struct spot *older;
     uintptr_t where;
@@ -46,7 +46,7 @@ static struct file file;
 static struct lock growth_lock; /* guards the file's length and path */
 static struct span parents_mapping;
 static struct {
-    bool is_open, has_complained;
+    bool is_open, is_swapped, has_complained;
     uint64_t max_bytes;
     uint64_t start_ticks;   /* the header's */
     uint64_t retry_ticks;   /* when growth is to be tried again; 0 if it has never failed */
@@ -83,7 +83,7 @@ static bool abandon(void)
     static int16_t no_count;
     LOCK_SCOPE(&growth_lock);
     if (!store.is_open)
-        return true;
+        return store.is_swapped;
     struct dump_header *header = sys_map_zeros(NULL, sizeof *header);
     char *body = sys_map(NULL, file.mapped_bytes, PROT_READ | PROT_WRITE,
                          MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
@@ -95,7 +95,8 @@ static bool abandon(void)
         ((struct dump_thread *)(body + thread->where))->pending = (dump_address)&no_count;
     COMPLAIN(file.path,
              " has been truncated or overwritten, or its disk has failed. Nothing more is recorded.");
-    return swap_in(header, &store_header, sizeof *header) && swap_in(body, file.base, file.mapped_bytes);
+    return store.is_swapped =
+               swap_in(header, &store_header, sizeof *header) && swap_in(body, file.base, file.mapped_bytes);
 }
 
 static bool take_fault(uintptr_t address)
@@ -146,7 +147,7 @@ enum store_outcome store_open(const char *host)
     if (!store.has_complained)
         COMPLAIN("cannot create ", file.path, ": ", complain_cause(-result),
                  may_pass ? ". Nothing is recorded until it can be" : ". Nothing is recorded",
-                 "; CYGPROF_OUTPUT names another spot.");
+                 "; CYGPROF_OUTPUT names another place.");
     store.has_complained = true;
     store_header.full_errno = -result;
     return may_pass ? STORE_TRY_LATER : STORE_REFUSED;
@@ -298,6 +299,14 @@ dump_ref store_add_shared(size_t bytes)
            !REPLACE(&store.shared, &room, (uint64_t)more.end << 32 | (more.next + bytes)))
         ;
     return more.next;
+}
+
+dump_ref store_add_copy(const void *record, size_t bytes)
+{
+    dump_ref ref = store_add_shared(bytes);
+    if (ref)
+        __builtin_memcpy(file.base + ref, record, bytes);
+    return ref;
 }
 
 dump_ref store_add_text(const char *text, size_t bytes)

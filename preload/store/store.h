@@ -1,8 +1,9 @@
 /* The dump as memory: its header, and space for records.
  *
  * Each writer fills extents of its own, and claims the next with one atomic instruction. The file is
- * lengthened well ahead of them. So no thread waits for another here. When the dump cannot grow, allocation
- * fails, the cause is in the header, and the user has had one line about it. It is tried again now and then.
+ * lengthened well ahead of them. So a thread waits for another only if the room runs out meanwhile. When the
+ * dump cannot grow, allocation fails, the cause is in the header, and the user has had one line about it. It
+ * is tried again now and then.
  */
 #ifndef CYGPROF_STORE_STORE_H
 #define CYGPROF_STORE_STORE_H
@@ -38,6 +39,7 @@ char *store_base(void);
 /* Zeroed, and aligned to a cache line if `bytes` is a multiple of one. These return 0 if there is no room. */
 dump_ref store_add(struct store_space *space, size_t bytes);
 dump_ref store_add_shared(size_t bytes);
+dump_ref store_add_copy(const void *record, size_t bytes);
 dump_ref store_add_text(const char *text, size_t bytes);
 
 /* Adds a shared record of `bytes` that begins as `start` does, at the head of a list in the header. `older`
@@ -55,6 +57,7 @@ void store_count_threads(int change);
  * so its first pages are backed now. Returns by how many the threads are then more than a few. */
 uint32_t store_expect_thread(void);
 
+/* Counts something that the dump lacks. The report makes a note of it. */
 void store_count_caveat(enum dump_caveat caveat, uint64_t count);
 
 /* Adds to the header's flags. */

@@ -37,7 +37,7 @@ static void add_process_edges(struct profile *profile, const struct recording *r
         .born_unix_ns = youngest->born_unix_ns,
         .pooled = recording->pooling ? number_add(recording->processes->len, recording->unlisted) : 0,
         .may_take_back =
-            recording->caveats.processes[CONDITION_SIFTING] && youngest->state == RECORD_RUNNING};
+            recording->caveats.processes[CONDITION_HAS_THRESHOLD] && youngest->state == RECORD_RUNNING};
     /* A process that comes twice must still have one row for each edge. */
     g_autofree char *identity =
         g_strdup_printf("%u %ju %ju", blank.pid, (uintmax_t)blank.born_unix_ns, (uintmax_t)blank.pooled);

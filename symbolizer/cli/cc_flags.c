@@ -46,6 +46,8 @@ static const char *const DEFEAT_GCC_HOOKS[] = {
     /* These would list or drop the hook's call as if it were the kernel's. */
     "-mrecord-mcount", "-mnop-mcount", NULL};
 
+static const char *const PARTIAL[] = {"-r", "-i", "-Ur", "--relocatable", NULL};
+
 static char **find_job(const cc_plan_t *plan, bool (*is_wanted)(char **job))
 {
     for (unsigned i = 0; i < plan->jobs->len; i++)
@@ -136,10 +138,10 @@ static bool add_archive(GStrvBuilder *result, const char *name, GError **error)
 /* The plain hooks are in libc. The files in packaging/cc say when that is not enough. */
 static bool add_plain_hooks(GStrvBuilder *result, char **link, GError **error)
 {
-    static const char *const partial[] = {"-r", "-i", "-Ur", "--relocatable", NULL};
+
     static const char *const forbid_undefined[] = {"--no-undefined", "-no-undefined", "defs", "-zdefs", NULL};
     bool is_shared = cc_words_have(link, "-shared");
-    if (cc_words_have_any(link, partial))
+    if (cc_words_have_any(link, PARTIAL))
         return true;
     if (!links_libc(link) && (!is_shared || cc_words_have_any(link, forbid_undefined)))
         return add_archive(result, EMPTY_ARCHIVE, error);
@@ -156,6 +158,10 @@ static bool add_link_flags(GStrvBuilder *result, const cc_plan_t *plan, enum cc_
         return true;
     bool brings_plain_hooks = plan->is_clang || (hooks == CC_HOOKS_PLAIN &&
                                                  !cc_words_have(plan->options, "-finstrument-functions"));
+    /* clang's two kinds of hook look the same. The stubs tell the report not to advise a rebuild with cygprof
+     * cc. */
+    if (plan->is_clang && links_libc(link) && !cc_words_have_any(link, PARTIAL))
+        g_strv_builder_add(result, "-Wl,-u,__cygprof_fentry__");
     /* An object lacks the stubs if gcc's flags were written by hand, and clang may be linking it. */
     return add_archive(result, STUBS_ARCHIVE, error) &&
            (!brings_plain_hooks || add_plain_hooks(result, link, error));

@@ -40,11 +40,14 @@ static const struct {
     [DUMP_CAVEAT_GPU_UNTIMED] = {"GPU zone", "went untimed: the thread had not named its context, as with "
                                              "cygprof_gl_context(), or that had no timestamps, or was left "
                                              "too soon, or the zone was in a display list."},
-    [DUMP_CAVEAT_TAIL_UNSEEN] = {"call",
-                                 "ended in a tail call to code without hooks. Such a call counts, but "
-                                 "has no duration, and the time of that last callee is its caller's."},
+    [DUMP_CAVEAT_TAIL_UNSEEN] =
+        {"call", "ended in a tail call to code that is retired or has no hooks. Such a call counts, but has "
+                 "no duration, and the time of that last callee is its caller's."},
     [DUMP_CAVEAT_TAIL_FOLDED] =
         {"call", "came within a long loop of tail calls. Such a call counts, but has no duration."},
+    [DUMP_CAVEAT_UNSAFE] = {"call",
+                            "went unrecorded while the program was overwriting its memory to test it, or "
+                            "came in a signal that its sandbox would not let cygprof hold back."},
     [DUMP_CAVEAT_NAMESPACE] = {"use", "of dlmopen loaded a library into another namespace, where no call is "
                                       "recorded. Its time is its caller's."},
 };
@@ -69,8 +72,8 @@ struct caveats caveats_of(const struct records *records)
                 [CONDITION_RESUMED] =
                     !is_paused && header->control.stop_ticks >= records->start_ticks && header->control.stops,
                 [CONDITION_UNPATCHED] = header->patch_errno != 0,
-                [CONDITION_SIFTING] = (header->flags & DUMP_HEADER_HAS_THRESHOLD) != 0,
-                [CONDITION_SIFT_MET] = (header->flags & DUMP_HEADER_THRESHOLD_MET) != 0,
+                [CONDITION_HAS_THRESHOLD] = (header->flags & DUMP_HEADER_HAS_THRESHOLD) != 0,
+                [CONDITION_THRESHOLD_MET] = (header->flags & DUMP_HEADER_THRESHOLD_MET) != 0,
             },
         .end_unseen = records->state == RECORD_CUT_SHORT && !header->end_ticks,
         .full_errno = header->full_errno,
@@ -158,7 +161,7 @@ void caveats_warn(const struct caveats *caveats, struct profile *profile)
                                   (uint32_t)caveats->first_pids[kind]};
         mention_warn(profile, &mention, notes[i].what);
     }
-    if (caveats->processes[CONDITION_SIFTING] && !caveats->processes[CONDITION_SIFT_MET])
+    if (caveats->processes[CONDITION_HAS_THRESHOLD] && !caveats->processes[CONDITION_THRESHOLD_MET])
         profile_warn(profile,
                      "No function that CYGPROF_SLOWER_THAN names has been called, so these figures are "
                      "of all calls. Check the name: an inlined function may have no hooks.");

@@ -58,6 +58,8 @@ void load_total_overhead(const struct tree *tree, const struct records *records)
 static double cpu_ns_of(const struct records *records)
 {
     const struct dump_header *header = records->header;
+    if (header->flags & DUMP_HEADER_NO_CPU_TIME)
+        return NAN;
     double noted_ns = header->cpu_at_ticks < records->start_ticks ? 0 : (double)header->cpu_ns;
     double since_ns =
         (double)number_less(records->last_hook_ticks, header->cpu_at_ticks) * records->ns_per_tick;

@@ -8,6 +8,7 @@ from harness import LIBRARY, need_namespaces, needs_root
 from zoning import INCLUDE
 
 BATCH = 64
+SYS_CLOCK_GETTIME, SYS_PRLIMIT = 228, 302
 OWN = {"CYGPROF_OUTPUT": "own.dump"}
 FEATURES = {"CYGPROF_SAMPLE": "1k", "CYGPROF_OVERHEAD": "1%", "CYGPROF_EVENTS": "page-faults"}
 TRUNCATE = "!truncate -c -s 0 own.dump"
@@ -45,6 +46,21 @@ def test_a_filter_that_kills_is_obeyed_and_recording_goes_on(box, build, how, en
     assert assert_same(box, build, [f"filter={how}", *["work"] * 8], {**OWN, **env}).out == "done\n"
     report = box.report()
     assert (leaves_in(report), report.states) == (8 * BATCH, ["exited"])
+
+
+def test_a_limit_on_files_holds_when_a_filter_hides_it(box, build):
+    outcome = assert_same(box, build, ["limit-files", f"deny={SYS_PRLIMIT}", *["work"] * 8])
+    assert outcome.out == "done\n" and "ulimit -f" in outcome.err
+
+
+def test_a_budget_holds_when_a_filter_hides_the_cpu_time(box, build):
+    assert_same(box, build, [f"deny={SYS_CLOCK_GETTIME}", "churn", "!sleep 1"], {**OWN, "CYGPROF_OVERHEAD": "0.1%"})
+    assert box.report().retired() and "Hooks took" not in box.read().out
+
+
+def test_the_filter_of_a_vfork_child_is_not_its_parents(box, build):
+    assert_same(box, build, ["deny-in-vfork", "!sleep 0.01", "work"])
+    assert box.report().edge("", "main")["blocked_ns"] is not None
 
 
 def test_a_child_in_a_sandbox_leaves_its_parents_figures_alone(box, build):
@@ -124,6 +140,29 @@ def test_recording_goes_on_when_a_full_disk_has_room_again(box, build, first, th
     report = box.report()
     assert report.calls("work", "d77" if then else "c77") == 1 and report.warns("unrecorded")
     assert all(report.calls("churn", f"{letter}77") for letter in "abcdefgh")
+
+
+def test_a_loop_that_began_on_a_full_disk_gets_its_callees_back(box, build):
+    need_namespaces()
+    (box.folder / "disk").mkdir()
+    script = 'mount -t tmpfs -o size=1m none disk; CYGPROF_OUTPUT=disk LD_PRELOAD="$0" "$@"; cp disk/*.dump .'
+    steps = "work", "!head -c 1M /dev/zero >disk/filler || true", "work", "work", "serve"
+    outcome = box.run("unshare", "-rm", "sh", "-ec", script, LIBRARY, build("confined.c"), *steps, preload=False)
+    assert outcome.status == 0
+    report = box.report()
+    assert (report.calls("*", "serve"), report.calls("serve", "work"), report.calls("work", "d77")) == (0, 1, 1)
+
+
+def test_a_complaint_is_heard_from_a_process_with_threads(box, build):
+    (box.folder / "own.dump").write_text("mine")
+    outcome = box.run(build("confined.c"), "tell-in-thread", "fork", "work", env=OWN)
+    assert outcome.err.count("own.dump is not a process's dump") == 2
+
+
+@pytest.mark.slow
+def test_it_records_under_valgrind(box, build):
+    box.profile("valgrind", "-q", "--tool=none", build("confined.c"), "churn", *["work"] * 8, env=OWN)
+    assert leaves_in(box.report()) == 8 * BATCH
 
 
 def test_a_sanitizer_with_options_of_its_own_starts(box):

@@ -71,6 +71,22 @@ def test_an_end_that_cannot_be_seen_is_not_guessed(box, build):
     assert report.edge("large_frame", "to_libc")["min_ns"] >= 15 * MS
 
 
+def test_a_chain_may_come_back_to_a_function_and_a_relay_lie_deep(box, build):
+    _, report = profile(box, program(build), "revisits")
+    assert report.warnings == [] and report.edge("descend", "pass_eight")["max_ns"] is not None
+    assert {pair: calls for pair, calls in report.counts().items() if pair[0] in ("look_up", "insert")} == {
+        ("look_up", "looked"): 20, ("look_up", "insert"): 20, ("insert", "inserted"): 20, ("insert", "look_up"): 10}
+
+
+def test_objects_whose_hidden_symbols_were_made_local_still_link(box):
+    (box.folder / "part.c").write_text("int part(int n) { return n + 1; }")
+    (box.folder / "main.c").write_text("int part(int); int main(void) { return part(-1); }")
+    box.build("$CC $CFLAGS -c part.c main.c && ld -r part.o -o all.o && objcopy --localize-hidden all.o",
+              "gcc -fuse-ld=lld main.o all.o -o app", variant="cc-gcc-O2")
+    box.profile("./app")
+    assert box.report().counts() == {("", "main"): 1, ("main", "part"): 1}
+
+
 def test_jumps_backtraces_and_cancellation_pass_through(box, build):
     out, report = profile(box, program(build), "unwinding")
     assert out == "1\ncancelled\n" and report.warnings == [] and report.counts("open_calls") == {}
@@ -78,8 +94,12 @@ def test_jumps_backtraces_and_cancellation_pass_through(box, build):
     assert report.calls("unwinding", "to_backtrace") == report.calls("sleeper", "to_sleep") == 1
 
 
-def test_dlopen_still_searches_the_path_of_the_module_that_it_returns_to(box):
-    sources = {"opener.c": "#include <dlfcn.h>\nvoid *opener(const char *name) { return dlopen(name, RTLD_NOW); }",
+@pytest.mark.parametrize("callee", ["dlopen", "unhooked"])
+def test_dlopen_still_searches_the_path_of_the_module_that_it_returns_to(box, callee):
+    sources = {"opener.c": f"""#include <dlfcn.h>
+                   __attribute__((noipa, no_instrument_function))
+                   void *unhooked(const char *name, int how) {{ return dlopen(name, how); }}
+                   void *opener(const char *name) {{ return {callee}(name, RTLD_NOW); }}""",
                "main.c": 'void *opener(const char *); int main(void) { return !opener("libplugin.so"); }',
                "plugin.c": "int plugin;"}
     for name, text in sources.items():

@@ -1,5 +1,7 @@
 #include "preload/features/budget/budget.h"
 
+#include <sys/single_threaded.h>
+
 #include "format/percent.h"
 #include "preload/code/rules.h"
 #include "preload/config/settings.h"
@@ -26,7 +28,8 @@ enum {
 static struct lock window_lock; /* guards `window`, but that any thread may add to its list */
 static struct {
     uint64_t first_ticks; /* of the first window; counts from before it are discarded */
-    uint64_t start_ticks; /* 0 before the first */
+    uint64_t start_ticks;
+    bool is_void; /* the next is to be the first; anyone may set this */
     uint64_t start_cpu_ns;
     uint64_t start_preempted_ticks;
     uint64_t length_ns;
@@ -186,16 +189,17 @@ static void open_window(uint64_t now, uint64_t cpu_ns, uint64_t length_ns)
 
 static uint64_t window_end_ticks(void)
 {
-    return window.start_ticks + clock_ticks_in(window.length_ns);
+    return window.is_void ? 0 : window.start_ticks + clock_ticks_in(window.length_ns);
 }
 
 static void close_window(uint64_t now)
 {
     uint64_t cpu_ns = clock_ns(CLOCK_PROCESS_CPUTIME_ID);
     struct function *busy = __atomic_exchange_n(&window.busy, NULL, __ATOMIC_ACQ_REL);
-    bool is_first = !window.start_ticks;
-    uint64_t cpu_ticks = clock_ticks_in(cpu_ns - window.start_cpu_ns);
+    bool is_first = __atomic_exchange_n(&window.is_void, false, __ATOMIC_RELAXED);
     uint64_t elapsed_ticks = greatest(now - window.start_ticks, 1);
+    /* If a sandbox refuses to tell the CPU time, the process is taken to have kept one core busy. */
+    uint64_t cpu_ticks = cpu_ns ? clock_ticks_in(cpu_ns - window.start_cpu_ns) : elapsed_ticks;
     /* Like the counts, the CPU time is cut to one window's worth. */
     bool has_retired = !is_first && is_busy(cpu_ticks, elapsed_ticks) &&
                        judge(busy, (uint64_t)((unsigned __int128)cpu_ticks *
@@ -216,14 +220,14 @@ static uint64_t work(struct recorder *recorder)
     uint64_t now = recorder_last_ticks(recorder);
     if (!settings.budget_ppm)
         return UINT64_MAX;
-    if (recorder->thread->last_ticks < round->due_ticks && window.start_ticks)
+    if (recorder->thread->last_ticks < round->due_ticks && !window.is_void)
         return round->due_ticks;
     bool has_ended = now >= window_end_ticks();
-    if (!is_under_way(round) && window.start_ticks && (has_ended || round->start_ticks < window.start_ticks))
+    if (!is_under_way(round) && !window.is_void && (has_ended || round->start_ticks < window.start_ticks))
         begin_round(&recorder->tree, round, now);
     if (is_under_way(round))
         hand_in_slice(&recorder->tree, round);
-    if (has_ended && (!is_under_way(round) || !window.start_ticks) && lock_try(&window_lock)) {
+    if (has_ended && (!is_under_way(round) || window.is_void) && lock_try(&window_lock)) {
         if (now >= window_end_ticks())
             close_window(now);
         round->start_ticks = greatest(round->start_ticks, now);
@@ -234,11 +238,10 @@ static uint64_t work(struct recorder *recorder)
     return round->due_ticks = recorder->thread->last_ticks + wait_ticks;
 }
 
-/* Discards the counts so far: the budget is new, recording has started again, or this is a forked child. */
+/* Discards the counts so far: the budget is new, or recording has started again. */
 static void restart(void)
 {
-    LOCK_SCOPE(&window_lock);
-    open_window(0, 0, 0);
+    window.is_void = true;
 }
 
 static void restart_thread(struct recorder *recorder)
@@ -247,15 +250,16 @@ static void restart_thread(struct recorder *recorder)
     restart();
 }
 
-/* Another thread may have been in the middle of the list. */
+/* Another thread may have counted a function, and not yet have put it on the list. */
 static void after_fork(void)
 {
-    for (struct function *function = settings.budget_ppm && window_lock.depth ? functions_all : NULL;
-         function; function = function->older) {
-        function->window_calls = function->window_ticks = 0;
-        window.busy = NULL;
-    }
     restart();
+    if (!settings.budget_ppm || __libc_single_threaded)
+        return;
+    window.busy = NULL;
+    for (struct function *function = functions_all; function; function = function->older)
+        if (function->window_calls)
+            function->window_calls = function->window_ticks = 0;
 }
 
 static void start_thread(struct recorder *recorder)

@@ -71,6 +71,8 @@ static bool add_pieces(struct copy *copy)
          copy->known_bytes += extent_at(copy->known_bytes)->bytes) {
         const struct dump_extent *extent = extent_at(copy->known_bytes);
         dump_ref owner = extent->owner;
+        if (!extent->bytes) /* Someone has written over the dump. */
+            return false;
         if (!owner)
             continue;
         struct piece *piece = new_piece(copy, sizeof *piece + extent->bytes);

@@ -1,5 +1,6 @@
 #include "preload/features/frames/frames.h"
 
+#include "preload/base/text.h"
 #include "preload/core/gate.h"
 #include "preload/features/frames/frame_log.h"
 #include "preload/outline/journal.h"
@@ -49,7 +50,7 @@ uint64_t frames_marks_passed(void)
 /* Returns NULL if the thread has too many. */
 static const struct name *count_mark(const char *text)
 {
-    uint64_t hash = functions_hash(DUMP_KIND_FRAME, text);
+    uint64_t hash = text_hash(DUMP_KIND_FRAME, text);
     struct name *name = names;
     while (name->marks && name->hash != hash)
         if (++name == names + DUMP_FRAME_NAMES)

@@ -102,6 +102,35 @@ UNHOOKED void filter_calls(const char *how)
         REQUIRE(!syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER, 0, &filter));
 }
 
+/* For this thread alone, one system call fails. */
+UNHOOKED void deny(unsigned number)
+{
+    struct sock_filter steps[] = {BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, nr)),
+                                  BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, number, 0, 1),
+                                  BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ERRNO | EPERM),
+                                  BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW)};
+    struct sock_fprog filter = {sizeof steps / sizeof *steps, steps};
+    REQUIRE(!prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) && !prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &filter));
+}
+
+UNHOOKED void deny_in_vfork_child(unsigned number)
+{
+    pid_t child = vfork(); /* NOLINT(clang-analyzer-security.insecureAPI.vfork): it is what is tested */
+    if (!child) {
+        deny(number); /* NOLINT(clang-analyzer-unix.Vfork) */
+        _exit(0);
+    }
+    REQUIRE(!ending_of(child));
+}
+
+/* It is entered once, and stays open while the disk has room again. */
+NOINLINE static void serve(void)
+{
+    REQUIRE(!unlink("disk/filler") && !usleep(300000));
+    work();
+    KEEP(serve);
+}
+
 UNHOOKED long kilobytes_of(const char *field)
 {
     FILE *status = fopen("/proc/self/status", "r");
@@ -203,6 +232,15 @@ UNHOOKED void take_step(const char *step)
         printf("%ld\n", kilobytes_of("VmLck:"));
     } else if (!strncmp(step, "filter=", strlen("filter="))) {
         filter_calls(step + strlen("filter="));
+    } else if (!strncmp(step, "deny=", strlen("deny="))) {
+        deny((unsigned)atoi(step + strlen("deny=")));
+    } else if (STEP("deny-in-vfork")) {
+
+        deny_in_vfork_child(SYS_getrusage);
+    } else if (STEP("limit-files")) {
+        REQUIRE(!setrlimit(RLIMIT_FSIZE, &(struct rlimit){MIB / 16, MIB / 16}));
+    } else if (STEP("serve")) {
+        serve();
     } else if (STEP("strict")) {
         REQUIRE(!prctl(PR_SET_SECCOMP, SECCOMP_MODE_STRICT));
         work();

@@ -118,7 +118,7 @@ struct large {
 };
 
 struct huge {
-    long words[400];
+    long words[4000];
 };
 
 typedef double adder(long, long, long, long, long, long, long, long, double, long double);
@@ -179,6 +179,41 @@ OPAQUE void large_frame(void)
     KEEP(&huge);
     printf("%ld\n", pass_eight(1, 2, 3, 4, 5, 6, 7, 8));
     sink = to_libc();
+}
+
+LEAF(looked)
+LEAF(inserted)
+
+OPAQUE long look_up(long tries);
+
+OPAQUE long insert(long tries)
+{
+    volatile char local = 0;
+    inserted();
+    return tries ? look_up(tries - 1) : local;
+}
+
+OPAQUE long look_up(long tries)
+{
+    looked();
+    return insert(tries);
+}
+
+OPAQUE int descend(int levels)
+{
+    char buffer[2000];
+    KEEP(buffer);
+    return (levels ? descend(levels - 1) : (int)pass_eight(1, 2, 3, 4, 5, 6, 7, 8)) + (int)sink;
+}
+
+/* A chain that comes back to a function which is open in it, and a relay at the end of a deep stack of large
+ * frames. */
+OPAQUE void revisits(void)
+{
+    for (int i = 0; i < 10; i++)
+        look_up(1);
+    printf("%d\n", descend(500));
+    sink++;
 }
 
 OPAQUE_UNHOOKED void leave(void)
@@ -249,11 +284,9 @@ int main(int argc, char **argv)
     static const struct {
         const char *name;
         void (*play)(void);
-    } scenes[] = {{"times", times},
-                  {"loops", loops},
-                  {"arguments", arguments},
-                  {"large_frame", large_frame},
-                  {"unwinding", unwinding}};
+    } scenes[] = {{"times", times},         {"loops", loops},
+                  {"arguments", arguments}, {"large_frame", large_frame},
+                  {"revisits", revisits},   {"unwinding", unwinding}};
     for (size_t i = 0; i < sizeof scenes / sizeof *scenes; i++)
         if (!strcmp(argv[argc - 1], scenes[i].name))
             scenes[i].play();

@@ -110,7 +110,7 @@ START_TEST(processes_are_chosen_by_name_or_pid)
 }
 END_TEST
 
-START_TEST(every_doubt_is_one_warning_however_many_dumps)
+START_TEST(every_caveat_is_one_warning_however_many_dumps)
 {
     g_autoptr(draft_t) draft = draft_new();
     for (int kind = 0; kind < DUMP_CAVEAT_KINDS; kind++)
@@ -131,6 +131,6 @@ TCase *threads_tests(void)
     tcase_add_test(tests, tenants_count_in_the_spread);
     tcase_add_test(tests, filters_do_not_pretend_to_split_tenants);
     tcase_add_loop_test(tests, processes_are_chosen_by_name_or_pid, 0, 3);
-    tcase_add_test(tests, every_doubt_is_one_warning_however_many_dumps);
+    tcase_add_test(tests, every_caveat_is_one_warning_however_many_dumps);
     return tests;
 }
