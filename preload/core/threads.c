@@ -154,14 +154,13 @@ static void collect_ended(void)
     }
 }
 
-/* Unless it `must`, a thread rather makes a tree of its own than wait for the pool, or take one that started
- * in another function. */
+/* Unless it `must`, a thread rather makes a tree of its own than take one that started in another function.
+ */
 static struct recorder *take_idle(bool must)
 {
-    if (must)
-        lock_take(&pool_lock);
-    else if (!lock_try(&pool_lock))
+    if (!must && !pool.idle && !leaving)
         return NULL;
+    lock_take(&pool_lock);
     collect_ended();
     struct recorder **link = &pool.idle;
     while (*link && (*link)->first_function != threads_first_function)

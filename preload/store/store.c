@@ -358,7 +358,9 @@ dump_ref store_add_thread(struct store_space *space, const struct dump_thread *t
 void store_count_threads(int change)
 {
     uint32_t expected = __atomic_load_n(&store.expected_threads, __ATOMIC_RELAXED);
-    if (change < 0 || !expected || !REPLACE(&store.expected_threads, &expected, expected - 1))
+    while (change > 0 && expected && !REPLACE(&store.expected_threads, &expected, expected - 1))
+        ;
+    if (change < 0 || !expected)
         __atomic_add_fetch(&store.busy_threads, (uint32_t)change, __ATOMIC_RELAXED);
 }
 

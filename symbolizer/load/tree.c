@@ -9,6 +9,7 @@ struct builder {
     GHashTable *places; /* see load/parts.h; NULL if nothing needs it */
     const struct record_thread *running;
     struct node *interrupted; /* the thread's current node, if a handler is running */
+    bool is_interrupted_open; /* if not, the signal came as its exit hook was finishing */
     double unreturned_ns;     /* the time of handlers that are still open */
 };
 
@@ -87,6 +88,7 @@ static void add_tree(struct builder *builder, const struct record_thread *thread
             figures.total_ns += thread->owner || dump_node_is_open(record->raw) ? 0 : since_ns;
         } else if (!thread->owner && i == thread->current) {
             builder->interrupted = node;
+            builder->is_interrupted_open = dump_node_is_open(record->raw);
         }
         /* A handler that has returned has taken its time out of the interrupted call, and adds nothing. */
         if (thread->owner)
@@ -104,7 +106,9 @@ static void credit_interrupted(const struct builder *builder, const struct recor
         return;
     double since_ns = (double)(end_ticks(builder, thread) - thread->raw->last_ticks) *
                       builder->recording->records->ns_per_tick;
-    add_open_stretch(&builder->interrupted->figures, thread->raw, MAX(since_ns - builder->unreturned_ns, 0));
+    since_ns = MAX(since_ns - builder->unreturned_ns, 0);
+    add_open_stretch(&builder->interrupted->figures, thread->raw, since_ns);
+    builder->interrupted->figures.total_ns += builder->is_interrupted_open ? 0 : since_ns;
 }
 
 /* A signal that lands just as a call begins or ends can show under it although its time fell outside, in the

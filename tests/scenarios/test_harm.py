@@ -60,7 +60,8 @@ def test_a_budget_holds_when_a_filter_hides_the_cpu_time(box, build):
 
 def test_the_filter_of_a_vfork_child_is_not_its_parents(box, build):
     assert_same(box, build, ["deny-in-vfork", "!sleep 0.01", "work"])
-    assert box.report().edge("", "main")["blocked_ns"] is not None
+    (call,) = box.report("--view", "slow", "--function", "main").json["slow_calls"]
+    assert call["blocked_ns"] > 0
 
 
 def test_a_child_in_a_sandbox_leaves_its_parents_figures_alone(box, build):
