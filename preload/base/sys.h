@@ -56,6 +56,12 @@ static inline void *sys_map_zeros(void *at, size_t bytes)
     return sys_map(at, bytes, PROT_READ | PROT_WRITE, flags, -1, 0);
 }
 
+/* Puts `copy` in place of `bytes` at `start`, in one step for all threads. */
+static inline bool sys_swap_in(void *copy, void *start, size_t bytes)
+{
+    return SYS(mremap, copy, bytes, bytes, MREMAP_MAYMOVE | MREMAP_FIXED, start) >= 0;
+}
+
 static inline bool sys_same_file(const struct stat *a, const struct stat *b)
 {
     return a->st_dev == b->st_dev && a->st_ino == b->st_ino;

@@ -1,7 +1,6 @@
 #include "preload/code/functions.h"
 
 #include "format/notes.h"
-#include "preload/arch/x86_64_code.h"
 #include "preload/base/map.h"
 #include "preload/base/memory.h"
 #include "preload/base/text.h"
@@ -71,11 +70,9 @@ static struct location identify(uintptr_t address, uintptr_t site)
     }
     /* A function with clones for several processors has the address of a PLT entry, which leads to this
      * one's. */
-    uintptr_t slot = address && objects_has_code(&found.module->object, address, ARCH_STUB_BYTES)
-                         ? arch_stub_slot((const uint8_t *)address)
-                         : 0;
-    if (slot && objects_segment_at(&found.module->object, slot, PF_R, 0).high) {
-        struct location clone = location_at(*(const uintptr_t *)slot);
+    const uintptr_t *slot = objects_stub_slot(&found.module->object, address);
+    if (slot) {
+        struct location clone = location_at(*slot);
         if (clone.name)
             return clone;
     }

@@ -48,6 +48,13 @@ bool objects_has_code(const struct object *object, uintptr_t address, size_t byt
     return has_bytes(object, address, bytes, PF_R | PF_X);
 }
 
+uintptr_t *objects_stub_slot(const struct object *object, uintptr_t code)
+{
+    uintptr_t slot =
+        code && objects_has_code(object, code, ARCH_STUB_BYTES) ? arch_stub_slot((const uint8_t *)code) : 0;
+    return slot && has_bytes(object, slot, sizeof slot, PF_R) ? (uintptr_t *)slot : NULL;
+}
+
 uintptr_t *objects_slot_behind(const struct object *object, uintptr_t code)
 {
     if (!objects_has_code(object, code, ARCH_LONG_BRANCH_BYTES))
@@ -62,10 +69,6 @@ uintptr_t *objects_slot_behind(const struct object *object, uintptr_t code)
         slot = (uintptr_t *)target;
         target = *slot;
     }
-    uintptr_t further = target && objects_has_code(object, target, ARCH_STUB_BYTES)
-                            ? arch_stub_slot((const uint8_t *)target)
-                            : 0;
-    return further && further % sizeof further == 0 && has_bytes(object, further, sizeof further, PF_R)
-               ? (uintptr_t *)further
-               : slot;
+    uintptr_t *further = objects_stub_slot(object, target);
+    return further && (uintptr_t)further % sizeof *further == 0 ? further : slot;
 }

@@ -26,6 +26,9 @@ struct span objects_segment_at(const struct object *object, uintptr_t address, u
 /* Whether `bytes` from `address` are code that can be read. */
 bool objects_has_code(const struct object *object, uintptr_t address, size_t bytes);
 
+/* The slot that the PLT entry or the stub of link/hooks.s at `code` jumps through. NULL if it is neither. */
+uintptr_t *objects_stub_slot(const struct object *object, uintptr_t code);
+
 /* The slot that the call or jump at `code` goes through, be it directly, or by a PLT entry or a stub of
  * link/hooks.s. NULL if it goes through none. */
 uintptr_t *objects_slot_behind(const struct object *object, uintptr_t code);

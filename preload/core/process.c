@@ -266,7 +266,7 @@ void process_expect_lost_clock(void)
 {
     if (process_is_vfork_child())
         return;
-    if (identity_get() && store_is_open() && !clock_is_forbidden) {
+    if (store_is_own() && !clock_is_forbidden) {
         process_note_clocks();
         store_flag(DUMP_HEADER_NO_CLOCK);
         dump_stop(&store_header, clock_ticks());
@@ -322,13 +322,13 @@ void process_note_clocks(void)
 /* A vfork child has its parent's identity, but not its pid. A sandbox may refuse to tell that. */
 bool process_is_vfork_child(void)
 {
-    long pid = identity_get() && store_is_open() ? SYS(getpid) : -1;
+    long pid = store_is_own() ? SYS(getpid) : -1;
     return pid > 0 && pid != store_header.pid;
 }
 
 static bool owns_dump(void)
 {
-    return identity_get() && store_is_open() && !process_is_vfork_child();
+    return store_is_own() && !process_is_vfork_child();
 }
 
 void process_end(enum dump_state state)

@@ -92,16 +92,14 @@ static bool may_look_at_caller(const struct link_map *map)
 static uintptr_t behind_plt(uintptr_t target, bool *is_final)
 {
     struct object object = objects_find(target);
-    uintptr_t slot = target && objects_has_code(&object, target, ARCH_STUB_BYTES)
-                         ? arch_stub_slot((const uint8_t *)target)
-                         : 0;
-    if (!slot || !objects_segment_at(&object, slot, PF_R, 0).high)
+    const uintptr_t *slot = objects_stub_slot(&object, target);
+    if (!slot)
         return target;
-    uintptr_t bound = *(const uintptr_t *)slot;
+    uintptr_t bound = *slot;
     if (!objects_has_code(&object, bound, ARCH_STUB_BYTES) || patches_enter_site(bound))
         return bound;
     struct image image = image_of(object.map->l_addr, object.map->l_ld);
-    const char *name = image_slot_name(&image, (const uintptr_t *)slot);
+    const char *name = image_slot_name(&image, slot);
     *is_final = !name || image_find(&image, name) == bound;
     uintptr_t likely = *is_final ? 0 : linkage_find_at_start(name);
     return likely ? likely : bound;

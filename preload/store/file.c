@@ -176,5 +176,5 @@ void file_make_private(const struct file *file, uint64_t bytes)
     if (!copy)
         return;
     __builtin_memcpy(copy, file->base, bytes);
-    SYS(mremap, copy, bytes, bytes, MREMAP_MAYMOVE | MREMAP_FIXED, file->base);
+    sys_swap_in(copy, file->base, bytes);
 }

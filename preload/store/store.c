@@ -3,6 +3,7 @@
 #include <sys/resource.h>
 
 #include "preload/base/complain.h"
+#include "preload/base/identity.h"
 #include "preload/base/lock.h"
 #include "preload/base/mapping.h"
 #include "preload/base/memory.h"
@@ -70,12 +71,6 @@ static bool remember(struct spot **list, uintptr_t where)
     return true;
 }
 
-/* Puts `copy` in place of `bytes` at `start`, in one step for all threads. */
-static bool swap_in(void *copy, void *start, size_t bytes)
-{
-    return copy && SYS(mremap, copy, bytes, bytes, MREMAP_MAYMOVE | MREMAP_FIXED, start) >= 0;
-}
-
 /* Other threads may be in the middle of a hook. They finish it on private zeros, in which the one pointer
  * that a hook follows has been made safe, and then find recording paused. */
 static bool abandon(void)
@@ -95,8 +90,8 @@ static bool abandon(void)
         ((struct dump_thread *)(body + thread->where))->pending = (dump_address)&no_count;
     COMPLAIN(file.path,
              " has been truncated or overwritten, or its disk has failed. Nothing more is recorded.");
-    return store.is_swapped =
-               swap_in(header, &store_header, sizeof *header) && swap_in(body, file.base, file.mapped_bytes);
+    return store.is_swapped = sys_swap_in(header, &store_header, sizeof *header) &&
+                              sys_swap_in(body, file.base, file.mapped_bytes);
 }
 
 static bool take_fault(uintptr_t address)
@@ -156,6 +151,11 @@ enum store_outcome store_open(const char *host)
 bool store_is_open(void)
 {
     return __atomic_load_n(&store.is_open, __ATOMIC_ACQUIRE);
+}
+
+bool store_is_own(void)
+{
+    return identity_get() && store_is_open();
 }
 
 bool store_is_full(void)

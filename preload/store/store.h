@@ -30,6 +30,9 @@ enum store_outcome store_open(const char *host);
 
 bool store_is_open(void);
 
+/* The same, but false in a forked child that still has its parent's dump. */
+bool store_is_own(void);
+
 /* Whether it is of no use to ask for more room just now. */
 bool store_is_full(void);
 

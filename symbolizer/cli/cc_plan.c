@@ -4,10 +4,9 @@
 #include <sys/wait.h>
 
 #include "symbolizer/base/text.h"
+#include "symbolizer/cli/cli.h"
 
 #define GCC_OPTIONS "COLLECT_GCC_OPTIONS="
-
-enum { STATUS_NOT_STARTED = 127, STATUS_AFTER_SIGNAL = 128 };
 
 char **cc_words_compiler(char **command)
 {
@@ -67,7 +66,7 @@ int cc_job_run(char **job, GError **error)
     if (!g_spawn_sync(NULL, job, NULL,
                       G_SPAWN_SEARCH_PATH | G_SPAWN_CHILD_INHERITS_STDIN | G_SPAWN_LEAVE_DESCRIPTORS_OPEN,
                       NULL, NULL, NULL, NULL, &status, error))
-        return STATUS_NOT_STARTED;
+        return STATUS_NOT_FOUND;
     return WIFEXITED(status) ? WEXITSTATUS(status) : STATUS_AFTER_SIGNAL + WTERMSIG(status);
 }
 

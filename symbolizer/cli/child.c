@@ -8,8 +8,7 @@
 #include <unistd.h>
 
 #include "symbolizer/cli/child_witness.h"
-
-enum { STATUS_AFTER_SIGNAL = 128, STATUS_NOT_STARTED = 127 };
+#include "symbolizer/cli/cli.h"
 
 /* What the program inherits, and this process changes for itself. */
 struct inheritance {
@@ -122,13 +121,13 @@ static void G_GNUC_NORETURN become(char *const *argv, char *const *environment,
 {
     char go;
     if (read(line, &go, 1) != 1)
-        _exit(STATUS_NOT_STARTED);
+        _exit(STATUS_NOT_FOUND);
     sigaction(SIGCHLD, &inheritance->on_child, NULL);
     sigprocmask(SIG_SETMASK, &inheritance->mask, NULL);
     execvpe(argv[0], argv, environment);
     int cause = errno;
     (void)send(line, &cause, sizeof cause, MSG_NOSIGNAL);
-    _exit(STATUS_NOT_STARTED);
+    _exit(STATUS_NOT_FOUND);
 }
 
 /* The other end of a pipe must see it close when the program closes it. Only stderr stays, for the report,

@@ -10,7 +10,8 @@ enum {
     STATUS_REGRESSION = 1,
     STATUS_UNUSABLE = 2,
     STATUS_CANNOT_EXECUTE = 126,
-    STATUS_NOT_FOUND = 127
+    STATUS_NOT_FOUND = 127,
+    STATUS_AFTER_SIGNAL = 128 /* plus its number */
 };
 
 int cli_report(char **argv, GError **error);

@@ -177,8 +177,11 @@ GPtrArray *profile_processes_by_start(const struct profile *profile)
 
 const struct process *profile_first_process(const struct profile *profile)
 {
-    g_autoptr(GPtrArray) sorted = profile_processes_by_start(profile);
-    return sorted->len ? sorted->pdata[0] : NULL;
+    const struct process *first = NULL;
+    FOR_EACH (const struct process, process, profile->processes)
+        if (!first || process->start_unix_ns < first->start_unix_ns)
+            first = process;
+    return first;
 }
 
 uint64_t profile_thread_count(const struct profile *profile)

@@ -150,7 +150,8 @@ static void add_edges(GArray *rows, const struct browser *browser, const struct 
 {
     g_autoptr(GArray) more = rows_new();
     FOR_EACH (const struct edge, edge, profile->edges) {
-        struct row row = {edge->function, edge->parent, &edge->figures, edge, .about_parent = callers};
+        struct row row = row_of_edge(edge);
+        row.about_parent = callers;
         if (edge->parent && is_at(callers ? edge->function : edge->parent, focus_of(browser)))
             g_array_append_val(more, row);
     }

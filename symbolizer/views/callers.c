@@ -10,8 +10,9 @@ static const struct shown_column SHOWN[] = {{COLUMN_SELF_SHARE, 0}, {COLUMN_SELF
 
 static struct row heading_of(const struct function *function, double all_ns)
 {
-    return (struct row){
-        .function = function, .figures = &function->figures, .share = function->figures.self_ns / all_ns};
+    struct row row = row_of_function(function);
+    row.share = function->figures.self_ns / all_ns;
+    return row;
 }
 
 static int by_rank(const void *a, const void *b, void *data)

@@ -23,8 +23,8 @@ static GArray *function_rows(const struct report *report)
     double all_ns = MAX(profile_self_ns(profile), 1);
     GArray *rows = rows_new();
     FOR_EACH (const struct function, function, profile->functions) {
-        struct row row = {
-            .function = function, .figures = &function->figures, .share = function->figures.self_ns / all_ns};
+        struct row row = row_of_function(function);
+        row.share = function->figures.self_ns / all_ns;
         /* One that was skipped from the start has no edge. */
         bool is_skipped = function->retired && !function->figures.calls && !report->query->parent &&
                           !report->query->under && query_chooses(report->query, NULL, function);

@@ -46,7 +46,7 @@ static const uint8_t *work_out_switches(void)
 
 static bool has_page_in_dump(void)
 {
-    if (!store_header.switches && has_zones_off && identity_get() && store_is_open()) {
+    if (!store_header.switches && has_zones_off && store_is_own()) {
         dump_ref ref = store_add_shared((size_t)2 * CYGPROF_SWITCHES_);
         store_header.switches = (dump_ref)round_up(ref, CYGPROF_SWITCHES_);
     }
@@ -79,7 +79,7 @@ static void publish_categories(void)
 {
     static const struct category *published;
     size_t bytes = 1;
-    if (!identity_get() || !store_is_open() || (store_header.categories && published == categories))
+    if (!store_is_own() || (store_header.categories && published == categories))
         return;
     for (const struct category *category = categories; category; category = category->older)
         bytes += text_length(category->name) + 1;
