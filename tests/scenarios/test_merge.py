@@ -48,7 +48,7 @@ def test_every_view_format_and_filter_is_as_from_the_inputs(box, mixed):
 @pytest.mark.slow
 def test_filters_past_the_cap_are_as_from_the_input(box, build):
     box.profile(build("paths.c"), 30000)
-    merge(box, "all.merged")
+    merge(box, "all.merged", "--arguments")
     assert (box.folder / "all.merged").stat().st_size < box.dump_bytes() / 4
     for words in ["--view", "tree"], ["--under", "c1"], ["--hide", "c*"]:
         raw = box.report(*words, reader=FAST_READER)

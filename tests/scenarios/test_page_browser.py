@@ -108,7 +108,7 @@ def test_names_are_text_in_every_view(box, build, tab):
     names = {"lookup": "</script><b>", "buy": "<img/src=x/onerror=alert(1)>", "charge": "<!--&amp;\"'é",
              "browse": "</style><i>"}
     box.profile(renamed(box, build("shop.c"), names), "</title><b>")
-    page = make_page(box, "--hide", "</code><b>")
+    page = make_page(box, "--arguments", "--hide", "</code><b>")
     functions = {function["id"]: function["name"] for function in data_of(page)["functions"]}
     tab.open(page)
     assert tab.driver.title == "renamed </title><b> · cygprof"

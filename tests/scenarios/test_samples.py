@@ -131,6 +131,7 @@ def test_no_room_for_addresses(box, build):
     assert cpu_ms(report, "sprawl", r"\.\.\.") > 0 and report.warns("no room for the addresses")
 
 
+@real_clock  # a sample in the scripted machine would have its names
 def test_a_rebuilt_library_loses_names_and_gives_no_wrong_ones(box, build):
     shutil.copy(build("native.c"), box.folder)
     box.profile("./native", "sort,ways", 40, env={**SAMPLE, **libc_without_debug_data(box)})
