@@ -58,12 +58,13 @@ void *mapping_create(size_t bytes, int protection, int flags, int fd, uint64_t o
 void *mapping_create_growable(int flags, int fd)
 {
     uintptr_t library = (uintptr_t)listed & ~(uintptr_t)(ARCH_PAGE_BYTES - 1);
-    for (unsigned shift = FARTHEST_SHIFT; shift >= NEAREST_SHIFT; shift -= 2) {
+    /* A library that lies low, as under valgrind, has the room above it. valgrind grows no mapping past 64
+     * GiB. */
+    bool is_low = !(library >> (FARTHEST_SHIFT + 1));
+    for (unsigned shift = is_low ? NEAREST_SHIFT + 1 : FARTHEST_SHIFT; shift >= NEAREST_SHIFT; shift -= 2) {
         for (uintptr_t distance = UINT64_C(1) << shift; distance > UINT64_C(1) << (shift - 2);
              distance -= UINT64_C(1) << (shift - PLACES_SHIFT)) {
-            /* A library that lies low, as under valgrind, has the room above it. */
-            void *wanted =
-                (void *)(library >> (FARTHEST_SHIFT + 1) ? library - distance : library + distance);
+            void *wanted = (void *)(is_low ? library + distance : library - distance);
             void *start = sys_map(wanted, ARCH_PAGE_BYTES, PROT_READ | PROT_WRITE, flags, fd, 0);
             if (!start || start == wanted)
                 return adopt(start, ARCH_PAGE_BYTES);
