@@ -64,10 +64,10 @@ static inline bool arch_context_is_fresh(const ucontext_t *context)
     return arch_context_sp(context) % 16 != 0;
 }
 
-/* Whether the relocation fills a GOT slot with a symbol's address. */
+/* Whether the relocation fills a GOT slot, or that of a stub, with a symbol's address. */
 static inline bool arch_is_slot_relocation(uint64_t type)
 {
-    return type == R_X86_64_JUMP_SLOT || type == R_X86_64_GLOB_DAT;
+    return type == R_X86_64_JUMP_SLOT || type == R_X86_64_GLOB_DAT || type == R_X86_64_64;
 }
 
 /* Whether the kernel's record of a signal starts at `sp`, above a handler's return address. */

@@ -208,7 +208,7 @@ void modules_sweep(void)
 
 static void set_slot(const struct module *module, uintptr_t *slot, uintptr_t value)
 {
-    if (*slot == value)
+    if (*slot == value || !objects_segment_at(&module->object, (uintptr_t)slot, PF_W, 0).high)
         return;
     const Elf64_Phdr *relro = image_segment(module->object.segments, PT_GNU_RELRO, NULL);
     uintptr_t start = relro ? module->image.bias + relro->p_vaddr : 0;

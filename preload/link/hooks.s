@@ -30,7 +30,7 @@
     cygprof_end \name
     .endm
 
-    .pushsection .text.cygprof, "ax", @progbits
+    .pushsection .text.__cygprof__, "ax", @progbits
     cygprof_stub __cygprof_fentry__, 0
     cygprof_stub __return__, 8
 
@@ -48,11 +48,17 @@
     .cfi_def_cfa_offset 8
     jmp *__cygprof_slots__ + 16(%rip)
     cygprof_end __cygprof_relay__
+
+# Never run. GNU ld keeps an executable's weak references only if they have entries in the GOT, and the slots must be
+# filled before .preinit_array runs.
+    .irp name, __cygprof_frame_enter, __cygprof_frame_leave, __cygprof_frame_relayed
+    pushq \name@GOTPCREL(%rip)
+    .endr
     .popsection
 
 # The loader fills these if the linker has kept the weak references. Some drop them from an executable, so the
 # note leads the library here too.
-    .pushsection .data.rel.ro.cygprof, "aw", @progbits
+    .pushsection .data.rel.ro.__cygprof__, "aw", @progbits
     .weak __cygprof_frame_enter, __cygprof_frame_leave, __cygprof_frame_relayed
     .weak __cygprof_slots__
     .hidden __cygprof_slots__
@@ -63,7 +69,7 @@ __cygprof_slots__:
     .size __cygprof_slots__, . - __cygprof_slots__
     .popsection
 
-    .pushsection .note.cygprof.hooks, "a", @note
+    .pushsection .note.__cygprof__, "a", @note
     .p2align 2
     .long 12, 4, 1
     .asciz "__cygprof__"

@@ -33,7 +33,7 @@ static bool is_note_of_stubs(Elf *elf, const GElf_Shdr *header)
 {
     size_t names;
     return elf_getshdrstrndx(elf, &names) == 0 &&
-           g_strcmp0(elf_strptr(elf, names, header->sh_name), ".note.cygprof.hooks") == 0;
+           g_strcmp0(elf_strptr(elf, names, header->sh_name), ".note.__cygprof__") == 0;
 }
 
 static struct traits inspect(file_fd fd)
