@@ -177,6 +177,8 @@ CYGPROF_HELPER_ void cygprof_leave_(const void *const *zone)
 {
     if (*zone)
         cygprof_module_.library->leave(*zone, __builtin_return_address(0));
+    /* As a tail call, that would come after the exit hook of the function around the zone. */
+    __asm__ __volatile__("");
 }
 
 CYGPROF_HELPER_ const void *cygprof_adopt_(cygprof_parent parent)

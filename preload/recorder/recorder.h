@@ -80,6 +80,9 @@ struct recorder {
     struct tree tree;
     struct pause_log pauses;
     struct open_relays relays;
+    struct {
+        uintptr_t sp, site; /* the site is 0 if it is not known */
+    } awaited;              /* the enter hook of the latest tail call's callee */
 
     struct recorder *outer;  /* whose hook the signal handlers recorded here interrupted */
     struct recorder *nested; /* the other way round */

@@ -46,7 +46,6 @@ static void bring_back(struct function *function)
     __atomic_sub_fetch(&store_header.retired_functions, 1, __ATOMIC_RELAXED);
     functions_set_flags(function, DUMP_FUNCTION_HAS_GAPS);
     __atomic_add_fetch(&retire_generation, 1, __ATOMIC_RELEASE);
-    store_call_threads();
 }
 
 void retire_begin_review(bool is_new_budget)
@@ -63,6 +62,7 @@ bool retire_review(void)
         return false;
     if (!lock_try(&modules_lock))
         return true;
+    uint32_t generation = retire_generation;
     for (unsigned cost = 0; review.next && cost < REVIEWED_PER_SLICE && !modules_closing;
          review.next = review.next->older) {
         struct function *function = review.next;
@@ -76,6 +76,8 @@ bool retire_review(void)
             bring_back(function);
     }
     lock_release(&modules_lock);
+    if (generation != retire_generation)
+        store_call_threads();
     return review.next;
 }
 

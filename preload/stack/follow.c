@@ -80,14 +80,15 @@ static void end_unseen(struct recorder *recorder, struct shadow_frame *survivor,
         }
         if (frame->call.call_site == call->call_site)
             retire_suspect(&frame->call);
-        store_count_caveat(DUMP_CAVEAT_UNSEEN_END, shadow_close_above(recorder, frame - 1));
+        struct shadow_frame *below = shadow_below_chain(recorder);
+        store_count_caveat(DUMP_CAVEAT_UNSEEN_END,
+                           shadow_close_above(recorder, below > survivor ? below : survivor));
     }
 }
 
 void follow_enter(struct recorder *recorder, const struct call *call)
 {
-    bool is_tail_call = recorder_has_calls(recorder) && call_has_jumped_to(&recorder->top->call, call) &&
-                        recorder->top->call.call_site == call->call_site && call_is_whole_frame(call);
+    bool is_tail_call = tail_calls_is_callee(recorder, call);
     if (is_tail_call)
         tail_calls_fold(recorder);
     if (is_tail_call || shadow_is_usual(recorder, call))

@@ -30,9 +30,18 @@ enum target {
     TARGET_HOOKED,
     TARGET_UNHOOKED,
     TARGET_RUNTIME,
-    TARGET_LOADER_USER, /* it may go on to dlopen or dlsym, which must see the module that they would have */
+    TARGET_LOADER_USER, /* it is or may go on to dlopen or dlsym, which must see the module that they would
+                           have */
     TARGET_UNRELAYABLE,
 };
+
+/* Above TARGET_HOOKED is where the callee's enter hook returns to. */
+enum { TARGET_BITS = 3 };
+
+static enum target kind_of(uintptr_t packed_target)
+{
+    return (enum target)(packed_target & ((1 << TARGET_BITS) - 1));
+}
 
 /* The low bits of a packed frame_end. */
 enum { END_IS_KNOWN = 1, END_FROM_FRAME_POINTER = 2, END_IN_OTHER_MODULE = 4, END_SHIFT = 3 };
@@ -105,25 +114,30 @@ static uintptr_t behind_plt(uintptr_t target, bool *is_final)
     return likely ? likely : bound;
 }
 
-static enum target classify(struct recorder *recorder, const struct call *hook, uintptr_t target,
-                            bool *is_final)
+static uintptr_t classify(struct recorder *recorder, const struct call *hook, uintptr_t target,
+                          bool *is_final)
 {
     target = behind_plt(target, is_final);
     uintptr_t site = patches_enter_site(target);
     if (site && !retire_covers(recorder, &(struct call){.function = site, .site = site}))
-        return TARGET_HOOKED;
+        return (*is_final ? site : 0) << TARGET_BITS | TARGET_HOOKED;
     struct object object = objects_find(target);
-    if (!object.map || !has_relay(hook) || (is_runtime(object.map) && looks_at_caller(target)))
+    if (!object.map || !has_relay(hook) || target == linkage_find_next("backtrace"))
         return TARGET_UNRELAYABLE;
-    return is_runtime(object.map)           ? TARGET_RUNTIME
-           : may_look_at_caller(object.map) ? TARGET_LOADER_USER
-                                            : TARGET_UNHOOKED;
+    if (is_runtime(object.map))
+        return looks_at_caller(target) ? TARGET_LOADER_USER : TARGET_RUNTIME;
+    return may_look_at_caller(object.map) ? TARGET_LOADER_USER : TARGET_UNHOOKED;
 }
 
 static void *describe_caller(const struct call *hook)
 {
-    struct frame_end end = unwind_frame_end(hook->call_site);
-    bool is_other = objects_find(hook->call_site).map != objects_find(hook->site).map;
+    struct object caller = objects_find(hook->call_site);
+    /* The kernel gives a signal handler no arguments on the stack. */
+    bool is_handler = objects_has_code(&caller, hook->call_site, 1) &&
+                      arch_is_signal_return((const uint8_t *)hook->call_site);
+    struct frame_end end =
+        is_handler ? (struct frame_end){ARCH_WORD_BYTES, false} : unwind_frame_end(hook->call_site);
+    bool is_other = caller.map != objects_find(hook->site).map;
     return (void *)((uintptr_t)end.offset << END_SHIFT | (is_other ? END_IN_OTHER_MODULE : 0) |
                     (end.is_from_frame_pointer ? END_FROM_FRAME_POINTER : 0) | END_IS_KNOWN);
 }
@@ -179,11 +193,14 @@ static bool take_stack(struct recorder *recorder, uintptr_t sp, uint64_t bytes)
     return true;
 }
 
-static bool follow_to(struct recorder *recorder, const struct call *hook, enum target target,
+static bool follow_to(struct recorder *recorder, const struct call *hook, uintptr_t packed_target,
                       struct relay *relay)
 {
+    enum target target = kind_of(packed_target);
     *relay = (struct relay){0};
     if (stays_a_jump(hook, target)) {
+        recorder->awaited.sp = hook->sp;
+        recorder->awaited.site = packed_target >> TARGET_BITS;
         recorder->top->call.function |= CALL_JUMPED;
         return true;
     }
@@ -204,21 +221,21 @@ static bool follow_to(struct recorder *recorder, const struct call *hook, enum t
 bool tail_calls_follow_quickly(struct recorder *recorder, const struct call *hook, uintptr_t target,
                                struct relay *relay)
 {
-    enum target known = (enum target)(uintptr_t)table_get(&recorder->jumps, key_of(hook, target));
+    uintptr_t known = (uintptr_t)table_get(&recorder->jumps, key_of(hook, target));
     return known && follow_to(recorder, hook, known, relay);
 }
 
 struct relay tail_calls_follow(struct recorder *recorder, const struct call *hook, uintptr_t target)
 {
     ASSERT(recorder_has_calls(recorder) && recorder->top->call.sp == hook->sp);
-    enum target known = (enum target)(uintptr_t)table_get(&recorder->jumps, key_of(hook, target));
+    uintptr_t known = (uintptr_t)table_get(&recorder->jumps, key_of(hook, target));
     if (!known) {
         bool is_final = true;
         known = classify(recorder, hook, target, &is_final);
         if (is_final)
-            table_set(&recorder->jumps, key_of(hook, target), (void *)(uintptr_t)known);
+            table_set(&recorder->jumps, key_of(hook, target), (void *)known);
     }
-    if (!stays_a_jump(hook, known) && !table_get(&recorder->jumps, caller_key_of(hook)))
+    if (!stays_a_jump(hook, kind_of(known)) && !table_get(&recorder->jumps, caller_key_of(hook)))
         table_set(&recorder->jumps, caller_key_of(hook), describe_caller(hook));
     struct relay relay;
     if (!follow_to(recorder, hook, known, &relay)) {
@@ -232,6 +249,17 @@ struct relay tail_calls_follow(struct recorder *recorder, const struct call *hoo
 bool tail_calls_is_relay_end(const struct call *hook)
 {
     return span_has(own_code(), hook->site);
+}
+
+bool tail_calls_is_callee(struct recorder *recorder, const struct call *call)
+{
+    if (!recorder_has_calls(recorder) || !call_has_jumped_to(&recorder->top->call, call) ||
+        recorder->top->call.call_site != call->call_site || !call_is_whole_frame(call))
+        return false;
+    if (recorder->awaited.sp != call->sp || !recorder->awaited.site || recorder->awaited.site == call->site)
+        return true;
+    shadow_give_up_above(recorder, shadow_below_chain(recorder), recorder->thread->last_ticks);
+    return false;
 }
 
 void tail_calls_fold(struct recorder *recorder)

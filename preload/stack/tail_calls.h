@@ -26,6 +26,10 @@ bool tail_calls_follow_quickly(struct recorder *recorder, const struct call *hoo
 /* Whether this exit hook is a relay's. */
 bool tail_calls_is_relay_end(const struct call *hook);
 
+/* Whether this enter hook is that of the top call's tail callee. If another thread has just switched that
+ * one's hooks off, this is a later call from the same place, and the top call is given up. */
+bool tail_calls_is_callee(struct recorder *recorder, const struct call *call);
+
 /* The top call's tail callee is about to open. A loop of tail calls never ends its calls, so before the
  * shadow stack grows for one, the turns since the top function first ran are taken off. They keep their
  * counts, but have no duration. */
