@@ -28,8 +28,9 @@ struct function {
         };
     };
 
-    struct patch *patches; /* for patches.c */
-    uint64_t rule;         /* for rules.c */
+    uint32_t back_generation; /* retire_generation when it last came back */
+    struct patch *patches;    /* for patches.c */
+    uint64_t rule;            /* for rules.c */
     uint32_t rule_serial;
     /* For the budget: what it has been told of this window. */
     struct function *next_busy;

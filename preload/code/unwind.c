@@ -135,15 +135,32 @@ static const uint8_t *after_augmentation(const uint8_t *at)
     return at + bytes;
 }
 
-struct frame_end unwind_frame_end(uintptr_t return_address)
+static const uint8_t *common_part_of(const struct unwind_description *description)
+{
+    return (const uint8_t *)&description->common - description->common;
+}
+
+static const char *augmentation_of(const uint8_t *common)
 {
     enum { VERSION_OFFSET = 8 };
+    return (const char *)common + VERSION_OFFSET + 1;
+}
+
+bool unwind_has_no_handlers(uintptr_t return_address)
+{
+    const struct unwind_description *description = NULL;
+    return find(return_address - 1, &description).low &&
+           text_equal(augmentation_of(common_part_of(description)), "zR");
+}
+
+struct frame_end unwind_frame_end(uintptr_t return_address)
+{
     const struct unwind_description *description = NULL;
     struct machine machine = {.place = find(return_address - 1, &description).low};
     if (!machine.place)
         return (struct frame_end){0};
-    const uint8_t *common = (const uint8_t *)&description->common - description->common;
-    const char *augmentation = (const char *)common + VERSION_OFFSET + 1;
+    const uint8_t *common = common_part_of(description);
+    const char *augmentation = augmentation_of(common);
     const uint8_t *at = (const uint8_t *)augmentation + text_length(augmentation) + 1;
     if (*augmentation != 'z' || unwind_read_leb128(&at, false) != 1)
         return (struct frame_end){0};

@@ -17,6 +17,9 @@ struct frame_end {
 /* For the frame whose callee returns to `return_address`. */
 struct frame_end unwind_frame_end(uintptr_t return_address);
 
+/* Whether that frame is known to have nothing to catch or to clean up. */
+bool unwind_has_no_handlers(uintptr_t return_address);
+
 /* Reads one of the tables' numbers, and moves past it. */
 uint64_t unwind_read_leb128(const uint8_t **at, bool is_signed);
 

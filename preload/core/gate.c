@@ -71,7 +71,9 @@ static void forget_stale_routes(struct recorder *recorder)
     if (recorder->modules_generation != modules_generation)
         table_clear(&recorder->tree.addresses);
     recorder->modules_generation = modules_generation;
-    recorder->retire_generation = retire_generation;
+    uint32_t generation = retire_generation;
+    retire_drop_frames(recorder);
+    recorder->retire_generation = generation;
     recorder->globs_serial = settings.globs_serial;
     shadow_forget_routes(recorder);
 }

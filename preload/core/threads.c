@@ -193,6 +193,7 @@ static void inherit(struct recorder *recorder, const struct recorder *parents)
 {
     recorder->running = parents->running;
     recorder->home = parents->home;
+    recorder->retire_generation = parents->retire_generation;
     recorder->thread->last_ticks = least(store_header.start_ticks, pause_since_ticks);
     for (const struct shadow_frame *frame = recorder_floor(parents) + 1; frame <= parents->top; frame++) {
         struct call call = frame->call;

@@ -3,6 +3,7 @@
 #include <cet.h>
 
 #include "preload/arch/x86_64_asm.h"
+#include "preload/arch/x86_64_relays.h"
 #include "preload/entry/interposed.h"
 
     .text
@@ -36,6 +37,14 @@ function \name
     ret
 .endm
 
+.macro reload_registers
+    .set offset, 0
+    .irp register, %rax, %rcx, %rdx, %rsi, %rdi, %r8, %r9, %r10, %r11
+    .set offset, offset - 8
+    mov offset(%rbp), \register
+    .endr
+.endm
+
 begin_hook __cygprof_frame_enter
     call hooks_frame_enter
     leave_hook
@@ -54,8 +63,18 @@ begin_hook hooks_frame_leave
     test %rax, %rax
     jz 2b
 
-/* %rax is the module's relay, which is to call the jump that this hook would return to. This frame becomes the
- * relay's. Below it goes a copy of the %rdx bytes that may hold arguments, at the same place in a cache line. */
+/* %rax is a relay, which is to call the jump that this hook would return to. So this hook never returns, and its
+ * entry comes off the processor's shadow stack, if that is on. */
+    xor %ecx, %ecx
+    rdsspq %rcx
+    jrcxz 6f
+    mov $1, %ecx
+    incsspq %rcx
+6:  test %rdx, %rdx
+    js 8f
+
+/* This frame becomes the relay's. Below it goes a copy of the %rdx bytes that may hold arguments, at the same place
+ * in a cache line. */
     lea 24(%rbp), %rsi
     lea 104 + 63(%rdx), %rcx
     and $-64, %rcx
@@ -72,19 +91,19 @@ begin_hook hooks_frame_leave
     mov %rax, (%rdi, %rdx)
 5:  sub $8, %rdx
     jns 4b
-/* This hook never returns, so its entry comes off the processor's shadow stack, if that is on. */
-7:  xor %eax, %eax
-    rdsspq %rax
-    test %rax, %rax
-    jz 6f
-    mov $1, %eax
-    incsspq %rax
-6:  .set offset, 0
-    .irp register, %rax, %rcx, %rdx, %rsi, %rdi, %r8, %r9, %r10, %r11
-    .set offset, offset - 8
-    mov offset(%rbp), \register
-    .endr
+7:  reload_registers
     jmp *-80(%rbp)
+
+/* A relay in place begins above the return address, and has no frame. */
+8:  lea -80(%rbp), %rsp
+    mov %rax, (%rsp)
+    reload_registers
+    leave
+    .cfi_def_cfa %rsp, 8
+    .cfi_restore %rbp
+    lea 16(%rsp), %rsp
+    .cfi_def_cfa_offset 0
+    jmp *-104(%rsp)
 end hooks_frame_leave
 
 /* Programs import the first name, which has no "exit" in it, as some builds refuse such imports. Those that the
@@ -97,9 +116,32 @@ end hooks_frame_leave
 
 /* A relay ends by jumping here, in place of the return of the call that it was made for. */
 function __cygprof_frame_relayed
+.Lrelayed:
     call hooks_frame_leave
     ret
 end __cygprof_frame_relayed
+
+/* Each of these stands for one return address, which it puts back after the call. An unwinder finds that address by
+ * the operand of the push. */
+    .hidden relays_in_place, relays_returns
+    .balign ARCH_IN_PLACE_BYTES
+function relays_in_place
+    .cfi_escape 0x10, 16, 13                 /* the return address is kept at: */
+    .cfi_escape 0x80, 0, 0x09, 0xf0, 0x1a    /*   (%rip & -16) */
+    .cfi_escape 0x23, 10, 0x12               /*   + 10, the end of the push, */
+    .cfi_escape 0x34, 0x1c, 0x94, 4          /*   and what the four bytes before that hold */
+    .cfi_escape 0x22                         /*   added up */
+    .set number, 0
+    .rept ARCH_IN_PLACE_COUNT
+    .cfi_def_cfa_offset 0
+    call *-16(%rsp)
+    pushq relays_returns + 8 * number(%rip)
+    .cfi_def_cfa_offset 8
+    jmp .Lrelayed
+    .balign ARCH_IN_PLACE_BYTES, 0xcc
+    .set number, number + 1
+    .endr
+end relays_in_place
 
 /* Tells interpose_before of call number %r11d, then jumps to the real function. It leaves no frame
  * behind, so the real function may return twice, never, or to another thread. */

@@ -2,6 +2,7 @@
 
 #include "preload/arch/x86_64_code.h"
 #include "preload/base/text.h"
+#include "preload/code/own_code.h"
 #include "preload/code/patches.h"
 #include "preload/code/rules.h"
 #include "preload/code/unwind.h"
@@ -44,6 +45,7 @@ static void bring_back(struct function *function)
     if (function->patches)
         return;
     __atomic_sub_fetch(&store_header.retired_functions, 1, __ATOMIC_RELAXED);
+    function->back_generation = __atomic_add_fetch(&retire_generation, 1, __ATOMIC_RELEASE);
     functions_set_flags(function, DUMP_FUNCTION_HAS_GAPS);
     __atomic_add_fetch(&retire_generation, 1, __ATOMIC_RELEASE);
 }
@@ -85,7 +87,8 @@ void retire_drop_frames(struct recorder *recorder)
 {
     while (retire_generation && recorder_has_calls(recorder)) {
         const struct function *function = tree_function(&recorder->tree, &recorder->top->call);
-        if (!function || !(function->flags & DUMP_FUNCTION_RETIRED))
+        if (!function || (!(__atomic_load_n(&function->flags, __ATOMIC_ACQUIRE) & DUMP_FUNCTION_RETIRED) &&
+                          function->back_generation <= recorder->retire_generation))
             return;
         shadow_give_up_above(recorder, shadow_below_chain(recorder), recorder->thread->last_ticks);
     }
@@ -126,8 +129,9 @@ bool retire_meet(struct recorder *recorder, const struct call *call)
     retire_drop_frames(recorder);
     if (!is_retired)
         return false;
-    /* It was still timed when the top call jumped to it, which will now see no end. */
-    if (recorder_has_calls(recorder) && call_has_jumped_to(&recorder->top->call, call))
+    /* It was still timed when the top call jumped to it, which will now see no end but a relay's. */
+    if (recorder_has_calls(recorder) && call_has_jumped_to(&recorder->top->call, call) &&
+        !span_has(own_code(), call->call_site))
         shadow_give_up_above(recorder, shadow_below_chain(recorder), recorder->thread->last_ticks);
     if (!retire_ignores(recorder, call))
         switch_off(recorder, call, true);

@@ -36,7 +36,8 @@ bool retire_explains(struct recorder *recorder, const struct call *call);
 bool retire_thunk(struct recorder *recorder, const struct call *call);
 /* This hook's partner did not come, perhaps because it shared its code with a retired function's. */
 void retire_suspect(const struct call *call);
-/* Ends the retired calls on top of the stack, and those that were to end with them. */
+/* Ends the retired calls on top of the stack, and those that were to end with them. A function counts as
+ * retired until the recorder has heard that it is back, as its exit may have passed unseen. */
 void retire_drop_frames(struct recorder *recorder);
 
 static inline uint64_t retire_key(const struct call *call)

@@ -124,7 +124,8 @@ static uint64_t advance(struct recorder *recorder, struct shadow_frame *running)
         recorder_advance(thread, node, shadow_stop_ticks(recorder, now + thread->paused_ticks), INT64_MAX);
     } else if (!recorder_advance(thread, node, now, INT64_MAX)) {
         thread->paused_ticks += gap;
-        store_count_caveat(DUMP_CAVEAT_CLOCK_STEP, 1);
+        /* A hook that a fork has interrupted may see the parent's later times. */
+        store_count_caveat(DUMP_CAVEAT_CLOCK_STEP, tree_is_own(&recorder->tree));
     } else if (gap >= recorder->long_gap_ticks) {
         explain_gap(recorder, running, gap);
     }

@@ -73,8 +73,9 @@ static void end_unseen(struct recorder *recorder, struct shadow_frame *survivor,
             shadow_close_above(recorder, frame - 1);
             continue;
         }
-        if (frame->call.function & CALL_JUMPED || retire_has_gaps(recorder, &frame->call)) {
-            store_count_caveat(DUMP_CAVEAT_TAIL_UNSEEN, (frame->call.function & CALL_JUMPED) != 0);
+        bool lost_callee = frame->call.function & CALL_JUMPED && !tail_calls_is_in_place(&frame->call);
+        if (lost_callee || retire_has_gaps(recorder, &frame->call)) {
+            store_count_caveat(DUMP_CAVEAT_TAIL_UNSEEN, lost_callee);
             shadow_give_up_above(recorder, frame - 1, recorder->thread->last_ticks);
             continue;
         }

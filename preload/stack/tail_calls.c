@@ -1,6 +1,7 @@
 #include "preload/stack/tail_calls.h"
 
 #include "preload/arch/x86_64_code.h"
+#include "preload/arch/x86_64_relays.h"
 #include "preload/base/text.h"
 #include "preload/code/linkage.h"
 #include "preload/code/own_code.h"
@@ -21,6 +22,9 @@ enum {
     RUNTIME_ARGUMENT_BYTES = 512,
 
     LEAST_FOLDED = 512,
+    MOST_PROBES = 32,
+    /* How far a callee's own tail calls are followed, in search of dlopen and its kin. */
+    MOST_SEARCHED_BYTES = 16 << 10,
 };
 
 /* A recorder's `jumps` has one of these for each jump and target, and a struct frame_end for each jump and
@@ -44,7 +48,18 @@ static enum target kind_of(uintptr_t packed_target)
 }
 
 /* The low bits of a packed frame_end. */
-enum { END_IS_KNOWN = 1, END_FROM_FRAME_POINTER = 2, END_IN_OTHER_MODULE = 4, END_SHIFT = 3 };
+enum {
+    END_IS_KNOWN = 1,
+    END_FROM_FRAME_POINTER = 2,
+    END_IN_OTHER_MODULE = 4,
+    END_ALLOWS_IN_PLACE = 8,
+    END_SHIFT = 4
+};
+
+/* In entry/x86_64.S. Each keeps the return address that it is given for good, so it serves any number of
+ * calls, threads and fibers. The first is for a fiber's entry that returns to 0. */
+extern INTERNAL const char relays_in_place[ARCH_IN_PLACE_COUNT][ARCH_IN_PLACE_BYTES];
+INTERNAL uintptr_t relays_returns[ARCH_IN_PLACE_COUNT];
 
 static uint64_t key_of(const struct call *hook, uintptr_t target)
 {
@@ -88,15 +103,6 @@ static bool looks_at_caller(uintptr_t target)
     return *name;
 }
 
-static bool may_look_at_caller(const struct link_map *map)
-{
-    struct image image = image_of(map->l_addr, map->l_ld);
-    const char *const *name = CALLER_SENSITIVE;
-    while (*name && !image_imports(&image, *name))
-        name++;
-    return *name;
-}
-
 /* Goes through a PLT entry. Clears `*is_final` if the loader has yet to bind it. */
 static uintptr_t behind_plt(uintptr_t target, bool *is_final)
 {
@@ -114,6 +120,42 @@ static uintptr_t behind_plt(uintptr_t target, bool *is_final)
     return likely ? likely : bound;
 }
 
+static bool imports_caller_sensitive(const struct link_map *map)
+{
+    struct image image = image_of(map->l_addr, map->l_ld);
+    const char *const *name = CALLER_SENSITIVE;
+    while (*name && !image_imports(&image, *name))
+        name++;
+    return *name;
+}
+
+/* Whether the function at `target` may end by a jump to one of those, or to a function that does. Any bytes
+ * that look like a jump are taken for one, and the answer is yes once `*left_bytes` have been searched. */
+// NOLINTNEXTLINE(misc-no-recursion): each level uses up many of `left_bytes`
+static bool may_jump_to_sensitive(const struct object *object, uintptr_t target, uint64_t *left_bytes)
+{
+    struct span code = unwind_function_at(target);
+    uint64_t cost = greatest(code.high - code.low, MOST_SEARCHED_BYTES / 8);
+    if (!code.high || cost > *left_bytes)
+        return true;
+    *left_bytes -= cost;
+    for (uintptr_t at = code.low; at + ARCH_SHORT_BRANCH_BYTES <= code.high; at++) {
+        struct arch_branch branch = arch_branch_at((const uint8_t *)at);
+        if (!branch.is_jump || span_has(code, branch.target))
+            continue;
+        const uintptr_t *slot = objects_slot_behind(object, at);
+        uintptr_t next = !slot                ? branch.target
+                         : branch.is_indirect ? *slot
+                                              : behind_plt(branch.target, &(bool){true});
+        if (slot && looks_at_caller(next))
+            return true;
+        if (objects_has_code(object, next, 1) && unwind_function_at(next).low == next &&
+            may_jump_to_sensitive(object, next, left_bytes))
+            return true;
+    }
+    return false;
+}
+
 static uintptr_t classify(struct recorder *recorder, const struct call *hook, uintptr_t target,
                           bool *is_final)
 {
@@ -126,7 +168,10 @@ static uintptr_t classify(struct recorder *recorder, const struct call *hook, ui
         return TARGET_UNRELAYABLE;
     if (is_runtime(object.map))
         return looks_at_caller(target) ? TARGET_LOADER_USER : TARGET_RUNTIME;
-    return may_look_at_caller(object.map) ? TARGET_LOADER_USER : TARGET_UNHOOKED;
+    return imports_caller_sensitive(object.map) &&
+                   may_jump_to_sensitive(&object, target, &(uint64_t){MOST_SEARCHED_BYTES})
+               ? TARGET_LOADER_USER
+               : TARGET_UNHOOKED;
 }
 
 static void *describe_caller(const struct call *hook)
@@ -138,7 +183,11 @@ static void *describe_caller(const struct call *hook)
     struct frame_end end =
         is_handler ? (struct frame_end){ARCH_WORD_BYTES, false} : unwind_frame_end(hook->call_site);
     bool is_other = caller.map != objects_find(hook->site).map;
+    /* libgcc tells frames apart by their stack pointers, and would take the relay for a caller that catches.
+     * Generated code may read its return address. */
+    bool allows_in_place = !hook->call_site || (!is_handler && unwind_has_no_handlers(hook->call_site));
     return (void *)((uintptr_t)end.offset << END_SHIFT | (is_other ? END_IN_OTHER_MODULE : 0) |
+                    (allows_in_place ? END_ALLOWS_IN_PLACE : 0) |
                     (end.is_from_frame_pointer ? END_FROM_FRAME_POINTER : 0) | END_IS_KNOWN);
 }
 
@@ -154,9 +203,15 @@ static uint64_t room_for_arguments(uintptr_t packed_end, uintptr_t sp)
                                                   : UINT64_MAX;
 }
 
+bool tail_calls_is_in_place(const struct call *call)
+{
+    return call->call_site - (uintptr_t)relays_in_place < sizeof relays_in_place;
+}
+
 static bool stays_a_jump(const struct call *hook, enum target target)
 {
-    return target == TARGET_HOOKED || hook->call_site == relay_of(hook) + ARCH_RELAY_RETURN;
+    return target == TARGET_HOOKED || hook->call_site == relay_of(hook) + ARCH_RELAY_RETURN ||
+           tail_calls_is_in_place(hook);
 }
 
 /* How much of `bytes`, less than a page, lies before the end of the stack. The kernel
@@ -193,15 +248,47 @@ static bool take_stack(struct recorder *recorder, uintptr_t sp, uint64_t bytes)
     return true;
 }
 
+static void await_callee(struct recorder *recorder, const struct call *hook, uintptr_t site)
+{
+    recorder->awaited.sp = hook->sp;
+    recorder->awaited.site = site;
+    recorder->top->call.function |= CALL_JUMPED;
+}
+
+/* Returns 0 if all that could stand for this address are taken. */
+static uintptr_t relay_in_place_for(uintptr_t return_address)
+{
+    if (!return_address)
+        return (uintptr_t)relays_in_place[0];
+    for (unsigned probe = 0; probe < MOST_PROBES; probe++) {
+        size_t index = 1 + (return_address + probe) % (ARCH_IN_PLACE_COUNT - 1);
+        uintptr_t held = __atomic_load_n(&relays_returns[index], __ATOMIC_ACQUIRE);
+        if (!held && REPLACE(&relays_returns[index], &held, return_address))
+            held = return_address;
+        if (held == return_address)
+            return (uintptr_t)relays_in_place[index];
+    }
+    return 0;
+}
+
+/* The callee takes the place of the top call's machine frame, as after a jump, but returns elsewhere. */
+static bool relay_in_place(struct recorder *recorder, const struct call *hook, struct relay *relay)
+{
+    *relay = (struct relay){relay_in_place_for(hook->call_site), -1};
+    if (!relay->entry)
+        return false;
+    recorder->top->call.call_site = relay->entry + ARCH_IN_PLACE_RETURN;
+    await_callee(recorder, hook, 0);
+    return true;
+}
+
 static bool follow_to(struct recorder *recorder, const struct call *hook, uintptr_t packed_target,
                       struct relay *relay)
 {
     enum target target = kind_of(packed_target);
     *relay = (struct relay){0};
     if (stays_a_jump(hook, target)) {
-        recorder->awaited.sp = hook->sp;
-        recorder->awaited.site = packed_target >> TARGET_BITS;
-        recorder->top->call.function |= CALL_JUMPED;
+        await_callee(recorder, hook, packed_target >> TARGET_BITS);
         return true;
     }
     uintptr_t packed_end = (uintptr_t)table_get(&recorder->jumps, caller_key_of(hook));
@@ -213,8 +300,9 @@ static bool follow_to(struct recorder *recorder, const struct call *hook, uintpt
         bytes = bytes != UINT64_MAX ? RUNTIME_ARGUMENT_BYTES
                                     : readable_from(hook->sp + ARCH_WORD_BYTES, RUNTIME_ARGUMENT_BYTES);
     if (bytes > MOST_ARGUMENT_BYTES || !take_stack(recorder, hook->sp, bytes + RELAY_FRAME_BYTES))
-        return false;
-    *relay = (struct relay){relay_of(hook), bytes};
+        return target != TARGET_LOADER_USER && packed_end & END_ALLOWS_IN_PLACE &&
+               relay_in_place(recorder, hook, relay);
+    *relay = (struct relay){relay_of(hook), (int64_t)bytes};
     return true;
 }
 

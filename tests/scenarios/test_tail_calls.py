@@ -71,6 +71,24 @@ def test_an_end_that_cannot_be_seen_is_not_guessed(box, build):
     assert report.edge("large_frame", "to_libc")["min_ns"] >= 15 * MS
 
 
+@scripted
+@pytest.mark.parametrize("flags", WAYS[:3])
+def test_a_frame_too_large_to_copy_is_relayed_in_place(box, build, flags):
+    out, report = profile(box, program(build, flags), "in_place")
+    assert out == "77 1\n" and report.warnings == [] and report.counts("open_calls") == {}
+    expected = {("in_place", "to_plain"): 8, ("in_place", "by_way_of_plain"): 7, ("by_way_of_plain", "first"): 7}
+    for pair, duration_ms in expected.items():
+        edge = report.edge(*pair)
+        assert [edge["calls"], edge["min_ns"], edge["max_ns"]] == pytest.approx(
+            [3, duration_ms * MS, duration_ms * MS], rel=1e-4), pair
+    assert report.calls("towards_leave", "to_leave") == 3
+
+
+def test_an_unwinder_passes_through_a_relay_in_place(box, build):
+    out, report = profile(box, program(build), "quitting")
+    assert (out, report.warnings, report.calls("large_quitter", "to_quit")) == ("cancelled\n", [], 1)
+
+
 def test_a_chain_may_come_back_to_a_function_and_a_relay_lie_deep(box, build):
     _, report = profile(box, program(build), "revisits")
     assert report.warnings == [] and report.edge("descend", "pass_eight")["max_ns"] is not None
@@ -94,11 +112,13 @@ def test_jumps_backtraces_and_cancellation_pass_through(box, build):
     assert report.calls("unwinding", "to_backtrace") == report.calls("sleeper", "to_sleep") == 1
 
 
-@pytest.mark.parametrize("callee", ["dlopen", "unhooked"])
+@pytest.mark.parametrize("callee", ["dlopen", "unhooked", "further"])
 def test_dlopen_still_searches_the_path_of_the_module_that_it_returns_to(box, callee):
     sources = {"opener.c": f"""#include <dlfcn.h>
                    __attribute__((noipa, no_instrument_function))
                    void *unhooked(const char *name, int how) {{ return dlopen(name, how); }}
+                   __attribute__((noipa, no_instrument_function))
+                   void *further(const char *name, int how) {{ return unhooked(name, how); }}
                    void *opener(const char *name) {{ return {callee}(name, RTLD_NOW); }}""",
                "main.c": 'void *opener(const char *); int main(void) { return !opener("libplugin.so"); }',
                "plugin.c": "int plugin;"}

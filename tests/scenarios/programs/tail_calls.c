@@ -172,12 +172,19 @@ OPAQUE void arguments(void)
     sink++;
 }
 
-/* Any of this frame may be the arguments of its callee's tail call. */
+OPAQUE_UNHOOKED void clean(struct huge *huge)
+{
+    KEEP(huge);
+}
+
+/* Any of this frame may be the arguments of its callee's tail call, and it has work to do when an exception
+ * passes. */
 OPAQUE void large_frame(void)
 {
-    struct huge huge;
+    __attribute__((cleanup(clean))) struct huge huge;
     KEEP(&huge);
-    printf("%ld\n", pass_eight(1, 2, 3, 4, 5, 6, 7, 8));
+    long (*volatile may_throw)(long, long, long, long, long, long, long, long) = pass_eight;
+    printf("%ld\n", may_throw(1, 2, 3, 4, 5, 6, 7, 8));
     sink = to_libc();
 }
 
@@ -279,6 +286,56 @@ OPAQUE void unwinding(void)
     sink++;
 }
 
+OPAQUE_UNHOOKED int quit(void)
+{
+    if (sink >= 0)
+        pthread_exit(NULL);
+    return 0;
+}
+
+OPAQUE int to_quit(void)
+{
+    return quit();
+}
+
+OPAQUE void large_quitter(void)
+{
+    struct huge huge;
+    KEEP(&huge);
+    sink = to_quit();
+}
+
+OPAQUE void *quitter(void *unused)
+{
+    pthread_cleanup_push(note_cancellation, NULL);
+    void (*volatile may_throw)(void) = large_quitter;
+    may_throw();
+    pthread_cleanup_pop(0);
+    return unused;
+}
+
+/* Its frame is too large to copy. */
+OPAQUE void in_place(void)
+{
+    struct huge huge;
+    KEEP(&huge);
+    for (volatile int i = 0; i < 3; i++) {
+        sink = to_plain(0) + spin_ns(32 * MS);
+        sink = by_way_of_plain(0) + spin_ns(32 * MS);
+        sink = 0;
+        if (!setjmp(landing))
+            towards_leave();
+    }
+    printf("%ld %d\n", pass_eight(1, 2, 3, 4, 5, 6, 7, 8), to_backtrace());
+    sink++;
+}
+
+OPAQUE void quitting(void)
+{
+    pthread_t thread;
+    REQUIRE(!pthread_create(&thread, NULL, quitter, NULL) && !pthread_join(thread, NULL));
+}
+
 int main(int argc, char **argv)
 {
     static const struct {
@@ -286,7 +343,8 @@ int main(int argc, char **argv)
         void (*play)(void);
     } scenes[] = {{"times", times},         {"loops", loops},
                   {"arguments", arguments}, {"large_frame", large_frame},
-                  {"revisits", revisits},   {"unwinding", unwinding}};
+                  {"revisits", revisits},   {"unwinding", unwinding},
+                  {"in_place", in_place},   {"quitting", quitting}};
     for (size_t i = 0; i < sizeof scenes / sizeof *scenes; i++)
         if (!strcmp(argv[argc - 1], scenes[i].name))
             scenes[i].play();
