@@ -62,6 +62,11 @@ enum dump_caveat {
     DUMP_CAVEAT_NAMESPACE, /* libraries opened with dlmopen in another namespace, whose calls are unseen */
     DUMP_CAVEAT_UNSAFE, /* calls dropped: the library's memory was overwritten, or it could not block signals
                          */
+    DUMP_CAVEAT_UNSAMPLED, /* threads under a budget that got no samples, because those could have harmed them
+                            */
+    DUMP_CAVEAT_PATH_DROPPED, /* samples that stayed with a caller, as there was no room for their path */
+    DUMP_CAVEAT_NO_SHARE, /* processes that recorded nothing, as the run's dumps had reached CYGPROF_MAX_TOTAL
+                           */
     DUMP_CAVEAT_KINDS = 32,
 };
 
@@ -139,7 +144,14 @@ struct dump_header {
     uint64_t trace_least_ns;
     dump_ref settings;   /* dump_text, or 0: the lists of globs in force, as NAME=VALUE, each ended by NUL */
     dump_ref categories; /* dump_text, or 0: the categories of all loaded zones, each ended by NUL */
-    uint8_t reserved[DUMP_HEADER_BYTES - DUMP_REQUEST_BYTES - 504];
+    dump_ref estimates;  /* the newest record of format/estimates.h, or 0 */
+    uint32_t estimates_clears; /* the control's; those records and the next two fields are void while they
+                                  differ */
+    uint64_t sampled_ns;       /* the CPU time that the samples stand for, while recording */
+    uint64_t
+        sampled_own_ns; /* the part of it that was the library's: its hooks, its pauses, and the sampling */
+    uint64_t sample_period_ns; /* what one sample stands for at the full rate; 0 if none are taken */
+    uint8_t reserved[DUMP_HEADER_BYTES - DUMP_REQUEST_BYTES - 536];
 
     /* All the settings that other processes have changed: NAME=VALUE, each ended by NUL. */
     char request[DUMP_REQUEST_BYTES];
@@ -327,6 +339,7 @@ enum dump_annex_kind {
     DUMP_ANNEX_EVENTS = 4,
     DUMP_ANNEX_FRAMES = 5,
     DUMP_ANNEX_GPU_COUNTS = 6,
+    DUMP_ANNEX_SPELL = 7,
     DUMP_ANNEX_KINDS,
 };
 

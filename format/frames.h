@@ -15,6 +15,7 @@ enum dump_measure {
     DUMP_MEASURE_GPU, /* the self time of all GPU zones that began in a frame */
     /* A zone inside another is the child of that one's node at the top, however deep they lay. */
     DUMP_MEASURE_GPU_ZONE,
+    DUMP_MEASURE_SPELL, /* see format/estimates.h */
 };
 
 enum { DUMP_MEASURE_SHIFT = 8, DUMP_MEASURE_MASK = 7 };
