@@ -145,10 +145,8 @@ void aggregator_add(struct aggregator *aggregator, struct recording *recording)
     const struct process *process = add_processes(aggregator, recording);
     cost_merge(&aggregator->catalog.profile->cost, &recording->cost);
     caveats_merge(&aggregator->caveats, &recording->caveats, process->name);
-    FOR_EACH_ROW (const struct retirement, retirement, recording->retirements) {
-        retirement->function->retired |= retirement->retired;
-        retirement->function->has_gaps |= retirement->has_gaps;
-    }
+    FOR_EACH_ROW (const struct retiree, retiree, recording->retirements)
+        retirement_merge(&retiree->function->retirement, &retiree->retirement);
     if (aggregator->query->wants_traces && recording_is_traced(recording))
         g_hash_table_insert(aggregator->catalog.profile->traces, (void *)process,
                             trace_new(recording->records, recording->functions));
@@ -183,14 +181,33 @@ static void warn_of_merging(const struct aggregator *aggregator)
                      number_count(aggregator->unlisted).text);
 }
 
+static void scale_overhead(struct figures *figures, double factor)
+{
+    if (figures->overhead_ns > 0 && factor != 1)
+        figures->overhead_ns = MIN(figures->overhead_ns * factor, figures->total_ns);
+}
+
+static void scale_overheads(const struct profile *profile)
+{
+    double factor = cost_row_factor(&profile->cost);
+    FOR_EACH (struct function, function, profile->functions)
+        scale_overhead(&function->figures, factor);
+    FOR_EACH (struct edge, edge, profile->edges)
+        scale_overhead(&edge->figures, factor);
+    FOR_EACH (struct node, path, profile->tree.nodes)
+        scale_overhead(&path->figures, factor);
+}
+
 struct profile *aggregator_finish(struct aggregator *aggregator)
 {
     struct profile *profile = aggregator->catalog.profile;
+    aggregate_count_estimates(profile, aggregator->query);
     FOR_EACH (struct edge, edge, profile->edges) {
         edge->figures.partial |= edge->function->callers_unsure;
         figures_merge(&edge->function->figures, &edge->figures, true);
     }
     aggregate_cover_self_times(profile);
+    scale_overheads(profile);
     slow_calls_trim(profile->tree.slow_calls);
     query_mark(aggregator->query, profile);
 
@@ -202,6 +219,8 @@ struct profile *aggregator_finish(struct aggregator *aggregator)
                      "--thread is not exact here: some threads that ended share one record with threads of "
                      "other names, and go by the name of the last.");
     aggregate_note_figures(profile, aggregator->caveats.processes[CONDITION_TORN]);
+    aggregate_settle_estimates(profile);
+    aggregate_note_budget(profile);
     g_autoptr(GPtrArray) advice = symbols_advice(aggregator->catalog.symbols);
     for (unsigned i = 0; i < advice->len; i++)
         profile_warn(profile, "%s", (char *)advice->pdata[i]);

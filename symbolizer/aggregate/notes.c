@@ -16,6 +16,9 @@ enum { ALIAS_NOTES = 5, ALIASES_NAMED = 8, ALIAS_WIDTH = 80 };
  * instants that a live copy takes. */
 static const double UNNOTICED_NS = 1e5, UNNOTICED_SHARE = 0.01;
 
+/* Of the CPU time, in processes that were too short for a spell. */
+static const double NOTABLE_BRIEF_SHARE = 0.05;
+
 static bool matches_a_function(const struct profile *profile, struct glob pattern)
 {
     FOR_EACH (const struct function, function, profile->functions) {
@@ -136,7 +139,8 @@ static bool cover(struct figures *figures)
 {
     double short_ns = figures->self_ns - figures->total_ns;
     figures->total_ns = fmax(figures->total_ns, figures->self_ns);
-    return !figures->partial && short_ns > fmax(UNNOTICED_NS, UNNOTICED_SHARE * figures->self_ns);
+    return !figures->partial && !figures_are_estimated(figures) &&
+           short_ns > fmax(UNNOTICED_NS, UNNOTICED_SHARE * figures->self_ns);
 }
 
 /* A total is worked out from a node's durations and its open call, and a self time is kept beside them. They
@@ -165,6 +169,32 @@ void aggregate_cover_self_times(struct profile *profile)
             example->symbol.name);
 }
 
+void aggregate_note_budget(struct profile *profile)
+{
+    const struct cost *cost = &profile->cost;
+    bool has_unseen = false;
+    FOR_EACH (const struct edge, edge, profile->edges)
+        has_unseen |= edge->figures.partial && edge->figures.estimate.calls;
+    if (has_unseen)
+        profile_warn(profile,
+                     "Rows marked partial (~) with an estimated count may lack time: samples do not see "
+                     "inlined copies or a function's calls of itself, and CYGPROF_SAMPLE=off takes none.");
+    if (cost->has_retired && cost->brief_cpu_ns > NOTABLE_BRIEF_SHARE * cost->cpu_ns)
+        profile_warn(
+            profile,
+            "Processes too short for a spell of timing used %s of the CPU time. Estimated counts lack "
+            "most of their calls of retired functions.",
+            number_percent(cost->brief_cpu_ns / cost->cpu_ns).text);
+    if (!cost_breaks_budget(cost))
+        return;
+    double share = cost_share(cost);
+    g_ptr_array_insert(
+        profile->warnings, 0,
+        g_strdup_printf("The budget of %g%% was not held: cygprof added %s to the CPU time. Zones, and what "
+                        "CYGPROF_KEEP and CYGPROF_SLOWER_THAN name, stay timed at any cost.",
+                        100 * cost->budget, number_percent(share / (1 - share)).text));
+}
+
 void aggregate_note_figures(struct profile *profile, bool is_torn)
 {
     uint64_t unbucketed = 0;
@@ -174,8 +204,9 @@ void aggregate_note_figures(struct profile *profile, bool is_torn)
     FOR_EACH (const struct function, function, profile->functions) {
         unbucketed = number_add(unbucketed, function->figures.unbucketed);
         partial |= function->figures.partial;
-        gapped = function->has_gaps ? function : gapped;
-        gapped_count += function->has_gaps;
+        bool has_lost_time = function->retirement.has_gaps && function->retirement.lacks_samples;
+        gapped = has_lost_time ? function : gapped;
+        gapped_count += has_lost_time;
     }
     FOR_EACH (const struct node, node, profile->tree.nodes)
         unsplit |= node_is(node, DUMP_NODE_UNSPLIT);

@@ -15,9 +15,17 @@ GArray *aggregate_thread(struct profile *profile, const struct query *query,
 void aggregate_frames(struct profile *profile, const struct tree *tree);
 void aggregate_frames_as_calls(struct profile *profile, const struct tree *tree);
 
+/* estimates.c. The first comes before the filters, and takes the nodes of spells. The second gives the edges
+ * their estimated calls, before they are added to their functions. The third then completes every row. */
+void aggregate_spells(struct profile *profile, const struct query *query, struct tree *tree);
+void aggregate_count_estimates(struct profile *profile, const struct query *query);
+void aggregate_settle_estimates(struct profile *profile);
+
 /* notes.c: warnings about the finished profile. */
 void aggregate_note_unmatched(struct profile *profile, const struct query *query);
 void aggregate_note_figures(struct profile *profile, bool is_torn);
+/* That a budget was not held goes before all other warnings. */
+void aggregate_note_budget(struct profile *profile);
 void aggregate_note_aliases(struct profile *profile, const struct query *query);
 
 /* Raises each total that is below its self time, and warns if that is by much. */

@@ -11,7 +11,7 @@
 #include "symbolizer/query/filter.h"
 
 /* A function's other figures are added up from its edges at the end, which is cheaper than node by node. */
-static void add_edges(struct profile *profile, const struct tree *tree)
+static void add_edges(struct profile *profile, const struct tree *tree, bool has_tenants)
 {
     FOR_EACH (const struct node, node, tree->nodes) {
         if (node->dropped)
@@ -19,6 +19,8 @@ static void add_edges(struct profile *profile, const struct tree *tree)
         struct edge *edge = profile_edge(profile, node->caller, node->function);
         figures_merge(&edge->figures, &node->figures, node_is(node, DUMP_NODE_EDGE_NESTED));
         samples_merge(&edge->samples, node->samples);
+        /* A sampled path does not say which of a tree's tenants it is of. */
+        edge->spread_unknown |= has_tenants && figures_sampled_ns(&node->figures) > 0;
         if (!node_is(node, DUMP_NODE_FUNCTION_NESTED)) {
             edge->outermost_ns += node->figures.total_ns;
             figures_merge_parts(&node->function->figures, &node->figures, PART_TOTAL);
@@ -124,13 +126,15 @@ static void add_path_spreads(struct profile *profile, const struct recorded_thre
 static void add_share(struct function *function, const struct thread *thread, const struct figures *figures)
 {
     GArray *shares = function->shares = function->shares ? function->shares : ARRAY_NEW(share, NULL);
+    bool is_timed = figures_have_durations(figures);
     struct share share = {.thread = thread,
                           .calls = figures->calls,
-                          .total_ns = figures->total_ns,
-                          .p50_ns = figures_supported_percentile(figures, 500),
-                          .p99_ns = figures_supported_percentile(figures, 990),
-                          .max_ns = figures->finished.count ? figures->finished.max_ns : NAN,
-                          .partial = figures->partial};
+                          .total_ns = figures->total_ns + figures->estimate.beneath_ns,
+                          .p50_ns = is_timed ? figures_supported_percentile(figures, 500) : NAN,
+                          .p99_ns = is_timed ? figures_supported_percentile(figures, 990) : NAN,
+                          .max_ns = is_timed ? figures->finished.max_ns : NAN,
+                          .partial = figures->partial,
+                          .estimated = figures_total_is_estimated(figures)};
     unsigned at = shares->len;
     while (at > 0 && g_array_index(shares, struct share, at - 1).total_ns < share.total_ns)
         at--;
@@ -190,6 +194,8 @@ static void describe_thread(struct thread *thread, const struct query *query, co
         } else {
             part.total_ns = part.self_ns;
             part.total_off = part.self_off;
+            part.estimate.total_ns = part.estimate.self_ns;
+            part.estimate.beneath_ns = 0;
             part.overhead_ns = 0;
             part.histogram = (struct histogram){0};
             figures_merge(&thread->figures, &part, false);
@@ -258,10 +264,11 @@ GArray *aggregate_thread(struct profile *profile, const struct query *query,
     struct tree *tree = &recorded->tree;
     link_processes(tree, processes, count);
     aggregate_frames(profile, tree);
+    aggregate_spells(profile, query, tree);
     apply_filters(profile, query, recorded);
     if (query->wants_paths)
         aggregate_frames_as_calls(profile, tree);
-    add_edges(profile, tree);
+    add_edges(profile, tree, recorded->tenants > 1 && !recording->pooling);
     if (query->wants_process_edges)
         add_process_edges(profile, recording, tree);
     /* The summary too needs paths, to tell waits from incidents; but there can be very many unsplit ones. */

@@ -91,7 +91,7 @@ static struct recording *program_of(struct tier *tier, const struct recording *r
                                       .processes = ARRAY_NEW(process, process_clear),
                                       .pooling = tier->pooling,
                                       .counters = ARRAY_NEW(series, series_clear),
-                                      .retirements = ARRAY_NEW(retirement, NULL),
+                                      .retirements = ARRAY_NEW(retiree, NULL),
                                       .threads = ARRAY_NEW(recorded_thread, recorded_thread_clear),
                                       .ranks = ARRAY_NEW(spread, NULL)};
     return program;
@@ -141,11 +141,11 @@ static void add_to_program(struct tier *tier, struct recording *recording)
                       recording_process(recording, 0)->start_unix_ns - first->start_unix_ns);
     cost_merge(&program->cost, &recording->cost);
     caveats_merge(&program->caveats, &recording->caveats, NULL);
-    FOR_EACH_ROW (const struct retirement, one, recording->retirements) {
+    FOR_EACH_ROW (const struct retiree, one, recording->retirements) {
         unsigned row = pairs_row(tier->index, program->retirements, one->function->id);
-        struct retirement *sum = &g_array_index(program->retirements, struct retirement, row);
-        *sum =
-            (struct retirement){one->function, sum->retired || one->retired, sum->has_gaps || one->has_gaps};
+        struct retiree *sum = &g_array_index(program->retirements, struct retiree, row);
+        sum->function = one->function;
+        retirement_merge(&sum->retirement, &one->retirement);
     }
     unsigned listed = MIN(recording->processes->len, RECORDING_MOST_LISTED - program->processes->len);
     program->unlisted =

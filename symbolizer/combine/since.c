@@ -128,10 +128,7 @@ void since_subtract_process(struct recording *recording, struct recording *earli
     const struct figures *pauses = recording_process(earlier, 0)->pauses;
     if (process->pauses && pauses)
         figures_subtract(process->pauses, recording->tick_ns, pauses, earlier->tick_ns);
-    struct cost *cost = &recording->cost;
-    cost->hooks_ns = subtract_ns(cost->hooks_ns, earlier->cost.hooks_ns * ratio);
-    cost->other_ns = subtract_ns(cost->other_ns, earlier->cost.other_ns * ratio);
-    cost->cpu_ns = subtract_ns(cost->cpu_ns, earlier->cost.cpu_ns);
+    cost_subtract(&recording->cost, &earlier->cost, ratio);
     for (int kind = 0; kind < DUMP_CAVEAT_KINDS; kind++)
         recording->caveats.counts[kind] =
             number_less(recording->caveats.counts[kind], earlier->caveats.counts[kind]);

@@ -119,7 +119,7 @@ static void add_function(struct comparison *comparison, enum side side, const st
     struct subject *subject = subject_at(comparison, match.index);
     symbol_clear(&subject->symbol);
     subject->symbol = symbol_copy(&function->symbol);
-    if (figures_are_empty(&function->figures) && !function->retired)
+    if (figures_are_empty(&function->figures) && !function->retirement.retired)
         return;
     subject->metrics[comparison->added] = metrics;
     subject->namesakes[side] = match.namesakes;

@@ -170,7 +170,7 @@ static struct finding judge_subject(const struct context *context, const struct 
             best = strength(&finding) > strength(&best) ? finding : best;
         }
     best.share = share;
-    best.growth_ns = GROWTH(&slower, self_ns);
+    best.growth_ns = best.change == CHANGE_RETIRED ? GROWTH(&slower, estimated_ns) : GROWTH(&slower, self_ns);
     return best;
 }
 

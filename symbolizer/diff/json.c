@@ -21,6 +21,7 @@ static json_object *of_side(const struct comparison *comparison, const struct su
         g_autofree char *key = g_strconcat(METRIC_NAMES[metric], metric == METRIC_CALLS ? "" : "_ns", NULL);
         json_put(object, g_intern_string(key), json_ns(value));
     }
+    json_put(object, "estimated_total_ns", json_ns(LEAST(comparison, subject, side, estimated_ns)));
     return object;
 }
 

@@ -20,7 +20,7 @@ static struct metrics metrics_of(double calls, double amounts)
     struct metrics metrics = {.total_ns = amounts, .self_ns = amounts, .share = amounts};
     for (int metric = 0; metric < METRICS; metric++)
         metrics.of[metric] = metric == METRIC_CALLS ? calls : NAN;
-    metrics.hooked_calls = metrics.callers_self_ns = NAN;
+    metrics.hooked_calls = metrics.callers_self_ns = metrics.estimated_ns = NAN;
     return metrics;
 }
 
@@ -41,7 +41,7 @@ static double less_lost(double ns, const struct off_cpu *off)
 
 static double own_ns(const struct figures *figures)
 {
-    return less_lost(figures->self_ns, &figures->self_off);
+    return less_lost(figures_timed_self_ns(figures), &figures->self_off);
 }
 
 /* A dump does not say which calls lost time, so the longest are taken for them, until it is made up. */
@@ -99,20 +99,27 @@ static double whole_ns(const struct profile *profile)
     double busy_ns = 0, blocked_ns = 0;
     FOR_EACH (const struct function, function, profile->functions) {
         const struct figures *figures = &function->figures;
-        busy_ns += own_ns(figures);
+        busy_ns += less_lost(figures->self_ns, &figures->self_off);
         blocked_ns += figures->self_off.blocked_ns - figures->self_off.poll_ns;
     }
     double ns = fmax(busy_ns - blocked_ns, fmin(busy_ns, profile_wall_ns(profile)));
-    return fmax(ns - fmax(profile->cost.hooks_ns, 0), fmax(ns / 10, 1));
+    return fmax(ns - fmax(cost_hooks_ns(&profile->cost), 0), fmax(ns / 10, 1));
+}
+
+static bool was_retired(const struct function *function)
+{
+    return retirement_left_gaps(&function->retirement) || figures_total_is_estimated(&function->figures);
 }
 
 struct metrics *metrics_new(const struct profile *profile)
 {
     struct metrics *metrics = SCRATCH_NEW(struct metrics, profile->functions->len);
-    double hooks_ns = metrics_hooks_ns(profile), all_ns = whole_ns(profile);
+    double hooks_ns = metrics_hooks_ns(profile) * cost_row_factor(&profile->cost), all_ns = whole_ns(profile);
     FOR_EACH (const struct function, function, profile->functions) {
-        if (function->retired || function->has_gaps) {
+        if (was_retired(function)) {
             metrics[function->id] = metrics_of(NAN, NAN);
+            if (figures_total_is_estimated(&function->figures))
+                metrics[function->id].estimated_ns = function->figures.total_ns;
             continue;
         }
         metrics[function->id] = read_figures(&function->figures, hooks_ns);
@@ -124,7 +131,7 @@ struct metrics *metrics_new(const struct profile *profile)
             continue;
         metrics[edge->function->id].callers_self_ns += own_ns(&edge->parent->figures);
         /* How much of the callee's time it took over depends on when that was retired. */
-        if (edge->function->retired || edge->function->has_gaps)
+        if (was_retired(edge->function))
             metrics[edge->parent->id].of[METRIC_SELF] = NAN;
     }
     return metrics;

@@ -8,13 +8,15 @@
 /* In the order in which a change is best described. All but the calls are nanoseconds per call. */
 enum metric { METRIC_P50, METRIC_P1, METRIC_P99, METRIC_MEAN, METRIC_SELF, METRIC_CALLS, METRICS };
 
-/* NAN is not known. Of a retired function nothing is. */
+/* NAN is not known. Of a retired function nothing is but the last, which is shown and never judged. Its time
+ * counts as its callers' own, where the hooks timed it. */
 struct metrics {
     double of[METRICS];
     double total_ns, self_ns;
     double share;           /* of the run's time, both less the hooks */
     double hooked_calls;    /* how many timed calls' worth of hooks one call holds */
     double callers_self_ns; /* of all that call it */
+    double estimated_ns;    /* its total, if that is an estimate */
 };
 
 /* Of a function that was not called. */
@@ -23,7 +25,8 @@ struct metrics metrics_absent(void);
 /* One for each function, by id. */
 struct metrics *metrics_new(const struct profile *profile);
 
-/* What the hooks added to one call in this run; NAN if that was not measured. */
+/* What the hooks added to one call in this run, by the model, which is steadier than the samples; NAN if that
+ * was not measured. */
 double metrics_hooks_ns(const struct profile *profile);
 
 #endif

@@ -147,6 +147,11 @@ static unsigned write_section(GString *out, const struct comparison *comparison,
         g_autofree char *size = section == SECTION_SLIGHT ? size_of(&subject->finding) : NULL;
         if (size || subject->finding.matters)
             g_string_append_printf(names, " (%s)", size ? size : number_percent(subject->finding.share).text);
+        double old_ns = LEAST(comparison, subject, SIDE_OLD, estimated_ns),
+               new_ns = LEAST(comparison, subject, SIDE_NEW, estimated_ns);
+        if (section == SECTION_RETIRED && !isnan(old_ns + new_ns))
+            g_string_append_printf(names, " (≈%s→≈%s)", number_tight_duration(old_ns).text,
+                                   number_tight_duration(new_ns).text);
     }
     style_paragraph(out, screen, STYLE_PLAIN, MARGIN, names->str);
     if (count > LAYOUT[section].most)

@@ -33,6 +33,8 @@ int parser_index_of(GArray *refs, dump_ref ref);
 
 /* counters.c: fills in the records' `counters`. */
 bool counters_parse(struct parser *parser);
+/* estimates.c: fills in the threads' `paths`, and the functions' `count` and `seen`. */
+bool estimates_parse(struct parser *parser);
 /* details.c: reads a function's `detail`, by its kind, before it is added to the records. */
 bool details_parse(struct parser *parser, struct record_function *function);
 

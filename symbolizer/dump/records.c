@@ -230,6 +230,7 @@ static bool parse_threads(struct parser *parser, GArray *refs)
         thread->nodes = ARRAY_NEW(record_node, NULL);
         thread->buckets = ARRAY_NEW(record_bucket, NULL);
         thread->spreads = ARRAY_NEW(record_spread, NULL);
+        thread->paths = ARRAY_NEW(record_path, NULL);
         g_ptr_array_add(parser->records->threads, thread);
         bool is_whole =
             parse_nodes(parser, thread) && parse_pauses(parser, thread) && parse_spreads(parser, thread);
@@ -271,6 +272,7 @@ static void thread_free(void *data)
     g_array_unref(thread->nodes);
     g_array_unref(thread->buckets);
     g_array_unref(thread->spreads);
+    g_array_unref(thread->paths);
     g_slist_free(thread->slow_calls);
     g_free(thread);
 }
@@ -339,7 +341,8 @@ struct records *records_parse(const struct image *image, GError **error)
     parser.forgives = image_may_be_copy(image, header);
     if (!parse_threads(&parser, threads))
         return NULL;
-    bool (*const parts[])(struct parser *) = {counters_parse, parse_slow_calls, samples_parse, parse_events};
+    bool (*const parts[])(struct parser *) = {counters_parse, parse_slow_calls, samples_parse, parse_events,
+                                              estimates_parse};
     for (size_t i = 0; i < G_N_ELEMENTS(parts); i++)
         if (!parts[i](&parser) && !parser.forgives)
             return NULL;

@@ -6,6 +6,7 @@
 #ifndef CYGPROF_DUMP_RECORDS_H
 #define CYGPROF_DUMP_RECORDS_H
 
+#include "format/estimates.h"
 #include "format/frames.h"
 #include "format/perf.h"
 #include "symbolizer/base/arrays.h"
@@ -37,7 +38,9 @@ struct record_function {
     struct record_text aliases;         /* other symbols at its address */
     const char *category, *file;        /* these three: of a site, which has a file; else NULL */
     uint32_t line;
-    int giver, above; /* of an adoption: older functions; `above` may be RECORD_NONE */
+    int giver, above;                     /* of an adoption: older functions; `above` may be RECORD_NONE */
+    const struct dump_spell_count *count; /* or NULL */
+    uint64_t seen;                        /* by its spell nodes in all threads */
 };
 
 struct record_bucket {
@@ -56,6 +59,13 @@ struct record_node {
     dump_ref annexes[RECORD_ANNEX_KINDS]; /* by kind; see records_annex() */
 };
 
+struct record_path {
+    const struct dump_sampled_path *raw;
+    const struct record_node *node; /* of timed calls, or NULL */
+    int function;                   /* RECORD_NONE if the path is empty */
+    int parent;                     /* an earlier path of the same node, or RECORD_NONE */
+};
+
 struct record_spread {
     const struct dump_spread *raw;
     int function, caller;
@@ -67,6 +77,7 @@ struct record_thread {
     GArray *nodes;                    /* struct record_node */
     GArray *buckets;                  /* struct record_bucket */
     GArray *spreads;                  /* struct record_spread */
+    GArray *paths;                    /* struct record_path, its handlers' too */
     GSList *slow_calls; /* struct dump_slow_call: whole, and of a node here or in its handlers' trees */
     int current;        /* a node, or RECORD_NONE */
     uint64_t end_ticks; /* on the thread's own clock, no earlier than its last hook */
@@ -109,6 +120,12 @@ const struct record_module *records_take_module(struct parser *parser, dump_ref 
 /* Returns NULL if there is no such node. `thread` may be NULL. */
 const struct record_node *records_node_at(const struct records *records, dump_ref ref,
                                           const struct record_thread **thread);
+
+/* False if the estimates, and the header's sums of samples, are from before a clear. */
+static inline bool records_have_estimates(const struct records *records)
+{
+    return records->header->estimates_clears == records->header->control.clears;
+}
 
 /* A node's annex of one kind; NULL if it has none, or if there is no room for so many bytes there. */
 static inline const void *records_annex(const struct records *records, const struct record_node *node,

@@ -86,13 +86,24 @@ static double scale_of_items(const struct slow_call *call)
     return unseen_ns < running_ns / 4 ? 1 + unseen_ns / running_ns : NAN;
 }
 
+/* Where only samples saw the later calls, they are held to have been like the timed ones. */
+static double calls_of(const struct figures *figures)
+{
+    double timed_ns = figures->total_ns - figures->estimate.total_ns;
+    return figures->estimate.calls || !(timed_ns > 0)
+               ? (double)figures_all_calls(figures)
+               : (double)figures->calls * (figures->total_ns / timed_ns);
+}
+
 /* The mean over the calls that are left without the outliers and without preemption: one stall of 150 ms
  * among thousands of calls would spoil it. */
 static void find_usual(const struct outliner *outliner, struct step *step)
 {
     const struct figures *figures = &step->path->figures;
-    double calls = (double)figures->calls, blocked_ns = figures->self_off.blocked_ns;
-    double self_ns = figures->self_ns - figures->self_off.preempted_ns;
+    double calls = calls_of(figures), blocked_ns = figures->self_off.blocked_ns;
+    /* A slow call has the time of retired callees as its own, so a typical one must too. */
+    double self_ns =
+        figures_timed_self_ns(figures) + figures->estimate.total_ns - figures->self_off.preempted_ns;
     double total_ns = figures->total_ns - figures->total_off.preempted_ns;
     unsigned outliers = outliner->outliers ? outliner->outliers->len : 0;
     for (unsigned i = 0; i < outliers; i++) {
@@ -114,7 +125,7 @@ static void find_usual(const struct outliner *outliner, struct step *step)
         calls -= own_calls;
     }
     const struct figures *whole = &outliner->verdict->call->path->figures;
-    double others = fmax((double)MAX(whole->calls, whole->finished.count) - outliers, 1);
+    double others = fmax(fmax(calls_of(whole), (double)whole->finished.count) - outliers, 1);
     step->usual_calls = step->depth ? fmax(calls, 0) / others : 1;
     double p50_ns = explain_p50_ns(step->path);
     total_ns = round(step->usual_calls) == 1 && !isnan(p50_ns) ? p50_ns : fmax(total_ns, 0) / others;
@@ -181,7 +192,9 @@ static GArray *callees_of(struct outliner *outliner, const struct step *step)
     double least_total_ns = least_ns * (double)outliner->verdict->call->path->figures.finished.count / 2;
     for (const struct node *path = links[step->path->id].first_callee; path && outliner->usual_steps_left > 0;
          path = links[path->id].next_sibling) {
-        if (!(path->figures.total_ns > least_total_ns) || g_hash_table_contains(outliner->parents, path))
+        /* That a call lacks a retired function does not mean that it did not run it. */
+        double timed_ns = path->figures.total_ns - path->figures.estimate.total_ns;
+        if (!(timed_ns > least_total_ns) || g_hash_table_contains(outliner->parents, path))
             continue;
         struct step callee = step_of(outliner, path, step->depth + 1);
         if (callee.usual_total_ns >= least_ns) {

@@ -73,8 +73,9 @@ static void write_edge(const struct writer *writer, const struct edge *edge)
         write_file(writer, "cfi", callee->file);
     write_name(writer->out, "cfn", writer->functions, writer->labels[edge->function->id]);
     /* A call from before a fork or a clear is not counted, but an arc of no calls reads as self time. */
-    (void)fprintf(writer->out, "calls=%" PRIu64 " %d\n%d %" PRIu64 "\n", MAX(edge->figures.calls, 1), line,
-                  line_of(edge->parent), number_round(edge->outermost_ns));
+    (void)fprintf(writer->out, "calls=%" PRIu64 " %d\n%d %" PRIu64 "\n",
+                  MAX(figures_all_calls(&edge->figures), 1), line, line_of(edge->parent),
+                  number_round(edge->outermost_ns));
 }
 
 static void write_head(FILE *out, const struct profile *profile)

@@ -203,7 +203,8 @@ static void write_open_calls(struct tracks *tracks, const struct report *report)
 static json_object *args_of_row(const struct row *row)
 {
     static const enum column_id numbers[] = {COLUMNS_OF_CALLS, COLUMN_P50, COLUMN_P99, COLUMN_MAX};
-    static const enum column_id flags[] = {COLUMN_FOLDED, COLUMN_CUT, COLUMN_UNSPLIT, COLUMN_PARTIAL};
+    static const enum column_id flags[] = {COLUMN_FOLDED, COLUMN_CUT, COLUMN_UNSPLIT, COLUMN_PARTIAL,
+                                           COLUMN_ESTIMATED};
     json_object *args = NULL;
     for (size_t i = 0; i < G_N_ELEMENTS(numbers); i++) {
         struct cell cell = cell_get(row, numbers[i]);

@@ -34,11 +34,17 @@ static void write_exact(FILE *out, const struct figures *figures)
 {
     (void)fprintf(out, "calls=%" PRIu64 " total_ns=%" PRIu64 " self_ns=%" PRIu64, figures->calls,
                   number_round(figures->total_ns), number_round(figures->self_ns));
+    if (figures_are_estimated(figures))
+        (void)fputs(" estimated=true", out);
+    if (figures->estimate.calls)
+        (void)fprintf(out, " estimated_calls=%" PRIu64, figures_all_calls(figures));
 }
 
 static void write_calls(FILE *out, const struct figures *figures)
 {
-    (void)fprintf(out, "%s call%s", number_count(figures->calls).text, number_plural(figures->calls));
+    uint64_t calls = figures_all_calls(figures);
+    (void)fprintf(out, "%s%s call%s", cell_mark(&(struct row){.figures = figures}, COLUMN_CALLS),
+                  number_count(calls).text, number_plural(calls));
     if (figures_open_calls(figures))
         (void)fprintf(out, ", %s open", number_count(figures_open_calls(figures)).text);
 }
@@ -87,8 +93,8 @@ static void write_arrow(const struct writer *writer, const struct edge *edge)
         (void)fprintf(out, "  f%u", edge->parent->id);
     else
         (void)fputs("  top [shape=point, tooltip=\"no caller\"];\n  top", out);
-    (void)fprintf(out, " -> f%u [label=\" %s%s, ", edge->function->id, figures->partial ? "~" : "",
-                  number_duration(figures->total_ns).text);
+    (void)fprintf(out, " -> f%u [label=\" %s%s%s, ", edge->function->id, figures->partial ? "~" : "",
+                  figures_total_is_estimated(figures) ? "≈" : "", number_duration(figures->total_ns).text);
     write_calls(out, figures);
     static const unsigned per_milles[] = {500, 990};
     for (size_t i = 0; i < G_N_ELEMENTS(per_milles); i++) {

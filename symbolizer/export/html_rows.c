@@ -29,10 +29,23 @@ static json_object *of_histogram(const struct figures *figures)
     return bins;
 }
 
+/* The page marks single figures, so it is told which of them are estimates. Most rows have none. */
+static void add_estimate(json_object *object, const struct figures *figures)
+{
+    if (!figures_are_estimated(figures))
+        return;
+    json_object *estimate = json_object_new_object();
+    json_put_flag(estimate, "total", figures_total_is_estimated(figures));
+    json_put_count(estimate, "calls", figures->estimate.calls);
+    json_put_count(estimate, "durations", figures->estimate.durations);
+    json_put(object, "estimate", estimate);
+}
+
 json_object *html_shape(struct html_writer *writer, const struct row *row, const enum column_id *fields)
 {
     json_object *object = html_cells(writer, row, fields);
     json_put_flag(object, "mostly_hooks", figures_are_mostly_hooks(row->figures));
+    add_estimate(object, row->figures);
     json_put(object, "histogram", of_histogram(row->figures));
     json_put_count(object, "unbucketed", row->figures->unbucketed);
     return object;
@@ -54,6 +67,7 @@ static json_object *of_path(struct html_writer *writer, const struct row *row)
         COLUMN_UNSPLIT, COLUMN_ADOPTED,     COLUMN_END};
     json_object *object = html_cells(writer, row, fields);
     json_put_flag(object, "mostly_hooks", figures_are_mostly_hooks(row->figures));
+    add_estimate(object, row->figures);
     json_put_ns(object, "weight_ns", row->share * writer->self_ns);
     json_put_ns(object, "idle_ns", writer->roles[row->path->id].idle_ns);
     return object;
@@ -100,6 +114,7 @@ static json_object *of_shares(struct html_writer *writer, const GArray *shares)
         json_put_ns(object, "p99_ns", share->p99_ns);
         json_put_ns(object, "max_ns", share->max_ns);
         json_put_flag(object, "partial", share->partial);
+        json_put_flag(object, "estimated", share->estimated);
         json_object_array_add(array, object);
     }
     return array;
@@ -113,6 +128,7 @@ static json_object *of_function(struct html_writer *writer, const struct functio
     json_object *object =
         html_shape(writer, &(struct row){.function = function, .figures = &function->figures}, fields);
     json_put_flag(object, "listed", listed);
+    json_put_flag(object, "lacks_samples", function->retirement.lacks_samples);
 
     const char *name = function->symbol.name;
     g_autofree char *brief = text_width(name) > WHOLE_NAME_WIDTH ? name_without_templates(name, "<…>") : NULL;

@@ -69,6 +69,7 @@ json_object *html_run(struct html_writer *writer)
     json_put_count(run, "calls", profile_calls(profile));
     json_put_count(run, "threads", profile_thread_count(profile));
     json_put_rounded(run, "cost_share", cost_share(&profile->cost));
+    json_put_flag(run, "breaks_budget", cost_breaks_budget(&profile->cost));
     html_put_text(run, "cost", g_strchomp(cost->str));
     json_put(run, "filters", of_filters(writer->report->query));
     json_put(run, "warnings", of_warnings(writer));

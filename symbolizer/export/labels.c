@@ -77,19 +77,30 @@ GStrv labels_plain(const struct profile *profile)
 GStrv labels_marked(const struct report *report)
 {
     GStrv labels = labels_plain(report->profile);
-    unsigned retired = 0;
+    unsigned lost = 0, estimated = 0;
     for (unsigned i = 0; labels[i]; i++) {
         const struct function *function = report->profile->functions->pdata[i];
         g_autofree char *plain = labels[i];
-        labels[i] =
-            g_strconcat(function->figures.partial ? "~" : "", plain, function->retired ? " †" : "", NULL);
-        retired += function->retired;
+        bool is_estimated = figures_total_is_estimated(&function->figures);
+        labels[i] = g_strconcat(function->figures.partial ? "~" : "", plain,
+                                is_estimated                   ? " ≈"
+                                : function->retirement.retired ? " †"
+                                                               : "",
+                                NULL);
+        estimated += is_estimated;
+        lost += !is_estimated && function->retirement.retired && function->retirement.lacks_samples;
     }
-    if (retired)
+    if (estimated)
+        report_warn(
+            report,
+            "The time and calls of %u retired function%s (≈) are estimated, from CPU samples and short "
+            "spells of timing. So is their callers' self time.",
+            estimated, number_plural(estimated));
+    if (lost)
         report_warn(
             report,
             "%u function%s had been retired (†). Later calls are not counted, and their time is their "
             "callers'.",
-            retired, number_plural(retired));
+            lost, number_plural(lost));
     return labels;
 }

@@ -8,7 +8,8 @@
  * them apart. */
 GStrv labels_plain(const struct profile *profile);
 
-/* The same, with ~ before a function that is partial and † after one that is retired. Warns of the latter. */
+/* The same, with ~ before a function that is partial and ≈ after one whose time is estimated, or else † if it
+ * is retired. Warns of the last two. */
 GStrv labels_marked(const struct report *report);
 
 #endif

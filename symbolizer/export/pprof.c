@@ -134,7 +134,8 @@ static void write_samples(struct writer *writer, const GArray *rows, GStrv label
             continue;
         const struct figures *figures = row->figures;
         double off_ns = fmin(figures->self_off.blocked_ns + figures->self_off.preempted_ns, figures->self_ns);
-        int64_t values[G_N_ELEMENTS(VALUES)] = {bounded(figures->calls), bounded(number_round(off_ns)),
+        int64_t values[G_N_ELEMENTS(VALUES)] = {bounded(figures_all_calls(figures)),
+                                                bounded(number_round(off_ns)),
                                                 bounded(number_round(figures->self_ns))};
         Pprof__Sample sample = PPROF__SAMPLE__INIT;
         sample.n_location_ids = row->depth + 1;

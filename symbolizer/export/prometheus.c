@@ -1,7 +1,9 @@
 /* Prometheus's text format: a histogram of durations and three counters, for each edge of each process.
  *
  * Prometheus takes any fall in a series for a restart from zero, and then counts all that is left as new. A
- * sum over processes would fall whenever one's dump is removed, so each process has series of its own. */
+ * sum over processes would fall whenever one's dump is removed, so each process has series of its own. An
+ * estimate can fall too, as it is refined, so the counters have only what was timed, and estimates are
+ * gauges. */
 #include <inttypes.h>
 
 #include "symbolizer/base/numbers.h"
@@ -19,14 +21,24 @@ static const char *const BOUNDS_S[] = {
 
 #define DURATION "cygprof_call_duration_seconds"
 
-static const struct counter {
+struct family {
     const char *name, *help;
     enum column_id column;
-} COUNTERS[] = {
+};
+
+static const struct family GAUGES[] = {
+    {"cygprof_estimated_calls", "Calls of the whole run, retired ones included, over all processes.",
+     COLUMN_ESTIMATED_CALLS},
+    {"cygprof_estimated_inclusive_seconds", "Time in those calls.", COLUMN_TOTAL},
+    {"cygprof_estimated_self_seconds", "Time in those calls, less that in callees, timed or retired.",
+     COLUMN_SELF},
+};
+
+static const struct family COUNTERS[] = {
     {"cygprof_calls_total", "Calls entered, open ones included.", COLUMN_CALLS},
     {"cygprof_inclusive_seconds_total", "Time in the calls, open ones included. No instant counts twice.",
      COLUMN_TOTAL},
-    {"cygprof_self_seconds_total", "Time in the calls, less that in instrumented callees.", COLUMN_SELF},
+    {"cygprof_self_seconds_total", "Time in the calls, less that in timed callees.", COLUMN_SELF},
 };
 
 static void append_label(GString *labels, const char *key, const char *value)
@@ -37,11 +49,17 @@ static void append_label(GString *labels, const char *key, const char *value)
     g_string_append_c(labels, '"');
 }
 
-static char *series_of(const struct row *row, GStrv names)
+static GString *edge_labels(const struct row *row, GStrv names)
 {
     GString *labels = g_string_new(NULL);
     append_label(labels, "function", names[row->function->id]);
     append_label(labels, "parent", row->parent ? names[row->parent->id] : "");
+    return labels;
+}
+
+static char *series_of(const struct row *row, GStrv names)
+{
+    GString *labels = edge_labels(row, names);
     const struct process_edge *own = row->process_edge;
     g_string_append_printf(labels, ",pid=\"%u\",started=\"%" PRIu64 ".%09" PRIu64 "\"", own->pid,
                            own->born_unix_ns / 1000000000, own->born_unix_ns % 1000000000);
@@ -49,7 +67,8 @@ static char *series_of(const struct row *row, GStrv names)
         g_string_append_printf(labels, ",pooled=\"%" PRIu64 "\"", own->pooled);
     if (row->figures->partial || row->function->callers_unsure)
         append_label(labels, "partial", "true");
-    if (row->function->retired)
+    /* A budget brings functions back, and a label that came and went would count their calls twice. */
+    if (retirement_left_gaps(&row->function->retirement))
         append_label(labels, "retired", "true");
     return g_string_free(labels, FALSE);
 }
@@ -81,18 +100,43 @@ static void write_family(FILE *out, const char *name, const char *type, const ch
     (void)fprintf(out, "# HELP %s %s\n# TYPE %s %s\n", name, help, name, type);
 }
 
-static void write_counter(FILE *out, const struct counter *counter, const GArray *rows, GStrv series)
+static void write_value(FILE *out, const struct family *family, const char *series, const struct row *row)
+{
+    struct cell cell = cell_get(row, family->column);
+    if (!cell.known)
+        return;
+    (void)fprintf(out, "%s{%s} ", family->name, series);
+    if (column_get(family->column)->kind == CELL_DURATION)
+        write_seconds(out, cell.number);
+    else
+        (void)fprintf(out, "%" PRIu64 "\n", cell.number);
+}
+
+static void write_counter(FILE *out, const struct family *counter, const GArray *rows, GStrv series)
 {
     write_family(out, counter->name, "counter", counter->help);
     for (unsigned i = 0; i < rows->len; i++) {
-        struct cell cell = cell_get(rows_at(rows, i), counter->column);
-        if (rows_at(rows, i)->process_edge->may_take_back)
-            continue;
-        (void)fprintf(out, "%s{%s} ", counter->name, series[i]);
-        if (column_get(counter->column)->kind == CELL_DURATION)
-            write_seconds(out, cell.number);
-        else
-            (void)fprintf(out, "%" PRIu64 "\n", cell.number);
+        const struct figures *all = rows_at(rows, i)->figures;
+        struct figures timed = {.calls = all->calls,
+                                .total_ns = all->total_ns - all->estimate.total_ns,
+                                .self_ns = figures_timed_self_ns(all)};
+        if (!rows_at(rows, i)->process_edge->may_take_back)
+            write_value(out, counter, series[i], &(struct row){.figures = &timed});
+    }
+}
+
+/* Processes take turns at the spells, so only their sum has a count. */
+static void write_estimates(FILE *out, const struct report *report, GStrv names)
+{
+    g_autoptr(GArray) rows = view_edge_rows(report);
+    view_cut(report, rows, MOST_EDGES);
+    for (size_t i = 0; i < G_N_ELEMENTS(GAUGES); i++) {
+        write_family(out, GAUGES[i].name, "gauge", GAUGES[i].help);
+        FOR_EACH_ROW (const struct row, row, rows) {
+            g_autoptr(GString) labels = edge_labels(row, names);
+            if (figures_are_estimated(row->figures))
+                write_value(out, &GAUGES[i], labels->str, row);
+        }
     }
 }
 
@@ -126,7 +170,9 @@ static GArray *process_edge_rows(const struct report *report)
         struct row row = row_of_edge(own->edge);
         row.figures = &own->figures;
         row.process_edge = own;
-        if (!figures_are_empty(row.figures) && query_chooses(report->query, row.parent, row.function))
+        bool was_timed = own->figures.calls || own->figures.finished.count ||
+                         own->figures.total_ns > own->figures.estimate.total_ns || own->figures.partial;
+        if (was_timed && query_chooses(report->query, row.parent, row.function))
             rows_add(rows, row);
     }
     rows_sort(rows, report->sort);
@@ -151,6 +197,8 @@ static void write_prometheus(FILE *out, const struct report *report)
             write_histogram(out, series[i], rows_at(rows, i)->figures);
     for (size_t i = 0; i < G_N_ELEMENTS(COUNTERS); i++)
         write_counter(out, &COUNTERS[i], rows, series);
+    if (profile_has_estimates(report->profile))
+        write_estimates(out, report, names);
     write_family(out, "cygprof_omitted_edges", "gauge", "Pairs of function and parent past the limit.");
     (void)fprintf(out, "cygprof_omitted_edges %u\n", omitted);
 }

@@ -50,6 +50,15 @@ static const struct {
                             "came in a signal that its sandbox would not let cygprof hold back."},
     [DUMP_CAVEAT_NAMESPACE] = {"use", "of dlmopen loaded a library into another namespace, where no call is "
                                       "recorded. Its time is its caller's."},
+    [DUMP_CAVEAT_UNSAMPLED] = {"thread",
+                               "got no CPU samples, which could have harmed the program, so retired "
+                               "functions' time there is their callers'. CYGPROF_SAMPLE=on samples anyway."},
+    [DUMP_CAVEAT_PATH_DROPPED] = {"sample",
+                                  "of retired functions stayed with a caller: the dump had no room for the "
+                                  "path. Raise CYGPROF_MAX_SIZE."},
+    [DUMP_CAVEAT_NO_SHARE] = {"new process",
+                              "recorded nothing: the run's dumps had reached their limit. Merge or "
+                              "delete old dumps, or raise CYGPROF_MAX_TOTAL."},
 };
 
 struct caveats caveats_of(const struct records *records)
@@ -169,7 +178,8 @@ void caveats_warn(const struct caveats *caveats, struct profile *profile)
         uint64_t count = caveats->counts[kind];
         if (count && KINDS[kind].what)
             profile_warn(profile, "%s %s%s %s", number_count(count).text, KINDS[kind].what,
-                         number_plural(count), KINDS[kind].meaning);
+                         count > 1 && g_str_has_suffix(KINDS[kind].what, "s") ? "es" : number_plural(count),
+                         KINDS[kind].meaning);
         else if (count)
             profile_warn(profile,
                          "The dump counts %s of a fault (number %d) that only a newer cygprof can name.",

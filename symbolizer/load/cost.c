@@ -1,6 +1,6 @@
-/* Estimates how much of the measured time is the hooks' own, from the cost of a call that each process
- * measured for itself. Nothing is subtracted: that would not repair the times, as hooks also slow the code
- * around them. */
+/* Models how much of the measured time is the hooks' own, from the cost of a call that each process
+ * measured for itself; model/cost.h corrects that by the samples. Nothing is subtracted: that would not
+ * repair the times, as hooks also slow the code around them. */
 #include <math.h>
 
 #include "symbolizer/base/numbers.h"
@@ -9,6 +9,9 @@
 
 /* The library's own work is wall time, and at the start it waits for the disk. That says nothing of a run. */
 static const double START_NS = 10e6;
+
+/* The library begins no spell before a process has used the CPU for this many samples. */
+static const double LEAST_SPELL_PERIODS = 3;
 
 struct below {
     double hooks_ns, total_ns;
@@ -73,13 +76,20 @@ struct cost load_cost(const struct records *records)
     FOR_EACH (const struct record_thread, thread, records->threads) {
         own_ns += thread->is_cleared ? 0 : (double)thread->raw->own_ticks * records->ns_per_tick;
         FOR_EACH_ROW (const struct record_node, node, thread->nodes)
-            calls += (double)node->raw->calls;
+            calls += dump_measure_in(node->raw->flags) ? 0 : (double)node->raw->calls;
     }
     struct cost cost = {.hooks_ns = calls > 0 ? calls * call_ns(records) : 0,
                         .other_ns = fmax(own_ns - START_NS, 0),
                         .cpu_ns = cpu_ns_of(records),
                         .budget = records->header->budget_ppm / 1e6,
                         .has_retired = records->header->retired_functions != 0};
+    cost.period_ns = (double)records->header->sample_period_ns;
+    if (records_have_estimates(records)) {
+        cost.sampled_ns = (double)records->header->sampled_ns;
+        cost.sampled_own_ns = fmin((double)records->header->sampled_own_ns, cost.sampled_ns);
+    }
+    if (cost.budget > 0 && cost.cpu_ns < LEAST_SPELL_PERIODS * cost.period_ns)
+        cost.brief_cpu_ns = cost.cpu_ns;
     GHashTableIter each;
     g_hash_table_iter_init(&each, records->modules);
     for (void *module; g_hash_table_iter_next(&each, NULL, &module);) {

@@ -160,12 +160,15 @@ static const struct field PROCESS_FIELDS[] = {
 static const struct packed_table PROCESSES = TABLE(process, PROCESS_FIELDS, process_clear, finish_processes);
 
 static const struct field RETIREMENT_FIELDS[] = {
-    FIELD(retirement, "function", function),
-    FIELD(retirement, "retired", retired),
-    FIELD(retirement, "has_gaps", has_gaps),
+    FIELD(retiree, "function", function),
+    FIELD(retiree, "retired", retirement.retired),
+    FIELD(retiree, "has_gaps", retirement.has_gaps),
+    FIELD(retiree, "lacks_samples", retirement.lacks_samples),
+    FIELD(retiree, "had_spell", retirement.had_spell),
+    FIELD(retiree, "inlined", retirement.is_inlined),
     {0},
 };
-static const struct packed_table RETIREMENTS = TABLE(retirement, RETIREMENT_FIELDS, NULL, NULL);
+static const struct packed_table RETIREMENTS = TABLE(retiree, RETIREMENT_FIELDS, NULL, NULL);
 
 static bool finish_stretches(GArray *rows, G_GNUC_UNUSED struct unpacker *unpacker)
 {
@@ -207,6 +210,9 @@ static bool finish_recordings(GArray *rows, G_GNUC_UNUSED struct unpacker *unpac
         if (recording->pooling ? recording->pooling > POOLING_BY_PROGRAM || !recording->processes->len
                                : !is_one)
             return false;
+        /* As in a merged dump that is older than that column. */
+        FOR_EACH_ROW (struct retiree, retiree, recording->retirements)
+            retiree->retirement.lacks_samples |= !(recording->cost.period_ns > 0);
     }
     return true;
 }
@@ -222,6 +228,10 @@ static const struct field RECORDING_FIELDS[] = {
     FIELD_OR_NULL(recording, "hooks_ns", cost.hooks_ns),
     FIELD(recording, "other_ns", cost.other_ns),
     FIELD(recording, "cpu_ns", cost.cpu_ns),
+    FIELD(recording, "sampled_ns", cost.sampled_ns),
+    FIELD(recording, "sampled_own_ns", cost.sampled_own_ns),
+    FIELD(recording, "sample_period_ns", cost.period_ns),
+    FIELD(recording, "brief_cpu_ns", cost.brief_cpu_ns),
     FIELD(recording, "budget", cost.budget),
     FIELD(recording, "has_retired", cost.has_retired),
     FIELD(recording, "has_plain_hooks", cost.has_plain_hooks),

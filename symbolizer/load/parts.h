@@ -27,6 +27,13 @@ void load_slow_calls(struct tree *tree, const struct records *records, const str
 void load_samples(const struct tree *tree, const struct recording *recording,
                   const struct record_thread *thread, GHashTable *places);
 
+/* estimates.c. The second turns the figures of a spell's node into its durations and its part of the calls.
+ * The third completes a tree, with `places` as above. */
+struct retirement load_retirement(const struct records *records, const struct record_function *function);
+void load_spell(struct figures *figures, const struct records *records, const struct record_node *node);
+void load_sampled_paths(struct tree *tree, const struct recording *recording, const GArray *paths,
+                        GHashTable *places);
+
 /* frames.c: what a node of frames or of a GPU zone has beyond its figures. */
 void load_frames(struct node *node, const struct recording *recording, const struct record_node *record);
 

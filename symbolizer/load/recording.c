@@ -122,7 +122,7 @@ static void find_functions(struct recording *recording, const struct catalog *ca
     const struct records *records = recording->records;
     recording->modules = g_hash_table_new(NULL, NULL);
     recording->functions = g_new(struct function *, records->functions->len);
-    recording->retirements = ARRAY_NEW(retirement, NULL);
+    recording->retirements = ARRAY_NEW(retiree, NULL);
     for (unsigned i = 0; i < records->functions->len; i++) {
         const struct record_function *record = &g_array_index(records->functions, struct record_function, i);
         if (record->raw->kind == DUMP_KIND_ADOPTION) {
@@ -141,9 +141,9 @@ static void find_functions(struct recording *recording, const struct catalog *ca
             symbol_add_aliases(&function->symbol, record->aliases);
         }
         recording->functions[i] = function;
-        bool retired = record->raw->flags & DUMP_FUNCTION_RETIRED;
-        if (retired || (record->raw->flags & DUMP_FUNCTION_HAS_GAPS))
-            g_array_append_vals(recording->retirements, &(struct retirement){function, retired, !retired}, 1);
+        if (record->count || (record->raw->flags & (DUMP_FUNCTION_RETIRED | DUMP_FUNCTION_HAS_GAPS)))
+            g_array_append_vals(recording->retirements,
+                                &(struct retiree){function, load_retirement(records, record)}, 1);
     }
 }
 

@@ -35,9 +35,9 @@ enum pooling { POOLING_NONE, POOLING_BY_THREAD_NAME, POOLING_BY_PROGRAM };
 /* A pool counts any more processes, but does not list them. */
 enum { RECORDING_MOST_LISTED = 10000 };
 
-struct retirement {
+struct retiree {
     struct function *function;
-    bool retired, has_gaps;
+    struct retirement retirement;
 };
 
 struct recorded_thread {
@@ -58,7 +58,7 @@ struct recording {
     struct cost cost;
     struct caveats caveats;
     GArray *counters;    /* struct series */
-    GArray *retirements; /* struct retirement */
+    GArray *retirements; /* struct retiree */
     GArray *threads;     /* struct recorded_thread; NULL until recording_load_threads() */
     GArray *ranks;       /* of a pool: struct spread */
 

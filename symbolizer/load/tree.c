@@ -32,6 +32,8 @@ static struct figures figures_of(const struct records *records, const struct rec
         histogram_add_slot(&figures.histogram, bucket.slot, records->ns_per_tick, bucket.count);
     }
     figures_count_finished(&figures);
+    if (dump_measure_in(node->raw->flags) == DUMP_MEASURE_SPELL)
+        load_spell(&figures, records, node);
     return figures;
 }
 
@@ -150,7 +152,8 @@ struct tree load_tree(const struct recording *recording, const struct record_thr
 {
     const struct records *records = recording->records;
     bool has_samples = recording->catalog->wants_samples && records->sampling;
-    g_autoptr(GHashTable) places = thread->slow_calls || has_samples ? g_hash_table_new(NULL, NULL) : NULL;
+    bool needs_places = thread->slow_calls || has_samples || thread->paths->len;
+    g_autoptr(GHashTable) places = needs_places ? g_hash_table_new(NULL, NULL) : NULL;
     struct builder builder = {
         .recording = recording, .tree = tree_new(), .places = places, .running = thread};
     for (const struct record_thread *handler = thread->next_handler; handler; handler = handler->next_handler)
@@ -171,5 +174,7 @@ struct tree load_tree(const struct recording *recording, const struct record_thr
     load_slow_calls(tree, records, thread, places);
     if (has_samples)
         load_samples(tree, recording, thread, places);
+    if (thread->paths->len)
+        load_sampled_paths(tree, recording, thread->paths, places);
     return *tree;
 }

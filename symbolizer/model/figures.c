@@ -11,6 +11,9 @@ static const double SPARE_ERROR = 0.002;
 static const double ROUNDING = 1e-14;
 static const double MOST_UNSEEN = 0.05; /* of the total time */
 
+/* Of the calls or of the time, that a distribution may lack and still be the row's. */
+static const double MOST_UNTIMED = 0.1;
+
 void moments_merge(struct moments *into, const struct moments *from)
 {
     into->count = number_add(into->count, from->count);
@@ -103,6 +106,43 @@ void figures_scale(struct figures *figures, double factor)
     FIGURES(SCALE)
 }
 
+void figures_resize(struct figures *figures, uint64_t count)
+{
+    struct moments *finished = &figures->finished;
+    count = figures->histogram.length ? count : 0;
+    double factor = count ? (double)count / (double)finished->count : 0;
+    histogram_resize(&figures->histogram, count);
+    *finished = (struct moments){count, finished->sum_ns * factor, finished->squares * factor,
+                                 count ? finished->max_ns : 0};
+    figures->min_ns = count ? figures->min_ns : 0;
+    figures->unbucketed = 0;
+}
+
+void figures_stretch(struct figures *figures, double factor)
+{
+    histogram_stretch(&figures->histogram, factor);
+    figures->min_ns *= factor;
+    figures->finished.max_ns *= factor;
+    figures->finished.sum_ns *= factor;
+    figures->finished.squares *= factor * factor;
+}
+
+void figures_set_durations(struct figures *figures, struct figures *from, uint64_t measured)
+{
+    uint64_t open = figures_open_calls(figures);
+    histogram_clear(&figures->histogram);
+    figures->histogram = from->histogram;
+    from->histogram = (struct histogram){0};
+    figures->finished = from->finished;
+    figures->min_ns = from->min_ns;
+    figures->unbucketed = 0;
+    figures->estimate.durations = from->finished.count ? measured : 0;
+    /* Open calls are what the other counts leave, so those must still leave as many. */
+    uint64_t accounted = number_add(figures->finished.count, open);
+    figures->untimed = number_less(figures->calls, accounted);
+    figures->carried = (double)number_less(accounted, figures->calls);
+}
+
 void figures_count_finished(struct figures *figures)
 {
     figures->finished.count = figures->unbucketed;
@@ -178,7 +218,7 @@ void figures_clear(struct figures *figures)
 bool figures_are_empty(const struct figures *figures)
 {
     return !figures->calls && !figures->finished.count && figures->total_ns <= 0 && figures->self_ns <= 0 &&
-           !figures->partial;
+           !figures->partial && !figures->estimate.calls;
 }
 
 bool figures_are_mostly_hooks(const struct figures *figures)
@@ -190,6 +230,39 @@ uint64_t figures_open_calls(const struct figures *figures)
 {
     return number_less(number_add(figures->calls, number_round(figures->carried)),
                        number_add(figures->finished.count, figures->untimed));
+}
+
+uint64_t figures_all_calls(const struct figures *figures)
+{
+    return number_add(figures->calls, figures->estimate.calls);
+}
+
+double figures_sampled_ns(const struct figures *figures)
+{
+    return fmax(figures->estimate.total_ns, figures->estimate.self_ns) + figures->estimate.beneath_ns;
+}
+
+double figures_timed_self_ns(const struct figures *figures)
+{
+    return figures->self_ns + (figures->estimate.lent_ns - figures->estimate.self_ns);
+}
+
+bool figures_total_is_estimated(const struct figures *figures)
+{
+    return figures->estimate.calls || figures_sampled_ns(figures) > 0;
+}
+
+bool figures_are_estimated(const struct figures *figures)
+{
+    return figures->estimate.lent_ns > 0 || figures_total_is_estimated(figures);
+}
+
+bool figures_have_durations(const struct figures *figures)
+{
+    return figures->finished.count &&
+           (figures->estimate.durations ||
+            !(figures_sampled_ns(figures) > MOST_UNTIMED * fmax(figures->total_ns, 0) ||
+              (double)figures->estimate.calls > MOST_UNTIMED * (double)figures_all_calls(figures)));
 }
 
 double figures_off_cpu_ns(const struct figures *figures)
@@ -220,7 +293,9 @@ double figures_percentile(const struct figures *figures, unsigned per_mille)
 
 bool figures_support(const struct figures *figures, unsigned per_mille)
 {
-    return figures->finished.count > 2 && figures->finished.count >= 1000 / (1000 - per_mille);
+    uint64_t count = figures->estimate.durations ? MIN(figures->estimate.durations, figures->finished.count)
+                                                 : figures->finished.count;
+    return count > 2 && count >= 1000 / (1000 - per_mille);
 }
 
 double figures_supported_percentile(const struct figures *figures, unsigned per_mille)

@@ -29,6 +29,20 @@ struct off_cpu {
     uint64_t waits;
 };
 
+/* What samples and spells have added to the figures of timed calls. */
+struct estimate {
+    uint64_t calls;           /* that were not timed */
+    uint64_t jumped;          /* in spells: see dump_spell */
+    double self_ns, total_ns; /* the parts of the figures' own that samples gave */
+    double lent_ns;           /* self time that samples showed to be retired callees' */
+    double
+        beneath_ns; /* see dump_sampled_path. Only in a finished edge or function is it part of the total */
+
+    /* Only in the finished profile. */
+    uint64_t durations; /* how many were measured, if the distribution is scaled up from them; else 0 */
+    bool is_uncounted;  /* some calls were neither timed nor estimated */
+};
+
 struct figures {
     uint64_t calls;
     uint64_t untimed; /* calls that are over, but have no duration */
@@ -37,6 +51,7 @@ struct figures {
     double overhead_ns;                 /* the hooks' part of total_ns; an estimate */
     struct off_cpu total_off, self_off; /* parts of total_ns and of self_ns */
     struct event_counts *events;        /* or NULL */
+    struct estimate estimate;
     struct moments finished;
     double min_ns;
     struct histogram histogram;
@@ -85,6 +100,12 @@ enum figure_part {
     X(total_off.preempted_ns, "total_preempted_ns", TIME, TOTAL, 0) \
     X(total_off.unseen_ns, "total_unseen_ns", LATEST_TIME, TOTAL, 0) \
     X(total_off.waits, "total_waits", COUNT, TOTAL, 0) \
+    X(estimate.calls, "spell_calls", COUNT, CALLS, 0) \
+    X(estimate.jumped, "spell_jumped", COUNT, CALLS, ANNEX(SPELL, dump_spell, jumped)) \
+    X(estimate.self_ns, "sampled_self_ns", TIME, SELF, 0) \
+    X(estimate.lent_ns, "lent_ns", TIME, SELF, 0) \
+    X(estimate.total_ns, "sampled_total_ns", TIME, TOTAL, 0) \
+    X(estimate.beneath_ns, "beneath_ns", TIME, TOTAL, 0) \
     X(unbucketed, "unbucketed", COUNT, FINISHED, NODE(unbucketed)) \
     X(finished.sum_ns, "sum_ns", TIME, FINISHED, NODE(sum_ticks)) \
     X(finished.squares, "squares", SQUARED_TIME, FINISHED, dump_squares(NODE(squares)) + (double)NODE(usual_squares)) \
@@ -111,6 +132,14 @@ void figures_subtract(struct figures *later, double tick_ns, const struct figure
 /* Multiplies every time, apart from the histogram. */
 void figures_scale(struct figures *figures, double factor);
 
+/* These two keep the shape of the distribution. The first makes it one of `count` calls, none unbucketed, and
+ * the second multiplies every duration. */
+void figures_resize(struct figures *figures, uint64_t count);
+void figures_stretch(struct figures *figures, double factor);
+
+/* Takes the distribution out of `from`, in place of its own. It rests on `measured` durations. */
+void figures_set_durations(struct figures *figures, struct figures *from, uint64_t measured);
+
 /* Counts the finished calls, once the histogram is complete. */
 void figures_count_finished(struct figures *figures);
 void figures_clear(struct figures *figures);
@@ -118,6 +147,20 @@ void figures_clear(struct figures *figures);
 bool figures_are_empty(const struct figures *figures);
 bool figures_are_mostly_hooks(const struct figures *figures);
 uint64_t figures_open_calls(const struct figures *figures);
+
+/* The timed calls and the estimate of the others. */
+uint64_t figures_all_calls(const struct figures *figures);
+/* The time that only samples saw. */
+double figures_sampled_ns(const struct figures *figures);
+/* As the hooks timed it, with retired callees in it. */
+double figures_timed_self_ns(const struct figures *figures);
+
+/* Whether any figure is an estimate, as the self time then is; and whether the total is. */
+bool figures_are_estimated(const struct figures *figures);
+bool figures_total_is_estimated(const struct figures *figures);
+
+/* False if there are none, or if they are of too few of the calls to stand for them all. */
+bool figures_have_durations(const struct figures *figures);
 
 /* NAN if too much of the time is unseen. */
 double figures_off_cpu_ns(const struct figures *figures);

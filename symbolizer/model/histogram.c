@@ -113,6 +113,36 @@ void histogram_subtract(struct histogram *later, double tick_ns, const struct hi
     histogram_clear(&old);
 }
 
+void histogram_resize(struct histogram *histogram, uint64_t count)
+{
+    double all = 0, below = 0;
+    for (unsigned i = 0; i < histogram->length; i++)
+        all += (double)histogram->buckets[i].count;
+    unsigned left = 0;
+    uint64_t given = 0;
+    for (unsigned i = 0; i < histogram->length; i++) {
+        struct histogram_bucket bucket = histogram->buckets[i];
+        below += (double)bucket.count;
+        uint64_t due =
+            i + 1 < histogram->length ? MIN(number_round(below / all * (double)count), count) : count;
+        bucket.count = number_less(due, given);
+        given += bucket.count;
+        if (bucket.count)
+            histogram->buckets[left++] = bucket;
+    }
+    histogram->length = left;
+}
+
+void histogram_stretch(struct histogram *histogram, double factor)
+{
+    struct histogram old = *histogram;
+    *histogram = (struct histogram){0};
+    for (unsigned i = 0; i < old.length; i++)
+        histogram_add(histogram, fmin(histogram_bucket_ns(&old.buckets[i]) * factor, 0x1p64),
+                      old.buckets[i].count);
+    histogram_clear(&old);
+}
+
 void histogram_clear(struct histogram *histogram)
 {
     g_free(histogram->buckets);

@@ -24,6 +24,9 @@ void histogram_add_slot(struct histogram *histogram, unsigned dump_slot, double 
 /* For two readings of one dump, each with the length of a tick at that time. */
 void histogram_subtract(struct histogram *later, double tick_ns, const struct histogram *earlier,
                         double earlier_tick_ns);
+/* Scales the counts so that they add up to `count`; and the durations by `factor`. */
+void histogram_resize(struct histogram *histogram, uint64_t count);
+void histogram_stretch(struct histogram *histogram, double factor);
 void histogram_clear(struct histogram *histogram);
 
 double histogram_bucket_ns(const struct histogram_bucket *bucket);

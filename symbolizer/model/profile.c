@@ -9,11 +9,19 @@
 #include "symbolizer/model/series.h"
 #include "symbolizer/model/trace.h"
 
+static void figures_free(struct figures *figures)
+{
+    if (figures)
+        figures_clear(figures);
+    g_free(figures);
+}
+
 static void function_free(void *data)
 {
     struct function *function = data;
     symbol_clear(&function->symbol);
     figures_clear(&function->figures);
+    figures_free(function->spells);
     g_clear_pointer(&function->shares, g_array_unref);
     g_free(function);
 }
@@ -21,6 +29,7 @@ static void function_free(void *data)
 static void edge_free(void *data)
 {
     figures_clear(&((struct edge *)data)->figures);
+    figures_free(((struct edge *)data)->spells);
     g_clear_pointer(&((struct edge *)data)->samples, g_array_unref);
     g_free(data);
 }
@@ -31,9 +40,7 @@ void process_clear(void *process)
     g_free(own->name);
     g_free(own->host);
     g_strfreev(own->command);
-    if (own->pauses)
-        figures_clear(own->pauses);
-    g_free(own->pauses);
+    figures_free(own->pauses);
 }
 
 void process_hide_arguments(struct process *process)
@@ -138,6 +145,21 @@ struct edge *profile_edge(struct profile *profile, struct function *parent, stru
     return PAIRS_RECORD(profile->edge_index, parent, function, profile->edges, &blank);
 }
 
+const struct edge *profile_find_edge(const struct profile *profile, const struct function *parent,
+                                     const struct function *function)
+{
+    return PAIRS_GET(profile->edge_index, parent, function);
+}
+
+void retirement_merge(struct retirement *into, const struct retirement *from)
+{
+    into->retired |= from->retired;
+    into->has_gaps |= from->has_gaps;
+    into->lacks_samples |= from->lacks_samples;
+    into->had_spell |= from->had_spell;
+    into->is_inlined |= from->is_inlined;
+}
+
 void profile_warn(struct profile *profile, const char *format, ...)
 {
     g_autofree char *raw = TEXT_OF_ARGUMENTS(format);
@@ -221,6 +243,14 @@ uint64_t profile_calls(const struct profile *profile)
     return calls;
 }
 
+bool profile_has_estimates(const struct profile *profile)
+{
+    FOR_EACH (const struct function, function, profile->functions)
+        if (figures_are_estimated(&function->figures))
+            return true;
+    return false;
+}
+
 char *process_identity(const struct process *process)
 {
     return g_strdup_printf("%ju %ju %u", (uintmax_t)process->run_id, (uintmax_t)process->born_unix_ns,
@@ -240,22 +270,4 @@ uint32_t profile_events(const struct profile *profile)
 const char *process_state_name(enum record_state state)
 {
     return state == RECORD_RUNNING ? "running" : state == RECORD_EXITED ? "exited" : "cut-short";
-}
-
-void cost_merge(struct cost *into, const struct cost *from)
-{
-    into->hooks_ns += from->hooks_ns;
-    into->other_ns += from->other_ns;
-    into->cpu_ns += from->cpu_ns;
-    into->budget = fmax(into->budget, from->budget);
-    into->has_retired |= from->has_retired;
-    into->has_plain_hooks |= from->has_plain_hooks;
-}
-
-double cost_share(const struct cost *cost)
-{
-    /* Near 1, a small error in the cost of a call would be a huge one in the slowdown. */
-    static const double greatest = 0.95;
-    double share = cost->cpu_ns > 0 ? (cost->hooks_ns + cost->other_ns) / cost->cpu_ns : NAN;
-    return share > greatest ? greatest : share;
 }

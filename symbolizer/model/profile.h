@@ -6,6 +6,7 @@
 #ifndef CYGPROF_MODEL_PROFILE_H
 #define CYGPROF_MODEL_PROFILE_H
 
+#include "symbolizer/model/cost.h"
 #include "symbolizer/model/tree.h"
 #include "symbolizer/symbols/symbols.h"
 
@@ -17,10 +18,19 @@ struct share {
     const struct thread *thread;
     uint64_t calls;
     double total_ns, p50_ns, p99_ns, max_ns;
-    bool partial;
+    bool partial, estimated;
 };
 
 enum { SHARES_KEPT = 32 };
+
+/* What became of a function in some processes. Each flag holds if it does for any of them. */
+struct retirement {
+    bool retired;
+    bool has_gaps;      /* it was retired for a while, and brought back */
+    bool lacks_samples; /* so its time while retired is its callers' */
+    bool had_spell;
+    bool is_inlined; /* see DUMP_COUNT_INLINED */
+};
 
 struct function {
     unsigned id; /* its index in the profile */
@@ -31,9 +41,9 @@ struct function {
     struct function *giver, *above; /* of an adoption, which no view shows: see dump_adoption */
     struct symbol symbol;
     struct figures figures;
-    bool retired;        /* in some process */
-    bool has_gaps;       /* it was retired for a while, and brought back */
-    bool callers_unsure; /* some of its calls may be under the wrong parent */
+    struct retirement retirement;
+    struct figures *spells; /* of its calls from unknown callers, or NULL */
+    bool callers_unsure;    /* some of its calls may be under the wrong parent */
 
     GArray *shares; /* struct share, most time first; NULL unless the query wants them */
     unsigned unlisted_shares;
@@ -44,8 +54,10 @@ struct edge {
     struct function *parent; /* or NULL */
     struct function *function;
     struct figures figures;
-    double outermost_ns;   /* its part of the function's total */
-    struct moments spread; /* of the threads' totals */
+    struct figures *spells; /* or NULL */
+    double unfiltered_ns;   /* with --under: its sampled time before that */
+    double outermost_ns;    /* its part of the function's total */
+    struct moments spread;  /* of the threads' totals */
     bool spread_unknown;
     GArray *samples;      /* struct sample, or NULL */
     struct moments ranks; /* of the MPI ranks' totals */
@@ -102,17 +114,8 @@ struct thread {
     bool has_ended;
 };
 
-/* What the hooks cost the chosen processes, whatever the other filters. */
-struct cost {
-    double hooks_ns; /* NAN if some process did not measure them */
-    double other_ns; /* the library's own long work, which is in no call's time */
-    double cpu_ns;
-    double budget; /* as a share of the program's CPU time, or 0 */
-    bool has_retired, has_plain_hooks;
-};
-
 typedef struct profile {
-    struct cost cost;
+    struct cost cost;      /* of the chosen processes, whatever the other filters */
     struct figures pauses; /* of the processes that counted them */
     bool has_uncounted_pauses;
     GPtrArray *functions, *edges, *processes, *threads;
@@ -141,6 +144,16 @@ struct function *profile_function(struct profile *profile, const struct symbols_
                                   uint64_t address);
 struct function *profile_adoption(struct profile *profile, struct function *above, struct function *giver);
 struct edge *profile_edge(struct profile *profile, struct function *parent, struct function *function);
+/* Adds none, and may return NULL. */
+const struct edge *profile_find_edge(const struct profile *profile, const struct function *parent,
+                                     const struct function *function);
+
+void retirement_merge(struct retirement *into, const struct retirement *from);
+
+static inline bool retirement_left_gaps(const struct retirement *retirement)
+{
+    return retirement->retired || retirement->has_gaps;
+}
 
 void profile_warn(struct profile *profile, const char *format, ...) G_GNUC_PRINTF(2, 3);
 /* The processes that one warning is about. */
@@ -168,6 +181,7 @@ double profile_wall_ns(const struct profile *profile);
 /* Over all functions. */
 double profile_self_ns(const struct profile *profile);
 uint64_t profile_calls(const struct profile *profile);
+bool profile_has_estimates(const struct profile *profile);
 /* A bit for each enum dump_event that was asked for. */
 uint32_t profile_events(const struct profile *profile);
 
@@ -178,10 +192,5 @@ void process_hide_arguments(struct process *process);
 /* The same text for every reading of one process. It is the caller's. */
 char *process_identity(const struct process *process);
 const char *process_state_name(enum record_state state);
-
-void cost_merge(struct cost *into, const struct cost *from);
-
-/* The library's part of the CPU time, below 1; NAN if it is not known. */
-double cost_share(const struct cost *cost);
 
 #endif

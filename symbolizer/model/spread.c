@@ -41,7 +41,9 @@ GArray *spreads_of_tree(const struct tree *tree, const GArray *left)
             continue;
         struct spread *sum = spread_of(all, index, node->caller, node->function);
         sum->calls = number_add(sum->calls, node->figures.calls);
-        sum->totals.sum_ns += node->flags & DUMP_NODE_EDGE_NESTED ? 0 : node->figures.total_ns;
+        sum->totals.sum_ns += node->flags & DUMP_NODE_EDGE_NESTED
+                                  ? 0
+                                  : node->figures.total_ns + node->figures.estimate.beneath_ns;
     }
 
     /* What the tenants that have left do not account for is the latest's. */

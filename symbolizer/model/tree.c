@@ -50,9 +50,8 @@ struct node *tree_append(struct tree *tree, struct node *node)
 /* The flags that tell a node from others of its function in the same place. */
 static unsigned kind_of(unsigned flags)
 {
-    return flags &
-           (flags & DUMP_NODE_UNSPLIT ? DUMP_NODE_UNSPLIT | DUMP_NODE_FUNCTION_NESTED | DUMP_NODE_EDGE_NESTED
-                                      : DUMP_MEASURE_MASK << DUMP_MEASURE_SHIFT);
+    unsigned unsplit = DUMP_NODE_UNSPLIT | DUMP_NODE_FUNCTION_NESTED | DUMP_NODE_EDGE_NESTED;
+    return flags & ((flags & DUMP_NODE_UNSPLIT ? unsplit : 0) | DUMP_MEASURE_MASK << DUMP_MEASURE_SHIFT);
 }
 
 static guint node_hash(const void *key)

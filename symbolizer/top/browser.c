@@ -212,10 +212,10 @@ static struct number_text rate_text(uint64_t calls, double span_ns)
     return text;
 }
 
-static char *figure_text(const struct row *row, enum column_id id, double span_ns)
+static char *plain_figure_text(const struct row *row, enum column_id id, double span_ns)
 {
     struct cell cell = cell_shown(row, id);
-    bool is_unseen = row->function->retired && figures_are_empty(row->figures);
+    bool is_unseen = row->function->retirement.retired && figures_are_empty(row->figures);
     if (!cell.known || is_unseen)
         return g_strdup("");
     if (id == COLUMN_CALLS)
@@ -225,6 +225,12 @@ static char *figure_text(const struct row *row, enum column_id id, double span_n
         return g_strdup_printf("%.*f", percent < 999, percent);
     }
     return g_strdup(number_tight_duration((double)cell.number).text);
+}
+
+static char *figure_text(const struct row *row, enum column_id id, double span_ns)
+{
+    g_autofree char *plain = plain_figure_text(row, id, span_ns);
+    return g_strconcat(*plain ? cell_mark(row, id) : "", plain, NULL);
 }
 
 static char *name_text(const struct browser *browser, const struct row *row, int width)
@@ -282,14 +288,16 @@ static char *status_text(const struct browser *browser, const scene_t *scene, co
         g_autofree char *clean = text_clean(browser->search->str);
         return g_strdup_printf("Search: %s%s  (%u found)", clean, browser->is_typing ? "_" : "", rows->len);
     }
+    const GPtrArray *warnings = scene->profile->warnings;
+    if (cost_breaks_budget(&scene->profile->cost))
+        return g_strdup(warnings->pdata[0]);
     if (scene->news)
         return g_strdup(scene->news);
     if (scene->paused)
         return g_strdup("Recording is off. cygprof ctl turns it on.");
     if (focus_of(browser))
         return g_strdup("← its calls from each caller   → its calls of each callee");
-    const GPtrArray *warnings = scene->profile->warnings;
-    return g_strdup(warnings->len ? warnings->pdata[0] : "* is mostly hooks, † is retired");
+    return g_strdup(warnings->len ? warnings->pdata[0] : "* is mostly hooks, † is retired, ≈ is estimated");
 }
 
 static char *help_text(const struct browser *browser, int width)

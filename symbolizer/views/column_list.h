@@ -17,13 +17,15 @@
     X(MODULE, "module", NULL, TEXT, function, of_text(function->symbol.module)) \
     X(SOURCE, "source", NULL, TEXT, true, of_source(place_of(row))) \
     X(CATEGORY, "category", NULL, TEXT, function, of_text(function->symbol.category)) \
-    X(RETIRED, "retired", NULL, FLAG, function, of_number(function->retired)) \
+    X(RETIRED, "retired", NULL, FLAG, function, of_number(function->retirement.retired)) \
     X(FUNCTION, "function", NULL, NAME, function, of_name(function)) \
     X(FUNCTION_ID, "function_id", NULL, LABEL, function, of_number(function->id)) \
     X(PARENT, "parent", NULL, NAME, row->parent, of_name(row->parent)) \
     X(PARENT_ID, "parent_id", NULL, LABEL, row->parent, of_number(row->parent->id)) \
     /* Figures. */ \
     X(CALLS, "calls", NULL, COUNT, figures, of_number(figures->calls)) \
+    X(ESTIMATED_CALLS, "estimated_calls", "estimated calls", COUNT, figures && !figures->estimate.is_uncounted, of_number(figures_all_calls(figures))) \
+    X(ESTIMATED, "estimated", NULL, FLAG, true, of_number(figures && figures_are_estimated(figures))) \
     X(OPEN_CALLS, "open_calls", "open", COUNT, figures, of_number(figures_open_calls(figures))) \
     X(TOTAL, "total_ns", "total", DURATION, figures, of_real(figures->total_ns)) \
     X(SELF, "self_ns", "self", DURATION, figures, of_real(figures->self_ns)) \
@@ -124,6 +126,7 @@
 /* clang-format on */
 
 #define COLUMNS_OF_CALLS COLUMN_CALLS, COLUMN_OPEN_CALLS, COLUMN_TOTAL, COLUMN_SELF
+#define COLUMNS_OF_ESTIMATE COLUMN_ESTIMATED, COLUMN_ESTIMATED_CALLS
 #define COLUMNS_OF_DISTRIBUTION                                                                              \
     COLUMN_MEAN, COLUMN_STDDEV, COLUMN_MIN, COLUMN_P50, COLUMN_P90, COLUMN_P99, COLUMN_P999, COLUMN_MAX
 #define COLUMNS_OF_THREADS COLUMN_THREADS, COLUMN_THREAD_MEAN, COLUMN_THREAD_STDDEV, COLUMN_THREAD_MAX

@@ -158,7 +158,7 @@ struct cell cell_get(const struct row *row, enum column_id id)
     /* A thread has no histogram unless functions were chosen: durations of all together would mean nothing.
      */
     const struct figures *timed =
-        figures && figures->finished.count && (!thread || figures->histogram.length) ? figures : NULL;
+        figures && figures_have_durations(figures) && (!thread || figures->histogram.length) ? figures : NULL;
     const struct moments *spread = path ? (path->spread_unknown ? NULL : &path->spread)
                                         : (!edge || edge->spread_unknown ? NULL : &edge->spread);
     const struct moments *ranks = edge && !edge->ranks_unknown && edge->ranks.count ? &edge->ranks : NULL;
@@ -178,9 +178,38 @@ struct cell cell_get(const struct row *row, enum column_id id)
 
 struct cell cell_shown(const struct row *row, enum column_id id)
 {
+    if (id == COLUMN_CALLS && row->figures && figures_total_is_estimated(row->figures))
+        return figures_all_calls(row->figures) ? of_number(figures_all_calls(row->figures)) : UNKNOWN;
     unsigned per_mille = ALL[id].per_mille;
     return per_mille && row->figures && !figures_support(row->figures, per_mille) ? UNKNOWN
                                                                                   : cell_get(row, id);
+}
+
+const char *cell_mark(const struct row *row, enum column_id id)
+{
+    const struct figures *figures = row->figures;
+    if (!figures || !figures_are_estimated(figures))
+        return "";
+    switch (id) {
+    case COLUMN_SELF:
+    case COLUMN_SELF_SHARE:
+        return "≈";
+    case COLUMN_CALLS:
+    case COLUMN_ESTIMATED_CALLS:
+        return figures->estimate.calls ? "≈" : figures_total_is_estimated(figures) ? "≥" : "";
+    case COLUMN_TOTAL:
+    case COLUMN_TOTAL_SHARE:
+    case COLUMN_THREAD_MEAN ... COLUMN_THREAD_MAX:
+    case COLUMN_RANK_MEAN ... COLUMN_RANK_MAX:
+        return figures_total_is_estimated(figures) ? "≈" : "";
+    case COLUMN_MEAN ... COLUMN_P999:
+    case COLUMN_LOW ... COLUMN_COUNT:
+    case COLUMN_EXCESS_SHARE:
+    case COLUMN_EXCESS:
+        return figures->estimate.durations ? "≈" : "";
+    default:
+        return "";
+    }
 }
 
 json_object *cell_json(const struct cell *cell, enum column_id id)
@@ -221,7 +250,7 @@ void rows_sort(GArray *rows, enum column_id id)
 {
     g_autoptr(GArray) keys = ARRAY_NEW(sort_key, NULL);
     for (unsigned i = 0; i < rows->len; i++) {
-        struct cell cell = cell_get(rows_at(rows, i), id);
+        struct cell cell = (id == COLUMN_CALLS ? cell_shown : cell_get)(rows_at(rows, i), id);
         bool is_shown = cell.known && (!ALL[id].per_mille || cell_shown(rows_at(rows, i), id).known);
         g_array_append_vals(keys, &(struct sort_key){cell, is_shown, i}, 1);
     }

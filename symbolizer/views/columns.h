@@ -84,8 +84,11 @@ static inline bool column_is_self_event(enum column_id id)
 }
 
 struct cell cell_get(const struct row *row, enum column_id id);
-/* The same for people, to whom a percentile of too few calls is not shown. */
+/* The same for people, to whom a percentile of too few calls is not shown, and whose count of calls has the
+ * estimated ones in it. */
 struct cell cell_shown(const struct row *row, enum column_id id);
+/* What goes before that: "≈" for an estimate, "≥" for a count that lacks calls which samples saw, or "". */
+const char *cell_mark(const struct row *row, enum column_id id);
 void cell_clear(struct cell *cell);
 json_object *cell_json(const struct cell *cell, enum column_id id);
 

@@ -2,11 +2,11 @@
 #include "symbolizer/base/scratch.h"
 #include "symbolizer/views/view.h"
 
-static const enum column_id FIELDS[] = {COLUMN_ID,        COLUMN_NAME,     COLUMN_SIGNATURE,
-                                        COLUMN_FILE,      COLUMN_LINE,     COLUMN_MODULE,
-                                        COLUMNS_OF_CALLS, COLUMN_OVERHEAD, COLUMNS_OF_DISTRIBUTION,
-                                        COLUMN_RETIRED,   COLUMN_PARTIAL,  COLUMN_CATEGORY,
-                                        COLUMN_END};
+static const enum column_id FIELDS[] = {COLUMN_ID,           COLUMN_NAME,     COLUMN_SIGNATURE,
+                                        COLUMN_FILE,         COLUMN_LINE,     COLUMN_MODULE,
+                                        COLUMNS_OF_CALLS,    COLUMN_OVERHEAD, COLUMNS_OF_DISTRIBUTION,
+                                        COLUMN_RETIRED,      COLUMN_PARTIAL,  COLUMN_CATEGORY,
+                                        COLUMNS_OF_ESTIMATE, COLUMN_END};
 
 static const struct shown_column SHOWN[] = {{COLUMN_SELF_SHARE, 0}, {COLUMN_SELF, 3},  {COLUMN_NAME, 0},
                                             {COLUMN_CALLS, 1},      {COLUMN_TOTAL, 1}, {COLUMN_P50, 1},
@@ -26,8 +26,9 @@ static GArray *function_rows(const struct report *report)
         struct row row = row_of_function(function);
         row.share = function->figures.self_ns / all_ns;
         /* One that was skipped from the start has no edge. */
-        bool is_skipped = function->retired && !function->figures.calls && !report->query->parent &&
-                          !report->query->under && query_chooses(report->query, NULL, function);
+        bool is_skipped = function->retirement.retired && !function->figures.calls &&
+                          !report->query->parent && !report->query->under &&
+                          query_chooses(report->query, NULL, function);
         if (chosen[function->id] || is_skipped)
             g_array_append_val(rows, row);
     }

@@ -10,8 +10,8 @@
 
 enum { FINEST_PER_OCTAVE = 8, LEAST_BINS = 8, MOST_BINS = 24, HEAD_LINES = 3, LABELS_WIDTH = 30 };
 
-static const enum column_id FIELDS[] = {COLUMNS_OF_EDGE, COLUMN_LOW,     COLUMN_HIGH, COLUMN_COUNT,
-                                        COLUMN_RETIRED,  COLUMN_PARTIAL, COLUMN_END};
+static const enum column_id FIELDS[] = {COLUMNS_OF_EDGE, COLUMN_LOW,     COLUMN_HIGH,      COLUMN_COUNT,
+                                        COLUMN_RETIRED,  COLUMN_PARTIAL, COLUMN_ESTIMATED, COLUMN_END};
 
 static GArray *distribution_rows(const struct report *report)
 {
@@ -61,13 +61,13 @@ static void write_head(GString *out, const struct screen *screen, const struct r
     style_line(out, screen, STYLE_STRONG, "%s%s%s%s%s", figures->partial ? "~" : "", name, marks_of(row),
                parent ? " ← " : "", parent ? parent : "");
     g_autoptr(GString) facts = g_string_new(NULL);
-    g_string_printf(facts, "%s call%s", number_count(figures->finished.count).text,
-                    number_plural(figures->finished.count));
+    g_string_printf(facts, "%s%s call%s", cell_mark(row, COLUMN_COUNT),
+                    number_count(figures->finished.count).text, number_plural(figures->finished.count));
     static const enum column_id marks[] = {COLUMN_MIN, COLUMN_P50, COLUMN_P90, COLUMN_P99, COLUMN_MAX};
     for (size_t i = 0; i < G_N_ELEMENTS(marks); i++) {
         struct cell cell = cell_shown(row, marks[i]);
         if (cell.known)
-            g_string_append_printf(facts, ", %s %s", column_get(marks[i])->title,
+            g_string_append_printf(facts, ", %s %s%s", column_get(marks[i])->title, cell_mark(row, marks[i]),
                                    number_duration((double)cell.number).text);
     }
     style_line(out, screen, STYLE_PLAIN, "%s", facts->str);
@@ -80,7 +80,9 @@ static void write_bar(GString *out, const struct screen *screen, const struct ro
     g_string_append(out, " –");
     text_append_right(out, number_duration(fmin(bin->high_ns, bin->figures->finished.max_ns)).text, 9);
     if (bin->count) {
-        text_append_right(out, number_count(bin->count).text, 9);
+        g_autofree char *count =
+            g_strconcat(cell_mark(bin, COLUMN_COUNT), number_count(bin->count).text, NULL);
+        text_append_right(out, count, 9);
         int length =
             (int)ceil((double)bin->count / (double)highest * 8 * MAX(screen->width - LABELS_WIDTH, 1));
         g_autoptr(GString) bar = g_string_new(NULL);

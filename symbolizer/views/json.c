@@ -22,7 +22,10 @@ static json_object *of_run(const struct profile *profile)
     }
     json_object *run = json_object_new_object();
     json_put_ns(run, "wall_ns", profile_wall_ns(profile));
-    json_put_ns(run, "overhead_ns", profile->cost.hooks_ns);
+    json_put_ns(run, "overhead_ns", cost_hooks_ns(&profile->cost));
+    bool can_tell = profile->cost.budget > 0 && !isnan(cost_share(&profile->cost));
+    json_put(run, "budget_held",
+             can_tell ? json_object_new_boolean(!cost_breaks_budget(&profile->cost)) : NULL);
     json_put(run, "pauses", pauses_json(profile->has_uncounted_pauses ? NULL : &profile->pauses));
     json_put(run, "warnings", json_texts((char **)profile->warnings->pdata, profile->warnings->len));
     json_put(run, "processes", processes);
@@ -64,7 +67,7 @@ static GArray *functions_named(const struct profile *profile, const GArray *rows
     }
     GArray *functions = rows_new();
     FOR_EACH (const struct function, function, profile->functions) {
-        if (named[function->id] || function->retired)
+        if (named[function->id] || function->retirement.retired)
             rows_add(functions, row_of_function(function));
     }
     return functions;

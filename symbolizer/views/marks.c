@@ -13,7 +13,7 @@ static const double NOTABLE_SHARE = 0.05;
 const char *marks_of(const struct row *row)
 {
     const struct function *function = row->about_parent ? row->parent : row->function;
-    if (function && function->retired)
+    if (function && function->retirement.retired)
         return " †";
     return row->figures && figures_are_mostly_hooks(row->figures) ? " *" : "";
 }
@@ -29,17 +29,14 @@ static bool is_mostly_zones(const struct profile *profile)
 static const char *advice_for(const struct profile *profile)
 {
     const struct cost *cost = &profile->cost;
+    double hooks_ns = cost_hooks_ns(cost);
+    bool is_notable = hooks_ns >= NOTABLE_SHARE * cost->cpu_ns && hooks_ns > 0;
     if (is_mostly_zones(profile))
-        return cost->hooks_ns >= NOTABLE_SHARE * cost->cpu_ns && cost->hooks_ns > 0
-                   ? " No budget retires zones: leave out the busiest with CYGPROF_CATEGORIES or "
-                     "CYGPROF_SKIP."
-                   : "";
+        return is_notable ? " No budget retires zones: leave out the busiest with CYGPROF_CATEGORIES or "
+                            "CYGPROF_SKIP."
+                          : "";
     if (cost->budget <= 0)
-        return cost->hooks_ns >= NOTABLE_SHARE * cost->cpu_ns && cost->hooks_ns > 0
-                   ? " To cut that, set CYGPROF_OVERHEAD=3%."
-                   : "";
-    if (cost->hooks_ns > 1.5 * cost->budget * (cost->cpu_ns - cost->hooks_ns))
-        return " The budget leaves out the first moments, nearly idle times, and what CYGPROF_KEEP names.";
+        return is_notable ? " To cut that, set CYGPROF_OVERHEAD=3%." : "";
     if (cost->has_retired && cost->has_plain_hooks)
         return " Retired hooks of -finstrument-functions still slow the code: build with cygprof cc.";
     return "";
@@ -49,23 +46,30 @@ void marks_explain(GString *out, const struct report *report)
 {
     const struct profile *profile = report->profile;
     double share = cost_share(&profile->cost);
-    unsigned retired = 0;
+    unsigned retired = 0, unsampled = 0;
     bool any_mostly_hooks = false;
-    FOR_EACH (const struct function, function, profile->functions)
-        retired += function->retired;
+    FOR_EACH (const struct function, function, profile->functions) {
+        retired += function->retirement.retired;
+        unsampled += function->retirement.retired && function->retirement.lacks_samples;
+    }
     FOR_EACH (const struct edge, edge, profile->edges)
-        any_mostly_hooks |= !edge->function->retired && figures_are_mostly_hooks(&edge->figures);
+        any_mostly_hooks |= !edge->function->retirement.retired && figures_are_mostly_hooks(&edge->figures);
     g_autoptr(GString) text = g_string_new(NULL);
     if (share > 0)
-        g_string_printf(text, "Hooks took about %s of the CPU time, a slowdown of %.*f×. ",
-                        number_percent(share).text, share < 0.5 ? 2 : 1, 1 / (1 - share));
+        g_string_printf(text, "Hooks took about %s of the CPU time, a slowdown of %.*f×%s. ",
+                        number_percent(share).text, share < 0.5 ? 2 : 1, 1 / (1 - share),
+                        cost_is_measured(&profile->cost) ? "" : " (estimated)");
     if (any_mostly_hooks)
         g_string_append(text, "* is mostly hooks. ");
     if (retired)
-        g_string_append_printf(text, "† is retired (%s): its later time is its caller's. ",
-                               number_count(retired).text);
-    else if (profile->cost.has_retired)
+        g_string_append_printf(text, "† is retired (%s)%s. ", number_count(retired).text,
+                               unsampled == retired ? ": its later time is its caller's"
+                               : unsampled          ? ": unless estimated, its later time is its caller's"
+                                                    : "");
+    else if (profile->cost.has_retired && !(profile->cost.budget > 0 && profile->cost.period_ns > 0))
         g_string_append(text, "Functions retired before the fork count as their callers. ");
+    if (profile_has_estimates(profile))
+        g_string_append(text, "≈ is estimated, from CPU samples and short spells of timing. ");
     if (text->len == 0)
         return;
     g_string_append(g_string_truncate(text, text->len - 1), advice_for(profile));

@@ -29,12 +29,12 @@ static bool could_raise(const struct profile *profile, const struct figures *fig
                         double all_ns)
 {
     double ns = figures_supported_percentile(figures, per_mille), calls = (double)figures->finished.count;
-    if (!(ns > 0) || calls < LEAST_CALLS)
+    if (!(ns > 0) || calls < LEAST_CALLS || figures->estimate.durations)
         return false;
     double lacking =
         calls - ceil(calls * per_mille / 1000) + 1 - count_from(figures, (1 + NOTABLE_RISE) * ns);
-    double share =
-        fmin(fmax(figures->overhead_ns / fmax(profile->cost.hooks_ns, 1), figures->total_ns / all_ns), 1);
+    double share = fmin(
+        fmax(figures->overhead_ns / fmax(cost_hooks_ns(&profile->cost), 1), figures->total_ns / all_ns), 1);
     return round(share * count_from(&profile->pauses, NOTABLE_RISE * ns)) >= fmax(lacking, 1);
 }
 

@@ -109,7 +109,8 @@ static char *cell_text(const struct row *row, enum column_id id, int width)
         text = id == COLUMN_SOURCE || id == COLUMN_NATIVE_SOURCE ? shorten_source(cell.text, width)
                                                                  : text_cut_start(cell.text, width);
     } else {
-        text = number_text(&cell, column->kind);
+        g_autofree char *number = number_text(&cell, column->kind);
+        text = g_strconcat(cell_mark(row, id), number, NULL);
     }
     cell_clear(&cell);
     return text;

@@ -40,9 +40,10 @@ static void write_heading(GString *out, const struct report *report)
     uint64_t threads = profile_thread_count(profile), calls = profile_calls(profile);
     g_autoptr(GString) facts = g_string_new(": ");
     append_states(facts, profile->processes);
-    g_string_append_printf(facts, "%s, %s thread%s, %s call%s",
+    g_string_append_printf(facts, "%s, %s thread%s, %s %scall%s",
                            number_duration(profile_wall_ns(profile)).text, number_count(threads).text,
-                           number_plural(threads), number_count(calls).text, number_plural(calls));
+                           number_plural(threads), number_count(calls).text,
+                           profile_has_estimates(profile) ? "timed " : "", number_plural(calls));
 
     int width = report->screen.width;
     g_autofree char *whole = first_command(profile_first_process(profile));
@@ -85,7 +86,8 @@ static void write_notes(GString *out, const struct report *report)
 {
     const GPtrArray *warnings = report->profile->warnings;
     unsigned shown = report->limit == LIMIT_NONE ? warnings->len : MIN(warnings->len, NOTES_SHOWN);
-    for (unsigned i = 0; i < shown; i++)
+    /* A budget that was not held has been told first. */
+    for (unsigned i = cost_breaks_budget(&report->profile->cost); i < shown; i++)
         write_note(out, &report->screen, warnings->pdata[i]);
     if (shown < warnings->len)
         style_line(out, &report->screen, STYLE_NOTICE, "%u more notes: --limit 0 shows them.",
@@ -104,6 +106,8 @@ static void write_text(FILE *file, const struct report *report)
     g_autoptr(GString) out = g_string_new(NULL);
     g_autoptr(GString) notes = g_string_new(NULL), frames = g_string_new(NULL);
     const char *air = report->screen.height >= AIRY_HEIGHT ? "\n" : "";
+    if (cost_breaks_budget(&report->profile->cost))
+        style_paragraph(out, &report->screen, STYLE_NOTICE, "", report->profile->warnings->pdata[0]);
     write_heading(out, report);
     g_string_append(out, air);
     marks_explain(notes, report);

@@ -5,10 +5,18 @@
 #include "symbolizer/views/style.h"
 #include "symbolizer/views/table.h"
 
-static const enum column_id FIELDS[] = {
-    COLUMN_PID,       COLUMN_PROCESS,          COLUMN_TID,     COLUMN_THREAD,  COLUMN_TENANTS,
-    COLUMNS_OF_CALLS, COLUMNS_OF_DISTRIBUTION, COLUMN_PARTIAL, COLUMN_BUSIEST, COLUMN_STACK,
-    COLUMN_END};
+static const enum column_id FIELDS[] = {COLUMN_PID,
+                                        COLUMN_PROCESS,
+                                        COLUMN_TID,
+                                        COLUMN_THREAD,
+                                        COLUMN_TENANTS,
+                                        COLUMNS_OF_CALLS,
+                                        COLUMNS_OF_DISTRIBUTION,
+                                        COLUMN_PARTIAL,
+                                        COLUMN_BUSIEST,
+                                        COLUMN_STACK,
+                                        COLUMN_ESTIMATED,
+                                        COLUMN_END};
 
 static const struct shown_column SHOWN[] = {
     {COLUMN_TOTAL_SHARE, 1}, {COLUMN_TOTAL, 0},   {COLUMN_PID, 2},   {COLUMN_PROCESS, 4}, {COLUMN_TID, 0},

@@ -7,11 +7,11 @@
 
 enum { UNSPLIT_PART = 4, UNSPLIT_HEAD_LINES = 3 };
 
-static const enum column_id FIELDS[] = {COLUMN_NODE,        COLUMN_PARENT_NODE, COLUMN_DEPTH,
-                                        COLUMNS_OF_EDGE,    COLUMNS_OF_CALLS,   COLUMNS_OF_DISTRIBUTION,
-                                        COLUMN_FOLDED,      COLUMN_CUT,         COLUMN_UNSPLIT,
-                                        COLUMN_RETIRED,     COLUMN_PARTIAL,     COLUMN_ADOPTED,
-                                        COLUMNS_OF_THREADS, COLUMN_END};
+static const enum column_id FIELDS[] = {COLUMN_NODE,        COLUMN_PARENT_NODE,  COLUMN_DEPTH,
+                                        COLUMNS_OF_EDGE,    COLUMNS_OF_CALLS,    COLUMNS_OF_DISTRIBUTION,
+                                        COLUMN_FOLDED,      COLUMN_CUT,          COLUMN_UNSPLIT,
+                                        COLUMN_RETIRED,     COLUMN_PARTIAL,      COLUMN_ADOPTED,
+                                        COLUMNS_OF_THREADS, COLUMNS_OF_ESTIMATE, COLUMN_END};
 
 static const struct shown_column SHOWN[] = {
     {COLUMN_TOTAL_SHARE, 0}, {COLUMN_TOTAL, 4}, {COLUMN_SELF, 2}, {COLUMN_FUNCTION, 0}, {COLUMN_CALLS, 1},

@@ -73,7 +73,7 @@ static struct profile *play(const struct script *script, double start_s, GRand *
         own.self_ns *= (own.is_steady ? 1 : script->pace) * g_rand_double_range(random, 1, 1.04);
         struct function *function = profile_function(profile, NULL, i);
         function->symbol = (struct symbol){.name = g_strdup(own.name), .signature = g_strdup(own.name)};
-        function->retired = own.is_retired;
+        function->retirement.retired = own.is_retired;
         *whole = (struct part){.calls = own.calls,
                                .self_ns = whole->self_ns + own.self_ns,
                                .tail_ns = whole->tail_ns + own.tail_ns,
