@@ -3,8 +3,11 @@
 import { part } from "./dom.js";
 
 /**
+ * @typedef {Record<"calls" | "total" | "self" | "durations", string>} Marks what goes before each kind of figure
+ *
  * @typedef {object} Figures
- * @property {number} calls
+ * @property {Marks} [marks] if some are estimates
+ * @property {number} calls with the estimated ones
  * @property {number} open_calls
  * @property {number} total_ns
  * @property {number} self_ns
@@ -44,6 +47,7 @@ import { part } from "./dom.js";
  * @property {string | null} module
  * @property {string | null} category of a zone
  * @property {boolean} retired
+ * @property {boolean} lacks_samples so its time while retired is its caller's
  * @property {boolean} listed false if it is here only because other rows name it
  * @property {Edge[]} callers
  * @property {Edge[]} callees
@@ -57,6 +61,7 @@ import { part } from "./dom.js";
  * @property {number | null} tid
  * @property {number} threads
  * @property {boolean} partial
+ * @property {Marks} [marks]
  * @property {number} calls
  * @property {number} total_ns
  * @property {number | null} p50_ns
@@ -94,6 +99,7 @@ import { part } from "./dom.js";
  * @property {number | null} tid
  * @property {string} thread
  * @property {number} threads
+ * @property {Marks} [marks]
  * @property {number} calls
  * @property {number} total_ns
  * @property {boolean} partial
@@ -196,6 +202,7 @@ import { part } from "./dom.js";
  * @property {number} calls
  * @property {number} threads
  * @property {number | null} cost_share
+ * @property {boolean} breaks_budget the first warning then says so
  * @property {string} cost the text report's words
  * @property {Record<string, string>} filters
  * @property {string[]} warnings

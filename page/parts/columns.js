@@ -2,10 +2,10 @@
 import { html } from "../base/dom.js";
 import { count, counted, duration, percent, ratio, sum, times } from "../base/numbers.js";
 import { metered } from "./blocks.js";
-import { nameLink, sourceOf } from "./names.js";
+import { marked, nameLink, sourceOf } from "./names.js";
 import { sparkColumn } from "./spark.js";
 
-/** @import {Distribution, Figures, Link, Run} from "../base/profile.js" */
+/** @import {Distribution, Figures, Link, Marks, Run} from "../base/profile.js" */
 /** @import {Marked} from "./names.js" */
 /** @import {Column} from "./table.js" */
 
@@ -37,18 +37,34 @@ export function timeColumn(title, value, style = "", hint = undefined) {
 }
 
 /**
+ * A time that may be an estimate.
+ * @template {{marks?: Marks}} Row
+ * @param {keyof Marks} kind
+ * @param {string} title
+ * @param {(row: Row) => number | null} value
+ * @param {string} style
+ * @param {string} [hint]
+ * @returns {Column<Row>}
+ */
+export function markedColumn(kind, title, value, style = "", hint = undefined) {
+    return { title, hint, style, value, cell: (row) => marked(row, kind, duration(value(row))) };
+}
+
+/**
  * A time, over a bar of its share of `whole_ns`.
- * @template Row
+ * @template {object & {marks?: Marks}} Row
+ * @param {keyof Marks | null} kind null for a time that is never an estimate
  * @param {string} title
  * @param {(row: Row) => number} value
  * @param {number} whole_ns
  * @param {string} [hint]
  * @returns {Column<Row>}
  */
-export function shareColumn(title, value, whole_ns, hint = undefined) {
+export function shareColumn(kind, title, value, whole_ns, hint = undefined) {
     const cell = (/** @type {Row} */ row) => {
         const share = value(row) / (whole_ns || 1);
-        return [html("small", {}, percent(share)), metered(duration(value(row)), share)];
+        const text = duration(value(row));
+        return [html("small", {}, percent(share)), metered(kind ? marked(row, kind, text) : text, share)];
     };
     return { title, hint, style: "share", value, cell };
 }
@@ -105,18 +121,20 @@ const SOURCE = {
     cell: ({ func }) => html("span", { title: sourceOf(func) }, sourceOf(func).replace(/.*\//, "")),
 };
 
-/** @type {Column<{calls: number, open_calls?: number}>} */
+/** @type {Column<{calls: number, open_calls?: number, marks?: Marks}>} */
 export const CALLS = {
     title: "Calls",
     style: "spare1",
     value: (row) => row.calls,
-    cell: ({ calls, open_calls }) =>
-        open_calls
-            ? html("abbr", { title: `${counted(open_calls, "call")} still open` }, count(calls))
-            : count(calls),
+    cell: (row) => {
+        const text = marked(row, "calls", count(row.calls));
+        return row.open_calls
+            ? html("abbr", { title: `${counted(row.open_calls, "call")} still open` }, text)
+            : text;
+    },
 };
 
-/** @typedef {Pick<Figures, "p50_ns" | "p99_ns" | "max_ns">} Tail */
+/** @typedef {Pick<Figures, "p50_ns" | "p99_ns" | "max_ns" | "marks">} Tail */
 
 const fewest = (/** @type {number} */ calls) => `Blank with fewer than ${count(calls)} finished calls`;
 
@@ -125,10 +143,11 @@ export function tailFactor(row) {
     return ratio(row.p99_ns, row.p50_ns);
 }
 
-export const P50 = timeColumn("p50", (/** @type {Tail} */ row) => row.p50_ns, "", fewest(3));
-export const P99 = timeColumn("p99", (/** @type {Tail} */ row) => row.p99_ns, "", fewest(100));
-export const MAX = timeColumn("Max", (/** @type {Tail} */ row) => row.max_ns, "spare1");
-export const TOTAL = timeColumn(
+export const P50 = markedColumn("durations", "p50", (/** @type {Tail} */ row) => row.p50_ns, "", fewest(3));
+export const P99 = markedColumn("durations", "p99", (/** @type {Tail} */ row) => row.p99_ns, "", fewest(100));
+export const MAX = markedColumn("durations", "Max", (/** @type {Tail} */ row) => row.max_ns, "spare1");
+export const TOTAL = markedColumn(
+    "total",
     "Total",
     (/** @type {Figures} */ row) => row.total_ns,
     "spare2",
@@ -138,9 +157,9 @@ export const TOTAL = timeColumn(
 /** @type {Column<Distribution>[]} */
 export const PERCENTILES = [
     P50,
-    timeColumn("p90", (row) => row.p90_ns, "spare3", fewest(10)),
+    markedColumn("durations", "p90", (row) => row.p90_ns, "spare3", fewest(10)),
     P99,
-    timeColumn("p99.9", (row) => row.p999_ns, "spare3", fewest(1000)),
+    markedColumn("durations", "p99.9", (row) => row.p999_ns, "spare3", fewest(1000)),
     MAX,
     {
         title: "p99/p50",
@@ -161,12 +180,14 @@ export const PERCENTILES = [
 /**
  * @param {Run} run
  * @param {boolean} withIdle
- * @returns {Column<{self_ns: number, idle_ns: number}>}
+ * @returns {Column<{self_ns: number, idle_ns: number, marks?: Marks}>}
  */
 export function selfColumn({ self_ns, work_ns }, withIdle = false) {
     const hint = "Less the time in instrumented callees, and as a share of all time";
-    if (withIdle || work_ns === self_ns) return shareColumn("Self", (row) => row.self_ns, self_ns, hint);
+    if (withIdle || work_ns === self_ns)
+        return shareColumn("self", "Self", (row) => row.self_ns, self_ns, hint);
     return shareColumn(
+        "self",
         "Self",
         (row) => Math.max(row.self_ns - row.idle_ns, 0),
         work_ns,

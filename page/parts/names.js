@@ -2,12 +2,14 @@
 import { html } from "../base/dom.js";
 import { placeLink } from "../base/place.js";
 
-/** @import {Func, Link} from "../base/profile.js" */
-/** @typedef {{partial?: boolean, mostly_hooks?: boolean, idle_ns?: number}} Marked */
+/** @import {Func, Link, Marks} from "../base/profile.js" */
+/** @typedef {{partial?: boolean, mostly_hooks?: boolean, idle_ns?: number, marks?: Marks}} Marked */
 
 const MARKS = {
     partial: ["~", "Partial: a filter, or the dump, leaves these figures in doubt"],
     retired: ["†", "Retired: no longer timed, so its later time is its caller's"],
+    sampled: ["†", "Retired: no longer timed, but sampled"],
+    estimated: ["≈", "Estimated, from CPU samples and short spells of timing"],
     idle: ["idle", "It waits for work: part of its time is idle"],
     hooks: ["*", "Mostly hooks: over half of this time is the profiler's own"],
 };
@@ -18,13 +20,29 @@ const MARKS = {
  * @returns {string[][]} the sign and the meaning of each
  */
 export function marksOf(func, figures) {
-    const cost = func.retired ? [MARKS.retired] : figures.mostly_hooks ? [MARKS.hooks] : [];
+    const retired = func.lacks_samples ? MARKS.retired : MARKS.sampled;
+    const cost = func.retired ? [retired] : figures.mostly_hooks ? [MARKS.hooks] : [];
     return [...(figures.partial ? [MARKS.partial] : []), ...cost, ...(figures.idle_ns ? [MARKS.idle] : [])];
+}
+
+/** @param {Marked} figures whose mark stands before single figures, and not after the name */
+export function estimateMarks(figures) {
+    return figures.marks ? [MARKS.estimated] : [];
+}
+
+/**
+ * @param {{marks?: Marks}} row
+ * @param {keyof Marks} kind
+ * @param {string} text of one of its figures
+ */
+export function marked(row, kind, text) {
+    const mark = row.marks?.[kind] ?? "";
+    return text && mark + text !== "≥0" ? mark + text : "";
 }
 
 /** @param {(Link & Marked)[]} rows */
 export function marksLegend(rows) {
-    return signsLegend(rows.flatMap((row) => marksOf(row.func, row)));
+    return signsLegend(rows.flatMap((row) => [...marksOf(row.func, row), ...estimateMarks(row)]));
 }
 
 /** @param {string[][]} marks the sign and the meaning of each; they may repeat */

@@ -16,7 +16,17 @@ import {
     selfColumn,
     tailFactor,
 } from "../parts/columns.js";
-import { markSign, marksLegend, marksOf, matcher, nameLink, nameParts, signsLegend } from "../parts/names.js";
+import {
+    estimateMarks,
+    markSign,
+    marked,
+    marksLegend,
+    marksOf,
+    matcher,
+    nameLink,
+    nameParts,
+    signsLegend,
+} from "../parts/names.js";
 import { table } from "../parts/table.js";
 import { treeBuild, treeSearch } from "../parts/tree.js";
 
@@ -31,6 +41,7 @@ const HEATS = [0, TAIL_OVER_MEDIAN, 10, 100];
 function signsOf(path) {
     return [
         ...marksOf(path.func, path),
+        ...(path.marks?.total ? estimateMarks(path) : []),
         ...(path.folded ? [["↻", "Holds deeper recursion too"]] : []),
         ...(path.adopted ? [["∥", "Handed over: drawn under its giver, and not under its worker"]] : []),
         ...(path.cut ? [["+", "Has callees that are not split by path"]] : []),
@@ -46,14 +57,21 @@ function describe({ path, ns }, root) {
     return [
         html("code", {}, path.func.name),
         tipFacts([
-            ["Total", `${duration(ns)} · ${percent(ns / root.ns)}`],
+            ["Total", `${marked(path, "total", duration(ns))} · ${percent(ns / root.ns)}`],
             ["Idle, left out", ns < path.weight_ns ? duration(path.weight_ns - ns) : ""],
             [
                 "Its calls lasted",
                 duration(path.total_ns) === duration(path.weight_ns) ? "" : duration(path.total_ns),
             ],
-            ["Self", duration(ns < path.weight_ns ? Math.max(path.self_ns - path.idle_ns, 0) : path.self_ns)],
-            ["Calls", count(path.calls)],
+            [
+                "Self",
+                marked(
+                    path,
+                    "self",
+                    duration(ns < path.weight_ns ? Math.max(path.self_ns - path.idle_ns, 0) : path.self_ns),
+                ),
+            ],
+            ["Calls", marked(path, "calls", count(path.calls))],
             ["p50", duration(path.p50_ns)],
             ["p99", duration(path.p99_ns)],
             ["Max", duration(path.max_ns)],
@@ -200,12 +218,16 @@ class Flame {
         );
         fill(this.signs, signsLegend(labelled.flatMap(signsOf)));
         const { path, ns } = zoomed;
+        const calls =
+            !path || (path.marks?.calls && !path.calls)
+                ? ""
+                : ` in ${marked(path, "calls", counted(path.calls, "call"))}`;
         fill(
             this.status,
             path
                 ? [
                       nameLink(path.func, path, path.parent),
-                      `${duration(ns)} in ${counted(path.calls, "call")} along this path`,
+                      `${marked(path, "total", duration(ns))}${calls} along this path`,
                   ]
                 : [`${duration(ns)} over all threads. Click a call to zoom in.`],
         );

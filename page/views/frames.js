@@ -222,6 +222,7 @@ function gpuZones(zones) {
             cell: ({ parent }) => parent && nameText(parent),
         },
         shareColumn(
+            null,
             "Self",
             (zone) => zone.self_ns,
             sum(zones, (zone) => zone.self_ns),

@@ -1,6 +1,6 @@
 // One function: its distribution under each caller, its callers and callees, its threads, its slow calls.
 import { fill, html } from "../base/dom.js";
-import { count, counted, duration, most, ratio, times } from "../base/numbers.js";
+import { count, counted, duration, most, ratio, sum, times } from "../base/numbers.js";
 import { placeGet, placeLink, placeSet } from "../base/place.js";
 import { empty, notice, section, tiles } from "../parts/blocks.js";
 import {
@@ -16,13 +16,13 @@ import {
     timeColumn,
 } from "../parts/columns.js";
 import { curvesChart } from "../parts/curves.js";
-import { markSign, marksLegend, marksOf, nameLink, sourceOf } from "../parts/names.js";
+import { estimateMarks, markSign, marked, marksLegend, marksOf, nameLink, sourceOf } from "../parts/names.js";
 import { sparkColumn } from "../parts/spark.js";
 import { table } from "../parts/table.js";
 import { slowLink, slowTable } from "./slow.js";
 import { threadName } from "./threads.js";
 
-/** @import {Edge, Func, Link, Profile, Share, SlowCall} from "../base/profile.js" */
+/** @import {Edge, Func, Link, Marks, Profile, Share, SlowCall} from "../base/profile.js" */
 /** @import {Column} from "../parts/table.js" */
 
 /** As many as style/charts.css has colours. */
@@ -35,7 +35,13 @@ const callerName = (/** @type {Link} */ { parent }) => (parent ? parent.scope + 
 /** @param {Func} func */
 function totalColumn(func) {
     const hint = "With its callees, and as a share of this function's total";
-    return shareColumn("Total", (/** @type {{total_ns: number}} */ row) => row.total_ns, func.total_ns, hint);
+    return shareColumn(
+        "total",
+        "Total",
+        (/** @type {{total_ns: number, marks?: Marks}} */ row) => row.total_ns,
+        func.total_ns,
+        hint,
+    );
 }
 
 /**
@@ -60,7 +66,7 @@ function heading(profile, func) {
             ),
             func.signature !== func.scope + func.base && html("code", { tabindex: 0 }, func.signature),
         ),
-        ...marksOf(func, func).map(([sign, meaning]) =>
+        ...[...marksOf(func, func), ...estimateMarks(func)].map(([sign, meaning]) =>
             notice(
                 sign === "idle"
                     ? `It waits for work: ${duration(func.idle_ns)} of its time is idle.`
@@ -72,15 +78,18 @@ function heading(profile, func) {
         (isThinned || isFiltered) &&
             notice("This page lacks some edges, so there may be more callers and callees."),
         tiles([
-            [func.open_calls ? `Calls, ${count(func.open_calls)} open` : "Calls", count(func.calls)],
-            ["Total", duration(func.total_ns)],
-            ["Self", duration(func.self_ns)],
+            [
+                func.open_calls ? `Calls, ${count(func.open_calls)} open` : "Calls",
+                marked(func, "calls", count(func.calls)),
+            ],
+            ["Total", marked(func, "total", duration(func.total_ns))],
+            ["Self", marked(func, "self", duration(func.self_ns))],
             ["Off the CPU", duration(func.off_cpu_ns)],
             ["Hooks, about", duration(func.overhead_ns), func.mostly_hooks && "hot"],
-            ["Mean", duration(func.mean_ns)],
-            ["p50", duration(func.p50_ns)],
-            ["p99", duration(func.p99_ns)],
-            ["Max", duration(func.max_ns)],
+            ["Mean", marked(func, "durations", duration(func.mean_ns))],
+            ["p50", marked(func, "durations", duration(func.p50_ns))],
+            ["p99", marked(func, "durations", duration(func.p99_ns))],
+            ["Max", marked(func, "durations", duration(func.max_ns))],
         ]),
     ];
 }
@@ -151,18 +160,24 @@ function byCaller(func, involved) {
                 href: slowLink(call),
                 label: `${duration(call.duration_ns)} under ${callerName(call)}: ${call.reason}`,
             }));
-        const marked = series.find(({ figures }) => figures === picked) ?? all;
-        const lacksSome = func.calls > drawn.reduce((calls, edge) => calls + edge.calls, 0) && !picked;
+        const chosen = series.find(({ figures }) => figures === picked) ?? all;
+        const lacksSome = func.calls > sum(drawn, (edge) => edge.calls) && !picked;
         const curves = lacksSome || !series.length ? [all, ...series] : series;
         const hint = `One curve for each caller${func.callers.length > MOST_CURVES ? `, for ${MOST_CURVES} of them` : ""}.`;
-        const marks = marked === all ? "over all callers" : `under ${marked.label}`;
+        const marks = chosen === all ? "over all callers" : `under ${chosen.label}`;
         fill(chart, [
             section(
                 "Distribution",
                 `${hint}${curves.includes(all) ? " The dashed one is all calls." : ""} The percentiles marked are those ${marks}.${pins.length ? " A triangle opens a slow call." : ""}`,
                 func.histogram.length
-                    ? curvesChart(curves, marked, pins)
-                    : empty(func.unbucketed ? "The dump had no room for it." : "No call has finished."),
+                    ? curvesChart(curves, chosen, pins)
+                    : empty(
+                          func.unbucketed
+                              ? "The dump had no room for it."
+                              : func.marks?.total
+                                ? "Too few of its calls were timed."
+                                : "No call has finished.",
+                      ),
             ),
         ]);
         fill(slow, [slowCalls(func, involved, picked)]);

@@ -107,7 +107,7 @@ export function idleWaits({ waits, run }, first) {
     const columns = [
         { ...FUNCTION, cell: ({ func, parent }) => nameLink(func, {}, parent) },
         PARENT,
-        shareColumn("Idle", (wait) => wait.idle_ns, run.self_ns),
+        shareColumn(null, "Idle", (wait) => wait.idle_ns, run.self_ns),
         numberColumn("Waits", (wait) => wait.waits, count),
     ];
     const hint = "Where threads habitually wait for work. These are not incidents.";

@@ -24,6 +24,7 @@ function worstTails({ tails: all, waits, edges, run }) {
     );
     const hint = "The time that slow calls took beyond the p50, and its share of all time";
     const excess = shareColumn(
+        "durations",
         "Tail",
         (/** @type {Profile["tails"][0]} */ row) => row.excess_ns,
         run.work_ns,
@@ -75,10 +76,12 @@ export function summaryView(profile) {
     const isCostly = (run.cost_share ?? 0) >= NOTABLE_COST;
     const incidents = profile.slow_calls.filter((call) => call.kind === "incident" && call.notable);
     const listed = functions.filter((func) => func.listed).length + (left_out.functions ?? 0);
+    const warnings = run.warnings.slice(run.breaks_budget ? 1 : 0);
     return [
+        run.breaks_budget && notice(run.warnings[0]),
         tiles([
             ["Wall time", duration(run.wall_ns)],
-            ["Calls", count(run.calls)],
+            [functions.some((func) => func.marks) ? "Timed calls" : "Calls", count(run.calls)],
             ["Functions", count(listed)],
             ["Threads", count(run.threads)],
             ["Processes", count(run.processes.length + (left_out.processes ?? 0))],
@@ -89,13 +92,13 @@ export function summaryView(profile) {
             ],
         ]),
         run.cost && (isCostly ? notice(run.cost) : html("p", { class: "faint" }, run.cost)),
-        ...run.warnings.slice(0, FIRST_ROWS).map((warning) => notice(warning)),
-        run.warnings.length > FIRST_ROWS &&
+        ...warnings.slice(0, FIRST_ROWS).map((warning) => notice(warning)),
+        warnings.length > FIRST_ROWS &&
             html(
                 "details",
                 {},
-                html("summary", {}, counted(run.warnings.length - FIRST_ROWS, "more note")),
-                run.warnings.slice(FIRST_ROWS).map((warning) => notice(warning)),
+                html("summary", {}, counted(warnings.length - FIRST_ROWS, "more note")),
+                warnings.slice(FIRST_ROWS).map((warning) => notice(warning)),
             ),
         profile.frame_sets.length > 0 && section("Frames", null, framesTable(profile)),
         edges.length ? worstTails(profile) : empty("No calls to show."),

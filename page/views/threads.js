@@ -62,6 +62,7 @@ export function threadsView(profile) {
         textColumn("Thread", threadName, "rest"),
         textColumn("Process", (thread) => `${thread.process} ${thread.pid ?? ""}`, "rest spare1"),
         shareColumn(
+            "total",
             "Total",
             (thread) => thread.total_ns,
             sum(threads, (thread) => thread.total_ns),

@@ -134,7 +134,7 @@ static void add_share(struct function *function, const struct thread *thread, co
                           .p99_ns = is_timed ? figures_supported_percentile(figures, 990) : NAN,
                           .max_ns = is_timed ? figures->finished.max_ns : NAN,
                           .partial = figures->partial,
-                          .estimated = figures_total_is_estimated(figures)};
+                          .estimate = figures->estimate};
     unsigned at = shares->len;
     while (at > 0 && g_array_index(shares, struct share, at - 1).total_ns < share.total_ns)
         at--;

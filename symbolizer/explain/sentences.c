@@ -150,12 +150,12 @@ char *verdict_reason(const struct verdict *verdict, int name_width)
 char *verdict_sentence(const struct verdict *verdict, int name_width)
 {
     g_autofree char *name = name_of(verdict, 0, name_width), *reason = verdict_reason(verdict, name_width);
-    uint64_t calls = verdict->call->path->figures.calls;
-    g_autofree char *usual =
-        !isnan(verdict->p50_ns)
-            ? g_strdup_printf(" (usually %s)", number_duration(verdict->p50_ns).text)
-            : g_strdup(calls == 1 && verdict->call->path->function->figures.calls == 1 ? " (its only call)"
-                                                                                       : "");
+    const struct figures *all = &verdict->call->path->function->figures;
+    bool is_only =
+        verdict->call->path->figures.calls == 1 && figures_all_calls(all) == 1 && !all->estimate.is_uncounted;
+    g_autofree char *usual = !isnan(verdict->p50_ns)
+                                 ? g_strdup_printf(" (usually %s)", number_duration(verdict->p50_ns).text)
+                                 : g_strdup(is_only ? " (its only call)" : "");
     return g_strdup_printf("%s took %s%s: %s", name, number_duration(slow_call_ns(verdict->call)).text, usual,
                            reason);
 }

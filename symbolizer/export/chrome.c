@@ -211,6 +211,8 @@ static json_object *args_of_row(const struct row *row)
         if (cell.known)
             args = with(args, column_get(numbers[i])->key, json_object_new_uint64(cell.number));
     }
+    if (row->figures->estimate.calls)
+        args = with(args, "estimated_calls", json_object_new_uint64(figures_all_calls(row->figures)));
     for (size_t i = 0; i < G_N_ELEMENTS(flags); i++)
         args = with_flag(args, column_get(flags[i])->key, cell_get(row, flags[i]).number);
     return args;

@@ -29,23 +29,25 @@ static json_object *of_histogram(const struct figures *figures)
     return bins;
 }
 
-/* The page marks single figures, so it is told which of them are estimates. Most rows have none. */
-static void add_estimate(json_object *object, const struct figures *figures)
+/* The page marks single figures as the text does. Most rows have no mark. */
+static void add_marks(json_object *object, const struct figures *figures)
 {
     if (!figures_are_estimated(figures))
         return;
-    json_object *estimate = json_object_new_object();
-    json_put_flag(estimate, "total", figures_total_is_estimated(figures));
-    json_put_count(estimate, "calls", figures->estimate.calls);
-    json_put_count(estimate, "durations", figures->estimate.durations);
-    json_put(object, "estimate", estimate);
+    struct row row = {.figures = figures};
+    json_object *marks = json_object_new_object();
+    json_put_text(marks, "calls", cell_mark(&row, COLUMN_CALLS));
+    json_put_text(marks, "total", cell_mark(&row, COLUMN_TOTAL));
+    json_put_text(marks, "self", cell_mark(&row, COLUMN_SELF));
+    json_put_text(marks, "durations", cell_mark(&row, COLUMN_P50));
+    json_put(object, "marks", marks);
 }
 
 json_object *html_shape(struct html_writer *writer, const struct row *row, const enum column_id *fields)
 {
     json_object *object = html_cells(writer, row, fields);
     json_put_flag(object, "mostly_hooks", figures_are_mostly_hooks(row->figures));
-    add_estimate(object, row->figures);
+    add_marks(object, row->figures);
     json_put(object, "histogram", of_histogram(row->figures));
     json_put_count(object, "unbucketed", row->figures->unbucketed);
     return object;
@@ -67,7 +69,7 @@ static json_object *of_path(struct html_writer *writer, const struct row *row)
         COLUMN_UNSPLIT, COLUMN_ADOPTED,     COLUMN_END};
     json_object *object = html_cells(writer, row, fields);
     json_put_flag(object, "mostly_hooks", figures_are_mostly_hooks(row->figures));
-    add_estimate(object, row->figures);
+    add_marks(object, row->figures);
     json_put_ns(object, "weight_ns", row->share * writer->self_ns);
     json_put_ns(object, "idle_ns", writer->roles[row->path->id].idle_ns);
     return object;
@@ -92,6 +94,7 @@ static json_object *of_thread(struct html_writer *writer, const struct row *row)
     for (unsigned i = 0; has_crashed && i < row->thread->last_call_count; i++)
         json_object_array_add(last, html_link(writer, row->thread->last_calls[i].function));
     json_object *object = html_cells(writer, row, fields);
+    add_marks(object, row->figures);
     json_put(object, "last_calls", last);
     json_put(object, "stack", stack);
     json_put_count(object, "outer_calls", outer);
@@ -114,7 +117,7 @@ static json_object *of_shares(struct html_writer *writer, const GArray *shares)
         json_put_ns(object, "p99_ns", share->p99_ns);
         json_put_ns(object, "max_ns", share->max_ns);
         json_put_flag(object, "partial", share->partial);
-        json_put_flag(object, "estimated", share->estimated);
+        add_marks(object, &(struct figures){.estimate = share->estimate});
         json_object_array_add(array, object);
     }
     return array;

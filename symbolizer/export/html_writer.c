@@ -24,6 +24,7 @@ json_object *html_cells(struct html_writer *writer, const struct row *row, const
     json_object *object = json_object_new_object();
     for (const enum column_id *id = fields; *id; id++) {
         struct cell cell = cell_shown(row, *id);
+        cell.known |= *id == COLUMN_CALLS;
         json_put(object, column_get(*id)->key, cell.text ? html_text(cell.text) : cell_json(&cell, *id));
         if (cell.known && (*id == COLUMN_FUNCTION_ID || *id == COLUMN_PARENT_ID))
             writer->named[cell.number] = true;

@@ -18,7 +18,8 @@ struct share {
     const struct thread *thread;
     uint64_t calls;
     double total_ns, p50_ns, p99_ns, max_ns;
-    bool partial, estimated;
+    struct estimate estimate;
+    bool partial;
 };
 
 enum { SHARES_KEPT = 32 };

@@ -61,6 +61,8 @@ int main(int argc, char **argv)
         while (signals_seen < 50)
             leaf();
     }
+    for (int i = 0; strcmp(kind, "busy") == 0 && i < 2000000; i++)
+        ask(20);
     if (strcmp(kind, "crash") == 0)
         crash();
     return 0;

@@ -5,9 +5,12 @@
 #include <unistd.h>
 
 #include "symbolizer/base/files.h"
+#include "symbolizer/combine/since.h"
 #include "tests/fuzz/merging.h"
 
 enum { CAPACITY = 64 << 20, NARROW_SLOTS = 8 * SLOTS_PER_OCTAVE };
+
+static const struct query EVERYTHING = {.wants_paths = true};
 
 draft_t *draft_new(void)
 {
@@ -127,9 +130,8 @@ void draft_calls(draft_t *draft, struct dump_node *node, unsigned count, uint64_
 
 struct profile *draft_read_all(draft_t *const *drafts, const struct query *query)
 {
-    static const struct query everything = {.wants_paths = true};
     g_autoptr(symbols_t) symbols = symbols_new_without_files();
-    struct aggregator *aggregator = aggregator_new(symbols, query ? query : &everything);
+    struct aggregator *aggregator = aggregator_new(symbols, query ? query : &EVERYTHING);
     for (; *drafts; drafts++) {
         g_autoptr(GError) error = NULL;
         g_autoptr(image_t) image = image_from_memory("draft", *drafts, (*drafts)->used_bytes);
@@ -143,6 +145,30 @@ struct profile *draft_read_all(draft_t *const *drafts, const struct query *query
 struct profile *draft_read(draft_t *draft, const struct query *query)
 {
     return draft_read_all((draft_t *[]){draft, NULL}, query);
+}
+
+struct profile *draft_read_since(draft_t *later, draft_t *earlier)
+{
+    g_autoptr(symbols_t) symbols = symbols_new_without_files();
+    struct aggregator *aggregator = aggregator_new(symbols, &EVERYTHING);
+    struct recording now = recording_of_image(image_from_memory("now", later, later->used_bytes), NULL);
+    struct recording then = recording_of_image(image_from_memory("then", earlier, earlier->used_bytes), NULL);
+    since_subtract_process(&now, &then, aggregator_catalog(aggregator));
+    aggregator_add(aggregator, &now);
+    recording_clear(&now);
+    recording_clear(&then);
+    return aggregator_finish(aggregator);
+}
+
+struct profile *draft_read_merged(draft_t *draft, enum pooling pooling)
+{
+    g_autoptr(image_t) image = image_from_memory("draft", draft, draft->used_bytes);
+    g_autoptr(records_t) records = records_parse(image, NULL);
+    g_autoptr(GBytes) body = merging_pack((const struct records *[]){records, records}, 2, pooling);
+    g_autoptr(symbols_t) symbols = symbols_new_without_files();
+    struct aggregator *aggregator = aggregator_new(symbols, &EVERYTHING);
+    ck_assert(merging_aggregate(aggregator, body, 0));
+    return aggregator_finish(aggregator);
 }
 
 char *draft_save(const draft_t *draft, const char *folder, const char *name)

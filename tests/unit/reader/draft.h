@@ -29,6 +29,9 @@ void draft_calls(draft_t *draft, struct dump_node *node, unsigned count, uint64_
 /* `drafts` ends with NULL. A NULL query has no filter. */
 struct profile *draft_read_all(draft_t *const *drafts, const struct query *query);
 struct profile *draft_read(draft_t *draft, const struct query *query);
+/* What `later` has beyond `earlier`; and two copies of `draft`, by way of a merged dump. */
+struct profile *draft_read_since(draft_t *later, draft_t *earlier);
+struct profile *draft_read_merged(draft_t *draft, enum pooling pooling);
 
 /* Returns the path of a new file in `folder`. */
 char *draft_save(const draft_t *draft, const char *folder, const char *name);

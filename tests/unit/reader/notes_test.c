@@ -2,7 +2,6 @@
 #include <errno.h>
 
 #include "format/capture.h"
-#include "symbolizer/combine/since.h"
 #include "tests/fuzz/exercise.h"
 #include "tests/fuzz/merging.h"
 #include "tests/unit/reader/draft.h"
@@ -44,31 +43,6 @@ static char *render(const struct profile *profile, const struct view *view, cons
         format, &(struct report){profile, &EVERYTHING, view, sort, LIMIT_DEFAULT, {400, 40, false}});
 }
 
-/* What `later` has beyond `earlier`. */
-static struct profile *read_since(draft_t *later, draft_t *earlier)
-{
-    g_autoptr(symbols_t) symbols = symbols_new_without_files();
-    struct aggregator *aggregator = aggregator_new(symbols, &EVERYTHING);
-    struct recording now = recording_of_image(image_from_memory("now", later, later->used_bytes), NULL);
-    struct recording then = recording_of_image(image_from_memory("then", earlier, earlier->used_bytes), NULL);
-    since_subtract_process(&now, &then, aggregator_catalog(aggregator));
-    aggregator_add(aggregator, &now);
-    recording_clear(&now);
-    recording_clear(&then);
-    return aggregator_finish(aggregator);
-}
-
-static struct profile *read_merged(draft_t *draft, enum pooling pooling)
-{
-    g_autoptr(image_t) image = image_from_memory("draft", draft, draft->used_bytes);
-    g_autoptr(records_t) records = records_parse(image, NULL);
-    g_autoptr(GBytes) body = merging_pack((const struct records *[]){records, records}, 2, pooling);
-    g_autoptr(symbols_t) symbols = symbols_new_without_files();
-    struct aggregator *aggregator = aggregator_new(symbols, &EVERYTHING);
-    ck_assert(merging_aggregate(aggregator, body, 0));
-    return aggregator_finish(aggregator);
-}
-
 static const struct {
     unsigned count;
     uint64_t ticks;
@@ -105,10 +79,10 @@ START_TEST(pauses_add_up_and_subtract)
     add_pauses(draft, server.thread, 3, 1000);
     g_autoptr(draft_t) earlier = g_memdup2(draft, draft->used_bytes);
     add_pauses(draft, server.thread, 2, 7000);
-    g_autoptr(profile_t) since = read_since(draft, earlier);
+    g_autoptr(profile_t) since = draft_read_since(draft, earlier);
     assert_json_has(since, &VIEW_EDGES,
                     "\"pauses\":{\"count\":2,\"sum_ns\":14000,\"longest_ns\":7000},\"warnings\"");
-    g_autoptr(profile_t) merged = read_merged(draft, _i);
+    g_autoptr(profile_t) merged = draft_read_merged(draft, _i);
     assert_json_has(merged, &VIEW_EDGES,
                     "\"pauses\":{\"count\":10,\"sum_ns\":34000,\"longest_ns\":7000},\"warnings\"");
     assert_json_has(merged, &VIEW_EDGES, "\"pauses\":{\"count\":5,\"sum_ns\":17000,\"longest_ns\":7000}}]");
@@ -128,7 +102,7 @@ START_TEST(a_slow_call_shows_the_librarys_part_apart)
                                     .ticks = 50000000,
                                     .own_ticks = _i ? 20000000 : 1000};
     draft->slow_calls = draft_ref(draft, call);
-    g_autoptr(profile_t) profile = read_merged(draft, POOLING_NONE);
+    g_autoptr(profile_t) profile = draft_read_merged(draft, POOLING_NONE);
     assert_json_has(profile, &VIEW_SLOW, "\"duration_ns\":50000000");
     assert_json_has(profile, &VIEW_SLOW, _i ? "\"cygprof_ns\":20000000" : "\"cygprof_ns\":1000,");
     g_autofree char *text = render(profile, &VIEW_SLOW, &FORMAT_TEXT, COLUMN_DURATION);
@@ -144,7 +118,7 @@ START_TEST(self_time_is_never_above_the_total)
     server.handle->sum_ticks += 5000000;
     g_autoptr(draft_t) later = g_memdup2(earlier, earlier->used_bytes);
     ((struct dump_node *)draft_at(later, draft_ref(earlier, server.handle)))->self_ticks += 900000000;
-    g_autoptr(profile_t) profile = _i ? read_since(later, earlier) : draft_read(later, NULL);
+    g_autoptr(profile_t) profile = _i ? draft_read_since(later, earlier) : draft_read(later, NULL);
     const struct edge *edge = find_edge(profile, "main", "handle");
     const struct figures *all[] = {&edge->figures, &edge->function->figures,
                                    &tree_node(&profile->tree, 1)->figures};
@@ -209,7 +183,7 @@ START_TEST(every_loss_that_the_library_counts_has_words)
         draft->caveats[kind] = 2;
     draft->flags = DUMP_HEADER_COMMAND_CUT | DUMP_HEADER_NO_CLOCK;
     draft->full_errno = EPERM;
-    g_autoptr(profile_t) profile = read_merged(draft, POOLING_BY_PROGRAM);
+    g_autoptr(profile_t) profile = draft_read_merged(draft, POOLING_BY_PROGRAM);
     static const char *const parts[] = {"4 uses of dlmopen", "tail call to code", "loop of tail calls",
                                         "command line",      "reading the clock", "seccomp"};
     for (size_t i = 0; i < G_N_ELEMENTS(parts); i++)

@@ -10,6 +10,7 @@
 
 TCase *damage_tests(void);
 TCase *diff_tests(void);
+TCase *estimates_tests(void);
 TCase *figures_tests(void);
 TCase *filter_tests(void);
 TCase *live_tests(void);
