@@ -21,6 +21,11 @@ struct arch_action arch_action_for(arch_handler *handler, uint64_t flags);
 
 void arch_copy_registers(uint64_t registers[DUMP_SAMPLE_REGISTERS], const ucontext_t *context);
 
+static inline uintptr_t arch_context_frame_pointer(const ucontext_t *context)
+{
+    return (uintptr_t)context->uc_mcontext.gregs[REG_RBP];
+}
+
 static inline uintptr_t arch_context_pc(const ucontext_t *context)
 {
     return (uintptr_t)context->uc_mcontext.gregs[REG_RIP];

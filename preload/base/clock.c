@@ -115,3 +115,15 @@ bool clock_counter_is_trusted(void)
     files_do(check_sources, &is_trusted);
     return is_trusted;
 }
+
+uint64_t clock_ns_in(uint64_t ticks)
+{
+    return (uint64_t)((unsigned __int128)ticks * clock_rate_q32() >> 32);
+}
+
+uint64_t clock_random(uint64_t end)
+{
+    static _Thread_local uint64_t seed;
+    seed = (seed + arch_ticks()) * UINT64_C(6364136223846793005) + 1;
+    return (uint64_t)((unsigned __int128)seed * end >> 64);
+}

@@ -36,6 +36,12 @@ uint64_t clock_rate_q32(void);
 uint64_t clock_ticks_in(uint64_t ns);
 uint64_t clock_ticks_of(uint64_t counts);
 
+/* The nanoseconds in so many ticks. */
+uint64_t clock_ns_in(uint64_t ticks);
+
+/* A number below `end` that no program can be in step with. */
+uint64_t clock_random(uint64_t end);
+
 /* Whether the kernel's list of usable clock sources has the counter. */
 bool clock_sources_have_counter(const char *sources);
 bool clock_counter_is_trusted(void);

@@ -19,6 +19,7 @@ static struct {
 static _Thread_local struct {
     bool is_open;
     bool has_mask;
+    bool is_ending;
     uint64_t program_mask;
     struct arch_vectors *vectors;
 } section;
@@ -26,6 +27,11 @@ static _Thread_local struct {
 bool critical_is_open(void)
 {
     return section.is_open;
+}
+
+bool critical_is_ending(void)
+{
+    return section.is_ending;
 }
 
 bool critical_blocks_signals(void)
@@ -87,7 +93,10 @@ void critical_end(void)
     if (!has_mask)
         return;
     /* A sandbox that would refuse this is not yet in force: see critical_wait_for_all. */
+    section.is_ending = true;
+    IN_ORDER();
     arch_syscall(SYS_rt_sigprocmask, SIG_SETMASK, (long)&mask, 0, sizeof mask, 0, 0);
+    section.is_ending = false;
     __atomic_sub_fetch(&masking.threads, 1, __ATOMIC_SEQ_CST);
 }
 

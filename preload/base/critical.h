@@ -33,6 +33,9 @@ bool critical_begin_for_libc(void);
 
 bool critical_is_open(void);
 
+/* For a signal handler: whether its signal has waited for a section to end. */
+bool critical_is_ending(void);
+
 /* False if a sandbox has forbidden the open section to. */
 bool critical_blocks_signals(void);
 

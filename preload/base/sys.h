@@ -67,6 +67,14 @@ static inline bool sys_same_file(const struct stat *a, const struct stat *b)
     return a->st_dev == b->st_dev && a->st_ino == b->st_ino;
 }
 
+/* Whether a word of memory is there. The kernel reads a set of signals before it finds that there is no such
+ * thing to do with it. */
+static inline bool sys_can_read(uintptr_t address)
+{
+    enum { NO_SUCH_CHANGE = -1 };
+    return address && SYS(rt_sigprocmask, NO_SUCH_CHANGE, address, NULL, sizeof(uint64_t)) == -EINVAL;
+}
+
 /* A signal in the kernel's kind of set. */
 static inline uint64_t sys_signal_bit(int number)
 {

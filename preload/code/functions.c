@@ -169,16 +169,14 @@ static size_t add_aliases(struct text *text, const struct location *location)
     return bytes;
 }
 
-struct function *functions_find(const struct call *call)
+struct function *functions_known(const struct module *module, uint64_t address)
 {
-    uintptr_t address = call_function(call);
-    struct module *module = modules_find(address);
-    if (module && module->zones &&
-        text_bytes_equal((const void *)address, CYGPROF_MAGIC_, sizeof CYGPROF_MAGIC_))
-        return find_site(module, (const struct cygprof_site_ *)address);
-    uintptr_t start = call_is_whole_frame(call) ? unwind_function_at(address).low : 0;
-    struct location location = identify(start ? start : address, call->site);
-    struct function *function = map_get(&by_address, key_of(location.module, location.address));
+    return map_get(&by_address, key_of(module, address));
+}
+
+static struct function *find_at(struct location location)
+{
+    struct function *function = functions_known(location.module, location.address);
     if (function)
         return function;
     const char *name = location.name ? location.name : "";
@@ -192,6 +190,22 @@ struct function *functions_find(const struct call *call)
     text_add_entry(&text, name);
     add_aliases(&text, &location);
     return publish(function, bytes);
+}
+
+struct function *functions_at(struct module *module, uint64_t address)
+{
+    return find_at((struct location){module, address, symbols_name(&module->symbols, address)});
+}
+
+struct function *functions_find(const struct call *call)
+{
+    uintptr_t address = call_function(call);
+    struct module *module = modules_find(address);
+    if (module && module->zones &&
+        text_bytes_equal((const void *)address, CYGPROF_MAGIC_, sizeof CYGPROF_MAGIC_))
+        return find_site(module, (const struct cygprof_site_ *)address);
+    uintptr_t start = call_is_whole_frame(call) ? unwind_function_at(address).low : 0;
+    return find_at(identify(start ? start : address, call->site));
 }
 
 struct function *functions_add_adoption(struct function *above, struct function *giver)
@@ -240,8 +254,14 @@ static bool write_record(struct function *function)
     if ((!record.module && function->module) || (!record.name && function->name[0]) ||
         (!record.detail && has_detail))
         return false;
-    return modules_set_ref(&function->record, store_add_listed(&store_header.functions, sizeof record,
-                                                               &record, sizeof record, &record.older));
+    dump_ref ref =
+        modules_set_ref(&function->record, store_add_listed(&store_header.functions, sizeof record, &record,
+                                                            sizeof record, &record.older));
+    /* Another thread may have retired it meanwhile. */
+    if (ref)
+        ((struct dump_function *)(store_base() + ref))->flags =
+            __atomic_load_n(&function->flags, __ATOMIC_SEQ_CST);
+    return ref;
 }
 
 /* What must be in the dump before `function` can be; or that itself. A loop, since stacks may be small. */
@@ -265,7 +285,7 @@ dump_ref functions_record(struct function *function)
 uint32_t functions_set_flags(struct function *function, uint32_t flags)
 {
     uint32_t old = __atomic_exchange_n(&function->flags, flags, __ATOMIC_ACQ_REL);
-    dump_ref ref = functions_record(function);
+    dump_ref ref = ref_of(function);
     if (ref)
         ((struct dump_function *)(store_base() + ref))->flags = flags;
     return old;

@@ -28,14 +28,18 @@ struct function {
         };
     };
 
-    uint32_t back_generation; /* retire_generation when it last came back */
-    struct patch *patches;    /* for patches.c */
-    uint64_t rule;            /* for rules.c */
+    struct patch *patches; /* for patches.c */
+    uint64_t rule;         /* for rules.c */
     uint32_t rule_serial;
-    /* For the budget: what it has been told of this window. */
-    struct function *next_busy;
-    uint64_t window_calls;
-    uint64_t window_ticks;
+    /* For retire.c. */
+    uint32_t back_generation; /* retire_generation when it last came back */
+    struct function *next_unpatched;
+    bool is_unpatched; /* it is on that list */
+    bool is_lent;      /* a feature has its hooks on for a while */
+    /* For the budget: its place in the ledger, and the last sample that it has had. */
+    uint64_t entry;
+    uint32_t sample;
+    struct function *next_dozing; /* for doze.c */
     /* For the slow calls: what a call must pass to be kept, if it is not mostly blocked and if it is. */
     uint64_t slow_bar_ticks[2];
     uint64_t slow_round;
@@ -48,11 +52,22 @@ extern INTERNAL struct function *functions_all;
 
 /* The function that a hook is for, or a site of cygprof.h in its place; NULL if there is no memory. */
 struct function *functions_find(const struct call *call);
+/* The function that starts at an address as in the module's file, if the process has met it; else NULL. */
+struct function *functions_known(const struct module *module, uint64_t address);
+/* The same, but it meets the function now if need be. */
+struct function *functions_at(struct module *module, uint64_t address);
+
+/* Where it is in memory. Only for DUMP_KIND_FUNCTION. */
+static inline uintptr_t functions_start(const struct function *function)
+{
+    return function->address + (function->module ? function->module->image.bias : 0);
+}
+
 /* The made-up function for a path that is handed to another thread. Hooks are given its own address in
  * memory. */
 struct function *functions_add_adoption(struct function *above, struct function *giver);
 /* Its record in this process's dump, written now if need be; 0 if there is no room. */
 dump_ref functions_record(struct function *function);
-/* Sets them in the dump too. Returns the flags that the function had before. */
+/* Sets them in its record too, if it has one. Returns the flags that the function had before. */
 uint32_t functions_set_flags(struct function *function, uint32_t flags);
 #endif

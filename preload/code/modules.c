@@ -149,6 +149,12 @@ static struct module *known_as(const struct object *object)
     return module;
 }
 
+struct module *modules_known(uintptr_t address)
+{
+    struct object object = objects_find(address);
+    return object.map ? known_as(&object) : NULL;
+}
+
 struct module *modules_find(uintptr_t address)
 {
     struct object object = objects_find(address);

@@ -42,6 +42,8 @@ extern INTERNAL uint32_t modules_closing;
 /* Returns NULL if the address is in no module. It waits for the lock only the first time that anyone asks for
  * a module without hooks. */
 struct module *modules_find(uintptr_t address);
+/* The same, but NULL too if nobody has asked for that module yet. */
+struct module *modules_known(uintptr_t address);
 /* The module's record, written now if need be; 0 if there is no room. */
 dump_ref modules_record(struct module *module);
 

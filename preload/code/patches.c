@@ -8,14 +8,6 @@
 #include "preload/code/unwind.h"
 #include "preload/store/store.h"
 
-struct patch {
-    struct patch *older;
-    uint8_t *opcode;
-    struct module *module;
-    uint32_t load; /* the patch goes with this load of the module */
-    uint8_t original;
-};
-
 struct distrusted {
     struct distrusted *older;
     struct span code;
@@ -32,23 +24,47 @@ static bool is_writable(uintptr_t page)
                FUTEX_OP(FUTEX_OP_ADD, 0, FUTEX_OP_CMP_EQ, 0)) >= 0;
 }
 
+/* The page that is being written to. A function's patches are mostly on one. */
+static struct {
+    uintptr_t start;
+    bool was_writable;
+} page;
+
+static void close_page(void)
+{
+    if (page.start && !page.was_writable)
+        SYS(mprotect, page.start, ARCH_PAGE_BYTES, PROT_READ | PROT_EXEC);
+    page.start = 0;
+}
+
 /* The page stays executable throughout, for the threads that are running it. */
-static bool write_code(uint8_t *opcode, uint8_t value)
+static bool open_page(uintptr_t start)
+{
+    if (page.start == start)
+        return true;
+    close_page();
+    page.was_writable = is_writable(start);
+    long result =
+        page.was_writable ? 0 : SYS(mprotect, start, ARCH_PAGE_BYTES, PROT_READ | PROT_WRITE | PROT_EXEC);
+    if (result && !refusal)
+        COMPLAIN("cannot patch the program's code: ", complain_cause((int)-result),
+                 ". The hooks of retired functions return early instead, which saves less.");
+    if (result)
+        store_header.patch_errno = refusal = (int)-result;
+    page.start = result ? 0 : start;
+    return !result;
+}
+
+/* A debugger's breakpoint is left where it is. */
+static bool set(const struct patch *patch, bool is_on)
 {
     ASSERT(lock_is_held(&modules_lock));
-    uintptr_t page = (uintptr_t)opcode & ~(uintptr_t)(ARCH_PAGE_BYTES - 1);
-    bool was_writable = is_writable(page);
-    long result = was_writable ? 0 : SYS(mprotect, page, ARCH_PAGE_BYTES, PROT_READ | PROT_WRITE | PROT_EXEC);
-    if (result) {
-        if (!refusal)
-            COMPLAIN("cannot patch the program's code: ", complain_cause((int)-result),
-                     ". The hooks of retired functions return early instead, which saves less.");
-        refusal = (int)-result;
+    if (*patch->opcode != (is_on ? patch->off_opcode : patch->on_opcode))
+        return true;
+    if ((refusal && !is_on) || !open_page((uintptr_t)patch->opcode & ~(uintptr_t)(ARCH_PAGE_BYTES - 1)))
         return false;
-    }
-    __atomic_store_n(opcode, value, __ATOMIC_RELEASE);
-    if (!was_writable)
-        SYS(mprotect, page, ARCH_PAGE_BYTES, PROT_READ | PROT_EXEC);
+    pause_has_faults = true;
+    __atomic_store_n(patch->opcode, is_on ? patch->on_opcode : patch->off_opcode, __ATOMIC_RELEASE);
     return true;
 }
 
@@ -88,43 +104,48 @@ static bool is_distrusted(uintptr_t address)
     return false;
 }
 
-static bool is_in_place(const struct patch *patch)
+bool patches_set(struct function *function, enum patches_state state)
 {
-    return patch->module->object.map && patch->module->loads == patch->load;
-}
-
-/* Undoes the function's patches within `code`, and forgets those of unloaded modules. */
-static void undo_within(struct function *function, struct span code)
-{
+    bool is_done = true;
     for (struct patch **link = &function->patches; *link;) {
         struct patch *patch = *link;
-        if (!is_in_place(patch) ||
-            (span_has(code, (uintptr_t)patch->opcode) && write_code(patch->opcode, patch->original))) {
+        if (!patch_is_in_place(patch)) {
             *link = patch->older;
             memory_put(patch, sizeof *patch);
-        } else {
-            link = &patch->older;
+            continue;
         }
+        bool is_on = state == PATCHES_ON || (state == PATCHES_ENTRIES_ON && !(patch->flags & PATCH_EXIT));
+        is_done &= set(patch, is_on || is_distrusted((uintptr_t)patch->opcode));
+        link = &patch->older;
     }
+    close_page();
+    return is_done;
 }
 
-static bool switch_off(struct function *function, struct module *module, uintptr_t address,
-                       struct arch_branch branch)
+bool patches_add(struct function *function, struct module *module, uintptr_t address, unsigned flags)
 {
-    if (!branch.target || !objects_segment_at(&module->object, address, PF_R | PF_X, PF_W).high ||
-        !leads_to_hook(&module->object, address) || is_distrusted(address))
+    ASSERT(lock_is_held(&modules_lock));
+    for (const struct patch *patch = function->patches; patch; patch = patch->older)
+        if ((uintptr_t)patch->opcode == address && patch_is_in_place(patch))
+            return true;
+    if (!module || !objects_segment_at(&module->object, address, PF_R | PF_X, PF_W).high ||
+        !leads_to_hook(&module->object, address))
         return false;
-    if (function->patches && !is_in_place(function->patches))
-        undo_within(function, (struct span){0});
     struct patch *patch = memory_get(sizeof *patch);
     if (!patch)
         return false;
-    /* Listed first, so that a child forked meanwhile can undo it. */
-    *patch =
-        (struct patch){function->patches, (uint8_t *)address, module, module->loads, *(uint8_t *)address};
+    struct arch_branch branch = arch_branch_at((const uint8_t *)address);
+    *patch = (struct patch){.older = function->patches,
+                            .opcode = (uint8_t *)address,
+                            .module = module,
+                            .load = module->loads,
+                            .flags = (uint8_t)flags,
+                            .on_opcode = *(uint8_t *)address,
+                            .off_opcode = branch.off_opcode,
+                            .bytes = (uint8_t)arch_branch_bytes(branch)};
     IN_ORDER();
     function->patches = patch;
-    return write_code(patch->opcode, branch.off_opcode);
+    return true;
 }
 
 /* The call that returns to `site`. Sets `*address` to where it starts. */
@@ -143,38 +164,29 @@ static struct arch_branch call_before(const struct module *module, uintptr_t sit
 
 /* A jump leaves no return address to find it by, so all of the machine function at `start` is searched. Only
  * its own exit can be its last act. */
-static bool switch_off_jumps(struct function *function, uintptr_t start)
+static bool find_jumps(struct function *function, uintptr_t start, unsigned flags)
 {
     struct module *module = modules_find(start);
     struct span code = unwind_function_at(start);
     bool found = false;
-    for (uintptr_t at = code.low; code.low == start && at + ARCH_SHORT_BRANCH_BYTES <= code.high; at++) {
-        struct arch_branch branch = arch_branch_at((const uint8_t *)at);
-        found |= branch.is_jump && switch_off(function, module, at, branch);
-    }
+    for (uintptr_t at = code.low; code.low == start && at + ARCH_SHORT_BRANCH_BYTES <= code.high; at++)
+        found |= arch_branch_at((const uint8_t *)at).is_jump && patches_add(function, module, at, flags);
     return found;
 }
 
-bool patches_switch_off(struct function *function, const struct call *call)
+bool patches_find(struct function *function, const struct call *call, bool is_exit)
 {
-    bool is_done = false;
-    if (!refusal) {
-        uintptr_t address = 0;
-        struct module *module = modules_find(call->site);
-        struct arch_branch branch = call_before(module, call->site, &address);
-        if (call->site != call->call_site)
-            is_done = switch_off(function, module, address, branch);
-        else /* The branch is then the call of the function, or of a clone that gcc made of it. */
-            is_done = switch_off_jumps(function, call->function) ||
-                      (branch.target && !branch.is_indirect && switch_off_jumps(function, branch.target));
-    }
-    store_header.patch_errno = refusal;
-    return is_done;
-}
-
-void patches_undo(struct function *function)
-{
-    undo_within(function, (struct span){0, UINTPTR_MAX});
+    unsigned flags = (is_exit ? PATCH_EXIT : 0) | (call_is_whole_frame(call)                     ? PATCH_FRAME
+                                                   : call->function != functions_start(function) ? PATCH_ALIAS
+                                                                                                 : 0);
+    uintptr_t address = 0;
+    struct module *module = modules_find(call->site);
+    struct arch_branch branch = call_before(module, call->site, &address);
+    if (call->site != call->call_site)
+        return branch.target && patches_add(function, module, address, flags);
+    /* The branch is then the call of the function, or of a clone that gcc made of it. */
+    return find_jumps(function, call->function, flags) ||
+           (branch.target && !branch.is_indirect && find_jumps(function, branch.target, flags));
 }
 
 void patches_distrust(uintptr_t site)
@@ -187,5 +199,8 @@ void patches_distrust(uintptr_t site)
     IN_ORDER();
     distrusted = entry;
     for (struct function *function = functions_all; function; function = function->older)
-        undo_within(function, code);
+        for (const struct patch *patch = function->patches; patch; patch = patch->older)
+            if (span_has(code, (uintptr_t)patch->opcode) && patch_is_in_place(patch))
+                set(patch, true);
+    close_page();
 }

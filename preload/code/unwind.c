@@ -65,19 +65,21 @@ struct span unwind_function_at(uintptr_t address)
     return find(address, &(const struct unwind_description *){NULL});
 }
 
-/* Of DWARF's call frame instructions, those that bear on where a frame ends. */
+/* Of DWARF's call frame instructions, those that bear on where a frame ends, and on the frame pointer. */
 enum {
     ADVANCE = 0x40, /* these three have an operand in their low six bits */
     SAVED_AT = 0x80,
     RESTORE = 0xc0,
     ADVANCE_1 = 2,
     ADVANCE_4 = 4,
+    UNDEFINED = 7,
     REMEMBER_STATE = 0xa,
     RESTORE_STATE = 0xb,
     DEFINE = 0xc,
     DEFINE_REGISTER = 0xd,
     DEFINE_OFFSET = 0xe,
     MOST_STATES = 8,
+    RETURN_COLUMN = 16,
 };
 
 struct machine {
@@ -85,6 +87,8 @@ struct machine {
     unsigned depth;
     struct {
         uint64_t base, offset;
+        uint64_t saved_words; /* how far below the frame's end the caller's frame pointer is; 0 if in place */
+        bool is_outermost;
     } states[MOST_STATES];
 };
 
@@ -93,7 +97,7 @@ struct machine {
 static int operands_to_skip(uint8_t instruction)
 {
     static const int8_t counts[] = {
-        [0] = 1, [5] = 3, [6] = 2, [7] = 2, [8] = 2, [9] = 3, [0x11] = 3, [0x14] = 3, [0x15] = 3, [0x2e] = 2};
+        [0] = 1, [5] = 3, [6] = 2, [8] = 2, [9] = 3, [0x11] = 3, [0x14] = 3, [0x15] = 3, [0x2e] = 2};
     return instruction >= RESTORE        ? 0
            : instruction >= SAVED_AT     ? 1
            : instruction < sizeof counts ? counts[instruction] - 1
@@ -115,6 +119,12 @@ static bool run(struct machine *machine, const uint8_t *at, const uint8_t *end, 
         } else if (instruction >= DEFINE && instruction <= DEFINE_OFFSET) {
             state->base = instruction == DEFINE_OFFSET ? state->base : unwind_read_leb128(&at, false);
             state->offset = instruction == DEFINE_REGISTER ? state->offset : unwind_read_leb128(&at, false);
+        } else if (instruction == SAVED_AT + ARCH_DWARF_FRAME_POINTER) {
+            state->saved_words = unwind_read_leb128(&at, false);
+        } else if (instruction == RESTORE + ARCH_DWARF_FRAME_POINTER) {
+            state->saved_words = 0;
+        } else if (instruction == UNDEFINED) {
+            state->is_outermost |= unwind_read_leb128(&at, false) == RETURN_COLUMN;
         } else if (instruction == REMEMBER_STATE && machine->depth + 1 < MOST_STATES) {
             machine->states[++machine->depth] = *state;
         } else if (instruction == RESTORE_STATE && machine->depth) {
@@ -170,9 +180,11 @@ struct frame_end unwind_frame_end(uintptr_t return_address)
                         common + sizeof(uint32_t) + *(const uint32_t *)common, return_address - 1) &&
                     run(&machine, after_augmentation((const uint8_t *)(description + 1)),
                         (const uint8_t *)&description->common + description->bytes, return_address - 1);
-    uint64_t base = machine.states[machine.depth].base;
-    if (!is_known || (base != ARCH_DWARF_STACK_POINTER && base != ARCH_DWARF_FRAME_POINTER))
+    __typeof__(*machine.states) state = machine.states[machine.depth];
+    uint64_t base = state.base;
+    if (!is_known || state.is_outermost ||
+        (base != ARCH_DWARF_STACK_POINTER && base != ARCH_DWARF_FRAME_POINTER))
         return (struct frame_end){0};
-    return (struct frame_end){(uint32_t)least(machine.states[machine.depth].offset, UINT32_MAX),
-                              base == ARCH_DWARF_FRAME_POINTER};
+    return (struct frame_end){(uint32_t)least(state.offset, UINT32_MAX), base == ARCH_DWARF_FRAME_POINTER,
+                              (uint16_t)(state.saved_words * ARCH_WORD_BYTES)};
 }

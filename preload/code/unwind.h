@@ -12,6 +12,8 @@ struct span unwind_function_at(uintptr_t address);
 struct frame_end {
     uint32_t offset; /* 0 if that is unknown */
     bool is_from_frame_pointer;
+    uint16_t saved_offset; /* how far below the end its caller's frame pointer is kept; 0 if that is still in
+                              the register */
 };
 
 /* For the frame whose callee returns to `return_address`. */

@@ -105,6 +105,7 @@ static bool read_slower_than(const char *value)
 
 static bool read_trace(const char *value)
 {
+    settings.trace_least_ns = 0;
     const char *end = duration_read(value, &settings.trace_least_ns);
     settings.traces = (end && !*end) || value_is(value, "all");
     return settings.traces || value_switch(value, &settings.traces);
@@ -124,6 +125,7 @@ static bool read_sample(const char *value)
         settings.sample_hz = is_on ? USUAL_HZ : 0;
     else
         return false;
+    settings.may_sample = settings.sample_hz;
     return true;
 }
 
@@ -154,9 +156,10 @@ static const struct variable {
     {"CYGPROF_CATEGORIES", read_categories, true, "the list is over 16 KiB. Using none"},
     {"CYGPROF_SLOWER_THAN", read_slower_than, true,
      "give names and durations with their units, such as handle=2ms. Keeping every call"},
-    {"CYGPROF_TRACE", read_trace, false,
+    {"CYGPROF_TRACE", read_trace, true,
      "give all, or a duration with its unit, such as 10us. Tracing nothing"},
-    {"CYGPROF_SAMPLE", read_sample, false, "give samples per CPU second, such as 250, or off. Taking none"},
+    {"CYGPROF_SAMPLE", read_sample, true,
+     "give samples per CPU second, such as 250, or off. Using the default"},
     {"CYGPROF_EVENTS", read_events, false, ""},
 };
 
@@ -189,7 +192,7 @@ void settings_read(void)
         return;
     settings.output = SETTINGS_DEFAULT_OUTPUT;
     settings.max_bytes = 1 << 30;
-    settings.children = settings.starts_on = true;
+    settings.children = settings.starts_on = settings.may_sample = true;
     settings.clock = clock_counter_is_trusted() ? DUMP_CLOCK_TSC : DUMP_CLOCK_MONOTONIC_FALLBACK;
     for (size_t i = 0; i < sizeof variables / sizeof *variables; i++) {
         const char *value = launch_variable(variables[i].name);

@@ -21,7 +21,8 @@ struct settings {
     /* Other threads read these four lists while one is replaced, so none is ever changed or freed. */
     const char *keep, *skip, *slower_than, *categories;
     uint32_t globs_serial; /* rises after any of the lists has changed */
-    uint32_t sample_hz;    /* 0 for none */
+    uint32_t sample_hz;    /* 0 if none are asked for */
+    bool may_sample;       /* they have not been forbidden */
     const char *events;
 
     bool traces;

@@ -10,7 +10,12 @@
 #include "preload/stack/parked.h"
 #include "preload/tree/durations.h"
 
-enum { NS_PER_MS = 1000000, SLICE_INTERVAL_NS = 500000 };
+enum {
+    NS_PER_MS = 1000000,
+    SLICE_INTERVAL_NS = 500000,
+    PATCHING_SLICE_NS = 30000,
+    PATCHING_INTERVAL_NS = 100000
+};
 
 static struct dump_control *const control = &store_header.control;
 
@@ -72,7 +77,9 @@ uint64_t control_work(struct recorder *recorder)
     if (now < due_ticks && due_ticks - now <= clock_ticks_in(SLICE_INTERVAL_NS))
         return due_ticks;
     take_request();
-    due_ticks = retire_review() || has_request() ? now + clock_ticks_in(SLICE_INTERVAL_NS) : 0;
+    uint64_t wait_ns = retire_review() || has_request() ? SLICE_INTERVAL_NS : 0;
+    wait_ns = retire_patch(clock_ticks_in(PATCHING_SLICE_NS)) ? PATCHING_INTERVAL_NS : wait_ns;
+    due_ticks = wait_ns ? now + clock_ticks_in(wait_ns) : 0;
     return due_ticks ? due_ticks : UINT64_MAX;
 }
 
@@ -117,6 +124,21 @@ static void clear(struct recorder *recorder)
     thread->clears = clears;
 }
 
+static void answer(uint32_t epoch)
+{
+    if ((int32_t)(epoch - control->taken_epoch) > 0 && control->taken_serial == control->request_serial)
+        control->taken_epoch = epoch;
+}
+
+void control_attend_process(void)
+{
+    uint32_t epoch = __atomic_load_n(&control->epoch, __ATOMIC_ACQUIRE);
+    take_request();
+    retire_review();
+    retire_patch(clock_ticks_in(PATCHING_SLICE_NS));
+    answer(epoch);
+}
+
 void control_attend(struct recorder *recorder)
 {
     wait_for_reader(recorder);
@@ -125,7 +147,5 @@ void control_attend(struct recorder *recorder)
         after_stop(recorder);
     if (recorder->thread->clears != control->clears)
         clear(recorder);
-    uint32_t epoch = (uint32_t)recorder->epoch;
-    if ((int32_t)(epoch - control->taken_epoch) > 0 && control->taken_serial == control->request_serial)
-        control->taken_epoch = epoch;
+    answer((uint32_t)recorder->epoch);
 }

@@ -13,4 +13,7 @@ void control_attend(struct recorder *recorder);
  * clock. */
 uint64_t control_work(struct recorder *recorder);
 
+/* Takes what needs no recorder, for a thread that may never reach a hook. */
+void control_attend_process(void);
+
 #endif

@@ -49,7 +49,7 @@ void early_replay(struct recorder *recorder)
     uint64_t then = 0;
     for (uint32_t i = 0; i < count; i++) {
         pause_since_ticks = then = greatest(then, least(now, clock_ticks_at(early.hooks[i].counter)));
-        if (retire_meet(recorder, &early.hooks[i].call))
+        if (retire_meet(recorder, &early.hooks[i].call, early.hooks[i].is_exit))
             continue;
         if (!early.hooks[i].is_exit)
             shadow_open(recorder, &early.hooks[i].call, false);

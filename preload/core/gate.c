@@ -23,6 +23,11 @@ static _Thread_local uint32_t refusals;
 #define SEAL UINT64_C(0x637967707266a5e1)
 static _Thread_local volatile uint64_t seal = SEAL;
 
+bool gate_is_sound(void)
+{
+    return seal == SEAL && identity_is_sound() && !clock_is_forbidden;
+}
+
 static bool is_taken(uint64_t gate)
 {
     return (int64_t)gate > 0;
@@ -100,6 +105,7 @@ static struct recorder *attend(unsigned level, unsigned calls)
     uint64_t epoch = current_epoch();
     if (epoch & DUMP_EPOCH_PAUSED)
         return NULL;
+    FEATURES_TELL(resuming);
     if (!recorder) {
         recorder = threads_recorder(level);
         refusals = !recorder;

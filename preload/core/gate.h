@@ -41,6 +41,9 @@ static inline bool gate_take(unsigned level, uint64_t found, uintptr_t sp)
     return arch_replace(&gate_thread.gates[level], found, sp);
 }
 
+/* Whether the library can work here at all: its memory is intact, and it may read the clock. */
+bool gate_is_sound(void);
+
 /* How many of this thread's entries are under way, each interrupted by the next. */
 unsigned gate_depth(void);
 

@@ -100,6 +100,16 @@ static void after_fork_in_child(void)
     critical_end();
 }
 
+static void before_fork(void)
+{
+    struct entry entry;
+    uintptr_t sp = (uintptr_t)__builtin_dwarf_cfa();
+    if (!settings.budget_ppm || !gate_recorder() || gate_depth() || !gate_begin(&entry, sp, sp))
+        return;
+    FEATURES_TELL(forking);
+    gate_end(entry);
+}
+
 void process_start(void)
 {
     if (__atomic_load_n(&started, __ATOMIC_ACQUIRE))
@@ -116,7 +126,7 @@ void process_start(void)
     features_start();
     threads_start();
     identity_start();
-    pthread_atfork(NULL, NULL, after_fork_in_child);
+    pthread_atfork(before_fork, NULL, after_fork_in_child);
     __atomic_store_n(&started, true, __ATOMIC_RELEASE);
 }
 
@@ -143,8 +153,7 @@ static void describe_process(void)
     store_header.clock = settings.clock;
     store_header.start_ticks = birth_counter ? clock_ticks_at(birth_counter) : clock_ticks();
     store_header.ns_per_tick_q32 = clock_rate_q32();
-    uint64_t age_ticks = clock_ticks() - store_header.start_ticks;
-    uint64_t age_ns = (uint64_t)((unsigned __int128)age_ticks * store_header.ns_per_tick_q32 >> 32);
+    uint64_t age_ns = clock_ns_in(clock_ticks() - store_header.start_ticks);
     store_header.start_unix_ns = clock_ns(CLOCK_REALTIME) - age_ns;
     store_header.budget_ppm = settings.budget_ppm;
     store_header.call_cost_q8 = inherited.call_cost_q8;
@@ -335,6 +344,7 @@ void process_end(enum dump_state state)
 {
     if (!owns_dump())
         return;
+    threads_tell_of_end();
     store_header.end_ticks = clock_is_forbidden ? store_header.control.stop_ticks : clock_ticks();
     store_header.state = state;
     process_note_clocks();

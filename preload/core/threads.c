@@ -7,6 +7,7 @@
 #include "preload/base/files.h"
 #include "preload/base/memory.h"
 #include "preload/base/text.h"
+#include "preload/config/settings.h"
 #include "preload/core/gate.h"
 #include "preload/core/spread.h"
 #include "preload/recorder/feature.h"
@@ -202,6 +203,12 @@ static void inherit(struct recorder *recorder, const struct recorder *parents)
     }
 }
 
+void threads_watch_end(void)
+{
+    if (has_end_key && critical_begin_for_libc())
+        pthread_setspecific(end_key, &end_key);
+}
+
 static struct recorder *adopt_thread(void)
 {
     pause_since_ticks = clock_ticks();
@@ -217,8 +224,7 @@ static struct recorder *adopt_thread(void)
     store_count_threads(1);
     FEATURES_TELL(thread_started, recorder);
     usage_start();
-    if (has_end_key && critical_begin_for_libc())
-        pthread_setspecific(end_key, recorder);
+    threads_watch_end();
     return recorder;
 }
 
@@ -261,18 +267,29 @@ void threads_end_calls(void)
     gate_end(entry);
 }
 
+void threads_tell_of_end(void)
+{
+    struct entry entry;
+    uintptr_t sp = (uintptr_t)__builtin_dwarf_cfa();
+    if (!settings.budget_ppm || !gate_recorder() || gate_depth() || !gate_begin(&entry, sp, sp))
+        return;
+    FEATURES_TELL(ending, entry.recorder);
+    gate_end(entry);
+}
+
 static void at_thread_end(void *value)
 {
     (void)value;
     struct recorder *recorder = gate_thread.recorder;
-    if (!tree_is_own(&recorder->tree))
-        return;
     threads_end_calls();
+    threads_tell_of_end();
     critical_begin();
     FEATURES_TELL(thread_ended);
-    store_count_threads(-1);
-    recorder->thread->flags |= DUMP_THREAD_ENDED;
-    add_leaving(recorder);
+    if (recorder && tree_is_own(&recorder->tree)) {
+        store_count_threads(-1);
+        recorder->thread->flags |= DUMP_THREAD_ENDED;
+        add_leaving(recorder);
+    }
     critical_end();
 }
 

@@ -28,4 +28,9 @@ void threads_refresh_own_name(const struct recorder *recorder);
 /* Of all live threads, since one thread may name another. */
 void threads_refresh_names(void);
 
+/* Has the features told when this thread ends, even if it has no recorder. */
+void threads_watch_end(void);
+/* This thread, or its process, is about to end. */
+void threads_tell_of_end(void);
+
 #endif

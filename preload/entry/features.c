@@ -1,10 +1,12 @@
 /* The table of features. Where several are told of one thing, it is in this order. */
+#include "preload/core/sampler.h"
 #include "preload/entry/calibration.h"
 #include "preload/features/budget/budget.h"
 #include "preload/features/counters/counters.h"
+#include "preload/features/doze/doze.h"
 #include "preload/features/events/events.h"
 #include "preload/features/frames/frames.h"
-#include "preload/features/samples/timer.h"
+#include "preload/features/samples/samples.h"
 #include "preload/features/threshold/threshold.h"
 #include "preload/features/trace/trace.h"
 #include "preload/features/zones/zones.h"
@@ -12,7 +14,11 @@
 #include "preload/outline/slow.h"
 
 const struct feature *const features[] = {
-    &calibration_feature, &budget_feature,    &trace_feature,   &journal_feature,
-    &slow_feature,        &threshold_feature, &samples_feature, &events_feature,
-    &zones_feature,       &counters_feature,  &frames_feature,  NULL,
+    &calibration_feature, &budget_feature,
+    &trace_feature,       &journal_feature,
+    &slow_feature,        &threshold_feature,
+    &sampler_feature,     &samples_feature,
+    &doze_feature,        &events_feature,
+    &zones_feature,       &counters_feature,
+    &frames_feature,      NULL,
 };

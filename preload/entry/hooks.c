@@ -9,6 +9,8 @@
 #include "preload/arch/x86_64_code.h"
 #include "preload/core/gate.h"
 #include "preload/entry/slow_path.h"
+#include "preload/features/budget/spells.h"
+#include "preload/features/doze/doze.h"
 #include "preload/recorder/shadow.h"
 #include "preload/tree/durations.h"
 
@@ -123,20 +125,57 @@ STEP leave(uint32_t epoch, uintptr_t function, uintptr_t call_site, uintptr_t sp
     close_call(recorder, frame, open, false);
 }
 
+#define CALL_AT(function, call_site, sp) (&(struct call){function, sp, call_site_at(sp), call_site})
+
+static __attribute__((noinline)) void doze(uintptr_t function, uintptr_t call_site, uintptr_t sp,
+                                           bool is_exit)
+{
+    doze_consider(CALL_AT(function, call_site, sp), is_exit);
+}
+
+static __attribute__((noinline)) void probe(uintptr_t function, uintptr_t call_site, uintptr_t sp,
+                                            bool is_exit)
+{
+    (is_exit ? spells_exit : spells_enter)(CALL_AT(function, call_site, sp));
+}
+
 /* Being paused is the straight path: it is then all that a hook does, whereas one jump is lost in the rest.
  */
-HOOK __cyg_profile_func_enter(void *function, void *call_site)
+STEP plain_hook(uintptr_t function, uintptr_t call_site, uintptr_t sp, bool is_exit)
 {
     uint32_t epoch = read_epoch();
-    if (UNLIKELY(!(epoch & DUMP_EPOCH_PAUSED)))
-        enter(epoch, (uintptr_t)function, (uintptr_t)call_site, opaque(CALLER_SP()));
+    if (LIKELY(epoch & DUMP_EPOCH_PAUSED)) {
+        if (UNLIKELY(--doze_countdown < 0))
+            doze(function, call_site, sp, is_exit);
+    } else if (UNLIKELY(spells_on) && spells_slot_for(function)->key == function) {
+        if (UNLIKELY(is_exit ? spells_probe.sp && sp >= spells_probe.sp
+                             : spells_picks(spells_slot_for(function))))
+            probe(function, call_site, sp, is_exit);
+    } else if (is_exit) {
+        leave(epoch, function, call_site, opaque(sp), false);
+    } else {
+        enter(epoch, function, call_site, opaque(sp));
+    }
+}
+
+HOOK __cyg_profile_func_enter(void *function, void *call_site)
+{
+    plain_hook((uintptr_t)function, (uintptr_t)call_site, CALLER_SP(), false);
 }
 
 HOOK __cyg_profile_func_exit(void *function, void *call_site)
 {
-    uint32_t epoch = read_epoch();
-    if (UNLIKELY(!(epoch & DUMP_EPOCH_PAUSED)))
-        leave(epoch, (uintptr_t)function, (uintptr_t)call_site, opaque(CALLER_SP()), false);
+    plain_hook((uintptr_t)function, (uintptr_t)call_site, CALLER_SP(), true);
+}
+
+void hooks_frame_doze(const uintptr_t *sp, bool is_exit)
+{
+    doze(sp[-1], sp[0], (uintptr_t)sp, is_exit);
+}
+
+void hooks_frame_probe(const uintptr_t *sp, bool is_exit)
+{
+    probe(sp[-1], sp[0], (uintptr_t)sp, is_exit);
 }
 
 static __attribute__((noinline)) void enter_frame(const uintptr_t *sp)

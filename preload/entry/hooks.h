@@ -11,4 +11,8 @@ void hooks_frame_exit(const uintptr_t *sp);
 /* For an exit hook that is followed by anything but a plain return. */
 struct relay hooks_frame_jump(const uintptr_t *sp);
 
+/* In place of those, for a hook that doze.h or spells.h has picked. */
+void hooks_frame_doze(const uintptr_t *sp, bool is_exit);
+void hooks_frame_probe(const uintptr_t *sp, bool is_exit);
+
 #endif

@@ -8,7 +8,7 @@
 #include "preload/base/mapping.h"
 #include "preload/base/sandbox.h"
 #include "preload/core/process.h"
-#include "preload/features/samples/timer.h"
+#include "preload/core/sampler.h"
 
 typedef long any_function(long, long, long, long, long, long);
 
@@ -40,7 +40,7 @@ static long install(long a, long b, long c, long d, long e, long f)
 static void before_filter(struct interposed_call *made, const struct sock_fprog *filter, bool returns_int)
 {
     process_expect_lost_access(true);
-    timer_before_sandbox(filter);
+    sampler_before_sandbox(filter);
     if (!filter)
         process_expect_lost_clock();
     bool is_vfork_child = process_is_vfork_child();

@@ -1,12 +1,12 @@
 /* The functions of libc that set up signals. They hide what the library has changed: SIGBUS (store/sigbus.h),
- * and the stack and the signal that samples use (features/samples/timer.h). */
+ * and the stack and the signal that samples use (core/sampler.h). */
 #include <pthread.h>
 #include <signal.h>
 
 #include "preload/base/memory.h"
 #include "preload/core/process.h"
+#include "preload/core/sampler.h"
 #include "preload/entry/interpose.h"
-#include "preload/features/samples/timer.h"
 #include "preload/stack/machine.h"
 #include "preload/store/sigbus.h"
 
@@ -149,7 +149,7 @@ EXPORTED int sigaltstack(const stack_t *ss, stack_t *oss)
             ss->ss_flags & SS_DISABLE ? (struct span){0} : (struct span){low, low + ss->ss_size};
     }
     if (!result)
-        timer_after_sigaltstack(oss, ss);
+        sampler_after_sigaltstack(oss, ss);
     critical_end();
     return result;
 }
@@ -184,7 +184,7 @@ EXPORTED int pthread_create(pthread_t *thread, const pthread_attr_t *attr, void 
         start ? real(thread, attr, start_with_sigbus_blocked, start) : real(thread, attr, routine, arg);
     if (result)
         memory_put(start, sizeof *start);
-    timer_after_pthread_create();
+    sampler_after_pthread_create();
     critical_end();
     return result;
 }

@@ -25,7 +25,7 @@ static bool is_early(void)
 
 static void enter(struct recorder *recorder, const struct call *call)
 {
-    if (!retire_meet(recorder, call) && !FEATURES_ASK(declines, recorder, call))
+    if (!retire_meet(recorder, call, false) && !FEATURES_ASK(declines, recorder, call))
         follow_enter(recorder, call);
 }
 
@@ -33,7 +33,8 @@ static void enter(struct recorder *recorder, const struct call *call)
  */
 static bool find_exit(struct recorder *recorder, const struct call *call)
 {
-    return (tail_calls_is_relay_end(call) || !retire_meet(recorder, call)) && follow_exit(recorder, call);
+    return (tail_calls_is_relay_end(call) || !retire_meet(recorder, call, true)) &&
+           follow_exit(recorder, call);
 }
 
 static void close_top(struct recorder *recorder)

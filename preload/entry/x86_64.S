@@ -5,18 +5,14 @@
 #include "preload/arch/x86_64_asm.h"
 #include "preload/arch/x86_64_relays.h"
 #include "preload/entry/interposed.h"
+#include "preload/features/budget/spells_asm.h"
 
     .text
 
-/* The library's C code uses no vector register, and saves them all before it calls libc. `store_paused` is the
- * byte of the epoch that has DUMP_EPOCH_PAUSED. The registers are saved as in struct arch_hook_registers. */
-.macro begin_hook name
-    .p2align 5
-function \name
-    testb $1, store_paused(%rip)
-    jz 1f
-    ret
-1:  save %rbp
+/* The library's C code uses no vector register, and saves them all before it calls libc. The others are saved as in
+ * struct arch_hook_registers. */
+.macro save_registers
+    save %rbp
     .cfi_rel_offset %rbp, 0
     mov %rsp, %rbp
     .cfi_def_cfa_register %rbp
@@ -45,13 +41,82 @@ function \name
     .endr
 .endm
 
-begin_hook __cygprof_frame_enter
+/* What a hook does while recording is stopped, and during a spell: see plain_hook in hooks.c. `store_paused` is the
+ * byte of the epoch that has DUMP_EPOCH_PAUSED. */
+.macro begin_hook name, is_exit
+    .p2align 5
+function \name\()_aside
+    .hidden \name\()_aside
+.Lspell\@:
+    save %rax
+    save %rcx
+    mov 16(%rsp), %rax
+    mov spells_factor(%rip), %ecx
+    imul %eax, %ecx
+    shr $32 - SPELLS_SLOT_BITS, %ecx
+    shl $4, %ecx
+    lea spells_slots(%rip), %rax
+    add %rax, %rcx
+    mov 16(%rsp), %rax
+    cmp %rax, (%rcx)
+    jne .Lother\@
+    mov spells_probe@gottpoff(%rip), %rax
+    .if \is_exit
+    lea 24(%rsp), %rcx
+    cmp %rcx, %fs:(%rax)
+    .else
+    addl $SPELLS_STEP, %fs:8(%rax)
+    mov %fs:8(%rax), %eax
+    cmp 8(%rcx), %eax
+    .endif
+    .cfi_remember_state
+    restore %rcx
+    restore %rax
+    .if \is_exit
+    je 1f
+    .else
+    jbe 1f
+    .endif
+    ret
+1:  save_registers
+    mov $\is_exit, %esi
+    call hooks_frame_probe
+    leave_hook
+    .cfi_restore_state
+.Lother\@:
+    restore %rcx
+    restore %rax
+    jmp .Lusual\@
+.Lpaused\@:
+    save %rax
+    mov doze_countdown@gottpoff(%rip), %rax
+    decl %fs:(%rax)
+    restore %rax
+    js 1f
+    ret
+1:  save_registers
+    mov $\is_exit, %esi
+    call hooks_frame_doze
+    leave_hook
+end \name\()_aside
+
+    .p2align 5
+function \name
+    testb $1, store_paused(%rip)
+    jnz .Lpaused\@
+    cmpb $0, spells_on(%rip)
+    jnz .Lspell\@
+.Lusual\@:
+    save_registers
+.endm
+
+begin_hook __cygprof_frame_enter, 0
     call hooks_frame_enter
     leave_hook
 end __cygprof_frame_enter
 
     .hidden hooks_frame_leave
-begin_hook hooks_frame_leave
+begin_hook hooks_frame_leave, 1
     mov 8(%rbp), %rax
     cmpb $0xc3, (%rax)
     jne 3f
@@ -126,11 +191,11 @@ end __cygprof_frame_relayed
     .hidden relays_in_place, relays_returns
     .balign ARCH_IN_PLACE_BYTES
 function relays_in_place
-    .cfi_escape 0x10, 16, 13                 /* the return address is kept at: */
-    .cfi_escape 0x80, 0, 0x09, 0xf0, 0x1a    /*   (%rip & -16) */
-    .cfi_escape 0x23, 10, 0x12               /*   + 10, the end of the push, */
-    .cfi_escape 0x34, 0x1c, 0x94, 4          /*   and what the four bytes before that hold */
-    .cfi_escape 0x22                         /*   added up */
+    .cfi_escape 0x10, 16, 22                        /* the return address is kept at: */
+    .cfi_escape 0x80, 0, 0x09, 0xf0, 0x1a, 0x23, 10 /*   (%rip & -16) + 10, the end of the push, */
+    .cfi_escape 0x80, 0, 0x09, 0xf0, 0x1a, 0x23, 6  /*   plus what (%rip & -16) + 6 holds */
+    .cfi_escape 0x06, 0x0d, 0xff, 0xff, 0xff, 0x7f  /*   in its low 31 bits */
+    .cfi_escape 0x1a, 0x22
     .set number, 0
     .rept ARCH_IN_PLACE_COUNT
     .cfi_def_cfa_offset 0

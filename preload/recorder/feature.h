@@ -16,6 +16,18 @@ struct feature_state {
     size_t offset; /* set by features_start */
 };
 
+/* One sample of a thread's CPU time: see core/sampler.h. */
+struct tick {
+    const ucontext_t *context;
+    uint64_t ns; /* that it stands for */
+
+    struct recorder *recorder; /* whose top call is running, if any is; NULL if the thread has none */
+    bool is_own;               /* the library was running */
+    bool is_in_hook;           /* and not in a pause */
+    bool is_first;             /* of the process */
+    bool is_after_clear;
+};
+
 struct feature {
     struct feature_state *state;
 
@@ -26,6 +38,17 @@ struct feature {
     /* This is a new child, which has none of the other threads. It may be told twice. */
     void (*forked)(void);
     void (*module_loaded)(struct module *module);
+    /* The thread is about to fork. */
+    void (*forking)(void);
+    /* The thread, or its process, is about to end. */
+    void (*ending)(struct recorder *recorder);
+    /* Recording is on, and may not have been when the thread last looked. No hook is recorded before this
+     * returns. */
+    void (*resuming)(void);
+    /* A retired function has got the patches from its newest up to `known`. This holds modules_lock. */
+    void (*patches_found)(struct function *function, const struct patch *known);
+    /* While recording. This runs in a signal handler, with modules_lock and no gate. */
+    void (*ticked)(const struct tick *tick);
 
     void (*thread_started)(struct recorder *recorder);
     void (*thread_ended)(void);

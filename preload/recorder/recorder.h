@@ -69,6 +69,7 @@ struct recorder {
     struct routes shortcuts; /* like `routes`, past the tree's cap: from the caller's function to an edge */
     struct table ignored;    /* see retire_ignores */
     struct table jumps;      /* see tail_calls.h */
+    struct table probes;     /* a function and its return address -> its node for spells */
     uint32_t modules_generation;
     uint32_t retire_generation;
     uint32_t globs_serial;

@@ -7,47 +7,95 @@
 #include "preload/code/rules.h"
 #include "preload/code/unwind.h"
 #include "preload/config/settings.h"
+#include "preload/recorder/feature.h"
 #include "preload/recorder/shadow.h"
 
 enum {
     /* A slice of the review has this many functions with no C++ name to read and no patch to undo. */
     REVIEWED_PER_SLICE = 64,
     COSTLY_REVIEW = 8,
-    /* Patching takes two system calls and often a page fault. A thread spends at most this part of its time
-     * on it, after a first burst. */
-    PATCHING_DIVISOR = 8,
+    /* Patching takes three system calls and often a page fault. Hooks that ask for it get at most this part
+       of their thread's time, after a first burst. */
+    PATCHING_DIVISOR = 4,
     PATCHING_BURST_NS = 25000,
 };
 
 uint32_t retire_generation;
 
-/* Guarded by modules_lock. */
+/* These are guarded by modules_lock. */
 static struct {
     struct function *next;
     bool is_new_budget;
 } review;
+static bool is_unannounced;        /* the threads have yet to be called for a change */
+static struct function *unpatched; /* retired, with hooks that may still be on */
 
 static void retire(struct function *function, uint32_t reason)
 {
     uint32_t old = functions_set_flags(function, DUMP_FUNCTION_RETIRED | DUMP_FUNCTION_HAS_GAPS | reason);
     __atomic_add_fetch(&store_header.retired_functions, !(old & DUMP_FUNCTION_RETIRED), __ATOMIC_RELAXED);
-    __atomic_add_fetch(&retire_generation, 1, __ATOMIC_RELEASE);
+    __atomic_add_fetch(&retire_generation, !(old & DUMP_FUNCTION_RETIRED), __ATOMIC_RELEASE);
+}
+
+static void patch_later(struct function *function)
+{
+    ASSERT(lock_is_held(&modules_lock));
+    if (function->is_unpatched || !function->patches)
+        return;
+    function->next_unpatched = unpatched;
+    function->is_unpatched = true;
+    IN_ORDER();
+    unpatched = function;
 }
 
 void retire_for_budget(struct function *function)
 {
-    retire(function, 0);
+    if (!(function->flags & DUMP_FUNCTION_RETIRED)) {
+        retire(function, 0);
+        is_unannounced = true;
+    }
+    patch_later(function);
 }
 
-static void bring_back(struct function *function)
+void retire_announce(void)
 {
-    patches_undo(function);
-    if (function->patches)
+    if (is_unannounced)
+        store_call_threads();
+    is_unannounced = false;
+}
+
+void retire_bring_back(struct function *function)
+{
+    if (!patches_set(function, PATCHES_ON))
         return;
     __atomic_sub_fetch(&store_header.retired_functions, 1, __ATOMIC_RELAXED);
+    is_unannounced = true;
     function->back_generation = __atomic_add_fetch(&retire_generation, 1, __ATOMIC_RELEASE);
     functions_set_flags(function, DUMP_FUNCTION_HAS_GAPS);
     __atomic_add_fetch(&retire_generation, 1, __ATOMIC_RELEASE);
+}
+
+static void patch_now(struct function *function)
+{
+    if (function->flags & DUMP_FUNCTION_RETIRED && !function->is_lent)
+        patches_set(function, PATCHES_OFF);
+}
+
+bool retire_patch(uint64_t most_ticks)
+{
+    if (!__atomic_load_n(&unpatched, __ATOMIC_RELAXED))
+        return false;
+    if (!lock_try(&modules_lock))
+        return true;
+    for (uint64_t end_ticks = clock_ticks() + most_ticks;
+         unpatched && !is_unannounced && !modules_closing && clock_ticks() <= end_ticks;) {
+        struct function *function = unpatched;
+        unpatched = function->next_unpatched;
+        function->is_unpatched = false;
+        patch_now(function);
+    }
+    lock_release(&modules_lock);
+    return unpatched;
 }
 
 void retire_begin_review(bool is_new_budget)
@@ -72,14 +120,17 @@ bool retire_review(void)
         bool is_back = rule != RULE_SKIP && function->flags & DUMP_FUNCTION_RETIRED &&
                        (rule == RULE_KEEP || review.is_new_budget || function->flags & DUMP_FUNCTION_SKIPPED);
         cost += is_back || text_after(function->name, "_Z") ? COSTLY_REVIEW : 1;
-        if (rule == RULE_SKIP)
+        if (rule == RULE_SKIP) {
             retire(function, DUMP_FUNCTION_SKIPPED);
-        else if (is_back)
-            bring_back(function);
+            functions_record(function);
+            patch_later(function);
+        } else if (is_back) {
+            retire_bring_back(function);
+        }
     }
+    is_unannounced |= generation != retire_generation;
+    retire_announce();
     lock_release(&modules_lock);
-    if (generation != retire_generation)
-        store_call_threads();
     return review.next;
 }
 
@@ -104,26 +155,32 @@ bool retire_covers(struct recorder *recorder, const struct call *call)
     return function && function->flags & DUMP_FUNCTION_RETIRED;
 }
 
-/* If that cannot be done now, the hook will come again. */
-static void switch_off(struct recorder *recorder, const struct call *call, bool only_if_retired)
+/* If the lock is taken, the hook will come again. */
+static void switch_off(struct recorder *recorder, const struct call *call, bool is_exit)
 {
     struct function *function = tree_function(&recorder->tree, call);
-    uint64_t now = clock_ticks();
-    if (!function->kind && (now < recorder->patch_ticks || !lock_try(&modules_lock)))
+    if (!function->kind && !lock_try(&modules_lock))
         return;
-    if ((function->flags & DUMP_FUNCTION_RETIRED || !only_if_retired) &&
-        (function->kind || !patches_switch_off(function, call)))
+    if (function->flags & DUMP_FUNCTION_RETIRED)
         table_set(&recorder->ignored, retire_key(call), function);
     if (function->kind)
         return;
+    const struct patch *known = function->patches;
+    if (patches_find(function, call, is_exit))
+        FEATURES_TELL(patches_found, function, known);
+    uint64_t now = clock_ticks();
+    if (now < recorder->patch_ticks) {
+        patch_later(function);
+    } else {
+        patch_now(function);
+        uint64_t burst_ticks = clock_ticks_in(PATCHING_BURST_NS);
+        recorder->patch_ticks = greatest(recorder->patch_ticks, excess(now, PATCHING_DIVISOR * burst_ticks)) +
+                                PATCHING_DIVISOR * least(clock_ticks() - now, burst_ticks);
+    }
     lock_release(&modules_lock);
-    uint64_t burst_ticks = clock_ticks_in(PATCHING_BURST_NS);
-    uint64_t cost_ticks = least(clock_ticks() - now, burst_ticks);
-    recorder->patch_ticks = greatest(recorder->patch_ticks, excess(now, PATCHING_DIVISOR * burst_ticks)) +
-                            PATCHING_DIVISOR * cost_ticks;
 }
 
-bool retire_meet(struct recorder *recorder, const struct call *call)
+bool retire_meet(struct recorder *recorder, const struct call *call, bool is_exit)
 {
     bool is_retired = retire_covers(recorder, call);
     retire_drop_frames(recorder);
@@ -134,7 +191,7 @@ bool retire_meet(struct recorder *recorder, const struct call *call)
         !span_has(own_code(), call->call_site))
         shadow_give_up_above(recorder, shadow_below_chain(recorder), recorder->thread->last_ticks);
     if (!retire_ignores(recorder, call))
-        switch_off(recorder, call, true);
+        switch_off(recorder, call, is_exit);
     return true;
 }
 
@@ -168,9 +225,13 @@ bool retire_thunk(struct recorder *recorder, const struct call *call)
     if (!is_named && (!function || *function->name || !arch_hook_jump_target((const uintptr_t *)call->sp) ||
                       patches_enter_site(unwind_function_at(call->site).low)))
         return false;
-    if (is_named && settings.budget_ppm)
-        switch_off(recorder, call, false);
-    else
-        table_set(&recorder->ignored, retire_key(call), function);
+    if (is_named && settings.budget_ppm) {
+        if (!lock_try(&modules_lock))
+            return true;
+        if (patches_find(function, call, true))
+            patches_set(function, PATCHES_OFF);
+        lock_release(&modules_lock);
+    }
+    table_set(&recorder->ignored, retire_key(call), function);
     return true;
 }

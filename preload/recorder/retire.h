@@ -11,8 +11,13 @@
 /* Rises whenever a function is retired or brought back. 0 if none ever was. */
 extern INTERNAL uint32_t retire_generation;
 
-/* Its caller is to call the threads. */
+/* These three need modules_lock. The last calls the threads, if the others have changed anything. */
 void retire_for_budget(struct function *function);
+void retire_bring_back(struct function *function);
+void retire_announce(void);
+
+/* Switches off the known hooks of retired functions, for so long at most. Returns whether there are more. */
+bool retire_patch(uint64_t most_ticks);
 
 /* Begins to go through all functions, to follow CYGPROF_KEEP and CYGPROF_SKIP as they now are; and if
  * `is_new_budget`, to undo the old one's choices. Needs modules_lock. */
@@ -26,7 +31,7 @@ bool retire_covers(struct recorder *recorder, const struct call *call);
 
 /* The first step for a hook that is off the usual path. Returns true if its function is retired: then that is
  * all there is to do. */
-bool retire_meet(struct recorder *recorder, const struct call *call);
+bool retire_meet(struct recorder *recorder, const struct call *call, bool is_exit);
 /* Whether the function is retired, or has been: then any one of its hooks may have been off. */
 bool retire_has_gaps(struct recorder *recorder, const struct call *call);
 /* Whether an exit may lack its enter because its function was retired then, or is a zone that was off. */
@@ -45,7 +50,7 @@ static inline uint64_t retire_key(const struct call *call)
     return (call->site + call->function * UINT64_C(0x9e3779b97f4a7c15)) | UINT64_C(1) << 63;
 }
 
-/* Whether this is a hook that is to be ignored, cannot be patched out, and has been met before. */
+/* Whether this is a hook that is to be ignored, is still on, and has been met before. */
 static inline bool retire_ignores(const struct recorder *recorder, const struct call *call)
 {
     return table_get(&recorder->ignored, retire_key(call));

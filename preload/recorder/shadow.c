@@ -233,6 +233,7 @@ void shadow_forget_routes(struct recorder *recorder)
     routes_clear(&recorder->shortcuts);
     table_clear(&recorder->ignored);
     table_clear(&recorder->jumps);
+    table_clear(&recorder->probes);
 }
 
 /* Takes the top frame off the stack, as the call stops running on this thread. */

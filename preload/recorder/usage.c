@@ -33,8 +33,6 @@ struct reading {
     uint64_t faults;
 };
 
-uint64_t usage_preempted_ticks;
-
 /* Shared by a thread's recorders, so that a handler's wait is not also the interrupted call's. */
 static _Thread_local struct reading latest;
 static _Thread_local uint64_t long_gap_ticks;
@@ -124,8 +122,7 @@ static void adapt(uint64_t waits, uint64_t blocked_ticks, uint64_t missed_ticks)
 static struct dump_usage take(struct dump_usage usage)
 {
     usage_add(&taken, &usage);
-    if (usage.preempted_ticks)
-        __atomic_add_fetch(&usage_preempted_ticks, usage.preempted_ticks, __ATOMIC_RELAXED);
+
     return usage;
 }
 

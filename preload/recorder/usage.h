@@ -8,9 +8,6 @@
 #include "format/capture.h"
 #include "preload/base/sys.h"
 
-/* Of all threads, as far as they have found out. */
-extern INTERNAL uint64_t usage_preempted_ticks;
-
 /* What the thread has done until now is not the program's. */
 void usage_start(void);
 uint64_t usage_long_gap_ticks(void);

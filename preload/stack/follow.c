@@ -97,6 +97,9 @@ void follow_enter(struct recorder *recorder, const struct call *call)
     store_count_caveat(DUMP_CAVEAT_UNSEEN_END, leave_signal_stack(recorder, call->sp));
     uintptr_t end = machine_frame_end(recorder, call);
     switches_find_for_enter(recorder, call, end);
+    /* A signal may have switched stacks between the jump and its callee. */
+    if (tail_calls_is_callee(recorder, call))
+        return shadow_open(recorder, call, false);
     end_unseen(recorder, find_caller(recorder, call, end), call);
     retire_drop_frames(recorder);
     shadow_open(recorder, call,

@@ -181,7 +181,7 @@ static void *describe_caller(const struct call *hook)
     bool is_handler = objects_has_code(&caller, hook->call_site, 1) &&
                       arch_is_signal_return((const uint8_t *)hook->call_site);
     struct frame_end end =
-        is_handler ? (struct frame_end){ARCH_WORD_BYTES, false} : unwind_frame_end(hook->call_site);
+        is_handler ? (struct frame_end){.offset = ARCH_WORD_BYTES} : unwind_frame_end(hook->call_site);
     bool is_other = caller.map != objects_find(hook->site).map;
     /* libgcc tells frames apart by their stack pointers, and would take the relay for a caller that catches.
      * Generated code may read its return address. */
@@ -214,15 +214,11 @@ static bool stays_a_jump(const struct call *hook, enum target target)
            tail_calls_is_in_place(hook);
 }
 
-/* How much of `bytes`, less than a page, lies before the end of the stack. The kernel
- * reads a set of signals before it finds that there is no such thing to do with it. */
+/* How much of `bytes`, less than a page, lies before the end of the stack. */
 static uint64_t readable_from(uintptr_t address, uint64_t bytes)
 {
-    enum { NO_SUCH_CHANGE = -1 };
     uintptr_t next_page = round_up(address, ARCH_PAGE_BYTES);
-    bool is_readable = next_page - address >= bytes ||
-                       SYS(rt_sigprocmask, NO_SUCH_CHANGE, next_page, NULL, sizeof(uint64_t)) == -EINVAL;
-    return is_readable ? bytes : next_page - address;
+    return next_page - address >= bytes || sys_can_read(next_page) ? bytes : next_page - address;
 }
 
 /* Notes that the top call's relay takes `bytes` more of the stack. Returns false if that would be too much.

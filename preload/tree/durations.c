@@ -168,8 +168,10 @@ void durations_clear(struct tree *tree)
         struct dump_node *node = (struct dump_node *)(tree->base + ref);
         clear_node(tree, node);
         struct place *place = tree_place(tree, node);
-        if (place)
+        if (place) {
             place->seen = (struct seen){0};
+            place->reviewed_calls = place->reviewed_ticks = 0;
+        }
         ref = node->older;
     }
     for (dump_ref ref = tree->thread->spreads; ref;) {
@@ -178,5 +180,5 @@ void durations_clear(struct tree *tree)
         ref = spread->older;
     }
     for (struct place *place = tree->used; place; place = place->next_used)
-        place->earlier_calls = place->earlier_ticks = place->reviewed_calls = place->reviewed_ticks = 0;
+        place->earlier_calls = place->earlier_ticks = 0;
 }

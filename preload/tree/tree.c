@@ -123,6 +123,15 @@ struct dump_node *tree_measure(struct tree *tree, const struct dump_node *parent
     return place ? place->node : NULL;
 }
 
+struct dump_node *tree_spell_node(struct tree *tree, dump_ref caller, dump_ref function)
+{
+    struct edge *edge = tree_edge(tree, caller, function);
+    if (edge && !edge->spell)
+        edge->spell =
+            add_node(tree, edge, caller, DUMP_NODE_UNSPLIT | DUMP_MEASURE_SPELL << DUMP_MEASURE_SHIFT);
+    return edge && edge->spell ? edge->spell->node : NULL;
+}
+
 static struct ancestry trace_ancestry(const struct tree *tree, dump_ref parent, const struct edge *edge)
 {
     struct ancestry found = {0};
@@ -248,13 +257,20 @@ static struct place *find_place(struct tree *tree, struct shadow_frame *frames, 
 static struct place *use(struct tree *tree, struct place *place)
 {
     if (place && !place->is_used) {
-        place->earlier_calls = place->reviewed_calls = place->node->calls;
+        place->earlier_calls = place->node->calls;
         place->earlier_ticks = tree_node_ticks(place->node);
-        place->reviewed_ticks = place->node->sum_ticks;
         place->next_used = tree->used;
         place->is_used = true;
         IN_ORDER();
         tree->used = place;
+    }
+    if (place && !place->is_watched) {
+        place->reviewed_calls = place->node->calls;
+        place->reviewed_ticks = place->node->sum_ticks;
+        place->next_watched = tree->watched;
+        place->is_watched = true;
+        IN_ORDER();
+        tree->watched = place;
     }
     return place;
 }

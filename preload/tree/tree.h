@@ -34,6 +34,7 @@ struct edge {
     dump_ref caller;
     uint32_t outermost; /* as in struct callee */
     struct place *unsplit[TREE_NESTINGS];
+    struct place *spell;
     struct dump_spread *spread;
     uint64_t tenant_calls; /* these two are used while a tenant is settled */
     uint64_t tenant_ticks;
@@ -62,7 +63,10 @@ struct place {
     struct place *next_used;
     uint64_t earlier_calls; /* of the tenants before */
     uint64_t earlier_ticks;
-    uint64_t reviewed_calls; /* handed to the budget */
+    struct place *next_watched;
+    bool is_watched;         /* it is on the budget's list, which it joins at each call off the usual path */
+    bool is_known;           /* the budget has paid for making it */
+    uint64_t reviewed_calls; /* handed to the budget, less those that were taken back */
     uint64_t reviewed_ticks;
 };
 
@@ -82,7 +86,7 @@ struct tree {
     struct arena arena;
     struct place *roots;
 
-    struct place *used;
+    struct place *used, *watched;
     dump_ref spare_histograms[SLOT_COUNT / SLOTS_PER_OCTAVE + 1]; /* by octaves; each links to the next */
     bool has_unseen_calls;
     uint16_t no_count;        /* what the thread's `pending` points to when nothing is */
@@ -104,6 +108,8 @@ void tree_drop(struct tree *tree, const struct call *call);
 struct function *tree_function(struct tree *tree, const struct call *call);
 /* Returns NULL if there is no room. */
 struct edge *tree_edge(struct tree *tree, dump_ref caller, dump_ref function);
+/* The unsplit node for an edge's durations in spells, or NULL. */
+struct dump_node *tree_spell_node(struct tree *tree, dump_ref caller, dump_ref function);
 /* The node for a measure other than calls. It is on no path. `parent` may be NULL; so is the result, if there
  * is no room. */
 struct dump_node *tree_measure(struct tree *tree, const struct dump_node *parent, dump_ref function,

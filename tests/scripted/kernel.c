@@ -31,6 +31,7 @@ static __attribute__((constructor)) void read_settings(void)
 uint64_t scripted_ticks(void)
 {
     scheduler_charge(reading_ns);
+    sampling_fire_if_due();
     return scheduler_now_ns() * TICKS_PER_NS - reading_ns * TICKS_PER_NS / 2;
 }
 
@@ -88,6 +89,8 @@ long scripted_syscall(long number, long a, long b, long c, long d, long e, long 
         return sampling_read_tick((struct timespec *)b);
     if (number == SYS_rt_sigaction)
         return sampling_set_action((int)a, (const struct kernel_action *)b, (struct kernel_action *)c);
+    if (number == SYS_timer_create || number == SYS_timer_settime || number == SYS_timer_delete)
+        return sampling_change_timer(number, a, b, c, d);
     if (number == SYS_openat)
         open_file();
     return arch_syscall(number, a, b, c, d, e, f);

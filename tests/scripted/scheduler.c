@@ -5,6 +5,7 @@
 #include <sys/syscall.h>
 
 #include "preload/arch/x86_64_machine.h"
+#include "tests/scripted/sampling.h"
 #include "tests/scripted/script.h"
 
 enum { BOOT_NS = 1000000000 };
@@ -132,8 +133,14 @@ void scheduler_check_slice(void)
 
 void script_compute(long ns)
 {
-    pass(ns);
-    count_cpu(ns);
+    uint64_t left_ns = ns;
+    do {
+        uint64_t part_ns = sampling_ns_until_due(left_ns);
+        pass(part_ns);
+        count_cpu(part_ns);
+        sampling_fire_if_due();
+        left_ns -= part_ns;
+    } while (left_ns);
 }
 
 void script_fault(long faults, long ns)

@@ -1,275 +1,269 @@
+/* Each thread hands its calls and its CPU time in to the ledger, a round at a time, and makes its process
+ * follow what is decided there. */
 #include "preload/features/budget/budget.h"
 
-#include <sys/single_threaded.h>
-
-#include "format/percent.h"
 #include "preload/code/rules.h"
 #include "preload/config/settings.h"
+#include "preload/features/budget/judge.h"
+#include "preload/features/budget/paths.h"
+#include "preload/features/budget/spells.h"
 #include "preload/recorder/retire.h"
-#include "preload/recorder/usage.h"
 
 enum {
-    /* Windows are short while functions are being retired, and lengthen while the budget holds. */
-    SHORTEST_WINDOW_NS = 10000000,
-    LONGEST_WINDOW_NS = 80000000,
-    /* A process that uses less than this part of one core is idle: whatever its hooks cost harms nobody. */
-    IDLE_DIVISOR = 5,
-    /* Unless it is starved: it uses this part, and waits for a CPU for all but that part of the rest. */
-    STARVED_DIVISOR = 32,
-    STARVED_REST_DIVISOR = 8,
-    /* Fewer calls in a window are no evidence of a frequent function. */
-    LEAST_CALLS = 32,
-    /* However high the estimate of the hooks' cost, this part of the CPU time is taken for the program's. */
-    LEAST_PROGRAM_DIVISOR = 20,
+    /* Between rounds, in CPU time: short while the hooks cost too much, and then ever longer. */
+    SHORTEST_INTERVAL_NS = 250000,
+    LONGEST_INTERVAL_NS = 32000000,
+    /* It is also so many times what a round takes, in haste and at leisure. */
+    HASTY_FACTOR = 16,
+    CALM_FACTOR = 1024,
+    LONGEST_WAIT_NS = 1000000000,
     PLACES_PER_SLICE = 64,
+    SLICE_NS = 30000,
     SLICE_INTERVAL_NS = 50000,
+    /* What a parent spends on following before one fork, and a thread on its last round. */
+    FORK_NS = 2000000,
+    LAST_SLICES = 32,
+    /* A function that runs this long, or has never ended, is a loop. What a loop calls are its handlers,
+       which stay timed unless they are shorter than this. */
+    LEAST_LOOP_NS = 50000000,
+    LEAST_HANDLER_NS = 1000,
+    /* Of a thread's pauses, no more than this is put down to each new path. */
+    MOST_NEW_PATH_NS = 20000,
 };
 
-static struct lock window_lock; /* guards `window`, but that any thread may add to its list */
-static struct {
-    uint64_t first_ticks; /* of the first window; counts from before it are discarded */
-    uint64_t start_ticks;
-    bool is_void; /* the next is to be the first; anyone may set this */
-    uint64_t start_cpu_ns;
-    uint64_t start_preempted_ticks;
-    uint64_t length_ns;
-    struct function *busy; /* those with counts in this window */
-} window;
-
-/* One thread's handing in of its counts. */
+/* One thread's handing in. */
 struct round {
-    uint64_t start_ticks; /* on the process's clock */
-    uint64_t share_q16;   /* of the counts, that stands for one window */
-    struct place *next_place;
+    uint64_t start_ticks; /* these three: as the last round found them */
+    uint64_t cpu_ns;
+    uint64_t own_ticks;
+    uint32_t node_count;
+    uint64_t interval_ticks;
+    uint64_t due_ticks; /* on the thread's clock */
+
+    /* Of the round under way. */
+    struct place **next;   /* NULL if there is none */
     uint32_t next_address; /* one more than an index into the tree's `addresses`; 0 once they are done */
-    uint64_t due_ticks;    /* on the thread's clock */
+    struct bill bill;
+    uint64_t wall_ticks, work_ticks;
+    uint64_t call_cost_q8, new_path_ticks;
+    uint64_t calls, earlier_calls;
 };
 
 static struct feature_state state = {.bytes = sizeof(struct round)};
 
-/* A function is on the list while its count is not 0. */
-static void count(struct function *function, uint64_t calls, uint64_t ticks)
+/* If a sandbox refuses to tell, the thread is taken to have been busy. */
+static uint64_t take_cpu_ticks(struct round *round, uint64_t now)
 {
-    if (!calls || !function)
-        return;
-    __atomic_add_fetch(&function->window_ticks, ticks, __ATOMIC_RELAXED);
-    if (__atomic_fetch_add(&function->window_calls, calls, __ATOMIC_ACQ_REL))
-        return;
-    function->next_busy = __atomic_load_n(&window.busy, __ATOMIC_ACQUIRE);
-    while (!REPLACE(&window.busy, &function->next_busy, function))
-        ;
+    uint64_t cpu_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID);
+    round->wall_ticks = excess(now, round->start_ticks);
+    uint64_t ticks = cpu_ns ? clock_ticks_in(excess(cpu_ns, round->cpu_ns)) : round->wall_ticks;
+    round->start_ticks = now;
+    round->cpu_ns = cpu_ns;
+    return least(ticks, round->wall_ticks);
 }
 
-static void begin_round(const struct tree *tree, struct round *round, uint64_t now)
+static void begin_round(struct ledger *book, struct recorder *recorder, struct round *round)
 {
-    /* A thread that has been away for longer than a window hands in a window's worth. */
-    uint64_t share_q16 = (clock_ticks_in(window.length_ns) << 16) / greatest(now - round->start_ticks, 1);
-    *round =
-        (struct round){.start_ticks = now,
-                       .share_q16 = round->start_ticks < window.first_ticks ? 0 : least(share_q16, 1 << 16),
-                       .next_place = tree->used,
-                       .next_address = tree->has_unseen_calls};
-}
-
-static bool is_under_way(const struct round *round)
-{
-    return round->next_place || round->next_address;
-}
-
-static void hand_in_slice(struct tree *tree, struct round *round)
-{
-    critical_begin();
-    unsigned left = PLACES_PER_SLICE;
-    for (; round->next_place && left; round->next_place = round->next_place->next_used, left--) {
-        struct place *place = round->next_place;
-        const struct dump_node *node = place->node;
-        if (node->calls <= place->reviewed_calls)
-            continue;
-        count(place->edge->callee->function, (node->calls - place->reviewed_calls) * round->share_q16 >> 16,
-              (node->sum_ticks - place->reviewed_ticks) * round->share_q16 >> 16);
-        place->reviewed_calls = node->calls;
-        place->reviewed_ticks = node->sum_ticks;
+    struct tree *tree = &recorder->tree;
+    uint64_t own_ticks = excess(recorder->thread->own_ticks, round->own_ticks);
+    uint64_t new_paths = tree->node_count - round->node_count;
+    round->own_ticks = recorder->thread->own_ticks;
+    round->node_count = tree->node_count;
+    round->call_cost_q8 = judge_call_cost_q8(book);
+    round->new_path_ticks = least(own_ticks / greatest(new_paths, 1), clock_ticks_in(MOST_NEW_PATH_NS));
+    round->bill = (struct bill){.cpu_ticks = take_cpu_ticks(round, pause_since_ticks),
+                                .fixed_ticks = own_ticks - new_paths * round->new_path_ticks};
+    /* Each hook is then a pause. */
+    if (features_want_every_hook) {
+        round->call_cost_q8 += (round->bill.fixed_ticks << 8) / greatest(round->calls, PLACES_PER_SLICE);
+        round->bill.fixed_ticks = 0;
     }
+    round->calls = round->work_ticks = 0;
+    round->next = &tree->watched;
+    round->next_address = tree->has_unseen_calls;
+}
+
+static bool is_loop(struct ledger *book, struct function *function)
+{
+    uint64_t mean_ticks = book->entries[ledger_index(book, function)].mean_ticks;
+    return !mean_ticks || mean_ticks >= clock_ticks_in(LEAST_LOOP_NS) || rules_slower_than_ticks(function);
+}
+
+static bool is_handler(struct ledger *book, const struct place *place, uint64_t calls, uint64_t ticks)
+{
+    return place && ticks >= calls * clock_ticks_in(LEAST_HANDLER_NS) &&
+           !(place->node->flags & DUMP_NODE_UNSPLIT) &&
+           (!place->parent || is_loop(book, place->parent->edge->callee->function));
+}
+
+/* The ledger may have retired it where this process could not follow, as in a library that it had yet to
+ * load. */
+static void retire_late(struct function *function)
+{
+    if (!lock_try(&modules_lock))
+        return;
+    retire_for_budget(function);
+    retire_announce();
+    lock_release(&modules_lock);
+}
+
+/* `place` is NULL for calls that there was no room for. */
+static void charge(struct ledger *book, struct round *round, struct function *function, struct place *place,
+                   uint64_t calls, uint64_t ticks)
+{
+    uint64_t cost_ticks = calls * round->call_cost_q8 >> 8;
+    if (place && !place->is_known)
+        cost_ticks += round->new_path_ticks;
+    round->calls += calls;
+    uint32_t index = ledger_index(book, function);
+    bool is_outer = is_handler(book, place, calls, ticks);
+    bool is_kept = !index || rules_for(function) == RULE_KEEP || function->flags & DUMP_FUNCTION_RETIRED;
+    if (!is_kept && ledger_is_retired(book, index) && !ledger_follow(0))
+        retire_late(function);
+    is_kept |= ledger_is_retired(book, index);
+    if (index)
+        judge_charge(book, index, calls, ticks, is_kept ? 0 : cost_ticks, is_outer);
+    *(is_kept || is_outer ? &round->bill.fixed_ticks : &round->bill.cost_ticks) += cost_ticks;
+}
+
+static void hand_in_place(struct ledger *book, struct round *round)
+{
+    struct place *place = *round->next;
+    struct function *function = place->edge->callee->function;
+    const struct dump_node *node = place->node;
+    /* An open call is left for the round that will know its duration. */
+    uint64_t calls =
+        node->calls - dump_node_is_open(node) * !(node->flags & DUMP_NODE_REPEAT) - place->reviewed_calls;
+    if ((int64_t)calls > 0 && function) {
+        charge(book, round, function, place, calls, node->sum_ticks - place->reviewed_ticks);
+        place->reviewed_calls += calls;
+        place->reviewed_ticks = node->sum_ticks;
+        place->is_known = true;
+    }
+    place->is_watched = function && !(function->flags & DUMP_FUNCTION_RETIRED);
+    if (place->is_watched)
+        round->next = &place->next_watched;
+    else
+        *round->next = place->next_watched;
+}
+
+static void end_round(struct ledger *book, struct round *round)
+{
+    round->next = NULL;
+    if (!features_want_every_hook && store_header.sampled_ns)
+        __atomic_add_fetch(&book->modelled_ticks, round->calls * store_header.call_cost_q8 >> 8,
+                           __ATOMIC_RELAXED);
+    bool is_calm = judge_settle(book, &round->bill);
+    uint64_t ticks = is_calm ? least(2 * round->interval_ticks, clock_ticks_in(LONGEST_INTERVAL_NS)) : 0;
+    ticks = greatest(
+        ticks, least(round->work_ticks * (is_calm ? CALM_FACTOR : HASTY_FACTOR), 4 * round->interval_ticks));
+    round->interval_ticks = greatest(ticks, clock_ticks_in(SHORTEST_INTERVAL_NS));
+}
+
+/* Returns whether the round is over. */
+static bool hand_in_slice(struct ledger *book, struct recorder *recorder, struct round *round)
+{
+    struct tree *tree = &recorder->tree;
+    critical_begin();
+    uint64_t began_ticks = clock_ticks();
+    if (!round->next)
+        begin_round(book, recorder, round);
+    unsigned left = PLACES_PER_SLICE;
+    for (; *round->next && left; left--)
+        hand_in_place(book, round);
     for (; round->next_address && left; left--) {
         bool is_inside = round->next_address <= tree->addresses.capacity;
         struct callee *callee = is_inside ? tree->addresses.entries[round->next_address - 1].value : NULL;
         round->next_address = is_inside ? round->next_address + 1 : 0;
-        if (callee) {
-            count(callee->function, callee->unseen_calls * DUMP_DROPPED_COST_FACTOR * round->share_q16 >> 16,
-                  0);
+        if (callee && callee->function && callee->unseen_calls)
+            charge(book, round, callee->function, NULL, callee->unseen_calls * DUMP_DROPPED_COST_FACTOR, 0);
+        if (callee)
             callee->unseen_calls = 0;
-        }
     }
-}
-
-static bool may_retire(struct function *function)
-{
-    return function->window_calls >= LEAST_CALLS && !(function->flags & DUMP_FUNCTION_RETIRED) &&
-           rules_for(function) != RULE_KEEP;
-}
-
-/* Higher goes first. Frequent functions save the most, so that few are needed; and of those that are called
- * about as often, a request's handler is the longest, so it goes last. */
-static unsigned rank_of(const struct function *function)
-{
-    uint64_t calls = least(function->window_calls, 1 << 24);
-    return slot_of((calls * calls << 15) / greatest(function->window_ticks / function->window_calls, 1));
-}
-
-/* Retires functions, by rank, that together make at least `surplus` calls. Returns whether there were any. */
-static bool retire_calls(struct function *busy, uint64_t surplus)
-{
-    static uint64_t calls_by_rank[SLOT_COUNT];
-    __builtin_memset(calls_by_rank, 0, sizeof calls_by_rank);
-    for (struct function *function = busy; function; function = function->next_busy)
-        if (may_retire(function))
-            calls_by_rank[rank_of(function)] += function->window_calls;
-    unsigned last_rank = SLOT_COUNT - 1;
-    for (; last_rank && calls_by_rank[last_rank] < surplus; last_rank--)
-        surplus -= calls_by_rank[last_rank];
-    bool any = false;
-    for (struct function *function = busy; function; function = function->next_busy) {
-        if (!may_retire(function) || rank_of(function) < last_rank ||
-            (rank_of(function) == last_rank && !surplus))
-            continue;
-        surplus -= rank_of(function) == last_rank ? least(surplus, function->window_calls) : 0;
-        retire_for_budget(function);
-        any = true;
-    }
-    return any;
-}
-
-static bool judge(struct function *busy, uint64_t cpu_ticks)
-{
-    uint64_t cost_q8 = greatest((uint64_t)store_header.call_cost_q8 * DUMP_SPARSE_COST_PERCENT / 100, 1);
-    uint64_t calls = 0;
-    uint64_t kept_calls = 0;
-    uint64_t retired_calls = 0;
-    for (struct function *function = busy; function; function = function->next_busy) {
-        if (function->flags & DUMP_FUNCTION_RETIRED)
-            retired_calls += function->window_calls;
-        else
-            *(rules_for(function) == RULE_KEEP ? &kept_calls : &calls) += function->window_calls;
-    }
-    uint64_t hook_ticks = (calls + kept_calls + retired_calls) * cost_q8 >> 8;
-    uint64_t program_ticks =
-        greatest(cpu_ticks - least(hook_ticks, cpu_ticks), cpu_ticks / LEAST_PROGRAM_DIVISOR);
-    uint64_t allowed = (program_ticks / 100 * settings.budget_ppm / PERCENT_PPM << 8) / cost_q8;
-    /* What the user keeps must not cost them everything else. */
-    allowed = greatest(allowed - least(kept_calls, allowed), allowed / 3);
-    /* Going a third below the budget keeps noise from taking one more function in every window. */
-    return calls > allowed && retire_calls(busy, calls - allowed * 2 / 3);
-}
-
-static bool is_busy(uint64_t cpu_ticks, uint64_t elapsed_ticks)
-{
-    uint64_t rest_ticks =
-        excess(elapsed_ticks, cpu_ticks + usage_preempted_ticks - window.start_preempted_ticks);
-    return cpu_ticks >= elapsed_ticks / (rest_ticks < elapsed_ticks / STARVED_REST_DIVISOR ? STARVED_DIVISOR
-                                                                                           : IDLE_DIVISOR);
-}
-
-static void forget_counts(struct function *busy)
-{
-    for (struct function *next; busy; busy = next) {
-        next = busy->next_busy;
-        busy->window_ticks = 0;
-        __atomic_store_n(&busy->window_calls, 0, __ATOMIC_RELEASE);
-    }
-}
-
-static void open_window(uint64_t now, uint64_t cpu_ns, uint64_t length_ns)
-{
-    ASSERT(lock_is_held(&window_lock));
-    window.start_ticks = now;
-    window.start_cpu_ns = cpu_ns;
-    window.start_preempted_ticks = usage_preempted_ticks;
-    window.length_ns = length_ns;
-}
-
-static uint64_t window_end_ticks(void)
-{
-    return window.is_void ? 0 : window.start_ticks + clock_ticks_in(window.length_ns);
-}
-
-static void close_window(uint64_t now)
-{
-    uint64_t cpu_ns = clock_ns(CLOCK_PROCESS_CPUTIME_ID);
-    struct function *busy = __atomic_exchange_n(&window.busy, NULL, __ATOMIC_ACQ_REL);
-    bool is_first = __atomic_exchange_n(&window.is_void, false, __ATOMIC_RELAXED);
-    uint64_t elapsed_ticks = greatest(now - window.start_ticks, 1);
-    /* If a sandbox refuses to tell the CPU time, the process is taken to have kept one core busy. */
-    uint64_t cpu_ticks = cpu_ns ? clock_ticks_in(cpu_ns - window.start_cpu_ns) : elapsed_ticks;
-    /* Like the counts, the CPU time is cut to one window's worth. */
-    bool has_retired = !is_first && is_busy(cpu_ticks, elapsed_ticks) &&
-                       judge(busy, (uint64_t)((unsigned __int128)cpu_ticks *
-                                              clock_ticks_in(window.length_ns) / elapsed_ticks));
-    forget_counts(busy);
-    if (has_retired)
-        store_call_threads();
-    if (is_first)
-        window.first_ticks = now;
-    open_window(now, cpu_ns,
-                has_retired || is_first ? SHORTEST_WINDOW_NS
-                                        : least(2 * window.length_ns, LONGEST_WINDOW_NS));
+    round->work_ticks += clock_ticks() - began_ticks;
+    if (left)
+        end_round(book, round);
+    return left;
 }
 
 static uint64_t work(struct recorder *recorder)
 {
     struct round *round = feature_state_in(recorder, &state);
-    uint64_t now = recorder_last_ticks(recorder);
-    if (!settings.budget_ppm)
+    struct ledger *book = ledger;
+    uint64_t now = recorder->thread->last_ticks;
+    if (!book)
         return UINT64_MAX;
-    if (recorder->thread->last_ticks < round->due_ticks && !window.is_void)
+    if (now < round->due_ticks)
         return round->due_ticks;
-    bool has_ended = now >= window_end_ticks();
-    if (!is_under_way(round) && !window.is_void && (has_ended || round->start_ticks < window.start_ticks))
-        begin_round(&recorder->tree, round, now);
-    if (is_under_way(round))
-        hand_in_slice(&recorder->tree, round);
-    if (has_ended && (!is_under_way(round) || window.is_void) && lock_try(&window_lock)) {
-        if (now >= window_end_ticks())
-            close_window(now);
-        round->start_ticks = greatest(round->start_ticks, now);
-        lock_release(&window_lock);
+    uint64_t wait_ticks = clock_ticks_in(SLICE_INTERVAL_NS);
+    bool is_following = ledger_follow(clock_ticks_in(SLICE_NS));
+    if (!is_following && hand_in_slice(book, recorder, round) && !ledger_follow(clock_ticks_in(SLICE_NS))) {
+        /* The interval is in CPU time, and the thread's clock is not. */
+        uint64_t idleness = round->wall_ticks / greatest(round->bill.cpu_ticks, 1);
+        wait_ticks = least(round->interval_ticks * greatest(least(idleness, 1024), 1),
+                           clock_ticks_in(LONGEST_WAIT_NS));
     }
-    uint64_t wait_ticks = greatest(is_under_way(round) ? 0 : excess(window_end_ticks(), now),
-                                   clock_ticks_in(SLICE_INTERVAL_NS));
-    return round->due_ticks = recorder->thread->last_ticks + wait_ticks;
+    return round->due_ticks = now + wait_ticks;
 }
 
-/* Discards the counts so far: the budget is new, or recording has started again. */
-static void restart(void)
+/* A process that lives for milliseconds has little else to tell. */
+static void end(struct recorder *recorder)
 {
-    window.is_void = true;
-}
-
-static void restart_thread(struct recorder *recorder)
-{
-    (void)recorder;
-    restart();
-}
-
-/* Another thread may have counted a function, and not yet have put it on the list. */
-static void after_fork(void)
-{
-    restart();
-    if (!settings.budget_ppm || __libc_single_threaded)
-        return;
-    window.busy = NULL;
-    for (struct function *function = functions_all; function; function = function->older)
-        if (function->window_calls)
-            function->window_calls = function->window_ticks = 0;
+    struct ledger *book = ledger;
+    for (int i = 0;
+         book && i < LAST_SLICES && !hand_in_slice(book, recorder, feature_state_in(recorder, &state)); i++)
+        ;
 }
 
 static void start_thread(struct recorder *recorder)
 {
-    *(struct round *)feature_state_in(recorder, &state) = (struct round){.start_ticks = pause_since_ticks};
+    struct round *round = feature_state_in(recorder, &state);
+    *round = (struct round){.own_ticks = recorder->thread->own_ticks,
+                            .node_count = recorder->tree.node_count,
+                            .interval_ticks = clock_ticks_in(SHORTEST_INTERVAL_NS),
+                            .due_ticks = pause_since_ticks - recorder->thread->paused_ticks +
+                                         clock_ticks_in(SHORTEST_INTERVAL_NS)};
+    if (ledger)
+        take_cpu_ticks(round, pause_since_ticks);
+}
+
+static void before_fork(void)
+{
+    spells_abandon();
+    if (ledger && !ledger_follow(clock_ticks_in(FORK_NS)))
+        retire_patch(clock_ticks_in(FORK_NS));
+}
+
+static void tick(const struct tick *tick)
+{
+    struct ledger *book = ledger;
+    paths_take(tick, book);
+    if (!book)
+        return spells_abandon();
+    if (tick->is_in_hook) {
+        __atomic_add_fetch(&book->measured_ticks, clock_ticks_in(tick->ns), __ATOMIC_RELAXED);
+        /* A thread that has been idle may be far from its next round when the work comes. */
+        if (tick->recorder)
+            ((struct round *)feature_state_in(tick->recorder, &state))->due_ticks =
+                tick->recorder->due_ticks = 0;
+    }
+    if (!ledger_follow(clock_ticks_in(SLICE_NS)))
+        spells_tick(book, tick);
+}
+
+static void start_process(void)
+{
+    paths_start();
+    spells_start();
 }
 
 const struct feature budget_feature = {.state = &state,
-                                       .settings_changed = restart,
-                                       .forked = after_fork,
+                                       .dump_opened = start_process,
+                                       .settings_changed = ledger_open,
+                                       .forking = before_fork,
+                                       .ending = end,
+                                       .patches_found = ledger_add_patches,
+                                       .ticked = tick,
                                        .thread_started = start_thread,
-                                       .restarted = restart_thread,
+                                       .restarted = start_thread,
                                        .work = work};

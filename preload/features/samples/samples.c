@@ -1,14 +1,11 @@
 #include "preload/features/samples/samples.h"
 
-#include <sys/auxv.h>
 #include <sys/uio.h>
 
+#include "format/samples.h"
 #include "preload/arch/x86_64_signal.h"
-#include "preload/code/own_code.h"
 #include "preload/config/settings.h"
-#include "preload/core/gate.h"
-#include "preload/recorder/feature.h"
-#include "preload/recorder/pauses.h"
+#include "preload/core/sampler.h"
 
 enum {
     MOST_SITES = 65536,
@@ -19,7 +16,6 @@ enum {
     LONG_CALLS_PER_NODE = 4,
     LONG_CALL_NS = 1000000,
     LONG_CALL_BYTES = 8 << 10,
-    WORK_STACK_BYTES = 32 << 10,
 };
 
 static const struct {
@@ -37,6 +33,7 @@ struct long_call {
 struct sample {
     const ucontext_t *context;
     uint64_t periods;
+    bool is_own;
     const struct recorder *recorder;
     struct dump_sample_site *site;
     uint64_t bytes; /* of the stack, that unwinding needs */
@@ -51,13 +48,6 @@ static struct {
     struct dump_sample_stack *pools[DUMP_SAMPLE_POOLS][MOST_STACKS];
     struct long_call long_calls[LONG_CALLS];
 } state;
-
-uint64_t samples_random(uint64_t end)
-{
-    static _Thread_local uint64_t seed;
-    seed = (seed + arch_ticks()) * UINT64_C(6364136223846793005) + 1;
-    return (uint64_t)((unsigned __int128)seed * end >> 64);
-}
 
 /* Returns NULL if the records would then take more than `quarters` of their room. */
 static void *add_record(enum dump_sample_kind kind, size_t bytes, unsigned quarters)
@@ -83,19 +73,29 @@ static void publish(const void *record)
     store_header.samples = ref_of(record);
 }
 
-struct dump_sampling *samples_start(uint32_t asked_hz, uint64_t period_ns)
+static void start_if_asked(void)
 {
+    if (!settings.sample_hz || !store_is_own())
+        return;
+    LOCK_SCOPE(&modules_lock);
+    if (state.record || !(state.record = add_record(DUMP_SAMPLE_SAMPLING, sizeof *state.record, 4)))
+        return;
+    state.record->clears = store_header.control.clears;
+    state.record->asked_hz = settings.sample_hz;
+    state.record->period_ns = sampler_asked_period_ns();
+    publish(state.record);
+}
 
-    __builtin_memset(&state, 0, sizeof state);
+static void start_process(void)
+{
+    if (state.record)
+        __builtin_memset(&state, 0, sizeof state);
+}
 
-    state.record = add_record(DUMP_SAMPLE_SAMPLING, sizeof *state.record, 4);
-    if (state.record) {
-        state.record->clears = store_header.control.clears;
-        state.record->asked_hz = asked_hz;
-        state.record->period_ns = period_ns;
-        publish(state.record);
-    }
-    return state.record;
+static void note_errors(void)
+{
+    if (state.record && store_is_own())
+        state.record->timer_errno = sampler_errno;
 }
 
 static void clear(void)
@@ -141,10 +141,7 @@ static struct dump_sample_site *place(const struct sample *sample, dump_ref node
 {
     uintptr_t pc = arch_context_pc(sample->context);
     struct module *module = modules_find(pc);
-    bool reads_clock =
-        module && gate_depth() &&
-        (uintptr_t)module->object.segments.first - getauxval(AT_SYSINFO_EHDR) < ARCH_PAGE_BYTES;
-    if (reads_clock || span_has(own_code(), pc))
+    if (sample->is_own)
         return find_site(DUMP_SAMPLE_HOOKS, node, 0, 0);
     bool is_own = arch_context_sp(sample->context) == sample->recorder->top->call.sp;
     dump_ref ref = module ? modules_record(module) : 0;
@@ -216,7 +213,7 @@ static void offer_to_pool(const struct sample *sample)
     struct dump_sample_stack **slots = state.pools[pool];
     uint64_t at = state.record->offered[pool]++;
     if (at >= sizes[pool].most || !provide(&slots[at], pool, sizes[pool].capacity))
-        at = samples_random(at + 1);
+        at = clock_random(at + 1);
     if (at < sizes[pool].most && slots[at])
         copy(slots[at], sample);
 }
@@ -253,13 +250,12 @@ static void offer_as_long(const struct sample *sample)
         *call = (struct long_call){call->stack, node, 0, start_ticks, 0};
     }
     call->age_ticks = age_ticks;
-    if (!samples_random(++call->samples))
+    if (!clock_random(++call->samples))
         copy(call->stack, sample);
 }
 
-static void record(void *context)
+static void record(struct sample *sample)
 {
-    struct sample *sample = context;
     const struct shadow_frame *top = sample->recorder->top;
     dump_ref node = tree_ref(&sample->recorder->tree, top->node);
     if (state.record->clears != store_header.control.clears)
@@ -277,40 +273,19 @@ static void record(void *context)
     offer_as_long(sample);
 }
 
-/* The recorder whose top call is running; NULL if none is known to be. A hook fills a frame before it moves
- * the top, and grows the stack only in a critical section, so the top frame is sound at any instant. */
-static struct recorder *running_recorder(void)
+static void take(const struct tick *tick)
 {
-    struct recorder *running = NULL;
-    struct recorder *recorder = gate_thread.recorder;
-    for (unsigned levels = gate_depth() + 1; recorder && levels--; recorder = recorder->nested)
-        if (tree_is_own(&recorder->tree) && recorder_has_calls(recorder) &&
-            recorder->stops == store_header.control.stops)
-            running = recorder;
-    return running;
+    const struct recorder *recorder = tick->recorder;
+    if (!settings.sample_hz || !state.record || !recorder || !recorder_has_calls(recorder) ||
+        recorder->stops != store_header.control.stops)
+        return;
+    record(&(struct sample){.context = tick->context,
+                            .periods = greatest(tick->ns / state.record->period_ns, 1),
+                            .is_own = tick->is_own,
+                            .recorder = recorder});
 }
 
-void samples_take(const ucontext_t *context, uint64_t periods)
-{
-    static _Alignas(16) char work_stack[WORK_STACK_BYTES];
-    static _Thread_local uint64_t owed_periods;
-    struct recorder *recorder = running_recorder();
-    if (!recorder || store_header.control.epoch & DUMP_EPOCH_PAUSED || critical_is_open())
-        return;
-    FEATURES_TELL(interrupted, recorder);
-    /* Rather than wait for another thread, this sample leaves its time to the next. */
-    owed_periods += periods;
-    if (lock_try(&modules_lock)) {
-        struct sample sample = {.context = context, .periods = owed_periods, .recorder = recorder};
-        arch_call_on_stack(record, &sample, work_stack + sizeof work_stack);
-        owed_periods = 0;
-        lock_release(&modules_lock);
-    }
-    FEATURES_TELL(resumed, recorder);
-    /* A hook that was interrupted may have read the clock, and not yet its thread's pauses. */
-    if (!gate_depth()) {
-        uint64_t ticks = clock_ticks() - pause_since_ticks;
-        pauses_add(recorder, ticks, ticks);
-    }
-    critical_end();
-}
+const struct feature samples_feature = {.dump_opened = start_process,
+                                        .settings_changed = start_if_asked,
+                                        .periodic = note_errors,
+                                        .ticked = take};

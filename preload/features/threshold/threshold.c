@@ -112,8 +112,9 @@ static void discard(struct recorder *recorder, struct dump_node *caller)
             add_gap(recorder, caller, held);
             tree_place(tree, node_at(recorder, held->gap.node))->seen.gap_ticks = 0;
         } else if (settings.budget_ppm) {
-            tree_place(tree, node_at(recorder, held->call.node))->edge->callee->unseen_calls++;
-            tree->has_unseen_calls = true;
+            struct place *place = tree_place(tree, node_at(recorder, held->call.node));
+            place->reviewed_calls--;
+            place->reviewed_ticks -= held->call.ticks;
         }
     }
     recorder->thread->own_ticks +=

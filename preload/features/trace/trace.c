@@ -27,10 +27,15 @@ static struct dump_trace **chunk_of(const struct recorder *recorder)
 static void start(void)
 {
     filled.oldest = filled.newest = NULL;
+}
+
+/* The dump has the greatest bound that there has been: below it, calls may be missing. */
+static void follow_settings(void)
+{
+    least_ticks = settings.traces ? clock_ticks_in(settings.trace_least_ns) : UINT64_MAX;
     if (!settings.traces)
         return;
-    least_ticks = clock_ticks_in(settings.trace_least_ns);
-    store_header.trace_least_ns = settings.trace_least_ns;
+    store_header.trace_least_ns = greatest(store_header.trace_least_ns, settings.trace_least_ns);
     store_flag(DUMP_HEADER_TRACED);
 }
 
@@ -132,6 +137,7 @@ static uint64_t next_due(struct recorder *recorder)
 
 const struct feature trace_feature = {.state = &state,
                                       .dump_opened = start,
+                                      .settings_changed = follow_settings,
                                       .released = hand_in,
                                       .cleared = hand_in,
                                       .work = next_due,

@@ -1,0 +1,207 @@
+#include "preload/features/budget/ledger.h"
+
+#include "preload/base/complain.h"
+#include "preload/base/mapping.h"
+#include "preload/code/rules.h"
+#include "preload/config/settings.h"
+#include "preload/recorder/retire.h"
+
+enum { CHANGED = 2, SERIAL_SHIFT = 32 };
+
+struct ledger *ledger;
+
+static uint32_t serial; /* of the ledger, in this process */
+
+/* Guarded by modules_lock. */
+static struct {
+    uint32_t generation; /* that the pass under way, or the last, began at */
+    uint32_t next;       /* 0 between passes */
+    uint8_t *states;     /* as this process has followed them */
+} follower;
+
+void ledger_open(void)
+{
+    LOCK_SCOPE(&modules_lock);
+    if (settings.budget_ppm == (ledger ? ledger->budget_ppm : 0))
+        return;
+    int protection = PROT_READ | PROT_WRITE, flags = MAP_ANONYMOUS | MAP_NORESERVE;
+    if (ledger)
+        mapping_destroy(follower.states, LEDGER_MOST_FUNCTIONS);
+    ledger = NULL;
+    if (!settings.budget_ppm)
+        return;
+    follower.generation = follower.next = 0;
+    follower.states = mapping_create(LEDGER_MOST_FUNCTIONS, protection, flags | MAP_PRIVATE, -1, 0);
+    struct ledger *book =
+        follower.states ? mapping_create(sizeof *book, protection, flags | MAP_SHARED, -1, 0) : NULL;
+    if (!book) {
+        COMPLAIN("cannot map memory for CYGPROF_OVERHEAD. Every call is timed.");
+        return;
+    }
+    /* A core file would otherwise make the kernel fill all of it. */
+    SYS(madvise, book, sizeof *book, MADV_DONTDUMP);
+    book->budget_ppm = settings.budget_ppm;
+    book->count = book->site_count = 1;
+    serial++;
+    __atomic_store_n(&ledger, book, __ATOMIC_RELEASE);
+}
+
+/* The same in every process, wherever the module lies. */
+static uint64_t id_of(const struct module *module)
+{
+    uint64_t words[2] = {0};
+    if (!module)
+        return 0;
+    __builtin_memcpy(words, module->build_id, sizeof words);
+    return (words[0] ^ words[1] ^ module->facts.file_bytes ^ (uint64_t)module->facts.names_hash << 32) | 1;
+}
+
+static struct module *module_with(uint64_t id)
+{
+    struct module *module = modules_all;
+    while (module && (!module->object.map || id_of(module) != id))
+        module = module->older;
+    return module;
+}
+
+static uint32_t find_or_add(struct ledger *book, uint64_t module_id, uint64_t address)
+{
+    uint64_t hash = (module_id + address) * UINT64_C(0x9e3779b97f4a7c15);
+    uint32_t fresh = 0;
+    for (struct ledger_entry *entry = book->entries;; hash <<= 2) {
+        uint32_t *link = &entry->children[hash >> 62];
+        uint32_t index = __atomic_load_n(link, __ATOMIC_ACQUIRE);
+        if (!index) {
+            if (!fresh &&
+                (ledger_count(book) == LEDGER_MOST_FUNCTIONS ||
+                 (fresh = __atomic_fetch_add(&book->count, 1, __ATOMIC_ACQ_REL)) >= LEDGER_MOST_FUNCTIONS))
+                return 0;
+            book->entries[fresh].module_id = module_id;
+            book->entries[fresh].address = address;
+            if (REPLACE(link, &index, fresh))
+                return fresh;
+        }
+        entry = &book->entries[index];
+        if (entry->module_id == module_id && entry->address == address)
+            return index;
+    }
+}
+
+uint32_t ledger_index(struct ledger *book, struct function *function)
+{
+    uint32_t own_serial = __atomic_load_n(&serial, __ATOMIC_ACQUIRE);
+    uint64_t known = function->entry;
+    if (book != __atomic_load_n(&ledger, __ATOMIC_ACQUIRE))
+        return 0;
+    if (known >> SERIAL_SHIFT == own_serial)
+        return (uint32_t)known;
+    pause_has_faults = true;
+    uint32_t index = find_or_add(book, id_of(function->module), function->address);
+    function->entry = (uint64_t)own_serial << SERIAL_SHIFT | index;
+    return index;
+}
+
+void ledger_set_retired(struct ledger *book, uint32_t index, bool is_retired)
+{
+    for (uint8_t state = book->states[index];
+         (state & 1) != is_retired && !REPLACE(&book->states[index], &state, state + 1);)
+        ;
+    __atomic_add_fetch(&book->generation, 1, __ATOMIC_RELEASE);
+}
+
+struct function *ledger_function(const struct ledger *book, uint32_t index)
+{
+    struct module *module = module_with(book->entries[index].module_id);
+    return module ? functions_at(module, book->entries[index].address) : NULL;
+}
+
+void ledger_add_patches(struct function *function, const struct patch *known)
+{
+    struct ledger *book = ledger;
+    uint32_t index = book && function->patches != known ? ledger_index(book, function) : 0;
+    if (!index)
+        return;
+    struct ledger_entry *entry = &book->entries[index];
+    for (const struct patch *patch = function->patches;
+         patch != known && book->site_count < LEDGER_MOST_SITES; patch = patch->older) {
+        struct ledger_site site = {id_of(patch->module), (uintptr_t)patch->opcode - patch->module->image.bias,
+                                   entry->sites, patch->flags};
+        uint32_t other = site.older;
+        while (other &&
+               (book->sites[other].address != site.address || book->sites[other].module_id != site.module_id))
+            other = book->sites[other].older;
+        uint32_t number =
+            other ? LEDGER_MOST_SITES : __atomic_fetch_add(&book->site_count, 1, __ATOMIC_RELAXED);
+        if (number >= LEDGER_MOST_SITES)
+            continue;
+        book->sites[number] = site;
+        while (!REPLACE(&entry->sites, &book->sites[number].older, number))
+            ;
+        /* This process has no need to hear of its own find. */
+        follower.states[index] += CHANGED;
+        __atomic_add_fetch(&book->states[index], CHANGED, __ATOMIC_RELEASE);
+        __atomic_add_fetch(&book->generation, 1, __ATOMIC_RELEASE);
+    }
+}
+
+static void follow_one(const struct ledger *book, uint32_t index)
+{
+    follower.states[index] = __atomic_load_n(&book->states[index], __ATOMIC_ACQUIRE);
+    struct function *function = ledger_function(book, index);
+    if (!function)
+        return;
+    function->entry = (uint64_t)serial << SERIAL_SHIFT | index;
+    bool is_retired = follower.states[index] & 1;
+    for (uint32_t at = is_retired ? book->entries[index].sites : 0; at; at = book->sites[at].older) {
+        struct module *module = module_with(book->sites[at].module_id);
+        if (module)
+            patches_add(function, module, module->image.bias + book->sites[at].address,
+                        book->sites[at].flags);
+    }
+    if (is_retired && rules_for(function) != RULE_KEEP)
+        retire_for_budget(function);
+    else if ((function->flags & (DUMP_FUNCTION_RETIRED | DUMP_FUNCTION_SKIPPED)) == DUMP_FUNCTION_RETIRED)
+        retire_bring_back(function);
+}
+
+static bool is_same_word(const uint8_t *a, const uint8_t *b)
+{
+    uint64_t words[2];
+    __builtin_memcpy(words, a, sizeof *words);
+    __builtin_memcpy(words + 1, b, sizeof *words);
+    return words[0] == words[1];
+}
+
+/* The threads are called once for a whole pass, since each then learns its routes anew. */
+bool ledger_follow(uint64_t most_ticks)
+{
+    const struct ledger *book = ledger;
+    if (!book ||
+        (!follower.next && follower.generation == __atomic_load_n(&book->generation, __ATOMIC_ACQUIRE)))
+        return false;
+    if (!lock_try(&modules_lock))
+        return true;
+    book = ledger;
+    if (book && !follower.next) {
+        follower.generation = __atomic_load_n(&book->generation, __ATOMIC_ACQUIRE);
+        follower.next = 1;
+    }
+    for (uint64_t end_ticks = clock_ticks() + most_ticks; book && follower.next && !modules_closing;) {
+        uint32_t index = follower.next;
+        if (index >= ledger_count(book)) {
+            follower.next = 0;
+            retire_announce();
+            break;
+        }
+        bool is_word_same =
+            index % sizeof(uint64_t) == 0 && is_same_word(follower.states + index, book->states + index);
+        follower.next += is_word_same ? sizeof(uint64_t) : 1;
+        if (follower.states[index] == book->states[index])
+            continue;
+        follow_one(book, index);
+        if (clock_ticks() > end_ticks)
+            break;
+    }
+    lock_release(&modules_lock);
+    return follower.next;
+}

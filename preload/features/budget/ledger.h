@@ -1,0 +1,99 @@
+/* What the processes of a run know together: what each function costs, which are retired, and where their
+ * hooks are. It is memory that a process shares with all that are forked from it. Any of them may be killed
+ * at any moment, so nothing in it is locked for longer than a timeout.
+ *
+ * The budget decides in the ledger, and each process follows. A parent follows before it forks, so a child
+ * starts with the work done. */
+#ifndef CYGPROF_BUDGET_LEDGER_H
+#define CYGPROF_BUDGET_LEDGER_H
+
+#include "preload/code/patches.h"
+
+enum { LEDGER_MOST_FUNCTIONS = 1 << 17, LEDGER_MOST_SITES = 1 << 18, LEDGER_HOT = 12 };
+
+/* One function. */
+struct ledger_entry {
+    _Alignas(64) uint64_t module_id;
+    uint64_t address;
+    uint32_t children[4]; /* entries are found as in base/map.h */
+    uint32_t sites;       /* the newest */
+    uint32_t rate;        /* calls in a second of CPU time, since it was retired */
+    uint64_t mean_ticks;  /* of a call; 0 if none has ever ended */
+    uint64_t spent_ticks; /* on its hooks, since it last came back */
+    uint32_t spells;
+    uint16_t quiet_spells; /* in a row, in which the budget could have afforded it */
+    uint16_t returns;      /* how often it has come back */
+
+    /* In this window. */
+    uint64_t calls, ticks;
+    uint64_t cost_ticks;
+    uint64_t outer_ticks; /* the part of `ticks` that was directly under a loop */
+
+    /* On the ledger's clock. */
+    uint64_t retired_ns;
+    uint64_t spelled_ns;
+    uint64_t covered_ns; /* up to which its calls have been estimated */
+};
+
+struct ledger_site {
+    uint64_t module_id;
+    uint64_t address;
+    uint32_t older;
+    uint32_t flags; /* enum patch_flag */
+};
+
+struct ledger {
+    uint32_t generation; /* rises after any of `states` has changed */
+    uint32_t budget_ppm;
+    uint32_t count, site_count; /* the first of each is not used */
+
+    /* For judge.c. */
+    _Alignas(64) uint64_t judging_ticks;
+    int64_t balance_ticks;
+    uint64_t cpu_ticks, allowed_ticks, cost_ticks; /* in this window */
+    uint64_t modelled_ticks, measured_ticks;       /* of all hooks: by their count, and by the samples */
+    uint64_t spare_rate;                           /* calls in a second that the budget has room for */
+
+    /* For spells.c. */
+    _Alignas(64) uint64_t clock_ns; /* the CPU time of all processes */
+    uint32_t cursor, hot_cursor;
+    uint32_t hot[LEDGER_HOT];
+
+    _Alignas(
+        64) uint8_t states[LEDGER_MOST_FUNCTIONS]; /* each rises with any change, and is odd while retired */
+    uint8_t is_busy[LEDGER_MOST_FUNCTIONS];        /* it has a cost in this window */
+    struct ledger_entry entries[LEDGER_MOST_FUNCTIONS];
+    struct ledger_site sites[LEDGER_MOST_SITES];
+};
+
+/* NULL while there is no budget. One that has been replaced stays mapped, as other threads may still use it.
+ */
+extern INTERNAL struct ledger *ledger;
+
+/* Takes up a new ledger, of this process's own, if the budget has changed. */
+void ledger_open(void);
+
+/* The function's index, which it is given now if need be; 0 if there is no room. */
+uint32_t ledger_index(struct ledger *book, struct function *function);
+
+static inline uint32_t ledger_count(const struct ledger *book)
+{
+    return (uint32_t)least(__atomic_load_n(&book->count, __ATOMIC_ACQUIRE), LEDGER_MOST_FUNCTIONS);
+}
+
+static inline bool ledger_is_retired(const struct ledger *book, uint32_t index)
+{
+    return __atomic_load_n(&book->states[index], __ATOMIC_ACQUIRE) & 1;
+}
+
+void ledger_set_retired(struct ledger *book, uint32_t index, bool is_retired);
+
+/* These need modules_lock. The first is NULL if the function's module is not loaded. */
+struct function *ledger_function(const struct ledger *book, uint32_t index);
+void ledger_add_patches(struct function *function, const struct patch *known);
+
+/* Makes this process retire and bring back as the ledger says, for so long at most. Returns whether there is
+ * more to do. */
+bool ledger_follow(uint64_t most_ticks);
+
+#endif

@@ -1,0 +1,394 @@
+#include "preload/features/budget/spells.h"
+
+#include "format/percent.h"
+#include "preload/arch/x86_64_code.h"
+#include "preload/code/unwind.h"
+#include "preload/core/gate.h"
+#include "preload/features/budget/paths.h"
+#include "preload/recorder/retire.h"
+#include "preload/tree/annexes.h"
+#include "preload/tree/durations.h"
+
+enum {
+    MOST_MEMBERS = 8,
+    /* A spell slows the program by about this much, and by more only for a single function. */
+    MOST_SLOWDOWN_PERCENT = 15,
+    /* Exit hooks that would add more than this are on only in one of so many spells. */
+    CHEAP_PERCENT = 3,
+    SPELLS_PER_TIMING = 4,
+    /* What a hook that the filter sends back costs, in steps of the counter; and a probe. */
+    FILTER_COUNTS = 6,
+    PROBE_NS = 150,
+    /* So many probes are aimed at. After twice as many, the chance of one is halved. */
+    PROBES = 24,
+    LEAST_SPELL_NS = 2000000,
+    LEAST_REST_NS = 16000000,
+    /* The parts of the budget for spells of the most frequent functions, and for those of all in turn. */
+    HOT_DIVISOR = 5,
+    COLD_DIVISOR = 10,
+    MOST_LOOKED_AT = 256,
+    /* A function comes back after so many spells in a row in which it would have taken no more than this part
+       of the spare budget, and no sooner than this. Each return doubles that time. */
+    QUIET_SPELLS = 3,
+    SPARE_DIVISOR = 8,
+    LEAST_RETIRED_NS = 500000000,
+    MOST_DOUBLINGS = 10,
+    NS_PER_S = 1000000000,
+};
+
+struct member {
+    struct function *function;
+    uint32_t index;
+    bool has_exits;
+    uint32_t probes;
+    uint64_t seen;
+};
+
+bool spells_on;
+uint32_t spells_factor;
+struct spell_slot spells_slots[1 << SPELLS_SLOT_BITS];
+_Thread_local struct spell_probe spells_probe;
+
+/* Guarded by modules_lock, but that probes count in the members. */
+static struct {
+    uint32_t serial;
+    unsigned count;
+    struct member members[MOST_MEMBERS];
+    struct ledger *book;
+    bool is_hot;
+    uint32_t stops, clears;
+    uint64_t start_cpu_ns;
+    uint64_t cost_ns;
+    uint64_t slowdown_ppm;
+} spell;
+
+static struct {
+    struct table counts;     /* function -> struct dump_spell_count */
+    int64_t hot_ns, cold_ns; /* what the budget has left for each kind */
+    uint64_t rest_ns;
+} account;
+
+void spells_start(void)
+{
+    account = (__typeof__(account)){0};
+    spells_abandon();
+}
+
+static uint64_t filter_ns(uint64_t hooks)
+{
+    return clock_ns_in(clock_ticks_of(hooks * FILTER_COUNTS));
+}
+
+static struct dump_node *node_for(struct recorder *recorder, struct function *function, uintptr_t call_site)
+{
+    uint64_t key = retire_key(&(struct call){.function = (uintptr_t)function, .site = call_site});
+    struct dump_node *node = table_get(&recorder->probes, key);
+    if (node)
+        return node;
+    struct module *module = modules_known(call_site - 1);
+    struct function *caller =
+        module ? functions_known(module, unwind_function_at(call_site - 1).low - module->image.bias) : NULL;
+    dump_ref ref = functions_record(function);
+    node = ref ? tree_spell_node(&recorder->tree, caller ? functions_record(caller) : 0, ref) : NULL;
+    if (node)
+        table_set(&recorder->probes, key, node);
+    return node;
+}
+
+static struct dump_spell *annex_of(struct recorder *recorder, struct dump_node *node)
+{
+    return node ? annexes_get(&recorder->tree, node, DUMP_ANNEX_SPELL, sizeof(struct dump_spell)) : NULL;
+}
+
+void spells_enter(const struct call *call)
+{
+    struct spell_slot *slot = spells_slot_for(call->function);
+    uint32_t number = slot->member, serial = spell.serial;
+    struct member *member = &spell.members[number];
+    struct function *function = member->function;
+    uint64_t weight = (UINT64_C(1) << 32) / ((uint64_t)slot->chance + 1);
+    if (slot->key != call->function || !function)
+        return;
+    __atomic_add_fetch(&member->seen, weight, __ATOMIC_RELAXED);
+    if (__atomic_add_fetch(&member->probes, 1, __ATOMIC_RELAXED) % (2 * PROBES) == 0)
+        slot->chance /= 2;
+    struct entry entry;
+    if (gate_depth() || !gate_begin_hook(&entry, call->sp, call->sp, 0))
+        return;
+    struct dump_node *node = node_for(entry.recorder, function, call->call_site);
+    struct dump_spell *annex = annex_of(entry.recorder, node);
+    if (annex)
+        annex->seen += weight;
+    gate_end(entry);
+    if (!annex || !member->has_exits || (spells_probe.serial == serial && spells_probe.sp > call->sp))
+        return;
+    spells_probe =
+        (struct spell_probe){call->sp, spells_probe.dice, serial, number, call->call_site, node, 0};
+    uint64_t paused_ticks = entry.recorder->thread->paused_ticks;
+    spells_probe.start_ticks = clock_ticks() - paused_ticks;
+}
+
+void spells_exit(const struct call *call)
+{
+    uint64_t now = clock_ticks();
+    struct spell_probe probe = spells_probe;
+    /* An exit hook that is reached by a jump runs above its function's frame. */
+    bool is_inner = call->site == call->call_site && call->sp == probe.sp;
+    if (probe.call_site != call->call_site || probe.member != spells_slot_for(call->function)->member ||
+        is_inner)
+        return;
+    spells_probe.sp = 0;
+    struct recorder *recorder = gate_recorder();
+    uint64_t ticks = recorder ? now - recorder->thread->paused_ticks - probe.start_ticks : 0;
+    struct entry entry;
+    if (probe.serial != spell.serial || !recorder || (int64_t)ticks < 0 || gate_depth() ||
+        !gate_begin_hook(&entry, call->sp, call->sp, 0))
+        return;
+    if (!call_is_whole_frame(call) || !arch_hook_jump_target((const uintptr_t *)call->sp))
+        durations_add(&recorder->tree, probe.node, ticks);
+    else
+        annex_of(recorder, probe.node)->jumped++;
+    gate_end(entry);
+}
+
+/* Keeps the most frequent functions on a list. */
+static void offer_as_hot(struct ledger *book, uint32_t index)
+{
+    uint32_t *coldest = NULL;
+    uint32_t least_rate = book->entries[index].rate;
+    for (uint32_t *hot = book->hot; hot < book->hot + LEDGER_HOT; hot++) {
+        uint32_t rate = ledger_is_retired(book, *hot) || *hot == index ? book->entries[*hot].rate : 0;
+        if (*hot == index)
+            return;
+        coldest = rate < least_rate ? hot : coldest;
+        least_rate = (uint32_t)least(rate, least_rate);
+    }
+    if (coldest)
+        *coldest = index;
+}
+
+void spells_enrol(struct ledger *book, uint32_t index)
+{
+    struct ledger_entry *entry = &book->entries[index];
+    entry->retired_ns = entry->spelled_ns = entry->covered_ns = book->clock_ns;
+    entry->quiet_spells = 0;
+    entry->spells = 0;
+    offer_as_hot(book, index);
+}
+
+static uintptr_t key_of(const struct function *function, const struct patch *patch)
+{
+    return patch->flags & PATCH_FRAME ? (uintptr_t)patch->opcode + patch->bytes : functions_start(function);
+}
+
+/* Its enter hooks must all have their slots, or calls would be missed. An exit hook that has none only loses
+ * a probe. */
+static bool can_join(const struct function *function)
+{
+    bool has_entry = false;
+    for (const struct patch *patch = function->patches; patch; patch = patch->older) {
+        if (!patch_is_in_place(patch) || patch->flags & PATCH_EXIT)
+            continue;
+        if (patch->flags & PATCH_ALIAS || spells_slot_for(key_of(function, patch))->key)
+            return false;
+        has_entry = true;
+    }
+    return has_entry &&
+           (function->flags & (DUMP_FUNCTION_RETIRED | DUMP_FUNCTION_SKIPPED)) == DUMP_FUNCTION_RETIRED;
+}
+
+static void fill_slots(const struct member *member, uint32_t chance, unsigned exit_flag)
+{
+    for (const struct patch *patch = member->function->patches; patch; patch = patch->older) {
+        uintptr_t key = key_of(member->function, patch);
+        if ((patch->flags & PATCH_EXIT) == exit_flag && patch_is_in_place(patch) &&
+            !spells_slot_for(key)->key)
+            *spells_slot_for(key) = (struct spell_slot){key, chance, (uint32_t)(member - spell.members)};
+    }
+}
+
+/* Returns false if the spell is full. */
+static bool add_member(struct ledger *book, uint32_t index, uint64_t period_ns)
+{
+    const struct ledger_entry *entry = &book->entries[index];
+    uint64_t slowdown_ppm = filter_ns(entry->rate) / (NS_PER_S / (100 * PERCENT_PPM));
+    bool has_exits = slowdown_ppm <= CHEAP_PERCENT * PERCENT_PPM || entry->spells % SPELLS_PER_TIMING == 1;
+    slowdown_ppm *= 1 + has_exits;
+    if (spell.count == MOST_MEMBERS ||
+        (spell.count && spell.slowdown_ppm + slowdown_ppm > MOST_SLOWDOWN_PERCENT * PERCENT_PPM))
+        return false;
+    struct function *function = ledger_function(book, index);
+    if (!function || !can_join(function))
+        return true;
+    struct member *member = &spell.members[spell.count++];
+    *member = (struct member){.function = function, .index = index, .has_exits = has_exits};
+    spell.slowdown_ppm += slowdown_ppm;
+    uint64_t calls_per_probe = greatest(entry->rate * period_ns / NS_PER_S / PROBES, 1);
+    fill_slots(member, UINT32_MAX >> (63 - __builtin_clzll(calls_per_probe)), 0);
+    return true;
+}
+
+/* The processes of a run share the cursors, so they take the functions in turn. */
+static void choose_members(struct ledger *book, uint64_t period_ns)
+{
+    uint32_t *cursor = spell.is_hot ? &book->hot_cursor : &book->cursor;
+    uint32_t count = spell.is_hot ? LEDGER_HOT : ledger_count(book);
+    uint32_t at = *cursor;
+    for (uint32_t left = count, looked_at = 0; left && looked_at < MOST_LOOKED_AT; left--, at++) {
+        uint32_t index = spell.is_hot ? book->hot[at % count] : at % count;
+        looked_at += ledger_is_retired(book, index);
+        if (ledger_is_retired(book, index) && !add_member(book, index, period_ns))
+            break;
+    }
+    *cursor = at % count;
+}
+
+static void begin(struct ledger *book, bool is_hot, uint64_t period_ns)
+{
+    uint64_t began_ticks = clock_ticks();
+    __builtin_memset(spells_slots, 0, sizeof spells_slots);
+    spells_factor = table_hash(began_ticks + spells_factor) | 1;
+    spell = (__typeof__(spell)){.serial = spell.serial + 1,
+                                .book = book,
+                                .is_hot = is_hot,
+                                .stops = store_header.control.stops,
+                                .clears = store_header.control.clears};
+    choose_members(book, period_ns);
+    for (const struct member *member = spell.members; member < spell.members + spell.count; member++)
+        if (member->has_exits)
+            fill_slots(member, 0, PATCH_EXIT);
+    __atomic_store_n(&spells_on, spell.count, __ATOMIC_RELEASE);
+    for (const struct member *member = spell.members; member < spell.members + spell.count; member++) {
+        member->function->is_lent = true;
+        patches_set(member->function, member->has_exits ? PATCHES_ON : PATCHES_ENTRIES_ON);
+    }
+    spell.cost_ns = clock_ns_in(clock_ticks() - began_ticks);
+    spell.start_cpu_ns = clock_ns(CLOCK_PROCESS_CPUTIME_ID);
+}
+
+void spells_abandon(void)
+{
+    if (!spells_on)
+        return;
+    LOCK_SCOPE(&modules_lock);
+    for (const struct member *member = spell.members; member < spell.members + spell.count; member++) {
+        member->function->is_lent = false;
+        if (member->function->flags & DUMP_FUNCTION_RETIRED && !modules_closing)
+            patches_set(member->function, PATCHES_OFF);
+    }
+    spell.serial++;
+    spells_on = false;
+}
+
+static bool is_inlined(const struct function *function)
+{
+    struct span code = unwind_function_at(functions_start(function));
+    for (const struct patch *patch = function->patches; patch; patch = patch->older)
+        if (!(patch->flags & (PATCH_FRAME | PATCH_EXIT)) && !span_has(code, (uintptr_t)patch->opcode))
+            return true;
+    return false;
+}
+
+static struct dump_spell_count *count_of(struct function *function)
+{
+    struct dump_spell_count *count = table_get(&account.counts, (uintptr_t)function);
+    if (count)
+        return count;
+    struct dump_spell_count record = {.head.kind = DUMP_ESTIMATE_COUNT,
+                                      .function = functions_record(function),
+                                      .flags = is_inlined(function) ? DUMP_COUNT_INLINED : 0};
+    dump_ref ref = record.function ? paths_add_record(&record.head, sizeof record) : 0;
+    count = ref ? (struct dump_spell_count *)(store_base() + ref) : NULL;
+    return count && table_set(&account.counts, (uintptr_t)function, count) ? count : NULL;
+}
+
+/* The time that a spell stands for reaches halfway to where the next is expected, so that the estimate is as
+ * likely to be ahead as behind whenever it is read. */
+static uint64_t take_cover_ns(struct ledger_entry *entry, uint64_t now_ns)
+{
+    uint64_t until_ns =
+        now_ns + excess(now_ns, __atomic_exchange_n(&entry->spelled_ns, now_ns, __ATOMIC_RELAXED)) / 2;
+    uint64_t covered_ns = entry->covered_ns;
+    while (covered_ns < until_ns && !REPLACE(&entry->covered_ns, &covered_ns, until_ns))
+        ;
+    return excess(until_ns, covered_ns);
+}
+
+static void consider_return(struct ledger *book, uint32_t index, uint64_t rate)
+{
+    struct ledger_entry *entry = &book->entries[index];
+    entry->quiet_spells =
+        rate * SPARE_DIVISOR <= book->spare_rate ? (uint16_t)least(entry->quiet_spells + 1U, UINT16_MAX) : 0;
+    if (entry->quiet_spells < QUIET_SPELLS + entry->returns ||
+        book->clock_ns - entry->retired_ns < (uint64_t)LEAST_RETIRED_NS
+                                                 << least(entry->returns, MOST_DOUBLINGS))
+        return;
+    book->spare_rate = excess(book->spare_rate, rate);
+    entry->returns += entry->returns < MOST_DOUBLINGS;
+    entry->spent_ticks = 0;
+    ledger_set_retired(book, index, false);
+}
+
+static void estimate(struct ledger *book, const struct member *member, uint64_t program_ns)
+{
+    struct ledger_entry *entry = &book->entries[member->index];
+    if (!ledger_is_retired(book, member->index))
+        return;
+    uint64_t rate = least(member->seen * (NS_PER_S / 1000) / greatest(program_ns / 1000, 1), UINT32_MAX);
+    struct dump_spell_count *count = count_of(member->function);
+    uint64_t cover_ns = take_cover_ns(entry, book->clock_ns);
+    if (count) {
+        count->calls += (uint64_t)((unsigned __int128)rate * cover_ns / NS_PER_S);
+        count->seen += member->seen;
+    }
+    uint64_t memory = least(++entry->spells, 7);
+    entry->rate = (uint32_t)((entry->rate * memory + rate) / (memory + 1));
+    offer_as_hot(book, member->index);
+    consider_return(book, member->index, rate);
+}
+
+static void end(struct ledger *book, uint64_t cpu_ns)
+{
+    uint64_t began_ticks = clock_ticks();
+    spells_abandon();
+    uint64_t hooks_ns = 0;
+    for (const struct member *member = spell.members; member < spell.members + spell.count; member++)
+        hooks_ns += filter_ns(member->seen * (1 + member->has_exits)) + (uint64_t)member->probes * PROBE_NS;
+    hooks_ns = least(hooks_ns, cpu_ns * 3 / 4);
+    bool is_whole = spell.book == book && spell.stops == store_header.control.stops &&
+                    spell.clears == store_header.control.clears;
+    for (const struct member *member = spell.members; is_whole && member < spell.members + spell.count;
+         member++)
+        estimate(book, member, cpu_ns - hooks_ns);
+    *(spell.is_hot ? &account.hot_ns : &account.cold_ns) -=
+        (int64_t)least(spell.cost_ns + hooks_ns + clock_ns_in(clock_ticks() - began_ticks), cpu_ns);
+    account.rest_ns = LEAST_REST_NS;
+}
+
+static int64_t paid(int64_t balance_ns, uint64_t ns)
+{
+    return balance_ns + (int64_t)ns < 0 ? balance_ns + (int64_t)ns : 0;
+}
+
+/* A process that is gone by its second tick could finish no spell, so none stands for its time. */
+void spells_tick(struct ledger *book, const struct tick *tick)
+{
+    if (tick->is_first)
+        return;
+    __atomic_add_fetch(&book->clock_ns, tick->ns, __ATOMIC_RELAXED);
+    uint64_t budget_ns = tick->ns * book->budget_ppm / (100 * PERCENT_PPM);
+    account.hot_ns = paid(account.hot_ns, budget_ns / HOT_DIVISOR);
+    account.cold_ns = paid(account.cold_ns, budget_ns / COLD_DIVISOR);
+    account.rest_ns = excess(account.rest_ns, tick->ns);
+    if (modules_closing)
+        return;
+    if (spells_on) {
+        uint64_t cpu_ns = excess(clock_ns(CLOCK_PROCESS_CPUTIME_ID), spell.start_cpu_ns);
+        if (!spell.start_cpu_ns)
+            spells_abandon();
+        else if (cpu_ns >= LEAST_SPELL_NS)
+            end(book, cpu_ns);
+    } else if (store_header.retired_functions && !account.rest_ns && (!account.hot_ns || !account.cold_ns)) {
+        begin(book, !account.hot_ns && (account.cold_ns || !spell.is_hot), store_header.sample_period_ns);
+    }
+}
