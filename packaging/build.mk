@@ -15,13 +15,13 @@ $(BUILD)/NOTICES: packaging/notices.txt $(PAGE)
 
 # gcc is told to search this folder for its own programs too, so it holds nothing else.
 CC_FOLDER := $(BUILD)/cygprof-cc
-CC_FILES := $(addprefix $(CC_FOLDER)/,gcc.specs cygprof-hooks.s stubs.a wrapped.a empty.a)
+CC_FILES := $(addprefix $(CC_FOLDER)/,gcc.specs cygprof-hooks.s cygprof-dormant.s stubs.a wrapped.a empty.a)
 all: $(CC_FILES)
 
 $(CC_FOLDER)/gcc.specs: packaging/cc/gcc.specs
 	install -D -m 644 $< $@
 
-$(CC_FOLDER)/cygprof-hooks.s: preload/link/hooks.s
+$(CC_FOLDER)/cygprof-%.s: preload/link/%.s
 	install -D -m 644 $< $@
 
 $(BUILD)/packaging/wrapped.o: packaging/cc/wrapped.S

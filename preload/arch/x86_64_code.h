@@ -9,6 +9,7 @@
 #include "preload/arch/x86_64.h"
 
 enum { ARCH_SHORT_BRANCH_BYTES = 5, ARCH_LONG_BRANCH_BYTES = 6, ARCH_STUB_BYTES = 20 };
+enum { ARCH_CALL_OPCODE = 0xe8, ARCH_TEST_OPCODE = 0xa9 };
 
 struct arch_branch {
     uintptr_t target; /* 0 if there is no such branch here */
@@ -59,6 +60,43 @@ static inline uintptr_t arch_stub_slot(const uint8_t *code)
         code += 1;
     struct arch_branch jump = arch_branch_at(code);
     return jump.is_jump && jump.is_indirect ? jump.target : 0;
+}
+
+/* Whether `code` is a stub of link/hooks.s: endbr64; cmpq $0, slot; je; jmp *slot. */
+static inline bool arch_is_hook_stub(const uint8_t *code)
+{
+    /* The first byte may be a debugger's. */
+    return code[1] == 0x0f && code[2] == 0x1e && code[3] == 0xfa && code[4] == 0x48 &&
+           arch_stub_slot(code + 4) == arch_relative(code + 7) + 1;
+}
+
+/* The prefix of a dormant hook (link/dormant.s), or a debugger's breakpoint in its place. */
+static inline bool arch_is_dormant_prefix(uint8_t byte)
+{
+    return byte == 0x40 || byte == 0xcc;
+}
+
+/* The first opcode from `code` on that looks like a dormant hook's, and whose operand ends by `end`; or NULL.
+ * The byte before `code` is read too. */
+static inline const uint8_t *arch_find_dormant(const uint8_t *code, const uint8_t *end)
+{
+    const uint64_t ones = UINT64_MAX / 0xff;
+    while (code + ARCH_SHORT_BRANCH_BYTES <= end) {
+        if (*code == ARCH_TEST_OPCODE && arch_is_dormant_prefix(code[-1]))
+            return code;
+        /* The lowest bit of `matches` is in the word's first byte that is the opcode. */
+        uint64_t word, matches = 0;
+        for (code++; !matches && code + sizeof word <= end;) {
+            __builtin_memcpy(&word, code, sizeof word);
+            word ^= ones * ARCH_TEST_OPCODE;
+            matches = (word - ones) & ~word & ones << 7;
+            if (__builtin_expect(matches != 0, 0))
+                code += __builtin_ctzll(matches) / 8;
+            else
+                code += sizeof word;
+        }
+    }
+    return 0;
 }
 
 /* The registers as gcc's hooks after inlining save them, just below the hook's `sp`. */
@@ -129,9 +167,17 @@ static inline uintptr_t arch_hook_jump_target(const uintptr_t *sp)
 /* The call with which a function that starts at `code` would reach gcc's enter hook. */
 static inline const uint8_t *arch_entry_call(const uint8_t *code)
 {
+    const uint8_t *last = code + ARCH_STUB_BYTES - 2;
     code = arch_skip_landing_mark(code);
-    code += code[0] == 0x41 && code[1] == 0x52 ? 2 : 0; /* push the static chain */
-    return code + (*code == 0x90 || *code == 0x67);     /* what linkers pad a call with */
+    while (code < last) {
+        if (code[0] == 0x41 && code[1] == 0x52) /* push the static chain */
+            code += 2;
+        else if (*code == 0x90 || *code == 0x2e) /* -fpatchable-function-entry, or an assembler's padding */
+            code++;
+        else
+            return code + (*code == 0x67 || arch_is_dormant_prefix(*code)); /* linkers pad a call with 67 */
+    }
+    return code;
 }
 
 /* link/hooks.s has its relay this far behind __return__, and the relay's call returns this far into it. */

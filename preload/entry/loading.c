@@ -2,10 +2,32 @@
  * loads. */
 #include <link.h>
 
+#include "preload/base/complain.h"
 #include "preload/base/text.h"
+#include "preload/code/dormant.h"
 #include "preload/config/launch.h"
 #include "preload/core/process.h"
 #include "preload/entry/interpose.h"
+
+static void wake_hooks(void)
+{
+    int error = dormant_wake();
+    if (!error)
+        return;
+    process_start();
+    COMPLAIN("cannot turn on the hooks that cygprof cc compiled, so their calls are not recorded. The system "
+             "forbids writable code, and /proc/self/mem failed too: ",
+             complain_cause(error), ". Allow either, or build with -finstrument-functions instead.");
+}
+
+/* The first constructor of a module with dormant hooks calls this: see link/dormant.s. */
+EXPORTED void __cygprof_wake(void);
+
+void __cygprof_wake(void)
+{
+    wake_hooks();
+    critical_end();
+}
 
 /* Every module's _init calls this if it exists, before the module's constructors. Wrapping dlopen instead
  * would make the loader search this library's RUNPATH, not the caller's. */
@@ -13,6 +35,7 @@ EXPORTED void __gmon_start__(void);
 
 void __gmon_start__(void)
 {
+    wake_hooks();
     process_module_loaded((uintptr_t)__builtin_return_address(0));
     /* The constructors of a library may call the program's functions, and some linkers leave its stubs for us
      * to bind. */
@@ -43,6 +66,8 @@ __attribute__((used)) static void (*resolve_at_relocation(void))(void)
         true_name = own->l_name;
         own->l_name = "linux-cygprof.so";
     }
+    /* No later moment comes before the program's .preinit_array. */
+    dormant_wake_at_start();
     return do_nothing;
 }
 
