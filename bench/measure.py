@@ -12,6 +12,7 @@ from typing import Any, NamedTuple
 from programs import Command, hooks
 
 REPEATS = 7
+BUDGET = "3%"
 
 Environment = Mapping[str, str]
 Rows = list[dict[str, Any]]
@@ -33,11 +34,16 @@ def floor(build: Path) -> Environment:
     return {"LD_PRELOAD": str(hooks(build, "floor"))}
 
 
-def report(build: Path, dumps: Path, rows: str = "functions", *options: str) -> Rows:
+def whole_report(build: Path, dumps: Path, *options: str) -> dict[str, Any]:
     done = subprocess.run([build / "cygprof-report", "--format", "json", *options, dumps], stdout=subprocess.PIPE)
     if done.returncode:
         sys.exit(f"bench: cygprof-report ended with status {done.returncode}")
-    found: Rows = json.loads(done.stdout)[rows]
+    whole: dict[str, Any] = json.loads(done.stdout)
+    return whole
+
+
+def report(build: Path, dumps: Path, rows: str = "functions", *options: str) -> Rows:
+    found: Rows = whole_report(build, dumps, *options)[rows]
     return found
 
 

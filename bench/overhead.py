@@ -8,11 +8,12 @@ from pathlib import Path
 from statistics import geometric_mean
 
 from figures import Figure, Figures, detail
-from measure import Contender, Environment, calls, floor, least, preloaded, report
+from measure import BUDGET, Contender, Environment, calls, floor, least, preloaded, report
 from programs import Command, true_calls, workload
 from promises import all_timed, long_kept, nothing_recorded
 
 UFTRACE = ("uftrace", "record", "--no-libcall", "--no-event", "--max-stack=65535")
+CANNOT_START = "bench: a paused program must record calls after `cygprof ctl DUMP start`"
 
 
 def exact(build: Path) -> Figures:
@@ -32,7 +33,7 @@ def exact(build: Path) -> Figures:
 
 def budget(build: Path) -> Figures:
     """With CYGPROF_OVERHEAD=3%, against the plain build."""
-    env = preloaded(build, CYGPROF_OVERHEAD="3%")
+    env = preloaded(build, CYGPROF_OVERHEAD=BUDGET)
     wrapped, hooked = [], []
     for name, rounds in {"js": "250", "json": "1000", "image": "400"}.items():
         kept = long_kept(name, rounds)
@@ -52,11 +53,10 @@ def budget(build: Path) -> Figures:
     yield Figure("-finstrument-functions", geometric_mean(hooked), "x the plain build", 2.1)
 
 
-def can_start(build: Path, env: Environment) -> bool:
+def can_start(build: Path, program: str | Path, env: Environment) -> bool:
     with tempfile.TemporaryDirectory() as scratch:
         dump = Path(scratch) / "paused.dump"
-        process = subprocess.Popen([workload(build, "tiny"), "100000"],
-                                   env={**os.environ, **env, "CYGPROF_OUTPUT": str(dump)})
+        process = subprocess.Popen([program, "100000"], env={**os.environ, **env, "CYGPROF_OUTPUT": str(dump)})
         try:
             time.sleep(0.5)
             subprocess.run([build / "cygprof", "ctl", dump, "start"])
@@ -70,11 +70,24 @@ def can_start(build: Path, env: Environment) -> bool:
 def off(build: Path) -> Figures:
     """Paused, against glibc's empty hooks."""
     env = preloaded(build, CYGPROF_START="off")
-    if not can_start(build, env):
-        sys.exit("bench: a paused program must record calls after `cygprof ctl DUMP start`")
+    if not can_start(build, workload(build, "tiny"), env):
+        sys.exit(CANNOT_START)
     ratios = []
     for name, rounds in {"tiny": "100", "js": "30"}.items():
         command: Command = [workload(build, name), rounds]
         t = least(build, paused=Contender(command, env, nothing_recorded), empty=Contender(command, {}))
         ratios.append(t["paused"] / t["empty"])
     yield Figure("cost", geometric_mean(ratios), "x the empty hooks", 1.15)
+
+
+def idle(build: Path) -> Figures:
+    """Through cygprof cc gcc, with no library and paused, against the plain build."""
+    env = preloaded(build, CYGPROF_START="off")
+    for name, rounds in {"js": "100", "json": "400"}.items():
+        wrapped: Command = [workload(build, name, (), wrapped=True), rounds]
+        if not can_start(build, wrapped[0], env):
+            sys.exit(CANNOT_START)
+        t = least(build, plain=Contender([workload(build, name, ()), rounds], {}), alone=Contender(wrapped, {}),
+                  paused=Contender(wrapped, env, nothing_recorded))
+        yield Figure(f"{name} with no library", t["alone"] / t["plain"], "x the plain build", 1.06)
+        yield Figure(f"{name} paused", t["paused"] / t["plain"], "x the plain build", 1.06)

@@ -12,15 +12,22 @@ HOOKS = ("-finstrument-functions",)
 Command = Sequence[str | Path]
 
 
+def hooks_fingerprint(build: Path, compiler: str = "gcc") -> bytes:
+    """All that `cygprof cc` adds to a build. The command's own bytes change far more often."""
+    flags = subprocess.check_output([build / "cygprof", "cc", "--print", compiler, "-x", "c", "/dev/null"])
+    files = sorted((build / "cygprof-cc").iterdir())
+    return flags.replace(bytes(build), b"") + b"".join(path.read_bytes() for path in files)
+
+
 def compiled(build: Path, compiler: str, sources: list[Path], flags: Sequence[str], wrapped: bool = False) -> Path:
-    """The path of the built program. Builds are cached by their command, sources, headers and wrapper."""
+    """The path of the built program. Builds are cached by their command, sources, headers and hooks."""
     if sources[0].suffix == ".cpp":
         compiler = {"gcc": "g++", "clang": "clang++"}[compiler]
-    wrapper = build / "cygprof"
-    prefix: Command = [wrapper, "cc"] if wrapped else []
+    prefix: Command = [build / "cygprof", "cc"] if wrapped else []
     command: Command = [*prefix, compiler, "-O2", "-g", *flags, f"-I{DUKTAPE}", f"-I{INCLUDE}", *sources, "-lm"]
     headers = [INCLUDE / "cygprof.h", *sorted(sources[0].parent.glob("*.h"))]
-    inputs = b"".join(path.read_bytes() for path in [*sources, *headers, *([wrapper] if wrapped else [])])
+    inputs = b"".join(path.read_bytes() for path in [*sources, *headers])
+    inputs += hooks_fingerprint(build, compiler) if wrapped else b""
     output = build / "bench" / f"{sources[0].stem}-{hashlib.sha1(repr(command).encode() + inputs).hexdigest()[:10]}"
     if not output.exists():
         output.parent.mkdir(exist_ok=True)

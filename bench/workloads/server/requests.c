@@ -4,7 +4,11 @@
 #include <stdlib.h>
 #include <ucontext.h>
 
-enum { WIDTH = 32, STEPS = 8, LEAF_CALLS = 40, FIBER_STACK_BYTES = 64 << 10 };
+#ifndef LEAF_CALLS
+#define LEAF_CALLS 40
+#endif
+
+enum { WIDTH = 32, STEPS = 8, FIBER_STACK_BYTES = 64 << 10 };
 
 typedef unsigned long layer(unsigned path, unsigned long x);
 

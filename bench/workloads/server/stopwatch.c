@@ -67,16 +67,17 @@ static UNHOOKED int by_cpu(const void *left, const void *right)
 UNHOOKED void stopwatch_print(void)
 {
     size_t slept = 0;
-    double worst_wall_us = 0;
+    double cpu_us = 0, worst_wall_us = 0;
     if (!count)
         abort();
     for (size_t i = 0; i < count; i++) {
+        cpu_us += requests[i].cpu_us;
         slept += requests[i].sleeps > 0;
         worst_wall_us = requests[i].wall_us > worst_wall_us ? requests[i].wall_us : worst_wall_us;
     }
     qsort(requests, count, sizeof *requests, by_cpu);
-    printf("{\"requests\": %zu, \"slept_percent\": %f, \"p50_us\": %f, \"p999_us\": %f, "
+    printf("{\"requests\": %zu, \"slept_percent\": %f, \"mean_us\": %f, \"p50_us\": %f, \"p999_us\": %f, "
            "\"worst_cpu_us\": %f, \"worst_wall_us\": %f}\n",
-           count, 100.0 * (double)slept / (double)count, requests[count / 2].cpu_us,
+           count, 100.0 * (double)slept / (double)count, cpu_us / (double)count, requests[count / 2].cpu_us,
            requests[count * 999 / 1000].cpu_us, requests[count - 1].cpu_us, worst_wall_us);
 }
