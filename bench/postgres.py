@@ -179,9 +179,10 @@ def compare(site: Site, reader_build: Path, load: Load, settings: Environment, r
         found = whole_report(reader_build, site.dumps)
         calls = sum(function["calls"] for function in found["functions"] if function["name"] == "exec_simple_query")
         miscounted.append(abs(calls - run.transactions - OPENING_STATEMENTS))
-        claimed = (found["run"]["overhead_ns"] or 0) / 1e9 / run.cpu_seconds
+        hooks, pauses = ((ns or 0) / 1e9 / run.cpu_seconds
+                         for ns in (found["run"]["overhead_ns"], (found["run"]["pauses"] or {}).get("sum_ns")))
         detail(f"{load.options}: plain {plain[-1].cost_us():,.1f} us a transaction, cygprof {run.cost_us():,.1f} for "
-               f"{run.transactions:,}; the report gives the hooks {claimed:.1%} of that; "
+               f"{run.transactions:,}; of that the report claims {hooks:.1%} for hooks and {pauses:.1%} for pauses; "
                f"{run.dump_bytes / 1e3:,.0f} KB of dumps")
     ratio = min(map(Run.cost_us, ours)) / min(map(Run.cost_us, plain))
     yield Figure(f"pgbench {load.options}", ratio, "x the plain build", load.target)
