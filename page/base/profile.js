@@ -6,7 +6,7 @@ import { part } from "./dom.js";
  * @typedef {Record<"calls" | "total" | "self" | "durations", string>} Marks what goes before each kind of figure
  *
  * @typedef {object} Figures
- * @property {Marks} [marks] if some are estimates
+ * @property {Marks | null} [marks] if some are estimates
  * @property {number} calls with the estimated ones
  * @property {number} open_calls
  * @property {number} total_ns
@@ -61,7 +61,7 @@ import { part } from "./dom.js";
  * @property {number | null} tid
  * @property {number} threads
  * @property {boolean} partial
- * @property {Marks} [marks]
+ * @property {Marks | null} [marks]
  * @property {number} calls
  * @property {number} total_ns
  * @property {number | null} p50_ns
@@ -99,7 +99,7 @@ import { part } from "./dom.js";
  * @property {number | null} tid
  * @property {string} thread
  * @property {number} threads
- * @property {Marks} [marks]
+ * @property {Marks | null} [marks]
  * @property {number} calls
  * @property {number} total_ns
  * @property {boolean} partial

@@ -38,7 +38,7 @@ export function timeColumn(title, value, style = "", hint = undefined) {
 
 /**
  * A time that may be an estimate.
- * @template {{marks?: Marks}} Row
+ * @template {{marks?: Marks | null}} Row
  * @param {keyof Marks} kind
  * @param {string} title
  * @param {(row: Row) => number | null} value
@@ -52,7 +52,7 @@ export function markedColumn(kind, title, value, style = "", hint = undefined) {
 
 /**
  * A time, over a bar of its share of `whole_ns`.
- * @template {object & {marks?: Marks}} Row
+ * @template {object & {marks?: Marks | null}} Row
  * @param {keyof Marks | null} kind null for a time that is never an estimate
  * @param {string} title
  * @param {(row: Row) => number} value
@@ -121,7 +121,7 @@ const SOURCE = {
     cell: ({ func }) => html("span", { title: sourceOf(func) }, sourceOf(func).replace(/.*\//, "")),
 };
 
-/** @type {Column<{calls: number, open_calls?: number, marks?: Marks}>} */
+/** @type {Column<{calls: number, open_calls?: number, marks?: Marks | null}>} */
 export const CALLS = {
     title: "Calls",
     style: "spare1",
@@ -180,7 +180,7 @@ export const PERCENTILES = [
 /**
  * @param {Run} run
  * @param {boolean} withIdle
- * @returns {Column<{self_ns: number, idle_ns: number, marks?: Marks}>}
+ * @returns {Column<{self_ns: number, idle_ns: number, marks?: Marks | null}>}
  */
 export function selfColumn({ self_ns, work_ns }, withIdle = false) {
     const hint = "Less the time in instrumented callees, and as a share of all time";

@@ -3,7 +3,7 @@ import { html } from "../base/dom.js";
 import { placeLink } from "../base/place.js";
 
 /** @import {Func, Link, Marks} from "../base/profile.js" */
-/** @typedef {{partial?: boolean, mostly_hooks?: boolean, idle_ns?: number, marks?: Marks}} Marked */
+/** @typedef {{partial?: boolean, mostly_hooks?: boolean, idle_ns?: number, marks?: Marks | null}} Marked */
 
 const MARKS = {
     partial: ["~", "Partial: a filter, or the dump, leaves these figures in doubt"],
@@ -31,7 +31,7 @@ export function estimateMarks(figures) {
 }
 
 /**
- * @param {{marks?: Marks}} row
+ * @param {{marks?: Marks | null}} row
  * @param {keyof Marks} kind
  * @param {string} text of one of its figures
  */

@@ -38,7 +38,7 @@ function totalColumn(func) {
     return shareColumn(
         "total",
         "Total",
-        (/** @type {{total_ns: number, marks?: Marks}} */ row) => row.total_ns,
+        (/** @type {{total_ns: number, marks?: Marks | null}} */ row) => row.total_ns,
         func.total_ns,
         hint,
     );

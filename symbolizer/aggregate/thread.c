@@ -52,7 +52,8 @@ static void add_process_edges(struct profile *profile, const struct recording *r
         struct process_edge *sum = &g_array_index(profile->process_edges, struct process_edge, row);
         if (!sum->edge)
             *sum = blank;
-        figures_merge(&sum->figures, &node->figures, node_is(node, DUMP_NODE_EDGE_NESTED));
+        struct figures timed = figures_as_timed(&node->figures);
+        figures_merge(&sum->figures, &timed, node_is(node, DUMP_NODE_EDGE_NESTED));
     }
 }
 

@@ -41,7 +41,7 @@ static double less_lost(double ns, const struct off_cpu *off)
 
 static double own_ns(const struct figures *figures)
 {
-    return less_lost(figures_timed_self_ns(figures), &figures->self_off);
+    return less_lost(figures_as_timed(figures).self_ns, &figures->self_off);
 }
 
 /* A dump does not say which calls lost time, so the longest are taken for them, until it is made up. */

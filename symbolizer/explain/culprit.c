@@ -162,6 +162,7 @@ static void explain_by_culprit(struct verdict *verdict)
     double cpu_ns = seen->self_ns - seen->blocked_ns - seen->preempted_ns;
     bool counts = is_compared(verdict), is_busy = seen->preempted_ns < PREEMPTED_OVER_OTHERS * growth_ns;
     verdict->counted = counts ? find_counted(verdict) : verdict->culprit;
+    counts &= !verdict_step(verdict, verdict->counted)->is_unsure;
 
     if (is_busy && counts &&
         (due_to_count(verdict, verdict_step(verdict, verdict->counted)) >= own_ns / 2 ||

@@ -44,7 +44,7 @@ static const struct node *landmark_above(const struct verdict *verdict, unsigned
         return rare;
     unsigned landmark = verdict_step(verdict, step)->parent;
     for (unsigned at = landmark; at; at = verdict_step(verdict, at)->parent)
-        if (!isnan(verdict->p50_ns) && !step_is_usual(verdict_step(verdict, at)))
+        if (!isnan(verdict_step(verdict, at)->usual_calls) && !step_is_usual(verdict_step(verdict, at)))
             landmark = at;
     return landmark ? verdict_step(verdict, landmark)->path : NULL;
 }
@@ -135,6 +135,8 @@ static char *cause_in_words(const struct verdict *verdict, int name_width)
     append_waits(words, verdict, least_ns);
     if (verdict->cause != CAUSE_UNKNOWN && verdict->call->has_usage)
         append_computing(words, verdict, least_ns);
+    if (verdict->cause == CAUSE_CPU && verdict_step(verdict, verdict->culprit)->is_unsure)
+        g_string_append(words, "; hooks that are retired in other calls may be why");
     return g_string_free(words, FALSE);
 }
 

@@ -86,24 +86,14 @@ static double scale_of_items(const struct slow_call *call)
     return unseen_ns < running_ns / 4 ? 1 + unseen_ns / running_ns : NAN;
 }
 
-/* Where only samples saw the later calls, they are held to have been like the timed ones. */
-static double calls_of(const struct figures *figures)
-{
-    double timed_ns = figures->total_ns - figures->estimate.total_ns;
-    return figures->estimate.calls || !(timed_ns > 0)
-               ? (double)figures_all_calls(figures)
-               : (double)figures->calls * (figures->total_ns / timed_ns);
-}
-
 /* The mean over the calls that are left without the outliers and without preemption: one stall of 150 ms
  * among thousands of calls would spoil it. */
 static void find_usual(const struct outliner *outliner, struct step *step)
 {
-    const struct figures *figures = &step->path->figures;
-    double calls = calls_of(figures), blocked_ns = figures->self_off.blocked_ns;
     /* A slow call has the time of retired callees as its own, so a typical one must too. */
-    double self_ns =
-        figures_timed_self_ns(figures) + figures->estimate.total_ns - figures->self_off.preempted_ns;
+    const struct figures timed = figures_as_timed(&step->path->figures), *figures = &timed;
+    double calls = (double)figures->calls, blocked_ns = figures->self_off.blocked_ns;
+    double self_ns = figures->self_ns - figures->self_off.preempted_ns;
     double total_ns = figures->total_ns - figures->total_off.preempted_ns;
     unsigned outliers = outliner->outliers ? outliner->outliers->len : 0;
     for (unsigned i = 0; i < outliers; i++) {
@@ -125,7 +115,7 @@ static void find_usual(const struct outliner *outliner, struct step *step)
         calls -= own_calls;
     }
     const struct figures *whole = &outliner->verdict->call->path->figures;
-    double others = fmax(fmax(calls_of(whole), (double)whole->finished.count) - outliers, 1);
+    double others = fmax((double)MAX(whole->calls, whole->finished.count) - outliers, 1);
     step->usual_calls = step->depth ? fmax(calls, 0) / others : 1;
     double p50_ns = explain_p50_ns(step->path);
     total_ns = round(step->usual_calls) == 1 && !isnan(p50_ns) ? p50_ns : fmax(total_ns, 0) / others;
@@ -192,9 +182,8 @@ static GArray *callees_of(struct outliner *outliner, const struct step *step)
     double least_total_ns = least_ns * (double)outliner->verdict->call->path->figures.finished.count / 2;
     for (const struct node *path = links[step->path->id].first_callee; path && outliner->usual_steps_left > 0;
          path = links[path->id].next_sibling) {
-        /* That a call lacks a retired function does not mean that it did not run it. */
-        double timed_ns = path->figures.total_ns - path->figures.estimate.total_ns;
-        if (!(timed_ns > least_total_ns) || g_hash_table_contains(outliner->parents, path))
+        if (!(path->figures.total_ns > least_total_ns) || g_hash_table_contains(outliner->parents, path) ||
+            retirement_left_gaps(&path->function->retirement))
             continue;
         struct step callee = step_of(outliner, path, step->depth + 1);
         if (callee.usual_total_ns >= least_ns) {
@@ -211,6 +200,8 @@ static GArray *callees_of(struct outliner *outliner, const struct step *step)
 static void place_under(struct step *callee, const struct step *parent, unsigned index)
 {
     callee->parent = index;
+    callee->is_unsure = parent->is_unsure ||
+                        (step_is_usual(parent) && retirement_left_gaps(&callee->path->function->retirement));
     if (!step_is_usual(parent) && step_is_usual(callee))
         callee->usual_calls = parent->usual_calls;
     callee->usual_total_ns = fmin(callee->usual_total_ns, parent->usual_total_ns);
@@ -283,6 +274,9 @@ struct verdict explain_call(const struct explainer *explainer, const struct slow
     build_outline(&outliner);
     add_up_outline(&outliner);
     verdict_find_culprit(&verdict);
+    FOR_EACH_ROW (struct step, step, verdict.outline)
+        if (step->is_unsure)
+            step->usual_calls = step->usual_self_ns = step->usual_total_ns = step->usual_blocked_ns = NAN;
     return verdict;
 }
 

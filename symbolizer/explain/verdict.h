@@ -20,6 +20,9 @@ struct step {
     double usual_calls, usual_self_ns, usual_total_ns; /* in one typical call; NAN if there is none */
     double usual_blocked_ns;                           /* of its self time */
     bool may_be_fewer; /* usual_calls may include many that outliers made and did not itemise */
+    /* It, or a step above it, was retired for part of the run. Typical calls may then have run it unseen, so
+     * a finished verdict has NAN for its usual figures. */
+    bool is_unsure;
 };
 
 /* Whether a typical call runs it. */

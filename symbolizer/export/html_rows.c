@@ -32,8 +32,10 @@ static json_object *of_histogram(const struct figures *figures)
 /* The page marks single figures as the text does. Most rows have no mark. */
 static void add_marks(json_object *object, const struct figures *figures)
 {
-    if (!figures_are_estimated(figures))
+    if (!figures_are_estimated(figures)) {
+        json_put(object, "marks", NULL);
         return;
+    }
     struct row row = {.figures = figures};
     json_object *marks = json_object_new_object();
     json_put_text(marks, "calls", cell_mark(&row, COLUMN_CALLS));

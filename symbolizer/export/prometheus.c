@@ -115,14 +115,9 @@ static void write_value(FILE *out, const struct family *family, const char *seri
 static void write_counter(FILE *out, const struct family *counter, const GArray *rows, GStrv series)
 {
     write_family(out, counter->name, "counter", counter->help);
-    for (unsigned i = 0; i < rows->len; i++) {
-        const struct figures *all = rows_at(rows, i)->figures;
-        struct figures timed = {.calls = all->calls,
-                                .total_ns = all->total_ns - all->estimate.total_ns,
-                                .self_ns = figures_timed_self_ns(all)};
+    for (unsigned i = 0; i < rows->len; i++)
         if (!rows_at(rows, i)->process_edge->may_take_back)
-            write_value(out, counter, series[i], &(struct row){.figures = &timed});
-    }
+            write_value(out, counter, series[i], rows_at(rows, i));
 }
 
 /* Processes take turns at the spells, so only their sum has a count. */
@@ -170,9 +165,7 @@ static GArray *process_edge_rows(const struct report *report)
         struct row row = row_of_edge(own->edge);
         row.figures = &own->figures;
         row.process_edge = own;
-        bool was_timed = own->figures.calls || own->figures.finished.count ||
-                         own->figures.total_ns > own->figures.estimate.total_ns || own->figures.partial;
-        if (was_timed && query_chooses(report->query, row.parent, row.function))
+        if (!figures_are_empty(row.figures) && query_chooses(report->query, row.parent, row.function))
             rows_add(rows, row);
     }
     rows_sort(rows, report->sort);

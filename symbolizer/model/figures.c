@@ -242,9 +242,13 @@ double figures_sampled_ns(const struct figures *figures)
     return fmax(figures->estimate.total_ns, figures->estimate.self_ns) + figures->estimate.beneath_ns;
 }
 
-double figures_timed_self_ns(const struct figures *figures)
+struct figures figures_as_timed(const struct figures *figures)
 {
-    return figures->self_ns + (figures->estimate.lent_ns - figures->estimate.self_ns);
+    struct figures timed = *figures;
+    timed.self_ns += figures->estimate.lent_ns - figures->estimate.self_ns;
+    timed.total_ns -= figures->estimate.total_ns;
+    timed.estimate = (struct estimate){0};
+    return timed;
 }
 
 bool figures_total_is_estimated(const struct figures *figures)

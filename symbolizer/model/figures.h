@@ -152,8 +152,9 @@ uint64_t figures_open_calls(const struct figures *figures);
 uint64_t figures_all_calls(const struct figures *figures);
 /* The time that only samples saw. */
 double figures_sampled_ns(const struct figures *figures);
-/* As the hooks timed it, with retired callees in it. */
-double figures_timed_self_ns(const struct figures *figures);
+/* A node's figures as the hooks timed them, with retired callees in the self time. They borrow the histogram
+ * and the events. */
+struct figures figures_as_timed(const struct figures *figures);
 
 /* Whether any figure is an estimate, as the self time then is; and whether the total is. */
 bool figures_are_estimated(const struct figures *figures);

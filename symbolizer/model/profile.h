@@ -66,7 +66,7 @@ struct edge {
     bool ranks_unknown;
 };
 
-/* One edge's calls in one process, or in one pool. */
+/* One edge's timed calls in one process, or in one pool, with no estimate. */
 struct process_edge {
     const struct edge *edge;
     struct figures figures;

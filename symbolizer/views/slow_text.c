@@ -111,14 +111,15 @@ static void append_number(GString *line, const char *text)
 static void append_figures(GString *line, const struct verdict *verdict, const struct step *step)
 {
     bool has_usual = !isnan(verdict->p50_ns), is_usual = step_is_usual(step);
+    const char *none = step->is_unsure ? "?" : "-";
     append_number(line, step->total_ns > 0 ? number_duration(step->total_ns).text : "");
     if (has_usual)
-        append_number(line, is_usual ? number_duration(step->usual_total_ns).text : "-");
+        append_number(line, is_usual ? number_duration(step->usual_total_ns).text : none);
     append_number(line, step->seen.calls && step->depth ? number_count(step->seen.calls).text : "");
     if (has_usual)
         append_number(line, !step->depth ? ""
                             : is_usual   ? number_count(number_round(step->usual_calls)).text
-                                         : "-");
+                                         : none);
 }
 
 static void append_notes(GString *line, const struct verdict *verdict, const struct step *step)

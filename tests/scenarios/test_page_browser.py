@@ -384,6 +384,23 @@ def test_idle_waits_are_set_apart(box, shop, tab):
     assert tab.all(".zoomed") != without and "await_orderidle" in tab.all(".box")
 
 
+def test_estimates_are_marked_and_a_broken_budget_comes_first(box, build, tab):
+    box.profile(build("grinder.c"), env={"CYGPROF_OVERHEAD": "3%", "CYGPROF_KEEP": "batch"})
+    tab.open(make_page(box, reader=FAST_READER))
+    for view in VIEWS[:-1]:
+        tab.go(f"view={view}")
+    tab.go("view=functions")
+    rows = {row["Function"].rstrip("†*"): row for row in tab.rows()}
+    assert rows["grind"]["Calls"][0] == rows["grind"]["p50"][0] == "≈" and rows["batch"]["Calls"] == "2,000"
+    assert "Estimated, from CPU samples" in tab.all("main")[0]
+    tab.go(f"view=function&id={box.report().function('grind')['id']}")
+    assert tab.all(".tiles dd")[0][0] == "≈"
+
+    box.profile(build("grinder.c"), env={"CYGPROF_OVERHEAD": "1%", "CYGPROF_KEEP": "*"})
+    tab.open(make_page(box, reader=FAST_READER))
+    assert tab.all("main > *")[0].startswith("The budget of 1% was not held")
+
+
 def test_doubts_are_shown(box, build, tab):
     box.profile(build("paths.c"), "100000", env={"CYGPROF_SKIP": "a0"})
     (box.folder / "bad.dump").write_text("no dump")

@@ -63,6 +63,18 @@ def functions(screen):
     return [line.rstrip(" *").split()[-1] for line in screen.splitlines()[3:-1] if line]
 
 
+def test_estimates_are_marked(box, build, terminal):
+    box.profile(build("grinder.c"), env={"CYGPROF_OVERHEAD": "3%", "CYGPROF_KEEP": "batch"})
+    terminal.open()
+    terminal.shows(r"^( +≈[\d.,]+\w*){3}[^\n]* grind")
+
+
+def test_a_broken_budget_comes_first(box, build, terminal):
+    box.profile(build("simple.c"), "5000000", env={"CYGPROF_OVERHEAD": "1%", "CYGPROF_KEEP": "twice"})
+    terminal.open()
+    terminal.shows(r"\A[^\n]*\nThe budget of 1% was not held: cygprof added .*leaf †")
+
+
 def test_sorting_search_steps_and_sizes(box, start_puppet, terminal):
     puppet = start_puppet()
     puppet.tell("serve 5", "work 7")

@@ -449,6 +449,30 @@ START_TEST(a_slow_call_and_a_diff_go_by_what_was_timed)
 }
 END_TEST
 
+START_TEST(calls_that_were_timed_only_at_first_are_not_held_to_be_unusual)
+{
+    g_autoptr(draft_t) draft = draft_new();
+    struct server server = add_server(draft);
+    struct dump_node *timed = draft_node(draft, server.thread, server.handle, server.parse);
+    draft_calls(draft, timed, 5000, 2 * US);
+    server.handle->calls++;
+    draft_finish(draft, server.handle, 10 * MS);
+    struct dump_slow_call *call = draft_add(draft, sizeof *call);
+    *call = (struct dump_slow_call){.serial = 1,
+                                    .serial_again = 1,
+                                    .node = draft_ref(draft, server.handle),
+                                    .ticks = 10 * MS,
+                                    .depth = 1};
+    call->items[0] =
+        (struct dump_item){.node = draft_ref(draft, timed), .calls = 5000, .self_ticks = 10 * MS};
+    draft->slow_calls = draft_ref(draft, call);
+    g_autoptr(profile_t) profile = draft_read(draft, NULL);
+    assert_shows(profile, &VIEW_SLOW, &FORMAT_JSON,
+                 "10.0 ms computing in parse; hooks that are retired.*\"usual_calls\":null");
+    assert_shows(profile, &VIEW_SLOW, &FORMAT_TEXT, "10.0 ms +\\? +5,000 +\\? +parse");
+}
+END_TEST
+
 START_TEST(samples_measure_the_hooks_share)
 {
     g_autoptr(draft_t) draft = draft_new();
@@ -521,6 +545,7 @@ TCase *estimates_tests(void)
     tcase_add_loop_test(tests, stale_and_stray_records_are_passed_over, 0, 3);
     tcase_add_loop_test(tests, damaged_estimates_give_a_report_or_a_refusal, 0, 40);
     tcase_add_test(tests, a_slow_call_and_a_diff_go_by_what_was_timed);
+    tcase_add_test(tests, calls_that_were_timed_only_at_first_are_not_held_to_be_unusual);
     tcase_add_test(tests, samples_measure_the_hooks_share);
     ADD_TABLE_TEST(tests, a_budget_that_was_not_held_is_told_first, BUDGETS);
     tcase_add_loop_test(tests, processes_too_short_for_a_spell_are_told_of_if_they_matter, 0, 2);
