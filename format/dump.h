@@ -100,6 +100,7 @@ enum dump_header_flag {
     DUMP_HEADER_NO_CLOCK = 64,      /* recording stopped when the program forbade reading the clock */
     DUMP_HEADER_NO_CPU_TIME =
         128, /* the kernel stopped telling the process's CPU time, so cpu_ns is too low */
+    DUMP_HEADER_WAITS_ESTIMATED = 256, /* the budget could not afford to ask the kernel about every wait */
 };
 
 struct dump_header {

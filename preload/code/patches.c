@@ -179,6 +179,9 @@ bool patches_find(struct function *function, const struct call *call, bool is_ex
     unsigned flags = (is_exit ? PATCH_EXIT : 0) | (call_is_whole_frame(call)                     ? PATCH_FRAME
                                                    : call->function != functions_start(function) ? PATCH_ALIAS
                                                                                                  : 0);
+    for (const struct patch *patch = function->patches; patch; patch = patch->older)
+        if ((uintptr_t)patch->opcode + patch->bytes == call->site && patch_is_in_place(patch))
+            return true;
     uintptr_t address = 0;
     struct module *module = modules_find(call->site);
     struct arch_branch branch = call_before(module, call->site, &address);

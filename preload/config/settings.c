@@ -43,6 +43,11 @@ static bool read_max_size(const char *value)
     return true;
 }
 
+static bool read_max_total(const char *value)
+{
+    return value_size(value, &settings.max_total_bytes);
+}
+
 static bool read_children(const char *value)
 {
     return value_switch(value, &settings.children);
@@ -146,6 +151,7 @@ static const struct variable {
     {"CYGPROF_OUTPUT", read_output, false,
      "a % must be one of %e, %p, %h, %r and %%. Using the default name"},
     {"CYGPROF_MAX_SIZE", read_max_size, false, "give a size of 16K or more, such as 256M. Using 1G"},
+    {"CYGPROF_MAX_TOTAL", read_max_total, false, "give a size, such as 20G. Using 4G"},
     {"CYGPROF_CHILDREN", read_children, false, "give on or off. Using on"},
     {"CYGPROF_CLOCK", read_clock, false, "give tsc or monotonic. Using the default"},
     {"CYGPROF_START", read_start, false, "give on or off. Using on"},
@@ -180,8 +186,10 @@ static void complain_if_misspelt(const char *entry)
     if (variable_in(entry) || text_length(entry) < ALIKE_BYTES || text_length(entry) >= SHOWN_VALUE_BYTES)
         return;
     for (size_t i = 0; i < sizeof variables / sizeof *variables; i++)
-        if (text_bytes_equal(entry, variables[i].name, ALIKE_BYTES))
+        if (text_bytes_equal(entry, variables[i].name, ALIKE_BYTES)) {
             COMPLAIN(entry, " has no effect. Is it meant to be ", variables[i].name, "?");
+            return;
+        }
 }
 
 void settings_read(void)
@@ -192,6 +200,7 @@ void settings_read(void)
         return;
     settings.output = SETTINGS_DEFAULT_OUTPUT;
     settings.max_bytes = 1 << 30;
+    settings.max_total_bytes = UINT64_C(4) << 30;
     settings.children = settings.starts_on = settings.may_sample = true;
     settings.clock = clock_counter_is_trusted() ? DUMP_CLOCK_TSC : DUMP_CLOCK_MONOTONIC_FALLBACK;
     for (size_t i = 0; i < sizeof variables / sizeof *variables; i++) {

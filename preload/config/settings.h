@@ -13,7 +13,7 @@ enum { SETTINGS_GLOBS_BYTES = 16 << 10 };
 
 struct settings {
     const char *output;
-    uint64_t max_bytes;
+    uint64_t max_bytes, max_total_bytes;
     bool children;
     bool starts_on;
     enum dump_clock clock;

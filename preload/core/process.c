@@ -15,6 +15,7 @@
 #include "preload/core/gate.h"
 #include "preload/core/threads.h"
 #include "preload/recorder/feature.h"
+#include "preload/store/share.h"
 #include "preload/store/sigbus.h"
 #include "preload/tree/durations.h"
 
@@ -104,6 +105,8 @@ static void before_fork(void)
 {
     struct entry entry;
     uintptr_t sp = (uintptr_t)__builtin_dwarf_cfa();
+    if (gate_recorder())
+        store_count_caveat(DUMP_CAVEAT_NO_SHARE, share_take_refusals());
     if (!settings.budget_ppm || !gate_recorder() || gate_depth() || !gate_begin(&entry, sp, sp))
         return;
     FEATURES_TELL(forking);
@@ -305,6 +308,7 @@ static void note_clocks(void)
     store_header.ns_per_tick_q32 = clock_rate_q32();
     if (control->epoch & DUMP_EPOCH_PAUSED)
         return;
+    store_count_caveat(DUMP_CAVEAT_NO_SHARE, store_is_own() ? share_take_refusals() : 0);
     uint64_t cpu_ns = clock_ns(CLOCK_PROCESS_CPUTIME_ID);
     if (!cpu_ns && sandbox_is_on) {
         store_flag(DUMP_HEADER_NO_CPU_TIME);

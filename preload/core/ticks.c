@@ -6,6 +6,7 @@
 #include "preload/core/gate.h"
 #include "preload/core/process.h"
 #include "preload/recorder/feature.h"
+#include "preload/recorder/habits.h"
 #include "preload/recorder/pauses.h"
 
 enum { WORK_STACK_BYTES = 32 << 10 };
@@ -59,6 +60,7 @@ void ticks_take(const ucontext_t *context, uint64_t ns, bool was_pausing)
         return;
     struct tick tick = {.context = context, .ns = owed_ns += ns};
     find_recorder(&tick);
+    habits_doubt();
     tick.is_in_hook = tick.is_own && !was_pausing;
     owed_own_ns += tick.is_own ? ns : 0;
     if (tick.recorder)

@@ -147,7 +147,7 @@ begin_hook hooks_frame_leave, 1
     sub %rcx, %rdi
     mov %rdi, %rsp
     mov %rax, -80(%rbp)
-    cmp $256, %rdx
+    cmp $1024, %rdx
     jb 5f
     mov %rdx, %rcx
     rep movsb

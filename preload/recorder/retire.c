@@ -48,13 +48,14 @@ static void patch_later(struct function *function)
     unpatched = function;
 }
 
-void retire_for_budget(struct function *function)
+void retire_for_budget(struct function *function, bool is_eager)
 {
     if (!(function->flags & DUMP_FUNCTION_RETIRED)) {
         retire(function, 0);
         is_unannounced = true;
     }
-    patch_later(function);
+    if (is_eager)
+        patch_later(function);
 }
 
 void retire_announce(void)

@@ -11,8 +11,9 @@
 /* Rises whenever a function is retired or brought back. 0 if none ever was. */
 extern INTERNAL uint32_t retire_generation;
 
-/* These three need modules_lock. The last calls the threads, if the others have changed anything. */
-void retire_for_budget(struct function *function);
+/* These three need modules_lock. The last calls the threads, if the others have changed anything. Unless it
+ * `is_eager`, the hooks stay on until one is reached. */
+void retire_for_budget(struct function *function, bool is_eager);
 void retire_bring_back(struct function *function);
 void retire_announce(void);
 

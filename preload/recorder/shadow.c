@@ -2,6 +2,7 @@
 
 #include "preload/base/memory.h"
 #include "preload/recorder/feature.h"
+#include "preload/recorder/habits.h"
 #include "preload/recorder/usage.h"
 #include "preload/tree/annexes.h"
 #include "preload/tree/durations.h"
@@ -81,14 +82,18 @@ static void explain_gap(struct recorder *recorder, const struct shadow_frame *ru
     /* Below a nested recorder's calls, the time is the outer one's. */
     if (ticks < usage_long_gap_ticks() || (recorder->outer && !is_in_call))
         return;
-    struct dump_usage usage = usage_take(ticks, recorder->tree.space.taken_bytes);
+    bool is_asked = false;
+    struct dump_usage usage =
+        habits_explain(recorder, is_in_call ? running->node : &recorder->tree.floor, ticks, &is_asked);
+    if (!is_asked && !usage.blocked_ticks && !usage.preempted_ticks)
+        return;
     if (!is_in_call) {
         FEATURES_TELL(gap_ended, recorder, running, ticks, &usage);
         return;
     }
     if (recorder->thread->waiting_ticks == recorder->thread->last_ticks - ticks)
         usage.event_ticks = usage.blocked_ticks;
-    uint64_t more_ticks = usage_take_aftermath();
+    uint64_t more_ticks = is_asked ? usage_take_aftermath() : 0;
     recorder_advance(recorder->thread, running->node, recorder->thread->last_ticks + more_ticks, INT64_MAX);
     usage.preempted_ticks += more_ticks;
     if (!recorder->is_provisional || !FEATURES_ASK(holds_gap, recorder, running->node, &usage))

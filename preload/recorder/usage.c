@@ -192,6 +192,14 @@ struct dump_usage usage_take(uint64_t gap_ticks, uint64_t dump_bytes)
     return take(usage);
 }
 
+struct dump_usage usage_assume(struct dump_usage usage)
+{
+    latest.ticks += latest.ticks ? usage.blocked_ticks + usage.preempted_ticks : 0;
+    latest.waits += usage.blocked_ticks != 0;
+    latest.preemptions += usage.preempted_ticks != 0;
+    return take(usage);
+}
+
 uint64_t usage_take_aftermath(void)
 {
     uint64_t since_ticks = __atomic_load_n(&pause_since_ticks, __ATOMIC_RELAXED);

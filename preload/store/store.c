@@ -11,6 +11,7 @@
 #include "preload/config/settings.h"
 #include "preload/store/file.h"
 #include "preload/store/naming.h"
+#include "preload/store/share.h"
 #include "preload/store/sigbus.h"
 
 /* Extents and the file grow with what they hold, so that a small job leaves a small dump. An extent stays
@@ -121,7 +122,7 @@ enum store_outcome store_open(const char *host)
     struct naming_facts facts = {launch.run_folder, launch.program, host, store_header.pid, launch.rank};
     struct text path = text_in(file.path, sizeof file.path);
     naming_expand(&path, settings.output, &facts);
-    if (naming_is_null_device(file.path))
+    if (naming_is_null_device(file.path) || !share_allows(file.path))
         return STORE_REFUSED;
     __builtin_memcpy(store_header.magic, DUMP_MAGIC, sizeof store_header.magic);
     store_header.version = DUMP_VERSION;
@@ -133,6 +134,7 @@ enum store_outcome store_open(const char *host)
     if (!result) {
         store_header.mapped_at = (uintptr_t)file.base;
         store.has_complained = false;
+        share_add(DUMP_HEADER_BYTES);
         sigbus_start(take_fault);
         __atomic_store_n(&store.is_open, true, __ATOMIC_RELEASE);
         store_touch_canary();
@@ -197,10 +199,12 @@ static int lengthen(uint64_t bytes)
     else if (!lock_try(&growth_lock))
         return 0;
     int result = 0;
+    length = file.length;
     if (store.is_open && bytes + spare / 2 > file.length)
         result = file_lengthen(&file, least(round_up(bytes + spare, ARCH_PAGE_BYTES), store.max_bytes));
     if (result && result != -EIO)
         result = file_lengthen(&file, round_up(bytes, ARCH_PAGE_BYTES));
+    share_add(file.length - length);
     lock_release(&growth_lock);
     return store.is_open ? result : -EIO;
 }

@@ -50,6 +50,13 @@ struct seen {
     bool was_open;
 };
 
+/* How the gaps in a node's calls have gone: see recorder/habits.h. */
+struct habit {
+    uint32_t cpu_ticks; /* around a wait */
+    uint8_t lessons, score;
+    bool is_preempted;
+};
+
 /* What a tree knows of a node. */
 struct place {
     struct dump_node *node;
@@ -57,6 +64,7 @@ struct place {
     struct place *children;
     struct place *parent; /* NULL at the top, and if unsplit */
     struct seen seen;
+    struct habit habit;
     struct edge *edge;
     struct function *adoption; /* what cygprof_current gives for it, once asked */
     bool is_used;              /* by the present tenant */
@@ -89,6 +97,7 @@ struct tree {
     struct place *used, *watched;
     dump_ref spare_histograms[SLOT_COUNT / SLOTS_PER_OCTAVE + 1]; /* by octaves; each links to the next */
     bool has_unseen_calls;
+    struct habit floor_habit;
     uint16_t no_count;        /* what the thread's `pending` points to when nothing is */
     struct dump_node floor;   /* takes the time outside any call */
     struct dump_node dropped; /* takes the calls that there is no room for, and all beneath them */

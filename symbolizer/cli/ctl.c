@@ -20,8 +20,8 @@ static const char SUMMARY[] =
     "  start            Record calls\n"
     "  stop             Record none; the hooks return at once\n"
     "  clear            Forget what has been recorded\n"
-    "  set NAME=VALUE   Change CYGPROF_OVERHEAD, _KEEP, _SKIP, _CATEGORIES\n"
-    "                   or _SLOWER_THAN";
+    "  set NAME=VALUE   Change CYGPROF_OVERHEAD, _KEEP, _SKIP, _CATEGORIES,\n"
+    "                   _SLOWER_THAN, _SAMPLE or _TRACE";
 
 static const char DETAILS[] =
     "A new budget brings back what the old one retired; KEEP brings back what it names.\n\n"
@@ -31,8 +31,9 @@ static const char DETAILS[] =
     "  cygprof ctl $! set CYGPROF_OVERHEAD=3% 'CYGPROF_KEEP=handle_*'\n"
     "  cygprof ctl cygprof.server.4711.dump clear";
 
-static const char *const CHANGEABLE[] = {PREFIX "OVERHEAD",   PREFIX "KEEP",        PREFIX "SKIP",
-                                         PREFIX "CATEGORIES", PREFIX "SLOWER_THAN", NULL};
+static const char *const CHANGEABLE[] = {
+    PREFIX "OVERHEAD",    PREFIX "KEEP",   PREFIX "SKIP",  PREFIX "CATEGORIES",
+    PREFIX "SLOWER_THAN", PREFIX "SAMPLE", PREFIX "TRACE", NULL};
 
 /* The variable's full name, if `setting` is a NAME=VALUE that a process can take. */
 static char *check_setting(const char *setting, GError **error)
@@ -46,7 +47,7 @@ static char *check_setting(const char *setting, GError **error)
     else if (!g_strv_contains(CHANGEABLE, name))
         error_set(error,
                   "%s cannot be changed in a running process. These can: CYGPROF_OVERHEAD, CYGPROF_KEEP, "
-                  "CYGPROF_SKIP, CYGPROF_CATEGORIES, CYGPROF_SLOWER_THAN.",
+                  "CYGPROF_SKIP, CYGPROF_CATEGORIES, CYGPROF_SLOWER_THAN, CYGPROF_SAMPLE, CYGPROF_TRACE.",
                   name);
     else if (strcmp(name, PREFIX "OVERHEAD") == 0 && value[1] && !percent_read(value + 1, &ppm))
         error_set(error, "%s%s is not understood: give a percentage with its sign, such as 3%%, or off.",

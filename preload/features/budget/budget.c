@@ -24,9 +24,10 @@ enum {
     FORK_NS = 2000000,
     LAST_SLICES = 32,
     /* A function that runs this long, or has never ended, is a loop. What a loop calls are its handlers,
-       which stay timed unless they are shorter than this. */
+       which stay timed unless they are shorter than this, or than so many times their cost. */
     LEAST_LOOP_NS = 50000000,
     LEAST_HANDLER_NS = 1000,
+    LEAST_HANDLER_FACTOR = 4,
     /* Of a thread's pauses, no more than this is put down to each new path. */
     MOST_NEW_PATH_NS = 20000,
 };
@@ -89,9 +90,11 @@ static bool is_loop(struct ledger *book, struct function *function)
     return !mean_ticks || mean_ticks >= clock_ticks_in(LEAST_LOOP_NS) || rules_slower_than_ticks(function);
 }
 
-static bool is_handler(struct ledger *book, const struct place *place, uint64_t calls, uint64_t ticks)
+static bool is_handler(struct ledger *book, const struct place *place, uint64_t calls, uint64_t ticks,
+                       uint64_t cost_ticks)
 {
-    return place && ticks >= calls * clock_ticks_in(LEAST_HANDLER_NS) &&
+    return place &&
+           ticks >= greatest(calls * clock_ticks_in(LEAST_HANDLER_NS), cost_ticks * LEAST_HANDLER_FACTOR) &&
            !(place->node->flags & DUMP_NODE_UNSPLIT) &&
            (!place->parent || is_loop(book, place->parent->edge->callee->function));
 }
@@ -102,7 +105,7 @@ static void retire_late(struct function *function)
 {
     if (!lock_try(&modules_lock))
         return;
-    retire_for_budget(function);
+    retire_for_budget(function, false);
     retire_announce();
     lock_release(&modules_lock);
 }
@@ -116,7 +119,7 @@ static void charge(struct ledger *book, struct round *round, struct function *fu
         cost_ticks += round->new_path_ticks;
     round->calls += calls;
     uint32_t index = ledger_index(book, function);
-    bool is_outer = is_handler(book, place, calls, ticks);
+    bool is_outer = is_handler(book, place, calls, ticks, cost_ticks);
     bool is_kept = !index || rules_for(function) == RULE_KEEP || function->flags & DUMP_FUNCTION_RETIRED;
     if (!is_kept && ledger_is_retired(book, index) && !ledger_follow(0))
         retire_late(function);
@@ -230,7 +233,8 @@ static void start_thread(struct recorder *recorder)
 static void before_fork(void)
 {
     spells_abandon();
-    if (ledger && !ledger_follow(clock_ticks_in(FORK_NS)))
+    ledger_expect_children();
+    if (!ledger_follow(clock_ticks_in(FORK_NS)))
         retire_patch(clock_ticks_in(FORK_NS));
 }
 

@@ -16,6 +16,7 @@ static uint32_t serial; /* of the ledger, in this process */
 static struct {
     uint32_t generation; /* that the pass under way, or the last, began at */
     uint32_t next;       /* 0 between passes */
+    uint64_t parent;     /* the identity of the latest process, this or an ancestor, that has forked */
     uint8_t *states;     /* as this process has followed them */
 } follower;
 
@@ -159,9 +160,21 @@ static void follow_one(const struct ledger *book, uint32_t index)
                         book->sites[at].flags);
     }
     if (is_retired && rules_for(function) != RULE_KEEP)
-        retire_for_budget(function);
+        retire_for_budget(function, follower.parent == identity_get());
     else if ((function->flags & (DUMP_FUNCTION_RETIRED | DUMP_FUNCTION_SKIPPED)) == DUMP_FUNCTION_RETIRED)
         retire_bring_back(function);
+}
+
+void ledger_expect_children(void)
+{
+    if (!ledger || follower.parent == identity_get() || !lock_try(&modules_lock))
+        return;
+    follower.parent = identity_get();
+    /* Any that it has retired may still have its hooks on. */
+    for (uint32_t index = 1; ledger && index < ledger_count(ledger); index++)
+        follower.states[index] -= follower.states[index] & 1;
+    follower.next = 1;
+    lock_release(&modules_lock);
 }
 
 static bool is_same_word(const uint8_t *a, const uint8_t *b)

@@ -92,6 +92,9 @@ void ledger_set_retired(struct ledger *book, uint32_t index, bool is_retired);
 struct function *ledger_function(const struct ledger *book, uint32_t index);
 void ledger_add_patches(struct function *function, const struct patch *known);
 
+/* From now on this process switches off the hooks that it never reaches itself, too. */
+void ledger_expect_children(void);
+
 /* Makes this process retire and bring back as the ledger says, for so long at most. Returns whether there is
  * more to do. */
 bool ledger_follow(uint64_t most_ticks);

@@ -1,0 +1,75 @@
+#include "preload/recorder/habits.h"
+
+#include "preload/config/settings.h"
+#include "preload/recorder/feature.h"
+#include "preload/recorder/usage.h"
+
+enum {
+    /* So many gaps in a row are asked about. The first answer covers the estimated gaps too, and teaches
+       nothing. */
+    ASKS_IN_A_ROW = 3,
+    MOST_ESTIMATES_IN_A_ROW = 256,
+    /* A place has a habit after so many lessons. It waits if its score is as high: a wait adds one, and any
+       other gap takes two off. */
+    LESSONS = 3,
+    BEST_SCORE = 7,
+    /* Where there is no habit of waiting, only a gap this long is worth asking about. */
+    NOTABLE_NS = 200000,
+};
+
+static _Thread_local struct {
+    unsigned asks_due;
+    unsigned estimates; /* since the last answer */
+} thread;
+
+void habits_doubt(void)
+{
+    thread.asks_due = ASKS_IN_A_ROW;
+}
+
+static void learn(struct habit *habit, uint64_t ticks, const struct dump_usage *usage)
+{
+    uint64_t off_ticks = usage->blocked_ticks + usage->preempted_ticks;
+    habit->lessons += habit->lessons < LESSONS;
+    if (off_ticks < ticks / 4) {
+        habit->score = (uint8_t)excess(habit->score, 2);
+        return;
+    }
+    uint64_t cpu_ticks = least(ticks - off_ticks, UINT32_MAX);
+    habit->cpu_ticks =
+        (uint32_t)(habit->score ? (3 * (uint64_t)habit->cpu_ticks + cpu_ticks) / 4 : cpu_ticks);
+    habit->score += habit->score < BEST_SCORE;
+    habit->is_preempted = usage->preempted_ticks > usage->blocked_ticks;
+}
+
+static struct habit *habit_of(struct recorder *recorder, const struct dump_node *node)
+{
+    struct place *place = tree_place(&recorder->tree, node);
+    return place ? &place->habit : node == &recorder->tree.floor ? &recorder->tree.floor_habit : NULL;
+}
+
+struct dump_usage habits_explain(struct recorder *recorder, const struct dump_node *node, uint64_t ticks,
+                                 bool *is_asked)
+{
+    struct habit *habit = settings.budget_ppm && settings.may_sample && !features_want_every_hook
+                              ? habit_of(recorder, node)
+                              : NULL;
+    if (thread.estimates == MOST_ESTIMATES_IN_A_ROW && !thread.asks_due)
+        habits_doubt();
+    *is_asked = !habit || thread.asks_due || habit->lessons < LESSONS ||
+                (habit->score < LESSONS && ticks >= clock_ticks_in(NOTABLE_NS));
+    if (*is_asked) {
+        struct dump_usage usage = usage_take(ticks, recorder->tree.space.taken_bytes);
+        if (habit && !thread.estimates)
+            learn(habit, ticks, &usage);
+        thread.asks_due -= thread.asks_due != 0;
+        thread.estimates = 0;
+        return usage;
+    }
+    thread.estimates++;
+    uint64_t off_ticks = habit->score < LESSONS ? 0 : excess(ticks, habit->cpu_ticks);
+    if (off_ticks)
+        store_flag(DUMP_HEADER_WAITS_ESTIMATED);
+    return usage_assume(habit->is_preempted ? (struct dump_usage){.preempted_ticks = off_ticks}
+                                            : (struct dump_usage){.blocked_ticks = off_ticks});
+}
