@@ -126,11 +126,11 @@ static bool read_sample(const char *value)
     bool is_on = false;
     if (number && number <= UINT32_MAX && scale)
         settings.sample_hz = (uint32_t)least(number * scale, UINT32_MAX);
-    else if (value_switch(value, &is_on))
+    else if (value_switch(value, &is_on) || value_is(value, ""))
         settings.sample_hz = is_on ? USUAL_HZ : 0;
     else
         return false;
-    settings.may_sample = settings.sample_hz;
+    settings.may_sample = settings.sample_hz || value_is(value, "");
     return true;
 }
 

@@ -12,13 +12,10 @@
 #include "preload/features/zones/zones.h"
 #include "preload/outline/journal.h"
 #include "preload/outline/slow.h"
+#include "preload/recorder/renewal.h"
 
 const struct feature *const features[] = {
-    &calibration_feature, &budget_feature,
-    &trace_feature,       &journal_feature,
-    &slow_feature,        &threshold_feature,
-    &sampler_feature,     &samples_feature,
-    &doze_feature,        &events_feature,
-    &zones_feature,       &counters_feature,
-    &frames_feature,      NULL,
+    &calibration_feature, &budget_feature,  &trace_feature,    &journal_feature, &slow_feature,
+    &threshold_feature,   &sampler_feature, &samples_feature,  &doze_feature,    &renewal_feature,
+    &events_feature,      &zones_feature,   &counters_feature, &frames_feature,  NULL,
 };

@@ -157,7 +157,7 @@ static struct ancestry trace_ancestry(const struct tree *tree, dump_ref parent, 
 /* Returns NULL if the tree cannot take the call. */
 static struct place *add_child(struct tree *tree, dump_ref parent, struct edge *edge)
 {
-    if (tree->node_count >= TREE_MOST_NODES)
+    if (!tree_has_room(tree))
         return NULL;
     pause_begin();
     struct ancestry ancestry = trace_ancestry(tree, parent, edge);
@@ -235,6 +235,15 @@ static struct place *unsplit_place(struct tree *tree, struct shadow_frame *frame
     return edge->unsplit[nesting];
 }
 
+/* Whether the tree has got more room since this node was refused a child. */
+static bool may_ask_again(const struct tree *tree, const struct dump_node *node)
+{
+    const struct place *place = tree->renewals && tree_has_room(tree) && !(node->flags & DUMP_NODE_UNSPLIT)
+                                    ? tree_place(tree, node)
+                                    : NULL;
+    return place && place->renewals != tree->renewals;
+}
+
 static struct place *find_place(struct tree *tree, struct shadow_frame *frames, struct shadow_frame *top,
                                 dump_ref function)
 {
@@ -248,9 +257,12 @@ static struct place *find_place(struct tree *tree, struct shadow_frame *frames, 
         return NULL;
     /* A node that has been refused a child asks for no more, which spares walking its path on every call;
      * unless that may have been for want of room, and there is room again. */
-    bool may_ask = !(caller->flags & DUMP_NODE_CUT) || (store_header.full_errno && !store_is_full());
+    bool may_ask = !(caller->flags & DUMP_NODE_CUT) || (store_header.full_errno && !store_is_full()) ||
+                   may_ask_again(tree, caller);
     if (in_tree && may_ask && (place = add_child(tree, tree_ref(tree, caller), edge)))
         return place;
+    if (in_tree && may_ask && (place = tree_place(tree, caller)))
+        place->renewals = tree->renewals;
     return unsplit_place(tree, frames, top, edge);
 }
 
@@ -304,6 +316,8 @@ struct dump_node *tree_unsplit_node(struct tree *tree, struct shadow_frame *fram
 {
     if ((top->node->callee_bits & callee_bit(edge->callee->ref)) &&
         table_get(&tree->children, pair(tree_ref(tree, top->node), edge->callee->ref)))
+        return NULL;
+    if (may_ask_again(tree, top->node))
         return NULL;
     int nesting =
         is_surely_not_open(frames, top, top[1].call.function) ? 0 : nesting_of(tree, frames, top, edge);

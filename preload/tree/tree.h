@@ -13,6 +13,8 @@
 enum {
     /* A tree that is much larger than the CPU's caches slows every call that walks it. */
     TREE_MOST_NODES = 20000,
+    /* With those that have fallen out of use: see recorder/renewal.h. */
+    TREE_MOST_RENEWED_NODES = 60000,
     /* Recursion has paths without end. It must not take the nodes that the rest of the program will need. */
     TREE_MOST_RECURSIVE_NODES = 16000,
     TREE_MOST_DEPTH = 1024,
@@ -67,6 +69,7 @@ struct place {
     struct habit habit;
     struct edge *edge;
     struct function *adoption; /* what cygprof_current gives for it, once asked */
+    uint32_t renewals;         /* the tree's, when it was last refused a child */
     bool is_used;              /* by the present tenant */
     struct place *next_used;
     uint64_t earlier_calls; /* of the tenants before */
@@ -85,6 +88,8 @@ struct tree {
     uint64_t identity; /* of the process whose dump this is */
     uint32_t node_count;
     uint32_t recursive_count;
+    uint32_t renewed_nodes; /* that no longer count against the cap */
+    uint32_t renewals;
     struct table addresses; /* -> struct callee, until a module is unloaded */
     struct table callees;   /* function -> struct callee */
     struct table edges;     /* caller and function -> struct edge */
@@ -127,6 +132,11 @@ struct dump_node *tree_measure(struct tree *tree, const struct dump_node *parent
 dump_ref tree_add_record(struct tree *tree, size_t bytes);
 /* Frees the private memory. The nodes stay in the dump. */
 void tree_release(struct tree *tree);
+
+static inline bool tree_has_room(const struct tree *tree)
+{
+    return tree->node_count < TREE_MOST_NODES + tree->renewed_nodes;
+}
 
 /* False for the tree of a process from which this one was forked. */
 static inline bool tree_is_own(const struct tree *tree)

@@ -35,13 +35,40 @@ static const char *const CHANGEABLE[] = {
     PREFIX "OVERHEAD",    PREFIX "KEEP",   PREFIX "SKIP",  PREFIX "CATEGORIES",
     PREFIX "SLOWER_THAN", PREFIX "SAMPLE", PREFIX "TRACE", NULL};
 
+#define SWITCH "on|off|yes|no|true|false|1|0"
+
+static bool is_one_of(const char *value, const char *choices)
+{
+    g_autofree char *pattern = g_strdup_printf("^\\s*(%s|)\\s*$", choices);
+    return g_regex_match_simple(pattern, value, G_REGEX_CASELESS, 0);
+}
+
+static bool is_duration(const char *value)
+{
+    const char *end = duration_read(value, &(uint64_t){0});
+    return end && !*end;
+}
+
+/* What to give instead; NULL if the library will take the value. */
+static const char *advice_on(const char *name, const char *value)
+{
+    if (strcmp(name, PREFIX "OVERHEAD") == 0 && *value && !percent_read(value, &(uint32_t){0}))
+        return "a percentage with its sign, such as 3%";
+    if (strcmp(name, PREFIX "SLOWER_THAN") == 0 && !duration_rules_are_valid(value))
+        return "names and durations with their units, such as handle=2ms";
+    if (strcmp(name, PREFIX "SAMPLE") == 0 && !is_one_of(value, SWITCH "|0*[1-9]\\d{0,8}\\s*(k|khz|hz)?"))
+        return "samples per CPU second, such as 250";
+    if (strcmp(name, PREFIX "TRACE") == 0 && !is_one_of(value, SWITCH "|all") && !is_duration(value))
+        return "all, a duration with its unit, such as 10us";
+    return NULL;
+}
+
 /* The variable's full name, if `setting` is a NAME=VALUE that a process can take. */
 static char *check_setting(const char *setting, GError **error)
 {
     const char *value = strchr(setting, '=');
     g_autofree char *typed = g_ascii_strup(setting, value ? value - setting : -1);
     g_autofree char *name = g_strconcat(g_str_has_prefix(typed, PREFIX) ? "" : PREFIX, typed, NULL);
-    uint32_t ppm = 0;
     if (!value)
         error_set(error, "set takes NAME=VALUE, such as CYGPROF_OVERHEAD=3%%, not '%s'.", setting);
     else if (!g_strv_contains(CHANGEABLE, name))
@@ -49,14 +76,8 @@ static char *check_setting(const char *setting, GError **error)
                   "%s cannot be changed in a running process. These can: CYGPROF_OVERHEAD, CYGPROF_KEEP, "
                   "CYGPROF_SKIP, CYGPROF_CATEGORIES, CYGPROF_SLOWER_THAN, CYGPROF_SAMPLE, CYGPROF_TRACE.",
                   name);
-    else if (strcmp(name, PREFIX "OVERHEAD") == 0 && value[1] && !percent_read(value + 1, &ppm))
-        error_set(error, "%s%s is not understood: give a percentage with its sign, such as 3%%, or off.",
-                  name, value);
-    else if (strcmp(name, PREFIX "SLOWER_THAN") == 0 && !duration_rules_are_valid(value + 1))
-        error_set(
-            error,
-            "%s%s is not understood: give names and durations with their units, such as handle=2ms, or off.",
-            name, value);
+    else if (advice_on(name, value + 1))
+        error_set(error, "%s%s is not understood: give %s, or off.", name, value, advice_on(name, value + 1));
     else
         return g_steal_pointer(&name);
     return NULL;
@@ -89,8 +110,9 @@ static bool set_all(control_t *header, char **settings, GError **error)
     for (; *settings; settings++) {
         g_autofree char *name = check_setting(*settings, NULL);
         const char *value = strchr(*settings, '=') + 1;
-        bool is_no_budget = !*value && strcmp(name, PREFIX "OVERHEAD") == 0;
-        if (!control_set(header, name, is_no_budget ? "off" : value, error))
+        bool is_off =
+            !*value && g_strv_contains((const char *const[]){PREFIX "OVERHEAD", PREFIX "TRACE", NULL}, name);
+        if (!control_set(header, name, is_off ? "off" : value, error))
             return false;
     }
     return true;
