@@ -13,6 +13,8 @@
 enum {
     /* A tree that is much larger than the CPU's caches slows every call that walks it. */
     TREE_MOST_NODES = 20000,
+    /* With those that have fallen out of use: see recorder/renewal.h. */
+    TREE_MOST_RENEWED_NODES = 60000,
     /* Recursion has paths without end. It must not take the nodes that the rest of the program will need. */
     TREE_MOST_RECURSIVE_NODES = 16000,
     TREE_MOST_DEPTH = 1024,
@@ -50,6 +52,13 @@ struct seen {
     bool was_open;
 };
 
+/* How the gaps in a node's calls have gone: see recorder/habits.h. */
+struct habit {
+    uint32_t cpu_ticks; /* around a wait */
+    uint8_t lessons, score;
+    bool is_preempted;
+};
+
 /* What a tree knows of a node. */
 struct place {
     struct dump_node *node;
@@ -57,8 +66,10 @@ struct place {
     struct place *children;
     struct place *parent; /* NULL at the top, and if unsplit */
     struct seen seen;
+    struct habit habit;
     struct edge *edge;
     struct function *adoption; /* what cygprof_current gives for it, once asked */
+    uint32_t renewals;         /* the tree's, when it was last refused a child */
     bool is_used;              /* by the present tenant */
     struct place *next_used;
     uint64_t earlier_calls; /* of the tenants before */
@@ -77,6 +88,8 @@ struct tree {
     uint64_t identity; /* of the process whose dump this is */
     uint32_t node_count;
     uint32_t recursive_count;
+    uint32_t renewed_nodes; /* that no longer count against the cap */
+    uint32_t renewals;
     struct table addresses; /* -> struct callee, until a module is unloaded */
     struct table callees;   /* function -> struct callee */
     struct table edges;     /* caller and function -> struct edge */
@@ -89,6 +102,7 @@ struct tree {
     struct place *used, *watched;
     dump_ref spare_histograms[SLOT_COUNT / SLOTS_PER_OCTAVE + 1]; /* by octaves; each links to the next */
     bool has_unseen_calls;
+    struct habit floor_habit;
     uint16_t no_count;        /* what the thread's `pending` points to when nothing is */
     struct dump_node floor;   /* takes the time outside any call */
     struct dump_node dropped; /* takes the calls that there is no room for, and all beneath them */
@@ -118,6 +132,11 @@ struct dump_node *tree_measure(struct tree *tree, const struct dump_node *parent
 dump_ref tree_add_record(struct tree *tree, size_t bytes);
 /* Frees the private memory. The nodes stay in the dump. */
 void tree_release(struct tree *tree);
+
+static inline bool tree_has_room(const struct tree *tree)
+{
+    return tree->node_count < TREE_MOST_NODES + tree->renewed_nodes;
+}
 
 /* False for the tree of a process from which this one was forked. */
 static inline bool tree_is_own(const struct tree *tree)
