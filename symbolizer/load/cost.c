@@ -83,6 +83,7 @@ struct cost load_cost(const struct records *records)
                         .cpu_ns = cpu_ns_of(records),
                         .budget = records->header->budget_ppm / 1e6,
                         .has_retired = records->header->retired_functions != 0};
+    cost.has_estimated_waits = records->header->flags & DUMP_HEADER_WAITS_ESTIMATED;
     cost.period_ns = (double)records->header->sample_period_ns;
     if (records_have_estimates(records)) {
         cost.sampled_ns = (double)records->header->sampled_ns;

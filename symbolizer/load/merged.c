@@ -235,6 +235,7 @@ static const struct field RECORDING_FIELDS[] = {
     FIELD(recording, "budget", cost.budget),
     FIELD(recording, "has_retired", cost.has_retired),
     FIELD(recording, "has_plain_hooks", cost.has_plain_hooks),
+    FIELD(recording, "has_estimated_waits", cost.has_estimated_waits),
     FIELD_EACH(recording, "doubts", caveats.counts, caveats.counts[0], false),
     FIELD_EACH(recording, "witnesses", caveats.processes, caveats.processes[0], false),
     FIELD_EACH(recording, "first_witnesses", caveats.first_pids, caveats.first_pids[0], false),

@@ -24,6 +24,7 @@ void cost_merge(struct cost *into, const struct cost *from)
     into->budget = fmax(into->budget, from->budget);
     into->has_retired |= from->has_retired;
     into->has_plain_hooks |= from->has_plain_hooks;
+    into->has_estimated_waits |= from->has_estimated_waits;
 }
 
 void cost_subtract(struct cost *later, const struct cost *earlier, double tick_ratio)

@@ -14,6 +14,7 @@ struct cost {
     double brief_cpu_ns;               /* of processes under a budget that were too short for a spell */
     double budget;                     /* as a share of the program's CPU time, or 0 */
     bool has_retired, has_plain_hooks;
+    bool has_estimated_waits; /* see DUMP_HEADER_WAITS_ESTIMATED */
 };
 
 void cost_merge(struct cost *into, const struct cost *from);

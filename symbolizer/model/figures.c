@@ -120,6 +120,8 @@ void figures_resize(struct figures *figures, uint64_t count)
 
 void figures_stretch(struct figures *figures, double factor)
 {
+    /* Whatever a dump holds, the durations stay such as a clock can give. */
+    factor = fmin(fmax(factor, 0), 0x1p64 / fmax(figures->finished.max_ns, 1));
     histogram_stretch(&figures->histogram, factor);
     figures->min_ns *= factor;
     figures->finished.max_ns *= factor;

@@ -214,6 +214,7 @@ START_TEST(a_rows_count_total_and_durations_agree)
     g_autoptr(draft_t) draft = draft_new();
     struct server server = add_server(draft);
     add_scan_spell(draft, &server);
+    draft->flags = DUMP_HEADER_WAITS_ESTIMATED;
     g_autoptr(profile_t) profile = _i ? draft_read_merged(draft, _i - 1) : draft_read(draft, NULL);
     unsigned copies = _i ? 2 : 1;
     const struct figures *rows[] = {of(profile, "scan"), &find_edge(profile, "parse", "scan")->figures};
@@ -226,6 +227,7 @@ START_TEST(a_rows_count_total_and_durations_agree)
     assert_near(profile->cost.hooks_ns, copies * 1001 * 170.0);
     ck_assert(!has_warning(profile, "cap") && !has_warning(profile, "newer"));
     assert_shows(profile, &VIEW_FUNCTIONS, &FORMAT_TEXT, "† is retired \\(2\\)\\.\\s≈\\sis\\sestimated");
+    assert_shows(profile, &VIEW_FUNCTIONS, &FORMAT_TEXT, "off\\sthe\\sCPU\\sis\\sestimated");
 }
 END_TEST
 
