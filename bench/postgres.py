@@ -68,10 +68,11 @@ def installed(build: Path, wrapped: bool) -> Path:
     compiler = f"{build / 'cygprof'} cc gcc" if wrapped else "gcc"
     detail(f"building {prefix} with {compiler}, which takes minutes")
     prefix.parent.mkdir(exist_ok=True)
-    # PostgreSQL generates its headers only if its make is the outermost.
+    # PostgreSQL's makefiles act differently within another make.
     env = {name: value for name, value in os.environ.items() if not name.startswith(("MAKE", "MFLAGS"))}
     with tempfile.TemporaryDirectory(dir=prefix.parent) as scratch:
-        steps: list[Command] = [[configure, *CONFIGURE, f"--prefix={scratch}/install", f"CC={compiler}"]]
+        steps: list[Command] = [[configure, *CONFIGURE, f"--prefix={scratch}/install", f"CC={compiler}"],
+                                ["make", "-s", "-C", "src/backend", "generated-headers"]]
         steps += [["make", "-s", f"-j{os.cpu_count()}", "-C", f"src/{part}", "install"] for part in PARTS]
         for step in steps:
             subprocess.run(step, cwd=scratch, env=env, stdout=subprocess.DEVNULL, check=True)

@@ -66,7 +66,7 @@ def perf_samples(command: Command, *options: str) -> list[list[Place]]:
     with tempfile.TemporaryDirectory() as scratch:
         subprocess.run(["perf", "record", "--quiet", "--no-buildid-cache", "-e", "cpu-clock:u", "-c", str(SAMPLE_NS),
                         *options, "--", *command], cwd=scratch, stdout=subprocess.DEVNULL, check=True)
-        script = subprocess.run(["perf", "script", "--no-inline", "-F", "ip,sym,dso"], cwd=scratch,
+        script = subprocess.run(["perf", "script", "-i", "perf.data", "--no-inline", "-F", "ip,sym,dso"], cwd=scratch,
                                 stdout=subprocess.PIPE, text=True, check=True).stdout
     return [[Place(*found) for found in re.findall(r"^\s*\w+ (.*) \((.*)\)$", sample, re.M)]
             for sample in script.split("\n\n" if options else "\n") if sample.strip()]
@@ -126,7 +126,8 @@ def estimates(build: Path) -> Figures:
     """Estimated counts under CYGPROF_OVERHEAD=3% against true ones, and the hooks' reported share against perf."""
     count_errors, share_errors = [], []
     for (name, rounds), compiler in itertools.product(ROUNDS.items(), COMPILERS):
-        command: Command = [workload(build, name, (), compiler, wrapped=True), str(rounds)]
+        # Timing every call makes a run many times longer.
+        command: Command = [workload(build, name, (), compiler, wrapped=True), str(rounds // 3)]
         truly, reported, seen = count_every_call(build, command)
         estimated = summed(functions(build, command, BUDGET), "estimated_calls")
         error, worst = max((100 * abs(estimated[function] / count - 1), function)

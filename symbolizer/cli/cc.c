@@ -54,7 +54,7 @@ static int preprocess_for_ccache(char **command, const cc_plan_t *plan, GError *
 }
 
 /* gcc hands the stubs to its assembler, which does not run here. Without them in it, the assembly would link
- * only through cygprof cc. */
+ * only through cygprof cc. Its hooks stay plain calls. */
 static int compile_to_assembly(char **command, const cc_plan_t *plan, GError **error)
 {
     g_autofree char *path = cli_find_companion(CC_STUBS_SOURCE, error);
