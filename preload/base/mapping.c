@@ -55,6 +55,12 @@ void *mapping_create(size_t bytes, int protection, int flags, int fd, uint64_t o
     return adopt(sys_map(NULL, bytes, protection, flags, fd, offset), bytes);
 }
 
+void *mapping_attach(int id, size_t bytes)
+{
+    long start = SYS(shmat, id, NULL, 0);
+    return adopt(start < 0 ? NULL : (void *)start, bytes);
+}
+
 void *mapping_create_growable(int flags, int fd)
 {
     uintptr_t library = (uintptr_t)listed & ~(uintptr_t)(ARCH_PAGE_BYTES - 1);

@@ -11,6 +11,9 @@
 /* These return NULL on failure. `fd` is -1 for zeros. */
 void *mapping_create(size_t bytes, int protection, int flags, int fd, uint64_t offset);
 
+/* Attaches the first `bytes` of a System V segment, which are all that it has. */
+void *mapping_attach(int id, size_t bytes);
+
 /* One writable page, with room behind it for mapping_grow. */
 void *mapping_create_growable(int flags, int fd);
 

@@ -1,5 +1,7 @@
 #include "preload/code/dormant.h"
 
+#include <sys/prctl.h>
+
 #include "preload/arch/x86_64_code.h"
 #include "preload/base/files.h"
 #include "preload/code/linkage.h"
@@ -11,6 +13,7 @@
 struct search {
     const struct object *object;
     const uint8_t *end;
+    int error;
     uint8_t *opcode; /* of the dormant hook that was found last; NULL once there are no more */
 };
 
@@ -64,11 +67,11 @@ static void wake_through_kernel(void *context)
         }
         result = SYS(pwrite64, fd, copy, bytes, first);
         result = result >= 0 && (size_t)result < bytes ? -EIO : result;
+        search->opcode = result < 0 ? (uint8_t *)first : search->opcode;
     }
     if (fd >= 0)
         SYS(close, fd);
-    if (result < 0)
-        refusal = (int)-result;
+    search->error = result < 0 ? (int)-result : 0;
 }
 
 static void wake_module(const struct object *object, bool is_at_start)
@@ -79,12 +82,18 @@ static void wake_module(const struct object *object, bool is_at_start)
         const uint8_t *start = (const uint8_t *)(object->segments.bias + segment->p_vaddr);
         struct search search = {.object = object, .end = start + segment->p_filesz};
         find_from(&search, start + 1);
-        if (!search.opcode || wake_in_place(&search, segment->p_flags & PF_W))
+        /* A filter from before the program began may kill for writable code, so under one that is the second
+         * choice. */
+        bool is_filtered = search.opcode && SYS(prctl, PR_GET_SECCOMP) > 0;
+        if (!search.opcode || (!is_filtered && wake_in_place(&search, segment->p_flags & PF_W)))
             continue;
         if (is_at_start)
             wake_through_kernel(&search);
         else
             files_do(wake_through_kernel, &search);
+        if (search.error &&
+            !(is_filtered && search.opcode && wake_in_place(&search, segment->p_flags & PF_W)))
+            refusal = search.error;
     }
 }
 

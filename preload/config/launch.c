@@ -139,6 +139,23 @@ static void add_to_environment(char *entry, size_t count)
     environ = grown;
 }
 
+char *launch_export(char *entry)
+{
+    size_t at = 0, name_bytes = 1;
+    while (entry[name_bytes - 1] != '=')
+        name_bytes++;
+    while (environ && environ[at] &&
+           (text_length(environ[at]) < name_bytes || !text_bytes_equal(environ[at], entry, name_bytes)))
+        at++;
+    if (!environ || !environ[at])
+        add_to_environment(entry, at);
+    else if (text_equal(environ[at], entry))
+        return environ[at];
+    else
+        environ[at] = entry;
+    return entry;
+}
+
 void launch_export_run(void)
 {
     struct text run = text_in(own_run, sizeof own_run);
@@ -148,17 +165,7 @@ void launch_export_run(void)
     text_add_number(&run, first_pid, 10, PID_DIGITS);
     text_add(&run, ",");
     text_add(&run, launch.run_folder);
-
-    size_t at = 0;
-    while (environ && environ[at] && !text_after(environ[at], RUN_PREFIX))
-        at++;
-    exported_run = own_run;
-    if (!environ || !environ[at])
-        add_to_environment(own_run, at);
-    else if (text_equal(environ[at], own_run))
-        exported_run = environ[at];
-    else
-        environ[at] = own_run;
+    exported_run = launch_export(own_run);
 }
 
 bool launch_claim_first(void)

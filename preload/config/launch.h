@@ -28,6 +28,8 @@ const char *launch_next_entry(const char *entry);
 /* Passes the run on to the programs that this one starts, in CYGPROF_RUN: "RUN ID,FIRST PID,FOLDER", with 16
  * hexadecimal and 10 decimal digits. Only for a constructor: libc resets the environment before those. */
 void launch_export_run(void);
+/* Likewise for any NAME=VALUE, which must last. Returns the string that is then in the environment. */
+char *launch_export(char *entry);
 /* Whether this is the run's first instrumented process. Shells and other wrappers before it do not count. */
 bool launch_claim_first(void);
 

@@ -80,10 +80,13 @@ static void on_signal(int number, siginfo_t *info, void *context)
     pause_since_ticks = 0;
     if (info->si_code != SI_TIMER || info->si_value.sival_ptr != &displaced) {
         pass_on(number, info, context);
-    } else if (gate_is_sound() && timer.period_ns) {
-        ticks_take(context, (1 + (uint64_t)info->si_overrun) * timer.period_ns,
-                   interrupted_pause || critical_is_ending());
+    } else if (gate_is_sound() && timer.period_ns && !critical_is_open()) {
+        bool was_pausing = interrupted_pause || critical_is_ending();
+        /* This also lets SIGBUS in, should the dump have been truncated. */
+        critical_begin();
+        ticks_take(context, (1 + (uint64_t)info->si_overrun) * timer.period_ns, was_pausing);
         adjust();
+        critical_end();
     }
     pause_since_ticks = interrupted_pause;
 }

@@ -55,8 +55,7 @@ static void work(void *context)
 void ticks_take(const ucontext_t *context, uint64_t ns, bool was_pausing)
 {
     static _Alignas(16) char work_stack[WORK_STACK_BYTES];
-    if (!gate_is_sound() || store_header.control.epoch & DUMP_EPOCH_PAUSED || critical_is_open() ||
-        !store_is_own())
+    if (store_header.control.epoch & DUMP_EPOCH_PAUSED || !store_is_own())
         return;
     struct tick tick = {.context = context, .ns = owed_ns += ns};
     find_recorder(&tick);
@@ -78,5 +77,4 @@ void ticks_take(const ucontext_t *context, uint64_t ns, bool was_pausing)
     /* A hook that was interrupted may have read the clock, and not yet its thread's pauses. */
     if (tick.recorder && !gate_depth())
         pauses_add(tick.recorder, ticks, ticks);
-    critical_end();
 }

@@ -7,8 +7,8 @@
 /* How many this process has taken. */
 extern INTERNAL uint64_t ticks_taken;
 
-/* For the signal's handler, which may have interrupted anything but a critical section. The sample stands for
- * `ns` of CPU time. */
+/* For the signal's handler, which has begun a critical section, and may have interrupted anything but
+ * another. The sample stands for `ns` of CPU time. */
 void ticks_take(const ucontext_t *context, uint64_t ns, bool was_pausing);
 
 #endif

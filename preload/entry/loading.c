@@ -8,6 +8,7 @@
 #include "preload/config/launch.h"
 #include "preload/core/process.h"
 #include "preload/entry/interpose.h"
+#include "preload/features/budget/ledger_memory.h"
 
 static void wake_hooks(void)
 {
@@ -80,6 +81,7 @@ __attribute__((constructor)) static void at_load(void)
         renamed->l_name = true_name;
     interpose_start();
     launch_export_run();
+    ledger_memory_export();
     /* The program may have a __gmon_start__ of its own. */
     process_module_loaded((uintptr_t)_r_debug.r_map->l_ld);
     critical_end();

@@ -9,6 +9,8 @@
  * counted, and the first such complains. */
 bool share_allows(const char *path);
 
+/* It has made one, and has lengthened that by so much. */
+void share_add_dump(const char *path);
 void share_add(uint64_t bytes);
 
 /* How many have been refused since anyone last asked. */

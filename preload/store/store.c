@@ -134,6 +134,7 @@ enum store_outcome store_open(const char *host)
     if (!result) {
         store_header.mapped_at = (uintptr_t)file.base;
         store.has_complained = false;
+        share_add_dump(file.path);
         share_add(DUMP_HEADER_BYTES);
         sigbus_start(take_fault);
         __atomic_store_n(&store.is_open, true, __ATOMIC_RELEASE);

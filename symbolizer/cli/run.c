@@ -25,9 +25,10 @@ static const struct setting {
 } SETTINGS[] = {
     {"output", 'o', "CYGPROF_OUTPUT", "PATTERN", "The dump's name; default " DEFAULT_OUTPUT},
     {"max-size", 0, "CYGPROF_MAX_SIZE", "SIZE", "Cap on each dump; default 1G"},
+    {"max-total", 0, "CYGPROF_MAX_TOTAL", "SIZE", "Past this much in all, new processes get no dump; 4G"},
     {"children", 0, "CYGPROF_CHILDREN", "on|off", "Whether the processes that it starts record too"},
     {"clock", 0, "CYGPROF_CLOCK", "CLOCK", "tsc or monotonic; default tsc where it is sound"},
-    {"overhead", 0, "CYGPROF_OVERHEAD", "PERCENT", "Retire short, frequent functions to hold this budget"},
+    {"overhead", 0, "CYGPROF_OVERHEAD", "PERCENT", "Hold this budget: short, frequent calls are estimated"},
     {"keep", 0, "CYGPROF_KEEP", "GLOBS", "Never retire these functions"},
     {"skip", 0, "CYGPROF_SKIP", "GLOBS", "Retire these functions at once"},
     {"start", 0, "CYGPROF_START", "on|off", "off starts paused, until cygprof ctl DUMP start"},

@@ -28,18 +28,17 @@ def test_only_the_small_and_frequent_go_and_the_budget_keeps_deciding(start_pupp
 
 @real_clock
 def test_a_budget_acts_on_the_real_clock(start_puppet):
-    """A process that gets no more than a 32nd of a core would pass for idle."""
     puppet = start_puppet(OVERHEAD="3%")
     puppet.tell("work 10000000")
     report = puppet.finish()
     assert report.retired() == {"work"} and 0 < report.calls("main", "work") < 10000000
 
 
-def test_nothing_is_retired_while_the_program_is_idle(start_puppet):
-    puppet = start_puppet(OVERHEAD="0.1%")
-    puppet.tell("doze 60")
+def test_the_budget_holds_while_the_program_is_mostly_idle(start_puppet):
+    puppet = start_puppet(OVERHEAD="3%")
+    puppet.tell("doze 600")
     report = puppet.finish()
-    assert report.retired() == set() and report.calls("main", "tiny") == 60 * 500
+    assert report.retired() == {"tiny"} and report.calls("main", "tiny") < 150 * 500
 
 
 def test_nothing_is_retired_within_an_ample_budget(start_puppet):
@@ -99,6 +98,6 @@ def test_a_bad_value_gets_one_line_and_every_call_is_timed(box, build, name, val
     assert name in line and box.report().calls("twice", "leaf") == 20
 
 
-def test_a_process_that_is_starved_of_cpu_is_not_taken_for_idle(box, build):
+def test_a_process_that_is_starved_of_cpu_holds_its_budget(box, build):
     box.profile(build("crowded.c"), "short", env={"CYGPROF_OVERHEAD": "3%"})
     assert box.report().retired() == {"tick"}

@@ -78,7 +78,7 @@ def test_ctl_and_top(box, shell, start_puppet):
     assert shell.offers("cygprof ctl 12 ") == {"start", "stop", "clear", "set"}
     assert shell.offers("cygprof ctl 12 stop ") == set()
     assert shell.offers("cygprof ctl 12 set ") == {
-        f"CYGPROF_{name}=" for name in ("OVERHEAD", "KEEP", "SKIP", "CATEGORIES", "SLOWER_THAN")}
+        f"CYGPROF_{name}=" for name in ("OVERHEAD", "KEEP", "SKIP", "CATEGORIES", "SLOWER_THAN", "SAMPLE", "TRACE")}
     line = "cygprof ctl 12 set CYGPROF_KEEP=a::b CYGPROF_"
     assert shell.type(line + "O\t") == line + "OVERHEAD="
 

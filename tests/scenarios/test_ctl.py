@@ -183,8 +183,8 @@ def test_switches_while_eight_threads_run(start_puppet):
 def test_no_signal_socket_or_thread_is_taken(box, build, start_puppet):
     def holdings(pid):
         status = Path(f"/proc/{pid}/status").read_text()
-        # SIGBUS guards against a dump that someone truncates.
-        caught = int(re.search(r"^SigCgt:(.*)", status, re.M)[1], 16) & ~(1 << signal.SIGBUS - 1)
+        # SIGBUS guards against a dump that someone truncates, and 33 is glibc's own, which no program can have.
+        caught = int(re.search(r"^SigCgt:(.*)", status, re.M)[1], 16) & ~(1 << signal.SIGBUS - 1 | 1 << 33 - 1)
         return re.findall(r"^(?:Threads|SigBlk|SigIgn):.*", status, re.M), caught, os.listdir(f"/proc/{pid}/fd")
 
     plain = box.start(build("puppet.c"), preload=False)

@@ -1,4 +1,6 @@
 """Under a budget a server costs little however its work is spread, and its profile stays true."""
+from pathlib import Path
+
 import pytest
 
 from harness import KIB, scripted_with_hook_cost
@@ -58,6 +60,15 @@ def test_short_children_start_with_what_earlier_ones_have_learnt(box, build, var
     assert box.dump_bytes() < 301 * 24 * KIB
 
 
+@pytest.mark.skipif("Seccomp:\t0" not in Path("/proc/self/status").read_text(), reason="a seccomp filter forbids it")
+def test_so_do_programs_that_a_script_starts(box, build):
+    script = f"for i in $(seq 100); do {build('served.c', variant='cc-gcc-O2')} job; done; echo $CYGPROF_RUN_MEMORY"
+    segment = box.profile("sh", "-c", script, env=BUDGET).out.strip()
+    report = box.report()
+    assert report.calls("*", "handle") == 1000 and report.calls("*", "mix") < 20 * 3000
+    assert segment and segment not in [line.split()[1] for line in Path("/proc/sysvipc/shm").read_text().splitlines()]
+
+
 def test_a_run_stops_making_dumps_at_its_total(box, build):
     outcome = box.run(build("served.c"), "jobs", env={**BUDGET, "CYGPROF_MAX_TOTAL": "1M"})
     assert (outcome.status, outcome.err.count("CYGPROF_MAX_TOTAL")) == (0, 1)
@@ -68,7 +79,8 @@ def test_a_run_stops_making_dumps_at_its_total(box, build):
 def test_usual_waits_are_estimated_and_computing_is_not_taken_for_one(box, build):
     report = serve(box, build, "sleepy", SCRIPTED_USAGE_NS=1000)
     waiting = report.edge("*", "await_request")
-    assert waiting["total_ns"] - waiting["off_cpu_ns"] == pytest.approx(5000 * 5 * US + 30 * MS, rel=0.02)
+    # Time off the CPU is a lower bound: it lacks what the asking takes.
+    assert 0 <= waiting["total_ns"] - waiting["off_cpu_ns"] - (5000 * 5 * US + 30 * MS) < 5000 * 2.5 * US
     assert report.edge("*", "handle_lightly")["off_cpu_ns"] == 0
     assert report.json["run"]["pauses"]["sum_ns"] < 5000 * US / 2
     slowest = next(call for call in box.report("--view", "slow").json["slow_calls"] if call["function"] == "await_request")

@@ -16,7 +16,7 @@ enum {
     /* It is also so many times what a round takes, in haste and at leisure. */
     HASTY_FACTOR = 16,
     CALM_FACTOR = 1024,
-    LONGEST_WAIT_NS = 1000000000,
+
     PLACES_PER_SLICE = 64,
     SLICE_NS = 30000,
     SLICE_INTERVAL_NS = 50000,
@@ -45,7 +45,7 @@ struct round {
     struct place **next;   /* NULL if there is none */
     uint32_t next_address; /* one more than an index into the tree's `addresses`; 0 once they are done */
     struct bill bill;
-    uint64_t wall_ticks, work_ticks;
+    uint64_t work_ticks;
     uint64_t call_cost_q8, new_path_ticks;
     uint64_t calls, earlier_calls;
 };
@@ -56,11 +56,11 @@ static struct feature_state state = {.bytes = sizeof(struct round)};
 static uint64_t take_cpu_ticks(struct round *round, uint64_t now)
 {
     uint64_t cpu_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID);
-    round->wall_ticks = excess(now, round->start_ticks);
-    uint64_t ticks = cpu_ns ? clock_ticks_in(excess(cpu_ns, round->cpu_ns)) : round->wall_ticks;
+    uint64_t wall_ticks = excess(now, round->start_ticks);
+    uint64_t ticks = cpu_ns ? clock_ticks_in(excess(cpu_ns, round->cpu_ns)) : wall_ticks;
     round->start_ticks = now;
     round->cpu_ns = cpu_ns;
-    return least(ticks, round->wall_ticks);
+    return least(ticks, wall_ticks);
 }
 
 static void begin_round(struct ledger *book, struct recorder *recorder, struct round *round)
@@ -200,13 +200,18 @@ static uint64_t work(struct recorder *recorder)
         return round->due_ticks;
     uint64_t wait_ticks = clock_ticks_in(SLICE_INTERVAL_NS);
     bool is_following = ledger_follow(clock_ticks_in(SLICE_NS));
-    if (!is_following && hand_in_slice(book, recorder, round) && !ledger_follow(clock_ticks_in(SLICE_NS))) {
-        /* The interval is in CPU time, and the thread's clock is not. */
-        uint64_t idleness = round->wall_ticks / greatest(round->bill.cpu_ticks, 1);
-        wait_ticks = least(round->interval_ticks * greatest(least(idleness, 1024), 1),
-                           clock_ticks_in(LONGEST_WAIT_NS));
-    }
+    if (!is_following && hand_in_slice(book, recorder, round) && !ledger_follow(clock_ticks_in(SLICE_NS)))
+        wait_ticks = round->interval_ticks;
     return round->due_ticks = now + wait_ticks;
+}
+
+/* Rounds go by CPU time, and the thread's clock does not. */
+static void put_off(struct recorder *recorder, const struct shadow_frame *running, uint64_t ticks,
+                    const struct dump_usage *usage)
+{
+    (void)running, (void)ticks;
+    ((struct round *)feature_state_in(recorder, &state))->due_ticks +=
+        usage->blocked_ticks + usage->preempted_ticks;
 }
 
 /* A process that lives for milliseconds has little else to tell. */
@@ -221,7 +226,8 @@ static void end(struct recorder *recorder)
 static void start_thread(struct recorder *recorder)
 {
     struct round *round = feature_state_in(recorder, &state);
-    *round = (struct round){.own_ticks = recorder->thread->own_ticks,
+    *round = (struct round){.start_ticks = pause_since_ticks,
+                            .own_ticks = recorder->thread->own_ticks,
                             .node_count = recorder->tree.node_count,
                             .interval_ticks = clock_ticks_in(SHORTEST_INTERVAL_NS),
                             .due_ticks = pause_since_ticks - recorder->thread->paused_ticks +
@@ -244,13 +250,8 @@ static void tick(const struct tick *tick)
     paths_take(tick, book);
     if (!book)
         return spells_abandon();
-    if (tick->is_in_hook) {
+    if (tick->is_in_hook)
         __atomic_add_fetch(&book->measured_ticks, clock_ticks_in(tick->ns), __ATOMIC_RELAXED);
-        /* A thread that has been idle may be far from its next round when the work comes. */
-        if (tick->recorder)
-            ((struct round *)feature_state_in(tick->recorder, &state))->due_ticks =
-                tick->recorder->due_ticks = 0;
-    }
     if (!ledger_follow(clock_ticks_in(SLICE_NS)))
         spells_tick(book, tick);
 }
@@ -270,4 +271,5 @@ const struct feature budget_feature = {.state = &state,
                                        .ticked = tick,
                                        .thread_started = start_thread,
                                        .restarted = start_thread,
-                                       .work = work};
+                                       .work = work,
+                                       .gap_ended = put_off};

@@ -4,6 +4,7 @@
 #include "preload/base/mapping.h"
 #include "preload/code/rules.h"
 #include "preload/config/settings.h"
+#include "preload/features/budget/ledger_memory.h"
 #include "preload/recorder/retire.h"
 
 enum { CHANGED = 2, SERIAL_SHIFT = 32 };
@@ -25,24 +26,20 @@ void ledger_open(void)
     LOCK_SCOPE(&modules_lock);
     if (settings.budget_ppm == (ledger ? ledger->budget_ppm : 0))
         return;
-    int protection = PROT_READ | PROT_WRITE, flags = MAP_ANONYMOUS | MAP_NORESERVE;
+
     if (ledger)
         mapping_destroy(follower.states, LEDGER_MOST_FUNCTIONS);
     ledger = NULL;
     if (!settings.budget_ppm)
         return;
     follower.generation = follower.next = 0;
-    follower.states = mapping_create(LEDGER_MOST_FUNCTIONS, protection, flags | MAP_PRIVATE, -1, 0);
-    struct ledger *book =
-        follower.states ? mapping_create(sizeof *book, protection, flags | MAP_SHARED, -1, 0) : NULL;
+    follower.states =
+        mapping_create(LEDGER_MOST_FUNCTIONS, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    struct ledger *book = follower.states ? ledger_memory_take(settings.budget_ppm) : NULL;
     if (!book) {
         COMPLAIN("cannot map memory for CYGPROF_OVERHEAD. Every call is timed.");
         return;
     }
-    /* A core file would otherwise make the kernel fill all of it. */
-    SYS(madvise, book, sizeof *book, MADV_DONTDUMP);
-    book->budget_ppm = settings.budget_ppm;
-    book->count = book->site_count = 1;
     serial++;
     __atomic_store_n(&ledger, book, __ATOMIC_RELEASE);
 }
@@ -73,9 +70,8 @@ static uint32_t find_or_add(struct ledger *book, uint64_t module_id, uint64_t ad
         uint32_t *link = &entry->children[hash >> 62];
         uint32_t index = __atomic_load_n(link, __ATOMIC_ACQUIRE);
         if (!index) {
-            if (!fresh &&
-                (ledger_count(book) == LEDGER_MOST_FUNCTIONS ||
-                 (fresh = __atomic_fetch_add(&book->count, 1, __ATOMIC_ACQ_REL)) >= LEDGER_MOST_FUNCTIONS))
+            if (!fresh && (ledger_count(book) == book->capacity ||
+                           (fresh = __atomic_fetch_add(&book->count, 1, __ATOMIC_ACQ_REL)) >= book->capacity))
                 return 0;
             book->entries[fresh].module_id = module_id;
             book->entries[fresh].address = address;
@@ -116,6 +112,11 @@ struct function *ledger_function(const struct ledger *book, uint32_t index)
     return module ? functions_at(module, book->entries[index].address) : NULL;
 }
 
+static struct ledger_site *sites_of(const struct ledger *book)
+{
+    return (struct ledger_site *)(book->entries + book->capacity);
+}
+
 void ledger_add_patches(struct function *function, const struct patch *known)
 {
     struct ledger *book = ledger;
@@ -123,20 +124,20 @@ void ledger_add_patches(struct function *function, const struct patch *known)
     if (!index)
         return;
     struct ledger_entry *entry = &book->entries[index];
-    for (const struct patch *patch = function->patches;
-         patch != known && book->site_count < LEDGER_MOST_SITES; patch = patch->older) {
+    uint32_t most_sites = book->capacity * LEDGER_SITES_PER_FUNCTION;
+    for (const struct patch *patch = function->patches; patch != known && book->site_count < most_sites;
+         patch = patch->older) {
         struct ledger_site site = {id_of(patch->module), (uintptr_t)patch->opcode - patch->module->image.bias,
                                    entry->sites, patch->flags};
         uint32_t other = site.older;
-        while (other &&
-               (book->sites[other].address != site.address || book->sites[other].module_id != site.module_id))
-            other = book->sites[other].older;
-        uint32_t number =
-            other ? LEDGER_MOST_SITES : __atomic_fetch_add(&book->site_count, 1, __ATOMIC_RELAXED);
-        if (number >= LEDGER_MOST_SITES)
+        while (other && (sites_of(book)[other].address != site.address ||
+                         sites_of(book)[other].module_id != site.module_id))
+            other = sites_of(book)[other].older;
+        uint32_t number = other ? most_sites : __atomic_fetch_add(&book->site_count, 1, __ATOMIC_RELAXED);
+        if (number >= most_sites)
             continue;
-        book->sites[number] = site;
-        while (!REPLACE(&entry->sites, &book->sites[number].older, number))
+        sites_of(book)[number] = site;
+        while (!REPLACE(&entry->sites, &sites_of(book)[number].older, number))
             ;
         /* This process has no need to hear of its own find. */
         follower.states[index] += CHANGED;
@@ -153,11 +154,11 @@ static void follow_one(const struct ledger *book, uint32_t index)
         return;
     function->entry = (uint64_t)serial << SERIAL_SHIFT | index;
     bool is_retired = follower.states[index] & 1;
-    for (uint32_t at = is_retired ? book->entries[index].sites : 0; at; at = book->sites[at].older) {
-        struct module *module = module_with(book->sites[at].module_id);
+    for (uint32_t at = is_retired ? book->entries[index].sites : 0; at; at = sites_of(book)[at].older) {
+        struct module *module = module_with(sites_of(book)[at].module_id);
         if (module)
-            patches_add(function, module, module->image.bias + book->sites[at].address,
-                        book->sites[at].flags);
+            patches_add(function, module, module->image.bias + sites_of(book)[at].address,
+                        sites_of(book)[at].flags);
     }
     if (is_retired && rules_for(function) != RULE_KEEP)
         retire_for_budget(function, follower.parent == identity_get());

@@ -1,5 +1,5 @@
 /* What the processes of a run know together: what each function costs, which are retired, and where their
- * hooks are. It is memory that a process shares with all that are forked from it. Any of them may be killed
+ * hooks are. It is shared memory: see ledger_memory.h. Any of them may be killed
  * at any moment, so nothing in it is locked for longer than a timeout.
  *
  * The budget decides in the ledger, and each process follows. A parent follows before it forks, so a child
@@ -9,7 +9,7 @@
 
 #include "preload/code/patches.h"
 
-enum { LEDGER_MOST_FUNCTIONS = 1 << 17, LEDGER_MOST_SITES = 1 << 18, LEDGER_HOT = 12 };
+enum { LEDGER_MOST_FUNCTIONS = 1 << 17, LEDGER_SITES_PER_FUNCTION = 2, LEDGER_HOT = 12 };
 
 /* One function. */
 struct ledger_entry {
@@ -45,6 +45,8 @@ struct ledger_site {
 struct ledger {
     uint32_t generation; /* rises after any of `states` has changed */
     uint32_t budget_ppm;
+    uint64_t run_id;
+    uint32_t capacity;          /* in functions */
     uint32_t count, site_count; /* the first of each is not used */
 
     /* For judge.c. */
@@ -62,15 +64,14 @@ struct ledger {
     _Alignas(
         64) uint8_t states[LEDGER_MOST_FUNCTIONS]; /* each rises with any change, and is odd while retired */
     uint8_t is_busy[LEDGER_MOST_FUNCTIONS];        /* it has a cost in this window */
-    struct ledger_entry entries[LEDGER_MOST_FUNCTIONS];
-    struct ledger_site sites[LEDGER_MOST_SITES];
+    struct ledger_entry entries[];                 /* and behind them, the sites */
 };
 
 /* NULL while there is no budget. One that has been replaced stays mapped, as other threads may still use it.
  */
 extern INTERNAL struct ledger *ledger;
 
-/* Takes up a new ledger, of this process's own, if the budget has changed. */
+/* Takes up the run's ledger; or if the budget has changed since the start, a new one. */
 void ledger_open(void);
 
 /* The function's index, which it is given now if need be; 0 if there is no room. */
@@ -78,7 +79,7 @@ uint32_t ledger_index(struct ledger *book, struct function *function);
 
 static inline uint32_t ledger_count(const struct ledger *book)
 {
-    return (uint32_t)least(__atomic_load_n(&book->count, __ATOMIC_ACQUIRE), LEDGER_MOST_FUNCTIONS);
+    return (uint32_t)least(__atomic_load_n(&book->count, __ATOMIC_ACQUIRE), book->capacity);
 }
 
 static inline bool ledger_is_retired(const struct ledger *book, uint32_t index)

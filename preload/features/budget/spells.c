@@ -207,6 +207,18 @@ static void fill_slots(const struct member *member, uint32_t chance, unsigned ex
     }
 }
 
+/* The time that a spell stands for reaches halfway to where the next is expected, so that the estimate is as
+ * likely to be ahead as behind whenever it is read. */
+static uint64_t take_cover_ns(struct ledger_entry *entry, uint64_t now_ns)
+{
+    uint64_t until_ns =
+        now_ns + excess(now_ns, __atomic_exchange_n(&entry->spelled_ns, now_ns, __ATOMIC_RELAXED)) / 2;
+    uint64_t covered_ns = entry->covered_ns;
+    while (covered_ns < until_ns && !REPLACE(&entry->covered_ns, &covered_ns, until_ns))
+        ;
+    return excess(until_ns, covered_ns);
+}
+
 /* Returns false if the spell is full. */
 static bool add_member(struct ledger *book, uint32_t index, uint64_t period_ns)
 {
@@ -218,6 +230,9 @@ static bool add_member(struct ledger *book, uint32_t index, uint64_t period_ns)
         (spell.count && spell.slowdown_ppm + slowdown_ppm > MOST_SLOWDOWN_PERCENT * PERCENT_PPM))
         return false;
     struct function *function = ledger_function(book, index);
+    /* Its module is not in this process, so it has had no call in the time that the spell stands for. */
+    if (!function && entry->module_id)
+        take_cover_ns(&book->entries[index], book->clock_ns);
     if (!function || !can_join(function))
         return true;
     struct member *member = &spell.members[spell.count++];
@@ -300,18 +315,6 @@ static struct dump_spell_count *count_of(struct function *function)
     dump_ref ref = record.function ? paths_add_record(&record.head, sizeof record) : 0;
     count = ref ? (struct dump_spell_count *)(store_base() + ref) : NULL;
     return count && table_set(&account.counts, (uintptr_t)function, count) ? count : NULL;
-}
-
-/* The time that a spell stands for reaches halfway to where the next is expected, so that the estimate is as
- * likely to be ahead as behind whenever it is read. */
-static uint64_t take_cover_ns(struct ledger_entry *entry, uint64_t now_ns)
-{
-    uint64_t until_ns =
-        now_ns + excess(now_ns, __atomic_exchange_n(&entry->spelled_ns, now_ns, __ATOMIC_RELAXED)) / 2;
-    uint64_t covered_ns = entry->covered_ns;
-    while (covered_ns < until_ns && !REPLACE(&entry->covered_ns, &covered_ns, until_ns))
-        ;
-    return excess(until_ns, covered_ns);
 }
 
 static void consider_return(struct ledger *book, uint32_t index, uint64_t rate)

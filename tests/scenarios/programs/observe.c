@@ -18,11 +18,12 @@ static void print_status(void)
                                          "SigIgn", "SigCgt", "NoNewPrivs"};
     FILE *status = fopen("/proc/thread-self/status", "r");
     REQUIRE(status);
-    /* The kernel shows that the library handles SIGBUS, but libc must not. */
+    /* The kernel shows that the library handles SIGBUS and glibc's own signal 33, but libc must not. */
     for (char line[256]; fgets(line, sizeof line, status);) {
         if (!strncmp(line, "SigCgt:", strlen("SigCgt:")))
             snprintf(line, sizeof line, "SigCgt: %llx\n",
-                     strtoull(line + strlen("SigCgt:"), NULL, 16) & ~(1ULL << (SIGBUS - 1)));
+                     strtoull(line + strlen("SigCgt:"), NULL, 16) &
+                         ~(1ULL << (SIGBUS - 1) | 1ULL << (33 - 1)));
         for (size_t i = 0; i < sizeof fields / sizeof *fields; i++)
             if (!strncmp(line, fields[i], strlen(fields[i])))
                 fputs(line, stdout);

@@ -40,7 +40,8 @@ NOINLINE static void append(int flushes)
     compute(200);
 }
 
-/* It takes 100 µs: 30 in mix, 30 in hash, 20 in append and 20 of its own. One call of hash in five is slow. */
+/* It takes 100 µs: 30 in mix, 30 in hash, 20 in append and 20 of its own. One call of hash in five is slow.
+ */
 NOINLINE static void handle(int flushes)
 {
     for (int i = 0; i < 100; i++) {
@@ -70,13 +71,18 @@ static void changing(void)
         handle_lightly();
 }
 
+UNHOOKED void job(void)
+{
+    for (int j = 0; j < 10; j++)
+        handle(0);
+}
+
 static void jobs(void)
 {
     for (int i = 0; i < 300; i++) {
         pid_t child = fork();
         if (!child) {
-            for (int j = 0; j < 10; j++)
-                handle(0);
+            job();
             _exit(0);
         }
         REQUIRE(ending_of(child) == 0);
@@ -162,8 +168,9 @@ int main(int argc, char **argv)
     static const struct {
         const char *name;
         void (*play)(void);
-    } scenes[] = {{"steady", steady}, {"changing", changing}, {"jobs", jobs}, {"sleepy", sleepy},
-                  {"mostly_quick", mostly_quick}, {"secretive", secretive}, {"careless", careless}};
+    } scenes[] = {{"steady", steady},       {"changing", changing}, {"job", job},
+                  {"jobs", jobs},           {"sleepy", sleepy},     {"mostly_quick", mostly_quick},
+                  {"secretive", secretive}, {"careless", careless}};
     for (size_t i = 0; i < sizeof scenes / sizeof *scenes; i++)
         if (!strcmp(argv[argc - 1], scenes[i].name))
             scenes[i].play();
