@@ -44,7 +44,7 @@ static const struct node *landmark_above(const struct verdict *verdict, unsigned
         return rare;
     unsigned landmark = verdict_step(verdict, step)->parent;
     for (unsigned at = landmark; at; at = verdict_step(verdict, at)->parent)
-        if (!isnan(verdict->p50_ns) && !step_is_usual(verdict_step(verdict, at)))
+        if (!isnan(verdict_step(verdict, at)->usual_calls) && !step_is_usual(verdict_step(verdict, at)))
             landmark = at;
     return landmark ? verdict_step(verdict, landmark)->path : NULL;
 }
@@ -135,6 +135,8 @@ static char *cause_in_words(const struct verdict *verdict, int name_width)
     append_waits(words, verdict, least_ns);
     if (verdict->cause != CAUSE_UNKNOWN && verdict->call->has_usage)
         append_computing(words, verdict, least_ns);
+    if (verdict->cause == CAUSE_CPU && verdict_step(verdict, verdict->culprit)->is_unsure)
+        g_string_append(words, "; hooks that are retired in other calls may be why");
     return g_string_free(words, FALSE);
 }
 
@@ -150,12 +152,12 @@ char *verdict_reason(const struct verdict *verdict, int name_width)
 char *verdict_sentence(const struct verdict *verdict, int name_width)
 {
     g_autofree char *name = name_of(verdict, 0, name_width), *reason = verdict_reason(verdict, name_width);
-    uint64_t calls = verdict->call->path->figures.calls;
-    g_autofree char *usual =
-        !isnan(verdict->p50_ns)
-            ? g_strdup_printf(" (usually %s)", number_duration(verdict->p50_ns).text)
-            : g_strdup(calls == 1 && verdict->call->path->function->figures.calls == 1 ? " (its only call)"
-                                                                                       : "");
+    const struct figures *all = &verdict->call->path->function->figures;
+    bool is_only =
+        verdict->call->path->figures.calls == 1 && figures_all_calls(all) == 1 && !all->estimate.is_uncounted;
+    g_autofree char *usual = !isnan(verdict->p50_ns)
+                                 ? g_strdup_printf(" (usually %s)", number_duration(verdict->p50_ns).text)
+                                 : g_strdup(is_only ? " (its only call)" : "");
     return g_strdup_printf("%s took %s%s: %s", name, number_duration(slow_call_ns(verdict->call)).text, usual,
                            reason);
 }

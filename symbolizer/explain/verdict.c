@@ -90,7 +90,8 @@ static double scale_of_items(const struct slow_call *call)
  * among thousands of calls would spoil it. */
 static void find_usual(const struct outliner *outliner, struct step *step)
 {
-    const struct figures *figures = &step->path->figures;
+    /* A slow call has the time of retired callees as its own, so a typical one must too. */
+    const struct figures timed = figures_as_timed(&step->path->figures), *figures = &timed;
     double calls = (double)figures->calls, blocked_ns = figures->self_off.blocked_ns;
     double self_ns = figures->self_ns - figures->self_off.preempted_ns;
     double total_ns = figures->total_ns - figures->total_off.preempted_ns;
@@ -181,7 +182,8 @@ static GArray *callees_of(struct outliner *outliner, const struct step *step)
     double least_total_ns = least_ns * (double)outliner->verdict->call->path->figures.finished.count / 2;
     for (const struct node *path = links[step->path->id].first_callee; path && outliner->usual_steps_left > 0;
          path = links[path->id].next_sibling) {
-        if (!(path->figures.total_ns > least_total_ns) || g_hash_table_contains(outliner->parents, path))
+        if (!(path->figures.total_ns > least_total_ns) || g_hash_table_contains(outliner->parents, path) ||
+            retirement_left_gaps(&path->function->retirement))
             continue;
         struct step callee = step_of(outliner, path, step->depth + 1);
         if (callee.usual_total_ns >= least_ns) {
@@ -198,6 +200,8 @@ static GArray *callees_of(struct outliner *outliner, const struct step *step)
 static void place_under(struct step *callee, const struct step *parent, unsigned index)
 {
     callee->parent = index;
+    callee->is_unsure = parent->is_unsure ||
+                        (step_is_usual(parent) && retirement_left_gaps(&callee->path->function->retirement));
     if (!step_is_usual(parent) && step_is_usual(callee))
         callee->usual_calls = parent->usual_calls;
     callee->usual_total_ns = fmin(callee->usual_total_ns, parent->usual_total_ns);
@@ -270,6 +274,9 @@ struct verdict explain_call(const struct explainer *explainer, const struct slow
     build_outline(&outliner);
     add_up_outline(&outliner);
     verdict_find_culprit(&verdict);
+    FOR_EACH_ROW (struct step, step, verdict.outline)
+        if (step->is_unsure)
+            step->usual_calls = step->usual_self_ns = step->usual_total_ns = step->usual_blocked_ns = NAN;
     return verdict;
 }
 
