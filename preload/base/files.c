@@ -77,8 +77,11 @@ long files_read_text(const char *path, char *buffer, size_t capacity)
     int fd = files_open(path, O_RDONLY);
     if (fd < 0)
         return fd;
-    long length = SYS(read, fd, buffer, capacity - 1);
+    long length = 0, more = 0;
+    while ((size_t)length < capacity - 1 &&
+           (more = SYS(read, fd, buffer + length, capacity - 1 - (size_t)length)) > 0)
+        length += more;
     SYS(close, fd);
-    buffer[length < 0 ? 0 : length] = '\0';
-    return length;
+    buffer[length] = '\0';
+    return more < 0 ? more : length;
 }

@@ -2,6 +2,9 @@
 
 #include <sys/resource.h>
 
+#include "preload/base/files.h"
+#include "preload/base/text.h"
+
 enum {
     MOST_LISTED = 1024,
     /* Under `ulimit -v`, one mapping takes no more than this part of the limit. */
@@ -101,6 +104,39 @@ void mapping_destroy(void *start, size_t bytes)
 {
     relist((uintptr_t)start, (struct span){0});
     SYS(munmap, start, bytes);
+}
+
+/* The part of `span` that is the library's. */
+static uint64_t own_bytes_in(struct span span)
+{
+    uint64_t bytes = 0;
+    for (size_t i = 0; i < MOST_LISTED; i++)
+        bytes +=
+            listed[i].low ? excess(least(span.high, listed[i].high), greatest(span.low, listed[i].low)) : 0;
+    return bytes;
+}
+
+bool mapping_lock_others(unsigned flags, char *chars, size_t capacity)
+{
+    if (files_read_text("/proc/self/maps", chars, capacity) <= 0)
+        return false;
+    uint64_t bytes = 0;
+    for (int is_locking_pass = 0; is_locking_pass < 2 && bytes <= sys_limit(RLIMIT_MEMLOCK);
+         is_locking_pass++) {
+        for (const char *at = chars; *at; at += *at == '\n') {
+            struct span span = {.low = text_read_number(&at, 16)};
+            at += *at == '-';
+            span.high = text_read_number(&at, 16);
+            uint64_t others = excess(span.high, span.low) - own_bytes_in(span);
+            if (!is_locking_pass)
+                bytes += others;
+            else if (others)
+                SYS(mlock2, span.low, span.high - span.low, flags);
+            while (*at && *at != '\n')
+                at++;
+        }
+    }
+    return bytes <= sys_limit(RLIMIT_MEMLOCK);
 }
 
 void mapping_unlock_all(void)

@@ -22,6 +22,11 @@ size_t mapping_grow(void *start, size_t bytes, size_t needed_bytes, size_t wante
 
 void mapping_destroy(void *start, size_t bytes);
 
+/* The program's mlockall(MCL_CURRENT) has failed for the size of the address space. If that is only for the
+ * library's part, this locks all the rest with mlock2's `flags`, and returns true. Only within files_do, and
+ * with room for the list of mappings in `chars`. */
+bool mapping_lock_others(unsigned flags, char *chars, size_t capacity);
+
 /* The program has just called mlockall. */
 void mapping_unlock_all(void);
 

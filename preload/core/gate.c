@@ -115,6 +115,7 @@ static struct recorder *attend(unsigned level, unsigned calls)
     }
     recorder->epoch = epoch;
     recorder->periodic_ticks = 0;
+    __builtin_memset(recorder->dull, 0, sizeof recorder->dull);
     control_attend(recorder);
     forget_stale_routes(recorder);
     process_go_on();
@@ -197,6 +198,7 @@ bool gate_begin_site(struct entry *entry, const void *site, uintptr_t sp)
 
 static void finish(struct recorder *recorder)
 {
+    shadow_tell_of_waits(recorder);
     if (recorder->thread->last_ticks >= recorder->periodic_ticks)
         periodic_do(recorder);
     uint64_t due_ticks = least(recorder->periodic_ticks, control_work(recorder));

@@ -5,6 +5,7 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
+#include "preload/base/files.h"
 #include "preload/base/mapping.h"
 #include "preload/base/sandbox.h"
 #include "preload/core/process.h"
@@ -98,9 +99,29 @@ void limits_before_syscall(struct interposed_call *made)
         before_filter(made, (const struct sock_fprog *)arguments[3], false);
 }
 
+static void lock_others(void *flags)
+{
+    enum { MAPS_BYTES = 512 << 10 };
+    char *chars = mapping_create(MAPS_BYTES, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    if (chars && mapping_lock_others(*(int *)flags & MCL_ONFAULT ? MLOCK_ONFAULT : 0, chars, MAPS_BYTES))
+        *(int *)flags &= ~MCL_CURRENT;
+    if (chars)
+        mapping_destroy(chars, MAPS_BYTES);
+}
+
+/* The kernel holds the whole address space against `ulimit -l`, the library's mappings too. */
 EXPORTED int mlockall(int flags)
 {
+    int earlier_errno = errno;
     int result = INTERPOSE_REAL(mlockall)(flags);
+    if (result && errno == ENOMEM && flags & MCL_CURRENT) {
+        files_do(lock_others, &flags);
+        critical_end();
+        if (!(flags & MCL_CURRENT)) {
+            errno = earlier_errno;
+            result = flags & MCL_FUTURE ? INTERPOSE_REAL(mlockall)(flags) : 0;
+        }
+    }
     if (!result)
         mapping_unlock_all();
     return result;

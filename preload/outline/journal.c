@@ -1,5 +1,6 @@
 #include "preload/outline/journal.h"
 
+#include "preload/config/settings.h"
 #include "preload/recorder/usage.h"
 
 enum {
@@ -7,6 +8,7 @@ enum {
     /* From one walk to the next is this many times as long as the last took, within bounds. Long gaps do not
      * count, so a thread that wakes up has no walk to pay for. */
     INTERVAL_PER_COST = 400,
+    BUDGET_FACTOR = 4, /* under a budget */
     SHORTEST_INTERVAL_NS = 250000,
     LONGEST_INTERVAL_NS = 50000000,
     /* Within a walk, from one slice to the next is this many times as long as it took. */
@@ -316,8 +318,10 @@ static void walk_tree(struct recorder *recorder, const struct shadow_frame *top,
     journal->due_ticks = now + least(cost_ticks * REST_PER_SLICE_COST, clock_ticks_in(LONGEST_REST_NS));
     if (walk->next)
         return;
+    uint64_t thrift = settings.budget_ppm ? BUDGET_FACTOR : 1;
     /* One slow walk may have been preempted, so the interval at most doubles. */
-    uint64_t interval_ticks = least(walk->cost_ticks * INTERVAL_PER_COST, 2 * journal->interval_ticks);
+    uint64_t interval_ticks =
+        least(walk->cost_ticks * INTERVAL_PER_COST, 2 * journal->interval_ticks / thrift) * thrift;
     journal->interval_ticks = least(greatest(interval_ticks, clock_ticks_in(SHORTEST_INTERVAL_NS)),
                                     clock_ticks_in(LONGEST_INTERVAL_NS));
     journal->usual_visits = walk->visits;

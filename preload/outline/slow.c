@@ -235,13 +235,18 @@ const struct dump_slow_call *slow_offer(struct recorder *recorder, const struct 
     return record;
 }
 
-static void offer_call(struct recorder *recorder, const struct ended_call *call,
-                       const struct shadow_frame *frame)
+static uint64_t offer_call(struct recorder *recorder, const struct ended_call *call,
+                           const struct shadow_frame *frame)
 {
-    if (frame && call->ticks >= pool.least_ticks)
-        slow_offer(
-            recorder,
-            &(struct slow_span){.node = frame->node, .caller = frame - 1, .start_ticks = frame->start_ticks});
+    if (!frame || call->ticks < pool.least_ticks)
+        return pool.least_ticks;
+    slow_offer(recorder, &(struct slow_span){
+                             .node = frame->node, .caller = frame - 1, .start_ticks = frame->start_ticks});
+    const struct place *place = tree_place(&recorder->tree, frame->node);
+    const struct function *function = place ? place->edge->callee->function : NULL;
+    return function && function->slow_round == round_of(recorder->thread->clears)
+               ? function->slow_bar_ticks[0]
+               : 0;
 }
 
 const struct feature slow_feature = {.dump_opened = start, .call_ended = offer_call};

@@ -77,9 +77,11 @@ struct feature {
     /* The top call has just opened off the usual path. Returns true if such calls must never take that path.
      */
     bool (*call_opened)(struct recorder *recorder);
-    /* A call's duration is in its node. `frame` is its own, or NULL if the call had been held. */
-    void (*call_ended)(struct recorder *recorder, const struct ended_call *call,
-                       const struct shadow_frame *frame);
+    /* A call's duration is in its node. `frame` is its own, or NULL if the call had been held. Returns a
+     * duration below which it need not be told of that node's calls, if they have not blocked, until the
+     * epoch changes. */
+    uint64_t (*call_ended)(struct recorder *recorder, const struct ended_call *call,
+                           const struct shadow_frame *frame);
     /* `running`, which may be the floor, has had the thread's last `ticks` with no hook. */
     void (*gap_ended)(struct recorder *recorder, const struct shadow_frame *running, uint64_t ticks,
                       const struct dump_usage *usage);

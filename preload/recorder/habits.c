@@ -5,9 +5,10 @@
 #include "preload/recorder/usage.h"
 
 enum {
-    /* So many gaps in a row are asked about. The first answer covers the estimated gaps too, and teaches
-       nothing. */
-    ASKS_IN_A_ROW = 3,
+    /* After one doubt in so many, so many gaps in a row are asked about. The first answer covers the
+       estimated gaps too, and teaches nothing. */
+    DOUBTS_PER_LESSON = 4,
+    ASKS_IN_A_ROW = 4,
     MOST_ESTIMATES_IN_A_ROW = 256,
     /* A place has a habit after so many lessons. It waits if its score is as high: a wait adds one, and any
        other gap takes two off. */
@@ -18,13 +19,13 @@ enum {
 };
 
 static _Thread_local struct {
-    unsigned asks_due;
+    unsigned doubts, asks_due;
     unsigned estimates; /* since the last answer */
 } thread;
 
 void habits_doubt(void)
 {
-    thread.asks_due = ASKS_IN_A_ROW;
+    thread.asks_due = thread.doubts++ % DOUBTS_PER_LESSON ? greatest(thread.asks_due, 1) : ASKS_IN_A_ROW;
 }
 
 static void learn(struct habit *habit, uint64_t ticks, const struct dump_usage *usage)
@@ -44,8 +45,10 @@ static void learn(struct habit *habit, uint64_t ticks, const struct dump_usage *
 
 static struct habit *habit_of(struct recorder *recorder, const struct dump_node *node)
 {
+    if (node == &recorder->tree.floor)
+        return &recorder->floor_habit;
     struct place *place = tree_place(&recorder->tree, node);
-    return place ? &place->habit : node == &recorder->tree.floor ? &recorder->tree.floor_habit : NULL;
+    return place ? &place->habit : NULL;
 }
 
 struct dump_usage habits_explain(struct recorder *recorder, const struct dump_node *node, uint64_t ticks,

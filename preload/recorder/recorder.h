@@ -24,7 +24,7 @@ struct pending_catch {
     uint32_t depth_after_cleanups;
 };
 
-enum { RECORDER_MOST_RELAYS = 64 };
+enum { RECORDER_MOST_RELAYS = 64, RECORDER_DULL_NODES = 8 };
 
 /* The calls whose tail calls have been relayed, outermost first. The last may have ended: see tail_calls.c.
  */
@@ -64,6 +64,16 @@ struct recorder {
     struct span running; /* the stack that `frames` are on */
     struct parked *home; /* the frames of the thread's own stack, while it runs on another */
     struct pending_catch pending_catch;
+
+    /* A thread that has just woken finds nothing in its caches, so these spare it the features where it can
+     * do without. */
+    struct habit floor_habit;
+    uint64_t untold_ticks;  /* estimated waits outside any call */
+    uint64_t blocked_ticks; /* when it was last found blocked, on its own clock */
+    struct {
+        const struct dump_node *node;
+        uint64_t ticks; /* no feature wants a shorter call of it that has not blocked */
+    } dull[RECORDER_DULL_NODES];
 
     /* These are forgotten with the routes, when one of the three numbers has changed. */
     struct routes shortcuts; /* like `routes`, past the tree's cap: from the caller's function to an edge */

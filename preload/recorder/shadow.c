@@ -85,8 +85,16 @@ static void explain_gap(struct recorder *recorder, const struct shadow_frame *ru
     bool is_asked = false;
     struct dump_usage usage =
         habits_explain(recorder, is_in_call ? running->node : &recorder->tree.floor, ticks, &is_asked);
-    if (!is_asked && !usage.blocked_ticks && !usage.preempted_ticks)
+    uint64_t off_ticks = usage.blocked_ticks + usage.preempted_ticks;
+    if (usage.blocked_ticks)
+        recorder->blocked_ticks = recorder->thread->last_ticks;
+    /* Work that was due at some time can as well wait for the thread to have run that long. */
+    if (!is_asked && recorder->due_ticks && recorder->due_ticks != UINT64_MAX)
+        recorder->due_ticks += off_ticks;
+    if (!is_asked && (!off_ticks || !is_in_call)) {
+        recorder->untold_ticks += off_ticks;
         return;
+    }
     if (!is_in_call) {
         FEATURES_TELL(gap_ended, recorder, running, ticks, &usage);
         return;
@@ -99,6 +107,15 @@ static void explain_gap(struct recorder *recorder, const struct shadow_frame *ru
     if (!recorder->is_provisional || !FEATURES_ASK(holds_gap, recorder, running->node, &usage))
         shadow_add_off_cpu(recorder, running->node, &usage);
     FEATURES_TELL(gap_ended, recorder, running, ticks + more_ticks, &usage);
+}
+
+void shadow_tell_of_waits(struct recorder *recorder)
+{
+    uint64_t ticks = recorder->untold_ticks;
+    recorder->untold_ticks = 0;
+    if (ticks)
+        FEATURES_TELL(gap_ended, recorder, recorder_floor(recorder), ticks,
+                      &(struct dump_usage){.blocked_ticks = ticks});
 }
 
 /* A hook learns of a stop as it begins. But a signal handler, or the scheduler, may hold it up for long after
@@ -145,6 +162,8 @@ uint64_t shadow_now(struct recorder *recorder)
 void shadow_start(struct recorder *recorder)
 {
     struct shadow_frame *frame = recorder->top;
+    /* After a wait, the exit would otherwise find this in no cache. */
+    __builtin_prefetch(recorder->tree.base + frame->node->histogram);
     recorder_start(recorder->thread, frame, frame->node, advance(recorder, frame - 1));
     frame->node->calls++;
 }
@@ -275,8 +294,18 @@ static void repay_interrupted(struct recorder *recorder, uint64_t ticks)
 void shadow_announce_end(struct recorder *recorder, const struct shadow_frame *frame)
 {
     struct ended_call call = recorder_ended_call(recorder, frame);
-    if (call.node)
-        FEATURES_TELL(call_ended, recorder, &call, frame);
+    __typeof__(*recorder->dull) *dull =
+        &recorder->dull[call.node / sizeof(struct dump_node) % RECORDER_DULL_NODES];
+    if (!call.node || (dull->node == frame->node && call.ticks < dull->ticks &&
+                       frame->start_ticks >= recorder->blocked_ticks))
+        return;
+    uint64_t ticks = UINT64_MAX;
+    FEATURES_EACH(feature, call_ended) ticks = least(ticks, feature->call_ended(recorder, &call, frame));
+    dull->ticks = 0;
+    IN_ORDER();
+    dull->node = frame->node;
+    IN_ORDER();
+    dull->ticks = ticks;
 }
 
 static void add_call(struct recorder *recorder, const struct shadow_frame *frame, uint64_t ticks)

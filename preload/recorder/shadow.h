@@ -49,6 +49,9 @@ uint64_t shadow_now(struct recorder *recorder);
  * have run. `now` is on the process's clock. */
 uint64_t shadow_stop_ticks(const struct recorder *recorder, uint64_t now);
 
+/* Tells the features of the recorder's `untold_ticks`, as one gap. */
+void shadow_tell_of_waits(struct recorder *recorder);
+
 /* Adds a gap's time off the CPU to its node. */
 void shadow_add_off_cpu(struct recorder *recorder, struct dump_node *node, const struct dump_usage *usage);
 

@@ -102,7 +102,7 @@ struct tree {
     struct place *used, *watched;
     dump_ref spare_histograms[SLOT_COUNT / SLOTS_PER_OCTAVE + 1]; /* by octaves; each links to the next */
     bool has_unseen_calls;
-    struct habit floor_habit;
+
     uint16_t no_count;        /* what the thread's `pending` points to when nothing is */
     struct dump_node floor;   /* takes the time outside any call */
     struct dump_node dropped; /* takes the calls that there is no room for, and all beneath them */

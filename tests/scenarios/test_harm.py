@@ -40,6 +40,14 @@ def test_what_is_recorded_takes_no_locked_memory(box, build):
     assert leaves_in(box.report()) == 8 * BATCH
 
 
+def test_the_librarys_address_space_does_not_make_mlockall_fail(box, build):
+    unprivileged = ["setpriv", "--bounding-set=-ipc_lock"] * (os.geteuid() == 0)
+    command, limits = [*unprivileged, build("confined.c"), "lock", "locked"], {resource.RLIMIT_MEMLOCK: 8 * MIB}
+    plain = box.profile(*command, preload=False, limits=limits)
+    locked = box.profile(*command, env={"CYGPROF_OVERHEAD": "3%"}, limits=limits)
+    assert int(locked.out.split()[0]) >= int(plain.out.split()[0]) > 1000
+
+
 @pytest.mark.parametrize("env", [{}, FEATURES], ids=["plain", "features"])
 @pytest.mark.parametrize("how", ["prctl", "seccomp", "trap"])
 def test_a_filter_that_kills_is_obeyed_and_recording_goes_on(box, build, how, env):
@@ -55,7 +63,8 @@ def test_a_limit_on_files_holds_when_a_filter_hides_it(box, build):
 
 def test_a_budget_holds_when_a_filter_hides_the_cpu_time(box, build):
     assert_same(box, build, [f"deny={SYS_CLOCK_GETTIME}", "churn", "!sleep 1"], {**OWN, "CYGPROF_OVERHEAD": "0.1%"})
-    assert box.report().retired() and "Hooks took" not in box.read().out
+    report = box.report()
+    assert report.retired() and report.warns("CPU time")
 
 
 def test_the_filter_of_a_vfork_child_is_not_its_parents(box, build):

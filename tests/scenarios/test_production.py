@@ -73,7 +73,7 @@ def test_a_run_stops_making_dumps_at_its_total(box, build):
     outcome = box.run(build("served.c"), "jobs", env={**BUDGET, "CYGPROF_MAX_TOTAL": "1M"})
     assert (outcome.status, outcome.err.count("CYGPROF_MAX_TOTAL")) == (0, 1)
     assert 1024 * KIB <= box.dump_bytes() < 1100 * KIB
-    assert box.report().warns(f"{301 - len(box.dumps())} processes", "CYGPROF_MAX_TOTAL")
+    assert box.report().warns(f"{301 - len(box.dumps())} new processes", "CYGPROF_MAX_TOTAL")
 
 
 def test_usual_waits_are_estimated_and_computing_is_not_taken_for_one(box, build):

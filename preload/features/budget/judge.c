@@ -22,6 +22,7 @@ enum {
     /* The samples count for as much as the model once they have found the hooks for this long. */
     TRUSTED_NS = 40000000,
     JUDGING_TIMEOUT_NS = 100000000,
+    MOST_STRAIN = 3,
     RANK_STEP = 4,
     RANKS = 2 * SLOT_COUNT / RANK_STEP,
     NS_PER_S = 1000000000,
@@ -115,6 +116,9 @@ static void close_window(struct ledger *book)
     uint64_t cpu_ticks = __atomic_exchange_n(&book->cpu_ticks, 0, __ATOMIC_RELAXED);
     uint64_t aim_ticks = __atomic_exchange_n(&book->allowed_ticks, 0, __ATOMIC_RELAXED) * 2 / 3;
     uint64_t cost_ticks = __atomic_exchange_n(&book->cost_ticks, 0, __ATOMIC_RELAXED);
+    uint64_t fixed_ticks = __atomic_exchange_n(&book->fixed_ticks, 0, __ATOMIC_RELAXED);
+    book->strain =
+        least(fixed_ticks / greatest(scaled(cpu_ticks, book->budget_ppm, 100 * PERCENT_PPM), 1), MOST_STRAIN);
     int64_t grace_ticks = (int64_t)clock_ticks_in(GRACE_NS);
     if (book->balance_ticks < -grace_ticks) {
         retire_over(book, aim_ticks,
@@ -146,6 +150,7 @@ bool judge_settle(struct ledger *book, const struct bill *bill)
         greatest(excess(budget_ticks, bill->fixed_ticks), budget_ticks / LEAST_ALLOWED_DIVISOR);
     __atomic_add_fetch(&book->allowed_ticks, allowed_ticks, __ATOMIC_RELAXED);
     __atomic_add_fetch(&book->cost_ticks, bill->cost_ticks, __ATOMIC_RELAXED);
+    __atomic_add_fetch(&book->fixed_ticks, bill->fixed_ticks, __ATOMIC_RELAXED);
     uint64_t cpu_ticks = __atomic_add_fetch(&book->cpu_ticks, bill->cpu_ticks, __ATOMIC_RELAXED);
     int64_t balance_ticks = __atomic_add_fetch(&book->balance_ticks,
                                                (int64_t)(allowed_ticks - bill->cost_ticks), __ATOMIC_RELAXED);

@@ -9,7 +9,7 @@
 
 #include "preload/code/patches.h"
 
-enum { LEDGER_MOST_FUNCTIONS = 1 << 17, LEDGER_SITES_PER_FUNCTION = 2, LEDGER_HOT = 12 };
+enum { LEDGER_MOST_FUNCTIONS = 1 << 17, LEDGER_SITES_PER_FUNCTION = 2, LEDGER_HOT = 32 };
 
 /* One function. */
 struct ledger_entry {
@@ -52,13 +52,16 @@ struct ledger {
     /* For judge.c. */
     _Alignas(64) uint64_t judging_ticks;
     int64_t balance_ticks;
-    uint64_t cpu_ticks, allowed_ticks, cost_ticks; /* in this window */
-    uint64_t modelled_ticks, measured_ticks;       /* of all hooks: by their count, and by the samples */
-    uint64_t spare_rate;                           /* calls in a second that the budget has room for */
+    uint64_t cpu_ticks, allowed_ticks, cost_ticks, fixed_ticks; /* in this window */
+    uint64_t modelled_ticks, measured_ticks; /* of all hooks: by their count, and by the samples */
+    uint64_t strain;     /* how many whole budgets the last window spent on what cannot be retired */
+    uint64_t spare_rate; /* calls in a second that the budget has room for */
 
     /* For spells.c. */
     _Alignas(64) uint64_t clock_ns; /* the CPU time of all processes */
-    uint32_t cursor, hot_cursor;
+    uint64_t spells_ns;             /* what all have cost */
+    uint64_t due_ns[2];             /* when the budget has paid for the last of each kind: in turn, and hot */
+    uint32_t cursor;
     uint32_t hot[LEDGER_HOT];
 
     _Alignas(

@@ -23,10 +23,15 @@ enum {
     PROBES = 24,
     LEAST_SPELL_NS = 2000000,
     LEAST_REST_NS = 16000000,
+    HELD_NS = 200000000,
     /* The parts of the budget for spells of the most frequent functions, and for those of all in turn. */
-    HOT_DIVISOR = 5,
+    HOT_DIVISOR = 4,
     COLD_DIVISOR = 10,
+    /* The first spells follow each other at once, on the budget of this much CPU time, so that a short run
+       has estimates too. */
+    ADVANCE_NS = 200000000,
     MOST_LOOKED_AT = 256,
+    RATE_MEMORY = 7, /* in spells */
     /* A function comes back after so many spells in a row in which it would have taken no more than this part
        of the spare budget, and no sooner than this. Each return doubles that time. */
     QUIET_SPELLS = 3,
@@ -57,14 +62,15 @@ static struct {
     struct ledger *book;
     bool is_hot;
     uint32_t stops, clears;
+    uint64_t start_ns; /* on the ledger's clock */
     uint64_t start_cpu_ns;
     uint64_t cost_ns;
     uint64_t slowdown_ppm;
 } spell;
 
 static struct {
-    struct table counts;     /* function -> struct dump_spell_count */
-    int64_t hot_ns, cold_ns; /* what the budget has left for each kind */
+    struct table counts; /* function -> struct dump_spell_count */
+
     uint64_t rest_ns;
 } account;
 
@@ -243,19 +249,38 @@ static bool add_member(struct ledger *book, uint32_t index, uint64_t period_ns)
     return true;
 }
 
-/* The processes of a run share the cursors, so they take the functions in turn. */
-static void choose_members(struct ledger *book, uint64_t period_ns)
+/* The processes of a run share the cursor, so they take the functions in turn. */
+static void choose_in_turn(struct ledger *book, uint64_t period_ns)
 {
-    uint32_t *cursor = spell.is_hot ? &book->hot_cursor : &book->cursor;
-    uint32_t count = spell.is_hot ? LEDGER_HOT : ledger_count(book);
-    uint32_t at = *cursor;
+    uint32_t count = ledger_count(book), at = book->cursor;
     for (uint32_t left = count, looked_at = 0; left && looked_at < MOST_LOOKED_AT; left--, at++) {
-        uint32_t index = spell.is_hot ? book->hot[at % count] : at % count;
-        looked_at += ledger_is_retired(book, index);
-        if (ledger_is_retired(book, index) && !add_member(book, index, period_ns))
+        looked_at += ledger_is_retired(book, at % count);
+        if (ledger_is_retired(book, at % count) && !add_member(book, at % count, period_ns))
             break;
     }
-    *cursor = at % count;
+    book->cursor = at % count;
+}
+
+/* By the time since the last spell, and with half that weight, by the rate. One that has had none comes
+ * first. */
+static void choose_hot(struct ledger *book, uint64_t period_ns)
+{
+    uint32_t indexes[LEDGER_HOT];
+    unsigned urgencies[LEDGER_HOT];
+    for (unsigned at = 0; at < LEDGER_HOT; at++) {
+        const struct ledger_entry *entry = &book->entries[indexes[at] = book->hot[at]];
+        uint64_t age_ns = excess(book->clock_ns, entry->spelled_ns) + (entry->spells ? 0 : NS_PER_S);
+        urgencies[at] =
+            ledger_is_retired(book, indexes[at]) ? 1 + slot_of(age_ns) + slot_of(entry->rate) / 2 : 0;
+    }
+    for (;;) {
+        unsigned first = 0;
+        for (unsigned at = 1; at < LEDGER_HOT; at++)
+            first = urgencies[at] > urgencies[first] ? at : first;
+        if (!urgencies[first] || !add_member(book, indexes[first], period_ns))
+            return;
+        urgencies[first] = 0;
+    }
 }
 
 static void begin(struct ledger *book, bool is_hot, uint64_t period_ns)
@@ -268,7 +293,7 @@ static void begin(struct ledger *book, bool is_hot, uint64_t period_ns)
                                 .is_hot = is_hot,
                                 .stops = store_header.control.stops,
                                 .clears = store_header.control.clears};
-    choose_members(book, period_ns);
+    (is_hot ? choose_hot : choose_in_turn)(book, period_ns);
     for (const struct member *member = spell.members; member < spell.members + spell.count; member++)
         if (member->has_exits)
             fill_slots(member, 0, PATCH_EXIT);
@@ -344,8 +369,10 @@ static void estimate(struct ledger *book, const struct member *member, uint64_t 
         count->calls += (uint64_t)((unsigned __int128)rate * cover_ns / NS_PER_S);
         count->seen += member->seen;
     }
-    uint64_t memory = least(++entry->spells, 7);
-    entry->rate = (uint32_t)((entry->rate * memory + rate) / (memory + 1));
+    /* The rate at which it was retired is that of a burst. */
+    uint64_t memory = least(entry->spells++, RATE_MEMORY);
+    entry->rate =
+        (uint32_t)(memory ? (entry->rate * memory + rate) / (memory + 1) : (entry->rate + 7 * rate) / 8);
     offer_as_hot(book, member->index);
     consider_return(book, member->index, rate);
 }
@@ -363,14 +390,26 @@ static void end(struct ledger *book, uint64_t cpu_ns)
     for (const struct member *member = spell.members; is_whole && member < spell.members + spell.count;
          member++)
         estimate(book, member, cpu_ns - hooks_ns);
-    *(spell.is_hot ? &account.hot_ns : &account.cold_ns) -=
-        (int64_t)least(spell.cost_ns + hooks_ns + clock_ns_in(clock_ticks() - began_ticks), cpu_ns);
-    account.rest_ns = LEAST_REST_NS;
+    uint64_t cost_ns = least(spell.cost_ns + hooks_ns + clock_ns_in(clock_ticks() - began_ticks), cpu_ns);
+    if (__atomic_add_fetch(&book->spells_ns, cost_ns, __ATOMIC_RELAXED) <=
+        (uint64_t)ADVANCE_NS * book->budget_ppm / (100 * PERCENT_PPM))
+        cost_ns = 0;
+    uint64_t divisor = (spell.is_hot ? HOT_DIVISOR : COLD_DIVISOR) * (1 + book->strain);
+    book->due_ns[spell.is_hot] = spell.start_ns + cost_ns * divisor * 100 * PERCENT_PPM / book->budget_ppm;
+    account.rest_ns = cost_ns ? LEAST_REST_NS : 0;
 }
 
-static int64_t paid(int64_t balance_ns, uint64_t ns)
+/* Until the spell ends, and so for good if its process does, its kind is held for a while. */
+static void begin_if_due(struct ledger *book)
 {
-    return balance_ns + (int64_t)ns < 0 ? balance_ns + (int64_t)ns : 0;
+    bool is_hot = book->due_ns[true] <= book->due_ns[false];
+    uint64_t due_ns = book->due_ns[is_hot], now_ns = book->clock_ns;
+    if (now_ns < due_ns || !REPLACE(&book->due_ns[is_hot], &due_ns, now_ns + HELD_NS))
+        return;
+    begin(book, is_hot, store_header.sample_period_ns);
+    spell.start_ns = now_ns;
+    if (!spell.count)
+        book->due_ns[is_hot] = now_ns + LEAST_REST_NS;
 }
 
 /* A process that is gone by its second tick could finish no spell, so none stands for its time. */
@@ -379,9 +418,6 @@ void spells_tick(struct ledger *book, const struct tick *tick)
     if (tick->is_first)
         return;
     __atomic_add_fetch(&book->clock_ns, tick->ns, __ATOMIC_RELAXED);
-    uint64_t budget_ns = tick->ns * book->budget_ppm / (100 * PERCENT_PPM);
-    account.hot_ns = paid(account.hot_ns, budget_ns / HOT_DIVISOR);
-    account.cold_ns = paid(account.cold_ns, budget_ns / COLD_DIVISOR);
     account.rest_ns = excess(account.rest_ns, tick->ns);
     if (modules_closing)
         return;
@@ -391,7 +427,7 @@ void spells_tick(struct ledger *book, const struct tick *tick)
             spells_abandon();
         else if (cpu_ns >= LEAST_SPELL_NS)
             end(book, cpu_ns);
-    } else if (store_header.retired_functions && !account.rest_ns && (!account.hot_ns || !account.cold_ns)) {
-        begin(book, !account.hot_ns && (account.cold_ns || !spell.is_hot), store_header.sample_period_ns);
+    } else if (store_header.retired_functions && !account.rest_ns) {
+        begin_if_due(book);
     }
 }

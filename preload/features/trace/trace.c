@@ -109,11 +109,8 @@ static struct dump_trace *next_chunk(struct recorder *recorder, uint64_t first_t
     return *chunk_of(recorder) = chunk;
 }
 
-static void add(struct recorder *recorder, const struct ended_call *call, const struct shadow_frame *frame)
+static void add(struct recorder *recorder, const struct ended_call *call)
 {
-    (void)frame;
-    if (call->ticks < least_ticks)
-        return;
     struct dump_trace *chunk = *chunk_of(recorder);
     if ((!chunk || chunk->count >= chunk->capacity) && !(chunk = next_chunk(recorder, call->end_ticks)))
         return store_count_caveat(DUMP_CAVEAT_TRACE_DROPPED, 1);
@@ -126,6 +123,15 @@ static void add(struct recorder *recorder, const struct ended_call *call, const 
                                                           .tid = recorder->thread->tid};
     IN_ORDER();
     chunk->count++;
+}
+
+static uint64_t offer(struct recorder *recorder, const struct ended_call *call,
+                      const struct shadow_frame *frame)
+{
+    (void)frame;
+    if (call->ticks >= least_ticks)
+        add(recorder, call);
+    return least_ticks;
 }
 
 /* Calls that are too long for the usual path leave it anyway. For shorter ones, every exit has to. */
@@ -141,4 +147,4 @@ const struct feature trace_feature = {.state = &state,
                                       .released = hand_in,
                                       .cleared = hand_in,
                                       .work = next_due,
-                                      .call_ended = add};
+                                      .call_ended = offer};
