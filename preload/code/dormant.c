@@ -97,6 +97,22 @@ static void wake_module(const struct object *object, bool is_at_start)
     }
 }
 
+bool dormant_are_in(const struct object *object)
+{
+    return image_each_note(object->segments, NOTE_NAME, NULL, NULL);
+}
+
+bool dormant_wake_page(const struct object *object, uintptr_t page)
+{
+    struct span segment = objects_segment_at(object, page + ARCH_PAGE_BYTES - 1, PF_R | PF_X, PF_W);
+    segment = segment.high ? segment : objects_segment_at(object, page, PF_R | PF_X, PF_W);
+    struct search search = {
+        .object = object,
+        .end = (const uint8_t *)least(page + ARCH_PAGE_BYTES + sizeof(int32_t), segment.high)};
+    find_from(&search, (const uint8_t *)greatest(page, segment.low + 1));
+    return !search.opcode || wake_in_place(&search, false);
+}
+
 static void claim_by_note(uint32_t type, struct image_bytes content, void *is_claimed)
 {
     (void)type;

@@ -31,6 +31,7 @@ struct function {
     struct patch *patches; /* for patches.c */
     uint64_t rule;         /* for rules.c */
     uint32_t rule_serial;
+    uint32_t code_bytes; /* for resting.c; 0 until it is needed */
     /* For retire.c. */
     uint32_t back_generation; /* retire_generation when it last came back */
     struct function *next_unpatched;

@@ -1,12 +1,15 @@
 #include "preload/code/modules.h"
 
 #include <dlfcn.h>
+#include <sys/resource.h>
 
 #include "format/notes.h"
 #include "preload/base/files.h"
+#include "preload/base/mapping.h"
 #include "preload/base/memory.h"
 #include "preload/base/text.h"
 #include "preload/code/call.h"
+#include "preload/code/dormant.h"
 #include "preload/config/launch.h"
 #include "preload/store/store.h"
 
@@ -41,6 +44,21 @@ static bool file_matches(int fd, struct image_segments segments)
            text_bytes_equal(start, (const void *)(segments.bias + first->p_vaddr), (size_t)bytes);
 }
 
+static void view_code(struct module *module, int fd)
+{
+    const Elf64_Phdr *segment = NULL;
+    while ((segment = image_segment(module->object.segments, PT_LOAD, segment)) &&
+           segment->p_flags != (PF_R | PF_X))
+        ;
+    if (!segment || !dormant_are_in(&module->object) || sys_limit(RLIMIT_AS) != RLIM_INFINITY)
+        return;
+    uint64_t lead = segment->p_vaddr % ARCH_PAGE_BYTES;
+    module->code = (struct span){segment->p_vaddr - lead,
+                                 round_up(segment->p_vaddr + segment->p_filesz, ARCH_PAGE_BYTES)};
+    module->file_code = mapping_create(module->code.high - module->code.low, PROT_READ, MAP_PRIVATE, fd,
+                                       segment->p_offset - lead);
+}
+
 static bool read_file(struct module *module, const char *path)
 {
     struct stat file = {0};
@@ -53,6 +71,8 @@ static bool read_file(struct module *module, const char *path)
         module->facts.file_mtime_ns =
             (uint64_t)file.st_mtim.tv_sec * 1000000000 + (uint64_t)file.st_mtim.tv_nsec;
         symbols_from_file(&module->symbols, fd, (uint64_t)file.st_size);
+        if (!module->file_code)
+            view_code(module, fd);
     }
     SYS(close, fd);
     return matches;
@@ -121,6 +141,8 @@ static struct module *adopt(const struct object *object)
             module->object.segments = object->segments;
             module->loads++;
             module->symbols = fresh.symbols;
+            module->code = fresh.code;
+            module->file_code = fresh.file_code;
             IN_ORDER();
             module->object.map = object->map;
             return module;
@@ -194,6 +216,11 @@ static void unload(struct module *module)
     module->zones = NULL;
     IN_ORDER();
     symbols_release(&module->symbols);
+    if (module->file_code)
+        mapping_destroy((void *)module->file_code, module->code.high - module->code.low);
+    uint8_t *pages = module->pages;
+    module->file_code = module->pages = NULL;
+    memory_put(pages, (module->code.high - module->code.low) / ARCH_PAGE_BYTES);
     modules_generation++;
     if (identity_get())
         store_call_threads();

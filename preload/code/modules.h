@@ -20,6 +20,11 @@ struct module {
     struct symbols symbols;
     struct cygprof_module_ *zones; /* if it uses cygprof.h, while it is loaded */
     bool shares_switches;
+    /* For resting.c, while it is loaded with dormant hooks: its pages of code as in the file, a view of them
+     * there, and their states. */
+    struct span code;
+    const uint8_t *file_code;
+    uint8_t *pages;
     struct dump_module facts;
     uint64_t record; /* see modules_ref_in */
     uint32_t number;

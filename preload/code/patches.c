@@ -122,25 +122,56 @@ bool patches_set(struct function *function, enum patches_state state)
     return is_done;
 }
 
+/* By the file, since in memory it may be on or off. */
+static bool is_dormant_hook(const struct module *module, uintptr_t address)
+{
+    uint64_t at = address - module->image.bias;
+    if (!module->file_code || !span_has(module->code, at - 1) ||
+        !span_has(module->code, at + sizeof(int32_t)))
+        return false;
+    const uint8_t *opcode = module->file_code + at - module->code.low;
+    uintptr_t target = arch_relative((const uint8_t *)address + 1);
+    return arch_find_dormant(opcode, opcode + ARCH_SHORT_BRANCH_BYTES) == opcode &&
+           objects_has_code(&module->object, target, ARCH_STUB_BYTES) &&
+           arch_is_hook_stub((const uint8_t *)target);
+}
+
+void patches_find_dormant(struct function *function)
+{
+    struct module *module = function->module;
+    struct span code =
+        module && module->file_code ? unwind_function_at(functions_start(function)) : (struct span){0};
+    if (!code.high || !span_has(module->code, function->address))
+        return;
+    const uint8_t *start = module->file_code + function->address - module->code.low;
+    const uint8_t *entry = arch_entry_call(start);
+    for (const uint8_t *at = start; (at = arch_find_dormant(at + 1, start + (code.high - code.low)));)
+        patches_add(function, module, code.low + (uintptr_t)(at - start),
+                    PATCH_FRAME | (at == entry ? 0 : PATCH_EXIT));
+}
+
 bool patches_add(struct function *function, struct module *module, uintptr_t address, unsigned flags)
 {
     ASSERT(lock_is_held(&modules_lock));
     for (const struct patch *patch = function->patches; patch; patch = patch->older)
         if ((uintptr_t)patch->opcode == address && patch_is_in_place(patch))
             return true;
-    if (!module || !objects_segment_at(&module->object, address, PF_R | PF_X, PF_W).high ||
-        !leads_to_hook(&module->object, address))
+    if (!module || !objects_segment_at(&module->object, address, PF_R | PF_X, PF_W).high)
+        return false;
+    bool is_dormant = is_dormant_hook(module, address);
+    if (!is_dormant && !leads_to_hook(&module->object, address))
         return false;
     struct patch *patch = memory_get(sizeof *patch);
     if (!patch)
         return false;
-    struct arch_branch branch = arch_branch_at((const uint8_t *)address);
+    struct arch_branch branch = is_dormant ? (struct arch_branch){.off_opcode = ARCH_TEST_OPCODE}
+                                           : arch_branch_at((const uint8_t *)address);
     *patch = (struct patch){.older = function->patches,
                             .opcode = (uint8_t *)address,
                             .module = module,
                             .load = module->loads,
                             .flags = (uint8_t)flags,
-                            .on_opcode = *(uint8_t *)address,
+                            .on_opcode = is_dormant ? ARCH_CALL_OPCODE : *(uint8_t *)address,
                             .off_opcode = branch.off_opcode,
                             .bytes = (uint8_t)arch_branch_bytes(branch)};
     IN_ORDER();

@@ -36,7 +36,8 @@ uint64_t unwind_read_leb128(const uint8_t **at, bool is_signed)
     return is_signed && byte & 0x40 && shift < 64 ? value | UINT64_MAX << shift : value;
 }
 
-static struct span find(uintptr_t address, const struct unwind_description **found)
+/* The function at `address`; or if there is none and `takes_next`, the first one after. */
+static struct span find_from(uintptr_t address, bool takes_next, const struct unwind_description **found)
 {
     struct object object = objects_find(address);
     const Elf64_Phdr *segment = image_segment(object.segments, PT_GNU_EH_FRAME, NULL);
@@ -52,12 +53,28 @@ static struct span find(uintptr_t address, const struct unwind_description **fou
         uint32_t middle = low + (high - low) / 2;
         *(base + index->entries[middle].function <= address ? &low : &high) = middle;
     }
-    const struct unwind_description *description = (const void *)(base + index->entries[low].description);
-    *found = description;
-    uintptr_t start = (uintptr_t)&description->function + description->function;
-    struct span function = {start, start + description->function_bytes};
-    return start == base + index->entries[low].function && span_has(function, address) ? function
-                                                                                       : (struct span){0};
+    for (; low < index->count; low++) {
+        const struct unwind_description *description = *found =
+            (const void *)(base + index->entries[low].description);
+        uintptr_t start = (uintptr_t)&description->function + description->function;
+        struct span function = {start, start + description->function_bytes};
+        if (start == base + index->entries[low].function && address < function.high &&
+            (takes_next || address >= start))
+            return function;
+        if (!takes_next)
+            break;
+    }
+    return (struct span){0};
+}
+
+static struct span find(uintptr_t address, const struct unwind_description **found)
+{
+    return find_from(address, false, found);
+}
+
+struct span unwind_function_from(uintptr_t address)
+{
+    return find_from(address, true, &(const struct unwind_description *){NULL});
 }
 
 struct span unwind_function_at(uintptr_t address)

@@ -7,6 +7,9 @@
 /* The machine function that `address` lies in; empty if that is unknown. */
 struct span unwind_function_at(uintptr_t address);
 
+/* The same, or else the next one in that module. */
+struct span unwind_function_from(uintptr_t address);
+
 /* Where a machine frame ends, just above its return address: so far above the stack pointer, or the frame
  * pointer. */
 struct frame_end {

@@ -349,6 +349,8 @@ void process_end(enum dump_state state)
     if (!owns_dump())
         return;
     threads_tell_of_end();
+    if (store_header.state == DUMP_STATE_OPEN && !gate_depth() && gate_is_sound())
+        FEATURES_TELL(exiting);
     store_header.end_ticks = clock_is_forbidden ? store_header.control.stop_ticks : clock_ticks();
     store_header.state = state;
     process_note_clocks();

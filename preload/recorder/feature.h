@@ -42,6 +42,8 @@ struct feature {
     void (*forking)(void);
     /* The thread, or its process, is about to end. */
     void (*ending)(struct recorder *recorder);
+    /* After that, for the process; once. */
+    void (*exiting)(void);
     /* Recording is on, and may not have been when the thread last looked. No hook is recorded before this
      * returns. */
     void (*resuming)(void);

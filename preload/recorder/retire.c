@@ -4,6 +4,7 @@
 #include "preload/base/text.h"
 #include "preload/code/own_code.h"
 #include "preload/code/patches.h"
+#include "preload/code/resting.h"
 #include "preload/code/rules.h"
 #include "preload/code/unwind.h"
 #include "preload/config/settings.h"
@@ -30,11 +31,18 @@ static struct {
 static bool is_unannounced;        /* the threads have yet to be called for a change */
 static struct function *unpatched; /* retired, with hooks that may still be on */
 
+/* Returns whether that is news. */
+static bool mark_retired(struct function *function, uint32_t reason)
+{
+    bool is_new = !(functions_set_flags(function, DUMP_FUNCTION_RETIRED | DUMP_FUNCTION_HAS_GAPS | reason) &
+                    DUMP_FUNCTION_RETIRED);
+    __atomic_add_fetch(&store_header.retired_functions, is_new, __ATOMIC_RELAXED);
+    return is_new;
+}
+
 static void retire(struct function *function, uint32_t reason)
 {
-    uint32_t old = functions_set_flags(function, DUMP_FUNCTION_RETIRED | DUMP_FUNCTION_HAS_GAPS | reason);
-    __atomic_add_fetch(&store_header.retired_functions, !(old & DUMP_FUNCTION_RETIRED), __ATOMIC_RELAXED);
-    __atomic_add_fetch(&retire_generation, !(old & DUMP_FUNCTION_RETIRED), __ATOMIC_RELEASE);
+    __atomic_add_fetch(&retire_generation, mark_retired(function, reason), __ATOMIC_RELEASE);
 }
 
 static void patch_later(struct function *function)
@@ -58,6 +66,22 @@ void retire_for_budget(struct function *function, bool is_eager)
         patch_later(function);
 }
 
+void retire_page(struct module *module, uint64_t page, bool rests)
+{
+    if (!resting_set(module, page, rests))
+        return;
+    __atomic_add_fetch(&retire_generation, 1, __ATOMIC_RELEASE);
+    is_unannounced = true;
+}
+
+/* The threads have been called for its page already. */
+bool retire_if_resting(struct function *function)
+{
+    if (!(function->flags & DUMP_FUNCTION_RETIRED) && resting_covers(function))
+        mark_retired(function, 0);
+    return __atomic_load_n(&function->flags, __ATOMIC_ACQUIRE) & DUMP_FUNCTION_RETIRED;
+}
+
 void retire_announce(void)
 {
     if (is_unannounced)
@@ -67,7 +91,8 @@ void retire_announce(void)
 
 void retire_bring_back(struct function *function)
 {
-    if (!patches_set(function, PATCHES_ON))
+    patches_find_dormant(function);
+    if (resting_covers(function) || !patches_set(function, PATCHES_ON))
         return;
     __atomic_sub_fetch(&store_header.retired_functions, 1, __ATOMIC_RELAXED);
     is_unannounced = true;
@@ -84,24 +109,32 @@ static void patch_now(struct function *function)
 
 bool retire_patch(uint64_t most_ticks)
 {
-    if (!__atomic_load_n(&unpatched, __ATOMIC_RELAXED))
+    if (!__atomic_load_n(&unpatched, __ATOMIC_RELAXED) && !resting_has_pages_to_drop())
         return false;
     if (!lock_try(&modules_lock))
         return true;
-    for (uint64_t end_ticks = clock_ticks() + most_ticks;
-         unpatched && !is_unannounced && !modules_closing && clock_ticks() <= end_ticks;) {
+    for (uint64_t end_ticks = clock_ticks() + most_ticks; (unpatched || resting_has_pages_to_drop()) &&
+                                                          !is_unannounced && !modules_closing &&
+                                                          clock_ticks() <= end_ticks;) {
+        if (resting_has_pages_to_drop()) {
+            resting_drop();
+            continue;
+        }
         struct function *function = unpatched;
         unpatched = function->next_unpatched;
         function->is_unpatched = false;
         patch_now(function);
     }
     lock_release(&modules_lock);
-    return unpatched;
+    return unpatched || resting_has_pages_to_drop();
 }
 
 void retire_begin_review(bool is_new_budget)
 {
     ASSERT(lock_is_held(&modules_lock));
+    /* The review knows only the functions that have run. */
+    resting_wake_all();
+    __atomic_add_fetch(&retire_generation, resting_has_begun, __ATOMIC_RELEASE);
     review.is_new_budget = is_new_budget || (review.next && review.is_new_budget);
     review.next = __atomic_load_n(&functions_all, __ATOMIC_ACQUIRE);
 }
@@ -138,9 +171,9 @@ bool retire_review(void)
 void retire_drop_frames(struct recorder *recorder)
 {
     while (retire_generation && recorder_has_calls(recorder)) {
-        const struct function *function = tree_function(&recorder->tree, &recorder->top->call);
-        if (!function || (!(__atomic_load_n(&function->flags, __ATOMIC_ACQUIRE) & DUMP_FUNCTION_RETIRED) &&
-                          function->back_generation <= recorder->retire_generation))
+        struct function *function = tree_function(&recorder->tree, &recorder->top->call);
+        if (!function ||
+            (!retire_if_resting(function) && function->back_generation <= recorder->retire_generation))
             return;
         shadow_give_up_above(recorder, shadow_below_chain(recorder), recorder->thread->last_ticks);
     }
@@ -153,7 +186,7 @@ bool retire_covers(struct recorder *recorder, const struct call *call)
     if (function && *settings.skip && !(function->flags & DUMP_FUNCTION_SKIPPED) &&
         rules_for(function) == RULE_SKIP)
         retire(function, DUMP_FUNCTION_SKIPPED);
-    return function && function->flags & DUMP_FUNCTION_RETIRED;
+    return function && retire_if_resting(function);
 }
 
 /* If the lock is taken, the hook will come again. */
@@ -170,7 +203,7 @@ static void switch_off(struct recorder *recorder, const struct call *call, bool 
     if (patches_find(function, call, is_exit))
         FEATURES_TELL(patches_found, function, known);
     uint64_t now = clock_ticks();
-    if (now < recorder->patch_ticks) {
+    if (now < recorder->patch_ticks || (resting_has_pages_to_drop() && resting_covers(function))) {
         patch_later(function);
     } else {
         patch_now(function);
@@ -206,8 +239,8 @@ void retire_suspect(const struct call *call)
 
 bool retire_has_gaps(struct recorder *recorder, const struct call *call)
 {
-    const struct function *function = retire_generation ? tree_function(&recorder->tree, call) : NULL;
-    return function && function->flags & DUMP_FUNCTION_HAS_GAPS;
+    struct function *function = retire_generation ? tree_function(&recorder->tree, call) : NULL;
+    return function && (retire_if_resting(function) || function->flags & DUMP_FUNCTION_HAS_GAPS);
 }
 
 bool retire_explains(struct recorder *recorder, const struct call *call)

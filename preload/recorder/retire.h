@@ -11,11 +11,15 @@
 /* Rises whenever a function is retired or brought back. 0 if none ever was. */
 extern INTERNAL uint32_t retire_generation;
 
-/* These three need modules_lock. The last calls the threads, if the others have changed anything. Unless it
+/* These four need modules_lock. The last calls the threads, if the others have changed anything. Unless it
  * `is_eager`, the hooks stay on until one is reached. */
 void retire_for_budget(struct function *function, bool is_eager);
 void retire_bring_back(struct function *function);
+void retire_page(struct module *module, uint64_t page, bool rests);
 void retire_announce(void);
+
+/* Whether the function is retired; it is now if it is on a page that rests. */
+bool retire_if_resting(struct function *function);
 
 /* Switches off the known hooks of retired functions, for so long at most. Returns whether there are more. */
 bool retire_patch(uint64_t most_ticks);

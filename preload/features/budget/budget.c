@@ -2,8 +2,10 @@
  * follow what is decided there. */
 #include "preload/features/budget/budget.h"
 
+#include "preload/code/resting.h"
 #include "preload/code/rules.h"
 #include "preload/config/settings.h"
+#include "preload/features/budget/crowd.h"
 #include "preload/features/budget/judge.h"
 #include "preload/features/budget/paths.h"
 #include "preload/features/budget/spells.h"
@@ -23,10 +25,7 @@ enum {
     /* What a parent spends on following before one fork, and a thread on its last round. */
     FORK_NS = 2000000,
     LAST_SLICES = 32,
-    /* A function that runs this long, or has never ended, is a loop. What a loop calls are its handlers,
-       which stay timed unless they are shorter than this, or than so many times their cost. */
-    LEAST_LOOP_NS = 50000000,
-    LEAST_HANDLER_NS = 1000,
+    /* A handler takes at least so many times what timing it costs. */
     LEAST_HANDLER_FACTOR = 4,
     /* Of a thread's pauses, no more than this is put down to each new path. */
     MOST_NEW_PATH_NS = 20000,
@@ -84,19 +83,21 @@ static void begin_round(struct ledger *book, struct recorder *recorder, struct r
     round->next_address = tree->has_unseen_calls;
 }
 
-static bool is_loop(struct ledger *book, struct function *function)
+/* A function that CYGPROF_SLOWER_THAN names counts as a loop too. */
+static bool is_handler(struct ledger *book, uint32_t index, const struct place *place, uint64_t calls,
+                       uint64_t ticks, uint64_t cost_ticks)
 {
-    uint64_t mean_ticks = book->entries[ledger_index(book, function)].mean_ticks;
-    return !mean_ticks || mean_ticks >= clock_ticks_in(LEAST_LOOP_NS) || rules_slower_than_ticks(function);
-}
-
-static bool is_handler(struct ledger *book, const struct place *place, uint64_t calls, uint64_t ticks,
-                       uint64_t cost_ticks)
-{
-    return place &&
-           ticks >= greatest(calls * clock_ticks_in(LEAST_HANDLER_NS), cost_ticks * LEAST_HANDLER_FACTOR) &&
-           !(place->node->flags & DUMP_NODE_UNSPLIT) &&
-           (!place->parent || is_loop(book, place->parent->edge->callee->function));
+    if (!place ||
+        ticks < greatest(calls * clock_ticks_in(JUDGE_HANDLER_NS), cost_ticks * LEAST_HANDLER_FACTOR) ||
+        place->node->flags & DUMP_NODE_UNSPLIT)
+        return false;
+    struct function *caller = place->parent ? place->parent->edge->callee->function : NULL;
+    uint32_t loop = caller ? ledger_index(book, caller) : 0;
+    if (!judge_is_loop(book, loop))
+        return !caller || rules_slower_than_ticks(caller);
+    judge_note_handler(book, index, loop);
+    crowd_note_loop(book, caller, loop);
+    return true;
 }
 
 /* The ledger may have retired it where this process could not follow, as in a library that it had yet to
@@ -119,10 +120,12 @@ static void charge(struct ledger *book, struct round *round, struct function *fu
         cost_ticks += round->new_path_ticks;
     round->calls += calls;
     uint32_t index = ledger_index(book, function);
-    bool is_outer = is_handler(book, place, calls, ticks, cost_ticks);
-    bool is_kept = !index || rules_for(function) == RULE_KEEP || function->flags & DUMP_FUNCTION_RETIRED;
+    bool is_outer = is_handler(book, index, place, calls, ticks, cost_ticks);
+    bool is_kept = !index || rules_for(function) == RULE_KEEP || retire_if_resting(function);
     if (!is_kept && ledger_is_retired(book, index) && !ledger_follow(0))
         retire_late(function);
+    if (index && resting_covers(function))
+        judge_retire(book, index);
     is_kept |= ledger_is_retired(book, index);
     if (index)
         judge_charge(book, index, calls, ticks, is_kept ? 0 : cost_ticks, is_outer);
@@ -199,8 +202,11 @@ static uint64_t work(struct recorder *recorder)
     if (now < round->due_ticks)
         return round->due_ticks;
     uint64_t wait_ticks = clock_ticks_in(SLICE_INTERVAL_NS);
-    bool is_following = ledger_follow(clock_ticks_in(SLICE_NS));
-    if (!is_following && hand_in_slice(book, recorder, round) && !ledger_follow(clock_ticks_in(SLICE_NS)))
+    bool is_following =
+        crowd_sweep(book, clock_ticks_in(SLICE_NS)) || ledger_follow(clock_ticks_in(SLICE_NS));
+    if (!is_following && hand_in_slice(book, recorder, round) &&
+        !(book->is_crowded && book->wants_sweep && ledger_may_rest()) &&
+        !ledger_follow(clock_ticks_in(SLICE_NS)))
         wait_ticks = round->interval_ticks;
     return round->due_ticks = now + wait_ticks;
 }
@@ -221,6 +227,25 @@ static void end(struct recorder *recorder)
     for (int i = 0;
          book && i < LAST_SLICES && !hand_in_slice(book, recorder, feature_state_in(recorder, &state)); i++)
         ;
+}
+
+static void end_process(void)
+{
+    if (!ledger)
+        return;
+    crowd_count(ledger, -1);
+    if (judge_decider == store_header.pid)
+        ledger_follow(clock_ticks_in(FORK_NS));
+}
+
+static void take_settings(void)
+{
+    static uint64_t counted; /* the identity of the process that is in the ledger's count */
+    const struct ledger *earlier = ledger;
+    ledger_open();
+    if (ledger && store_is_own() && (ledger != earlier || counted != identity_get()))
+        crowd_count(ledger, 1);
+    counted = identity_get();
 }
 
 static void start_thread(struct recorder *recorder)
@@ -264,7 +289,8 @@ static void start_process(void)
 
 const struct feature budget_feature = {.state = &state,
                                        .dump_opened = start_process,
-                                       .settings_changed = ledger_open,
+                                       .settings_changed = take_settings,
+                                       .exiting = end_process,
                                        .forking = before_fork,
                                        .ending = end,
                                        .patches_found = ledger_add_patches,

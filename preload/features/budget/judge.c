@@ -23,10 +23,13 @@ enum {
     TRUSTED_NS = 40000000,
     JUDGING_TIMEOUT_NS = 100000000,
     MOST_STRAIN = 3,
+    SWEEP_WINDOWS = 8,
     RANK_STEP = 4,
     RANKS = 2 * SLOT_COUNT / RANK_STEP,
     NS_PER_S = 1000000000,
 };
+
+uint32_t judge_decider;
 
 static uint64_t scaled(uint64_t value, uint64_t times, uint64_t over)
 {
@@ -42,6 +45,23 @@ uint64_t judge_call_cost_q8(const struct ledger *book)
     return greatest(cost_q8, tight_q8);
 }
 
+static uint32_t mean_of(uint64_t ticks, uint64_t calls)
+{
+    return (uint32_t)least(greatest(ticks / calls, 1), UINT32_MAX);
+}
+
+bool judge_is_loop(const struct ledger *book, uint32_t index)
+{
+    uint64_t mean_ticks = book->entries[index].mean_ticks;
+    return index && (!mean_ticks || mean_ticks >= clock_ticks_in(JUDGE_LOOP_NS));
+}
+
+void judge_note_handler(struct ledger *book, uint32_t index, uint32_t loop)
+{
+    if (index && !judge_is_loop(book, book->entries[index].loop))
+        book->entries[index].loop = loop;
+}
+
 void judge_charge(struct ledger *book, uint32_t index, uint64_t calls, uint64_t ticks, uint64_t cost_ticks,
                   bool is_outer)
 {
@@ -51,7 +71,8 @@ void judge_charge(struct ledger *book, uint32_t index, uint64_t calls, uint64_t 
     __atomic_add_fetch(is_outer ? &entry->outer_ticks : &entry->cost_ticks, is_outer ? ticks : cost_ticks,
                        __ATOMIC_RELAXED);
     if (!entry->mean_ticks && ticks)
-        entry->mean_ticks = greatest(ticks / calls, 1);
+        entry->mean_ticks = mean_of(ticks, calls);
+    entry->window = book->window + 1;
     book->is_busy[index] = true;
 }
 
@@ -77,12 +98,22 @@ static unsigned rank_of(const struct ledger_entry *entry)
     return (slot_of(scaled(entry->cost_ticks, 1 << 24, ticks)) + slot_of(entry->cost_ticks) / 2) / RANK_STEP;
 }
 
+void judge_retire(struct ledger *book, uint32_t index)
+{
+    if (!index || ledger_is_retired(book, index))
+        return;
+    book->entries[index].decider = store_header.pid;
+    judge_decider = store_header.pid;
+    spells_enrol(book, index);
+    ledger_set_retired(book, index, true);
+}
+
 static void retire(struct ledger *book, uint32_t index, uint64_t program_ticks)
 {
     struct ledger_entry *entry = &book->entries[index];
     entry->rate = (uint32_t)least(scaled(entry->calls, clock_ticks_in(NS_PER_S), program_ticks), UINT32_MAX);
-    spells_enrol(book, index);
-    ledger_set_retired(book, index, true);
+    judge_retire(book, index);
+    book->wants_sweep = true;
 }
 
 /* Retires the functions of the highest ranks, and leaves those that together cost `most_ticks` at most. */
@@ -135,10 +166,12 @@ static void close_window(struct ledger *book)
         struct ledger_entry *entry = &book->entries[index];
         book->is_busy[index] = false;
         entry->mean_ticks =
-            entry->ticks && entry->calls ? greatest(entry->ticks / entry->calls, 1) : entry->mean_ticks;
-        entry->spent_ticks += entry->cost_ticks;
+            entry->ticks && entry->calls ? mean_of(entry->ticks, entry->calls) : entry->mean_ticks;
+        entry->spent_ticks = (uint32_t)least(entry->spent_ticks + entry->cost_ticks, UINT32_MAX);
         entry->calls = entry->ticks = entry->cost_ticks = entry->outer_ticks = 0;
     }
+    /* A page that had to stay awake may no longer have to. */
+    book->wants_sweep |= ++book->window % SWEEP_WINDOWS == 0;
 }
 
 bool judge_settle(struct ledger *book, const struct bill *bill)

@@ -15,10 +15,12 @@ static uint32_t serial; /* of the ledger, in this process */
 
 /* Guarded by modules_lock. */
 static struct {
-    uint32_t generation; /* that the pass under way, or the last, began at */
-    uint32_t next;       /* 0 between passes */
-    uint64_t parent;     /* the identity of the latest process, this or an ancestor, that has forked */
-    uint8_t *states;     /* as this process has followed them */
+    uint32_t generation;   /* that the pass under way, or the last, began at */
+    uint32_t next;         /* 0 between passes */
+    uint64_t parent;       /* the identity of the latest process, this or an ancestor, that has forked */
+    uint32_t globs_serial; /* as the ledger was opened */
+
+    uint8_t *states; /* as this process has followed them */
 } follower;
 
 void ledger_open(void)
@@ -33,6 +35,7 @@ void ledger_open(void)
     if (!settings.budget_ppm)
         return;
     follower.generation = follower.next = 0;
+    follower.globs_serial = settings.globs_serial;
     follower.states =
         mapping_create(LEDGER_MOST_FUNCTIONS, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     struct ledger *book = follower.states ? ledger_memory_take(settings.budget_ppm) : NULL;
@@ -62,15 +65,16 @@ static struct module *module_with(uint64_t id)
     return module;
 }
 
-static uint32_t find_or_add(struct ledger *book, uint64_t module_id, uint64_t address)
+uint32_t ledger_index_at(struct ledger *book, const struct module *module, uint64_t address, bool adds)
 {
+    uint64_t module_id = id_of(module);
     uint64_t hash = (module_id + address) * UINT64_C(0x9e3779b97f4a7c15);
     uint32_t fresh = 0;
     for (struct ledger_entry *entry = book->entries;; hash <<= 2) {
         uint32_t *link = &entry->children[hash >> 62];
         uint32_t index = __atomic_load_n(link, __ATOMIC_ACQUIRE);
         if (!index) {
-            if (!fresh && (ledger_count(book) == book->capacity ||
+            if (!fresh && (!adds || ledger_count(book) == book->capacity ||
                            (fresh = __atomic_fetch_add(&book->count, 1, __ATOMIC_ACQ_REL)) >= book->capacity))
                 return 0;
             book->entries[fresh].module_id = module_id;
@@ -93,7 +97,7 @@ uint32_t ledger_index(struct ledger *book, struct function *function)
     if (known >> SERIAL_SHIFT == own_serial)
         return (uint32_t)known;
     pause_has_faults = true;
-    uint32_t index = find_or_add(book, id_of(function->module), function->address);
+    uint32_t index = ledger_index_at(book, function->module, function->address, true);
     function->entry = (uint64_t)own_serial << SERIAL_SHIFT | index;
     return index;
 }
@@ -106,9 +110,19 @@ void ledger_set_retired(struct ledger *book, uint32_t index, bool is_retired)
     __atomic_add_fetch(&book->generation, 1, __ATOMIC_RELEASE);
 }
 
+struct module *ledger_module(const struct ledger *book, uint32_t index)
+{
+    return module_with(book->entries[index].module_id);
+}
+
+bool ledger_may_rest(void)
+{
+    return follower.globs_serial == settings.globs_serial;
+}
+
 struct function *ledger_function(const struct ledger *book, uint32_t index)
 {
-    struct module *module = module_with(book->entries[index].module_id);
+    struct module *module = ledger_module(book, index);
     return module ? functions_at(module, book->entries[index].address) : NULL;
 }
 
@@ -146,24 +160,44 @@ void ledger_add_patches(struct function *function, const struct patch *known)
     }
 }
 
+void ledger_take_patches(const struct ledger *book, uint32_t index, struct function *function)
+{
+    patches_find_dormant(function);
+    for (uint32_t at = book->entries[index].sites; at; at = sites_of(book)[at].older) {
+        const struct ledger_site *site = &sites_of(book)[at];
+        struct module *module = module_with(site->module_id);
+        if (module)
+            patches_add(function, module, module->image.bias + site->address, site->flags);
+    }
+}
+
 static void follow_one(const struct ledger *book, uint32_t index)
 {
     follower.states[index] = __atomic_load_n(&book->states[index], __ATOMIC_ACQUIRE);
-    struct function *function = ledger_function(book, index);
+    bool is_retired = follower.states[index] & 1, is_parent = follower.parent == identity_get();
+    struct module *module = ledger_module(book, index);
+    uint64_t address = book->entries[index].address;
+    if (module && address & LEDGER_PAGE)
+        retire_page(module, address & ~LEDGER_PAGE, is_retired && ledger_may_rest());
+    if (!module || address & LEDGER_PAGE)
+        return;
+    /* The dump of whoever has decided is to tell, as the others may never meet the function. */
+    bool is_own = book->entries[index].decider == store_header.pid;
+    bool rests = book->entries[index].rests && ledger_may_rest();
+    struct function *function =
+        rests && !is_own ? functions_known(module, address) : functions_at(module, address);
     if (!function)
         return;
     function->entry = (uint64_t)serial << SERIAL_SHIFT | index;
-    bool is_retired = follower.states[index] & 1;
-    for (uint32_t at = is_retired ? book->entries[index].sites : 0; at; at = sites_of(book)[at].older) {
-        struct module *module = module_with(sites_of(book)[at].module_id);
-        if (module)
-            patches_add(function, module, module->image.bias + sites_of(book)[at].address,
-                        sites_of(book)[at].flags);
-    }
-    if (is_retired && rules_for(function) != RULE_KEEP)
-        retire_for_budget(function, follower.parent == identity_get());
-    else if ((function->flags & (DUMP_FUNCTION_RETIRED | DUMP_FUNCTION_SKIPPED)) == DUMP_FUNCTION_RETIRED)
+    if (is_retired && rules_for(function) != RULE_KEEP) {
+        if (!rests)
+            ledger_take_patches(book, index, function);
+        retire_for_budget(function, is_parent);
+        if (is_own)
+            functions_record(function);
+    } else if ((function->flags & (DUMP_FUNCTION_RETIRED | DUMP_FUNCTION_SKIPPED)) == DUMP_FUNCTION_RETIRED) {
         retire_bring_back(function);
+    }
 }
 
 void ledger_expect_children(void)

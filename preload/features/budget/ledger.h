@@ -11,6 +11,9 @@
 
 enum { LEDGER_MOST_FUNCTIONS = 1 << 17, LEDGER_SITES_PER_FUNCTION = 2, LEDGER_HOT = 32 };
 
+/* In an address: the entry is for a page of code, and uses only `window` and `returns`. See crowd.h. */
+#define LEDGER_PAGE (UINT64_C(1) << 62)
+
 /* One function. */
 struct ledger_entry {
     _Alignas(64) uint64_t module_id;
@@ -18,11 +21,16 @@ struct ledger_entry {
     uint32_t children[4]; /* entries are found as in base/map.h */
     uint32_t sites;       /* the newest */
     uint32_t rate;        /* calls in a second of CPU time, since it was retired */
-    uint64_t mean_ticks;  /* of a call; 0 if none has ever ended */
-    uint64_t spent_ticks; /* on its hooks, since it last came back */
-    uint32_t spells;
-    uint16_t quiet_spells; /* in a row, in which the budget could have afforded it */
-    uint16_t returns;      /* how often it has come back */
+    uint32_t mean_ticks;  /* of a call; 0 if none has ever ended */
+    uint32_t spent_ticks; /* on its hooks, since it last came back */
+    uint32_t decider;     /* the pid that retired it */
+    uint32_t loop;        /* one that calls it */
+    uint32_t window;      /* the last in which it was timed, or 0 */
+    uint16_t spells;
+    uint8_t quiet_spells; /* in a row, in which the budget could have afforded it */
+    uint8_t returns;      /* how often it has come back */
+    bool is_loop;         /* it has been, at least */
+    bool rests;           /* all its pages do */
 
     /* In this window. */
     uint64_t calls, ticks;
@@ -57,6 +65,13 @@ struct ledger {
     uint64_t strain;     /* how many whole budgets the last window spent on what cannot be retired */
     uint64_t spare_rate; /* calls in a second that the budget has room for */
 
+    uint32_t window;
+
+    /* For crowd.c. */
+    _Alignas(64) int32_t processes;
+    bool is_crowded, wants_sweep;
+    uint32_t sweeps, swept;
+
     /* For spells.c. */
     _Alignas(64) uint64_t clock_ns; /* the CPU time of all processes */
     uint64_t spells_ns;             /* what all have cost */
@@ -80,6 +95,9 @@ void ledger_open(void);
 /* The function's index, which it is given now if need be; 0 if there is no room. */
 uint32_t ledger_index(struct ledger *book, struct function *function);
 
+/* The same for an address as in the module's file. Unless it `adds`, 0 too if there is no such entry. */
+uint32_t ledger_index_at(struct ledger *book, const struct module *module, uint64_t address, bool adds);
+
 static inline uint32_t ledger_count(const struct ledger *book)
 {
     return (uint32_t)least(__atomic_load_n(&book->count, __ATOMIC_ACQUIRE), book->capacity);
@@ -90,11 +108,21 @@ static inline bool ledger_is_retired(const struct ledger *book, uint32_t index)
     return __atomic_load_n(&book->states[index], __ATOMIC_ACQUIRE) & 1;
 }
 
+static inline bool ledger_has_retired_function(const struct ledger *book, uint32_t index)
+{
+    return ledger_is_retired(book, index) && !(book->entries[index].address & LEDGER_PAGE);
+}
+
 void ledger_set_retired(struct ledger *book, uint32_t index, bool is_retired);
 
-/* These need modules_lock. The first is NULL if the function's module is not loaded. */
+/* These need modules_lock. The first two are NULL if the entry's module is not loaded. */
+struct module *ledger_module(const struct ledger *book, uint32_t index);
 struct function *ledger_function(const struct ledger *book, uint32_t index);
+void ledger_take_patches(const struct ledger *book, uint32_t index, struct function *function);
 void ledger_add_patches(struct function *function, const struct patch *known);
+
+/* Whether this process lets pages rest. It does not once its lists of globs have changed. */
+bool ledger_may_rest(void);
 
 /* From now on this process switches off the hooks that it never reaches itself, too. */
 void ledger_expect_children(void);

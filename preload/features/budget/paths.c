@@ -1,8 +1,11 @@
 #include "preload/features/budget/paths.h"
 
 #include "preload/arch/x86_64_signal.h"
+#include "preload/code/resting.h"
 #include "preload/code/unwind.h"
 #include "preload/config/settings.h"
+#include "preload/features/budget/judge.h"
+#include "preload/recorder/retire.h"
 
 enum {
     MOST_FRAMES = 512,
@@ -72,6 +75,14 @@ static struct known_place *place_before(uintptr_t after)
     }
     if (place->module && !place->function)
         place->function = functions_known(place->module, place->start);
+    /* No hook of it has ever been reached. From now on it has spells too. */
+    if (!place->function &&
+        resting_has_page(place->module, after - 1 - (place->module ? place->module->image.bias : 0)) &&
+        span_has(place->module->code, place->start) &&
+        (place->function = functions_at(place->module, place->start)) && ledger)
+        judge_retire(ledger, ledger_index(ledger, place->function));
+    if (place->function)
+        retire_if_resting(place->function);
     return place;
 }
 

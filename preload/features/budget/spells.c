@@ -2,8 +2,11 @@
 
 #include "format/percent.h"
 #include "preload/arch/x86_64_code.h"
+#include "preload/code/resting.h"
 #include "preload/code/unwind.h"
 #include "preload/core/gate.h"
+#include "preload/features/budget/crowd.h"
+#include "preload/features/budget/judge.h"
 #include "preload/features/budget/paths.h"
 #include "preload/recorder/retire.h"
 #include "preload/tree/annexes.h"
@@ -24,6 +27,7 @@ enum {
     LEAST_SPELL_NS = 2000000,
     LEAST_REST_NS = 16000000,
     HELD_NS = 200000000,
+    DROPPING_NS = 100000,
     /* The parts of the budget for spells of the most frequent functions, and for those of all in turn. */
     HOT_DIVISOR = 4,
     COLD_DIVISOR = 10,
@@ -45,6 +49,7 @@ struct member {
     struct function *function;
     uint32_t index;
     bool has_exits;
+    bool is_long, is_short; /* some probe has been */
     uint32_t probes;
     uint64_t seen;
 };
@@ -150,9 +155,11 @@ void spells_exit(const struct call *call)
     if (probe.serial != spell.serial || !recorder || (int64_t)ticks < 0 || gate_depth() ||
         !gate_begin_hook(&entry, call->sp, call->sp, 0))
         return;
-    if (!call_is_whole_frame(call) || !arch_hook_jump_target((const uintptr_t *)call->sp))
+    if (!call_is_whole_frame(call) || !arch_hook_jump_target((const uintptr_t *)call->sp)) {
         durations_add(&recorder->tree, probe.node, ticks);
-    else
+        spell.members[probe.member].is_long |= ticks >= clock_ticks_in(JUDGE_LONG_NS);
+        spell.members[probe.member].is_short |= ticks < clock_ticks_in(JUDGE_LONG_NS);
+    } else
         annex_of(recorder, probe.node)->jumped++;
     gate_end(entry);
 }
@@ -239,6 +246,8 @@ static bool add_member(struct ledger *book, uint32_t index, uint64_t period_ns)
     /* Its module is not in this process, so it has had no call in the time that the spell stands for. */
     if (!function && entry->module_id)
         take_cover_ns(&book->entries[index], book->clock_ns);
+    if (function && retire_if_resting(function))
+        ledger_take_patches(book, index, function);
     if (!function || !can_join(function))
         return true;
     struct member *member = &spell.members[spell.count++];
@@ -255,7 +264,7 @@ static void choose_in_turn(struct ledger *book, uint64_t period_ns)
     uint32_t count = ledger_count(book), at = book->cursor;
     for (uint32_t left = count, looked_at = 0; left && looked_at < MOST_LOOKED_AT; left--, at++) {
         looked_at += ledger_is_retired(book, at % count);
-        if (ledger_is_retired(book, at % count) && !add_member(book, at % count, period_ns))
+        if (ledger_has_retired_function(book, at % count) && !add_member(book, at % count, period_ns))
             break;
     }
     book->cursor = at % count;
@@ -315,7 +324,10 @@ void spells_abandon(void)
         member->function->is_lent = false;
         if (member->function->flags & DUMP_FUNCTION_RETIRED && !modules_closing)
             patches_set(member->function, PATCHES_OFF);
+        resting_renew(member->function);
     }
+    if (resting_has_pages_to_drop())
+        retire_patch(clock_ticks_in(DROPPING_NS));
     spell.serial++;
     spells_on = false;
 }
@@ -342,15 +354,23 @@ static struct dump_spell_count *count_of(struct function *function)
     return count && table_set(&account.counts, (uintptr_t)function, count) ? count : NULL;
 }
 
-static void consider_return(struct ledger *book, uint32_t index, uint64_t rate)
+static void consider_return(struct ledger *book, const struct member *member, uint64_t rate)
 {
+    uint32_t index = member->index;
     struct ledger_entry *entry = &book->entries[index];
     entry->quiet_spells =
-        rate * SPARE_DIVISOR <= book->spare_rate ? (uint16_t)least(entry->quiet_spells + 1U, UINT16_MAX) : 0;
+        rate * SPARE_DIVISOR <= book->spare_rate ? (uint8_t)least(entry->quiet_spells + 1U, UINT8_MAX) : 0;
     if (entry->quiet_spells < QUIET_SPELLS + entry->returns ||
         book->clock_ns - entry->retired_ns < (uint64_t)LEAST_RETIRED_NS
                                                  << least(entry->returns, MOST_DOUBLINGS))
         return;
+    /* It comes back at its next spell, once every process has its pages awake. */
+    if (resting_covers(member->function)) {
+        if (member->is_long && !member->is_short)
+            crowd_wake(book, member->function);
+        return;
+    }
+    entry->rests = false;
     book->spare_rate = excess(book->spare_rate, rate);
     entry->returns += entry->returns < MOST_DOUBLINGS;
     entry->spent_ticks = 0;
@@ -370,11 +390,12 @@ static void estimate(struct ledger *book, const struct member *member, uint64_t 
         count->seen += member->seen;
     }
     /* The rate at which it was retired is that of a burst. */
-    uint64_t memory = least(entry->spells++, RATE_MEMORY);
+    uint64_t memory = least(entry->spells, RATE_MEMORY);
+    entry->spells = entry->spells == UINT16_MAX ? RATE_MEMORY + 1 : entry->spells + 1;
     entry->rate =
         (uint32_t)(memory ? (entry->rate * memory + rate) / (memory + 1) : (entry->rate + 7 * rate) / 8);
     offer_as_hot(book, member->index);
-    consider_return(book, member->index, rate);
+    consider_return(book, member, rate);
 }
 
 static void end(struct ledger *book, uint64_t cpu_ns)

@@ -1,0 +1,138 @@
+#include "preload/features/budget/crowd.h"
+
+#include "preload/arch/x86_64_code.h"
+#include "preload/code/resting.h"
+#include "preload/code/rules.h"
+#include "preload/code/unwind.h"
+#include "preload/config/settings.h"
+#include "preload/features/budget/judge.h"
+
+enum {
+    LEAST_PROCESSES = 12,
+    /* A function whose calls are long keeps its page awake for so many windows after the last. */
+    RECENT_WINDOWS = 2,
+
+};
+
+void crowd_count(struct ledger *book, int change)
+{
+    if (__atomic_add_fetch(&book->processes, change, __ATOMIC_RELAXED) < LEAST_PROCESSES || book->is_crowded)
+        return;
+    book->is_crowded = true;
+    book->wants_sweep = true;
+}
+
+/* Any bytes that look like a call of a function with hooks are taken for one. */
+void crowd_note_loop(struct ledger *book, struct function *function, uint32_t index)
+{
+    struct module *module = function->module;
+    if (book->entries[index].is_loop || function->kind || !module || !module->file_code)
+        return;
+    book->entries[index].is_loop = true;
+    struct span code = unwind_function_at(functions_start(function));
+    for (uintptr_t at = code.low; at + ARCH_SHORT_BRANCH_BYTES <= code.high; at++) {
+        uint64_t address = *(const uint8_t *)at == ARCH_CALL_OPCODE
+                               ? arch_relative((const uint8_t *)at + 1) - module->image.bias
+                               : 0;
+        if (span_has(module->code, address) &&
+            unwind_function_at(module->image.bias + address).low == module->image.bias + address)
+            judge_note_handler(book, ledger_index_at(book, module, address, true), index);
+    }
+}
+
+static bool must_stay(struct ledger *book, struct module *module, uint64_t address)
+{
+    struct function *function =
+        *settings.keep || *settings.slower_than ? functions_at(module, address) : NULL;
+    if (function && rules_for(function) == RULE_KEEP)
+        return true;
+    uint32_t index = ledger_index_at(book, module, address, false);
+    const struct ledger_entry *entry = &book->entries[index];
+    if (!index || ledger_is_retired(book, index))
+        return false;
+    bool is_recent = entry->window && book->window + 1 - entry->window <= RECENT_WINDOWS;
+    return (entry->is_loop && judge_is_loop(book, index)) ||
+           (is_recent && entry->mean_ticks >= clock_ticks_in(JUDGE_LONG_NS)) ||
+           (judge_is_loop(book, entry->loop) &&
+            (!entry->mean_ticks || entry->mean_ticks >= clock_ticks_in(JUDGE_HANDLER_NS)));
+}
+
+/* Moves `*at` past the next function that has code before `end`, and returns where that starts; or 0.
+ * Addresses are as in the file. */
+static uint64_t next_function(const struct module *module, uint64_t *at, uint64_t end)
+{
+    struct span code = *at < end ? unwind_function_from(module->image.bias + *at) : (struct span){0};
+    if (!code.high || code.low - module->image.bias >= end)
+        return 0;
+    *at = code.high - module->image.bias;
+    return code.low - module->image.bias;
+}
+
+/* Functions that have been timed are retired in the ledger too, so that the dumps say so. */
+static bool try_page(struct ledger *book, struct module *module, uint64_t page)
+{
+    uint32_t index = ledger_index_at(book, module, page | LEDGER_PAGE, true);
+    struct ledger_entry *entry = &book->entries[index];
+    if (!index || ledger_is_retired(book, index) || entry->returns || entry->window == book->sweeps)
+        return ledger_is_retired(book, index);
+    entry->window = book->sweeps;
+    for (uint64_t at = page, start; (start = next_function(module, &at, page + ARCH_PAGE_BYTES));)
+        if (must_stay(book, module, start))
+            return false;
+    for (uint64_t at = page, start; (start = next_function(module, &at, page + ARCH_PAGE_BYTES));) {
+        uint32_t function = ledger_index_at(book, module, start, false);
+        if (function && book->entries[function].window)
+            judge_retire(book, function);
+    }
+    ledger_set_retired(book, index, true);
+    return true;
+}
+
+static void try_function(struct ledger *book, uint32_t index)
+{
+    struct ledger_entry *entry = &book->entries[index];
+    struct module *module = ledger_module(book, index);
+    if (!module || !module->file_code)
+        return;
+    struct span code = unwind_function_at(module->image.bias + entry->address);
+    bool rests = true;
+    for (uint64_t page = entry->address & -(uint64_t)ARCH_PAGE_BYTES; page + module->image.bias < code.high;
+         page += ARCH_PAGE_BYTES)
+        rests &= try_page(book, module, page);
+    entry->rests = rests;
+}
+
+/* The processes share the work. */
+bool crowd_sweep(struct ledger *book, uint64_t most_ticks)
+{
+    if (!book->is_crowded || (!book->wants_sweep && book->swept >= ledger_count(book)) ||
+        !ledger_may_rest() || !lock_try(&modules_lock))
+        return false;
+    if (book->swept >= ledger_count(book) &&
+        __atomic_exchange_n(&book->wants_sweep, false, __ATOMIC_RELAXED)) {
+        book->sweeps++;
+        book->swept = 0;
+    }
+    for (uint64_t end_ticks = clock_ticks() + most_ticks;
+         book->swept < ledger_count(book) && !modules_closing;) {
+        uint32_t index = __atomic_fetch_add(&book->swept, 1, __ATOMIC_RELAXED);
+        if (index >= ledger_count(book) || !ledger_has_retired_function(book, index) ||
+            book->entries[index].rests)
+            continue;
+        try_function(book, index);
+        if (clock_ticks() > end_ticks)
+            break;
+    }
+    lock_release(&modules_lock);
+    return book->swept < ledger_count(book);
+}
+
+void crowd_wake(struct ledger *book, struct function *function)
+{
+    for (struct span pages = resting_pages_of(function); pages.low < pages.high;
+         pages.low += ARCH_PAGE_BYTES) {
+        uint32_t index = ledger_index_at(book, function->module, pages.low | LEDGER_PAGE, true);
+        book->entries[index].returns = 1;
+        ledger_set_retired(book, index, false);
+    }
+}
