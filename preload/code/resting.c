@@ -8,7 +8,7 @@
 enum page_state { AWAKE, TO_DROP, DROPPED };
 enum { MOST_DROPPED_AT_ONCE = 8 };
 
-bool resting_has_begun;
+uint32_t resting_changes;
 static bool has_pages_to_drop;
 
 static uint8_t *state_of(const struct module *module, uint64_t address)
@@ -35,7 +35,7 @@ struct span resting_pages_of(struct function *function)
 
 bool resting_covers(struct function *function)
 {
-    if (!resting_has_begun || function->kind || !state_of(function->module, function->address))
+    if (!resting_changes || function->kind || !state_of(function->module, function->address))
         return false;
     struct span pages = resting_pages_of(function);
     while (pages.low < pages.high && !resting_has_page(function->module, pages.low))
@@ -55,13 +55,14 @@ bool resting_set(struct module *module, uint64_t page, bool rests)
     if (!state || (!rests && !dormant_wake_page(&module->object, start)))
         return false;
     *state = rests ? TO_DROP : AWAKE;
-    resting_has_begun = has_pages_to_drop = true;
+    resting_changes++;
+    has_pages_to_drop = true;
     return true;
 }
 
 void resting_wake_all(void)
 {
-    for (struct module *module = modules_all; module && resting_has_begun; module = module->older)
+    for (struct module *module = modules_all; module && resting_changes; module = module->older)
         for (uint64_t page = module->code.low; module->pages && page < module->code.high;
              page += ARCH_PAGE_BYTES)
             resting_set(module, page, false);

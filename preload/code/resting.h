@@ -8,8 +8,8 @@
 
 #include "preload/code/functions.h"
 
-/* Whether any page has ever been set to rest. */
-extern INTERNAL bool resting_has_begun;
+/* How often a page has been set to rest, or woken. */
+extern INTERNAL uint32_t resting_changes;
 
 /* Whether some of the function is on a page that rests, or is about to. It begins a critical section if any
  * does. */

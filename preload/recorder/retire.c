@@ -134,7 +134,7 @@ void retire_begin_review(bool is_new_budget)
     ASSERT(lock_is_held(&modules_lock));
     /* The review knows only the functions that have run. */
     resting_wake_all();
-    __atomic_add_fetch(&retire_generation, resting_has_begun, __ATOMIC_RELEASE);
+    __atomic_add_fetch(&retire_generation, resting_changes != 0, __ATOMIC_RELEASE);
     review.is_new_budget = is_new_budget || (review.next && review.is_new_budget);
     review.next = __atomic_load_n(&functions_all, __ATOMIC_ACQUIRE);
 }

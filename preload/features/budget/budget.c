@@ -23,7 +23,7 @@ enum {
     SLICE_NS = 30000,
     SLICE_INTERVAL_NS = 50000,
     /* What a parent spends on following before one fork, and a thread on its last round. */
-    FORK_NS = 2000000,
+    FORK_NS = 3000000,
     LAST_SLICES = 32,
     /* A handler takes at least so many times what timing it costs. */
     LEAST_HANDLER_FACTOR = 4,
@@ -265,6 +265,8 @@ static void before_fork(void)
 {
     spells_abandon();
     ledger_expect_children();
+    if (ledger)
+        crowd_sweep(ledger, clock_ticks_in(FORK_NS));
     if (!ledger_follow(clock_ticks_in(FORK_NS)))
         retire_patch(clock_ticks_in(FORK_NS));
 }

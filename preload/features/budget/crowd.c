@@ -8,7 +8,7 @@
 #include "preload/features/budget/judge.h"
 
 enum {
-    LEAST_PROCESSES = 12,
+    LEAST_PROCESSES = 8,
     /* A function whose calls are long keeps its page awake for so many windows after the last. */
     RECENT_WINDOWS = 2,
 
@@ -20,6 +20,14 @@ void crowd_count(struct ledger *book, int change)
         return;
     book->is_crowded = true;
     book->wants_sweep = true;
+}
+
+static bool begins_with_hook(const struct module *module, uint64_t address)
+{
+    if (!span_has(module->code, address) || !span_has(module->code, address + ARCH_STUB_BYTES))
+        return false;
+    const uint8_t *start = module->file_code + address - module->code.low, *call = arch_entry_call(start);
+    return call > start && arch_find_dormant(call, call + ARCH_SHORT_BRANCH_BYTES);
 }
 
 /* Any bytes that look like a call of a function with hooks are taken for one. */
@@ -34,8 +42,7 @@ void crowd_note_loop(struct ledger *book, struct function *function, uint32_t in
         uint64_t address = *(const uint8_t *)at == ARCH_CALL_OPCODE
                                ? arch_relative((const uint8_t *)at + 1) - module->image.bias
                                : 0;
-        if (span_has(module->code, address) &&
-            unwind_function_at(module->image.bias + address).low == module->image.bias + address)
+        if (begins_with_hook(module, address))
             judge_note_handler(book, ledger_index_at(book, module, address, true), index);
     }
 }
@@ -76,8 +83,10 @@ static bool try_page(struct ledger *book, struct module *module, uint64_t page)
     if (!index || ledger_is_retired(book, index) || entry->returns || entry->window == book->sweeps)
         return ledger_is_retired(book, index);
     entry->window = book->sweeps;
-    for (uint64_t at = page, start; (start = next_function(module, &at, page + ARCH_PAGE_BYTES));)
-        if (must_stay(book, module, start))
+    if (entry->keeper && must_stay(book, module, entry->keeper))
+        return false;
+    for (uint64_t at = page; (entry->keeper = next_function(module, &at, page + ARCH_PAGE_BYTES));)
+        if (must_stay(book, module, entry->keeper))
             return false;
     for (uint64_t at = page, start; (start = next_function(module, &at, page + ARCH_PAGE_BYTES));) {
         uint32_t function = ledger_index_at(book, module, start, false);
@@ -94,11 +103,16 @@ static void try_function(struct ledger *book, uint32_t index)
     struct module *module = ledger_module(book, index);
     if (!module || !module->file_code)
         return;
-    struct span code = unwind_function_at(module->image.bias + entry->address);
-    bool rests = true;
-    for (uint64_t page = entry->address & -(uint64_t)ARCH_PAGE_BYTES; page + module->image.bias < code.high;
-         page += ARCH_PAGE_BYTES)
-        rests &= try_page(book, module, page);
+    if (!entry->pages) {
+        struct span code = unwind_function_at(module->image.bias + entry->address);
+        entry->pages = (uint16_t)least(
+            round_up(excess(code.high, code.low & -(uint64_t)ARCH_PAGE_BYTES), ARCH_PAGE_BYTES) /
+                ARCH_PAGE_BYTES,
+            UINT16_MAX);
+    }
+    bool rests = entry->pages;
+    for (uint64_t page = 0; page < entry->pages; page++)
+        rests &= try_page(book, module, (entry->address / ARCH_PAGE_BYTES + page) * ARCH_PAGE_BYTES);
     entry->rests = rests;
 }
 

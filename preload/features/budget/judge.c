@@ -14,13 +14,16 @@ enum {
     LONGEST_WINDOW_NS = 200000000,
     /* Retiring a function costs about this much, so one that has not yet cost as much is left alone. */
     LEAST_SPENT_NS = 20000,
+    CROWD_DIVISOR = 8, /* among many processes, each of which is about to pay the same */
     /* However high the estimate of the library's cost, this part of the CPU time is taken for the program's.
      */
     LEAST_PROGRAM_DIVISOR = 20,
     /* However much else the library does, the hooks get this part of the budget. */
     LEAST_ALLOWED_DIVISOR = 4,
     /* The samples count for as much as the model once they have found the hooks for this long. */
-    TRUSTED_NS = 40000000,
+    TRUSTED_NS = 4000000,
+    /* Both are forgotten by this part with each window, as calls cost many times more once they are rare. */
+    FORGETTING_DIVISOR = 8,
     JUDGING_TIMEOUT_NS = 100000000,
     MOST_STRAIN = 3,
     SWEEP_WINDOWS = 8,
@@ -87,7 +90,8 @@ static bool may_retire(const struct ledger *book, uint32_t index)
     const struct ledger_entry *entry = &book->entries[index];
     return !ledger_is_retired(book, index) && entry->cost_ticks && entry->outer_ticks <= entry->ticks / 2 &&
            (entry->mean_ticks || entry->calls > MOST_LOOP_CALLS) &&
-           entry->spent_ticks + entry->cost_ticks >= clock_ticks_in(LEAST_SPENT_NS);
+           entry->spent_ticks + entry->cost_ticks >=
+               clock_ticks_in(LEAST_SPENT_NS) / (book->is_crowded ? CROWD_DIVISOR : 1);
 }
 
 /* Higher goes first: by the hooks' part in a call's time, and with half that weight, by what there is to
@@ -150,6 +154,8 @@ static void close_window(struct ledger *book)
     uint64_t fixed_ticks = __atomic_exchange_n(&book->fixed_ticks, 0, __ATOMIC_RELAXED);
     book->strain =
         least(fixed_ticks / greatest(scaled(cpu_ticks, book->budget_ppm, 100 * PERCENT_PPM), 1), MOST_STRAIN);
+    book->measured_ticks -= book->measured_ticks / FORGETTING_DIVISOR;
+    book->modelled_ticks -= book->modelled_ticks / FORGETTING_DIVISOR;
     int64_t grace_ticks = (int64_t)clock_ticks_in(GRACE_NS);
     if (book->balance_ticks < -grace_ticks) {
         retire_over(book, aim_ticks,

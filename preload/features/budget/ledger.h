@@ -11,7 +11,8 @@
 
 enum { LEDGER_MOST_FUNCTIONS = 1 << 17, LEDGER_SITES_PER_FUNCTION = 2, LEDGER_HOT = 32 };
 
-/* In an address: the entry is for a page of code, and uses only `window` and `returns`. See crowd.h. */
+/* In an address: the entry is for a page of code, and uses only `window`, `returns` and `keeper`. See
+ * crowd.h. */
 #define LEDGER_PAGE (UINT64_C(1) << 62)
 
 /* One function. */
@@ -26,6 +27,7 @@ struct ledger_entry {
     uint32_t decider;     /* the pid that retired it */
     uint32_t loop;        /* one that calls it */
     uint32_t window;      /* the last in which it was timed, or 0 */
+    uint16_t pages;       /* that its code is on; 0 until that is needed */
     uint16_t spells;
     uint8_t quiet_spells; /* in a row, in which the budget could have afforded it */
     uint8_t returns;      /* how often it has come back */
@@ -38,10 +40,15 @@ struct ledger_entry {
     uint64_t outer_ticks; /* the part of `ticks` that was directly under a loop */
 
     /* On the ledger's clock. */
-    uint64_t retired_ns;
+    union {
+        uint64_t retired_ns;
+        uint64_t keeper; /* of a page: the function that has last kept it awake, or 0 */
+    };
     uint64_t spelled_ns;
     uint64_t covered_ns; /* up to which its calls have been estimated */
 };
+
+_Static_assert(sizeof(struct ledger_entry) == 128, "two cache lines");
 
 struct ledger_site {
     uint64_t module_id;

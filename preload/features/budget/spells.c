@@ -66,7 +66,7 @@ static struct {
     struct member members[MOST_MEMBERS];
     struct ledger *book;
     bool is_hot;
-    uint32_t stops, clears;
+    uint32_t stops, clears, resting_changes;
     uint64_t start_ns; /* on the ledger's clock */
     uint64_t start_cpu_ns;
     uint64_t cost_ns;
@@ -300,6 +300,7 @@ static void begin(struct ledger *book, bool is_hot, uint64_t period_ns)
     spell = (__typeof__(spell)){.serial = spell.serial + 1,
                                 .book = book,
                                 .is_hot = is_hot,
+                                .resting_changes = resting_changes,
                                 .stops = store_header.control.stops,
                                 .clears = store_header.control.clears};
     (is_hot ? choose_hot : choose_in_turn)(book, period_ns);
@@ -406,8 +407,8 @@ static void end(struct ledger *book, uint64_t cpu_ns)
     for (const struct member *member = spell.members; member < spell.members + spell.count; member++)
         hooks_ns += filter_ns(member->seen * (1 + member->has_exits)) + (uint64_t)member->probes * PROBE_NS;
     hooks_ns = least(hooks_ns, cpu_ns * 3 / 4);
-    bool is_whole = spell.book == book && spell.stops == store_header.control.stops &&
-                    spell.clears == store_header.control.clears;
+    bool is_whole = spell.book == book && spell.resting_changes == resting_changes &&
+                    spell.stops == store_header.control.stops && spell.clears == store_header.control.clears;
     for (const struct member *member = spell.members; is_whole && member < spell.members + spell.count;
          member++)
         estimate(book, member, cpu_ns - hooks_ns);
@@ -448,7 +449,7 @@ void spells_tick(struct ledger *book, const struct tick *tick)
             spells_abandon();
         else if (cpu_ns >= LEAST_SPELL_NS)
             end(book, cpu_ns);
-    } else if (store_header.retired_functions && !account.rest_ns) {
+    } else if (store_header.retired_functions && !account.rest_ns && !resting_has_pages_to_drop()) {
         begin_if_due(book);
     }
 }
