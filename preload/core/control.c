@@ -78,7 +78,7 @@ uint64_t control_work(struct recorder *recorder)
         return due_ticks;
     take_request();
     uint64_t wait_ns = retire_review() || has_request() ? SLICE_INTERVAL_NS : 0;
-    wait_ns = retire_patch(clock_ticks_in(PATCHING_SLICE_NS)) ? PATCHING_INTERVAL_NS : wait_ns;
+    wait_ns = retire_patch(clock_ticks_in(PATCHING_SLICE_NS), false) ? PATCHING_INTERVAL_NS : wait_ns;
     due_ticks = wait_ns ? now + clock_ticks_in(wait_ns) : 0;
     return due_ticks ? due_ticks : UINT64_MAX;
 }
@@ -135,7 +135,7 @@ void control_attend_process(void)
     uint32_t epoch = __atomic_load_n(&control->epoch, __ATOMIC_ACQUIRE);
     take_request();
     retire_review();
-    retire_patch(clock_ticks_in(PATCHING_SLICE_NS));
+    retire_patch(clock_ticks_in(PATCHING_SLICE_NS), false);
     answer(epoch);
 }
 

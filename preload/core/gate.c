@@ -218,7 +218,7 @@ void gate_end(struct entry entry)
     if (recorder && gate_thread.is_calibrating)
         return gate_set(0, recorder->epoch);
     if (recorder && tree_is_own(&recorder->tree)) {
-        if (!recorder->outer && critical_is_open())
+        if (!recorder->outer && critical_is_open() && !settings.budget_ppm)
             threads_refresh_own_name(recorder);
         finish(recorder);
     }

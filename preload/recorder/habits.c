@@ -14,8 +14,10 @@ enum {
        other gap takes two off. */
     LESSONS = 3,
     BEST_SCORE = 7,
-    /* Where there is no habit of waiting, only a gap this long is worth asking about. */
+    /* Where there is no habit of waiting, a gap is worth asking about only if it is so much more than so many
+       times the usual. */
     NOTABLE_NS = 200000,
+    NOTABLE_FACTOR = 2,
 };
 
 static _Thread_local struct {
@@ -34,6 +36,8 @@ static void learn(struct habit *habit, uint64_t ticks, const struct dump_usage *
     habit->lessons += habit->lessons < LESSONS;
     if (off_ticks < ticks / 4) {
         habit->score = (uint8_t)excess(habit->score, 2);
+        habit->busy_ticks =
+            (uint32_t)least((3 * (uint64_t)habit->busy_ticks + ticks) / 4, clock_ticks_in(2 * NOTABLE_NS));
         return;
     }
     uint64_t cpu_ticks = least(ticks - off_ticks, UINT32_MAX);
@@ -60,7 +64,8 @@ struct dump_usage habits_explain(struct recorder *recorder, const struct dump_no
     if (thread.estimates == MOST_ESTIMATES_IN_A_ROW && !thread.asks_due)
         habits_doubt();
     *is_asked = !habit || thread.asks_due || habit->lessons < LESSONS ||
-                (habit->score < LESSONS && ticks >= clock_ticks_in(NOTABLE_NS));
+                (habit->score < LESSONS &&
+                 ticks >= clock_ticks_in(NOTABLE_NS) + NOTABLE_FACTOR * (uint64_t)habit->busy_ticks);
     if (*is_asked) {
         struct dump_usage usage = usage_take(ticks, recorder->tree.space.taken_bytes);
         if (habit && !thread.estimates)

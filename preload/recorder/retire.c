@@ -19,6 +19,7 @@ enum {
        of their thread's time, after a first burst. */
     PATCHING_DIVISOR = 4,
     PATCHING_BURST_NS = 25000,
+    PATIENCE_NS = 200000000,
 };
 
 uint32_t retire_generation;
@@ -28,6 +29,7 @@ static struct {
     struct function *next;
     bool is_new_budget;
 } review;
+static uint64_t patience_ticks;
 static bool is_unannounced;        /* the threads have yet to be called for a change */
 static struct function *unpatched; /* retired, with hooks that may still be on */
 
@@ -66,10 +68,16 @@ void retire_for_budget(struct function *function, bool is_eager)
         patch_later(function);
 }
 
+void retire_be_patient(void)
+{
+    patience_ticks = clock_ticks() + clock_ticks_in(PATIENCE_NS);
+}
+
 void retire_page(struct module *module, uint64_t page, bool rests)
 {
     if (!resting_set(module, page, rests))
         return;
+    retire_be_patient();
     __atomic_add_fetch(&retire_generation, 1, __ATOMIC_RELEASE);
     is_unannounced = true;
 }
@@ -101,15 +109,22 @@ void retire_bring_back(struct function *function)
     __atomic_add_fetch(&retire_generation, 1, __ATOMIC_RELEASE);
 }
 
+/* While pages are being set to rest, its own may be next, which would spare patching it. */
+static bool may_yet_rest(const struct function *function)
+{
+    return function->module && function->module->file_code && clock_ticks() < patience_ticks;
+}
+
 static void patch_now(struct function *function)
 {
     if (function->flags & DUMP_FUNCTION_RETIRED && !function->is_lent)
         patches_set(function, PATCHES_OFF);
 }
 
-bool retire_patch(uint64_t most_ticks)
+bool retire_patch(uint64_t most_ticks, bool is_urgent)
 {
-    if (!__atomic_load_n(&unpatched, __ATOMIC_RELAXED) && !resting_has_pages_to_drop())
+    const struct function *first = __atomic_load_n(&unpatched, __ATOMIC_RELAXED);
+    if ((!first || (may_yet_rest(first) && !is_urgent)) && !resting_has_pages_to_drop())
         return false;
     if (!lock_try(&modules_lock))
         return true;
@@ -121,6 +136,8 @@ bool retire_patch(uint64_t most_ticks)
             continue;
         }
         struct function *function = unpatched;
+        if (may_yet_rest(function) && !is_urgent)
+            break;
         unpatched = function->next_unpatched;
         function->is_unpatched = false;
         patch_now(function);
@@ -203,7 +220,7 @@ static void switch_off(struct recorder *recorder, const struct call *call, bool 
     if (patches_find(function, call, is_exit))
         FEATURES_TELL(patches_found, function, known);
     uint64_t now = clock_ticks();
-    if (now < recorder->patch_ticks || (resting_has_pages_to_drop() && resting_covers(function))) {
+    if (now < recorder->patch_ticks || may_yet_rest(function)) {
         patch_later(function);
     } else {
         patch_now(function);

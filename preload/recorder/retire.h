@@ -22,7 +22,9 @@ void retire_announce(void);
 bool retire_if_resting(struct function *function);
 
 /* Switches off the known hooks of retired functions, for so long at most. Returns whether there are more. */
-bool retire_patch(uint64_t most_ticks);
+bool retire_patch(uint64_t most_ticks, bool is_urgent);
+/* Pages are being set to rest, so for a while only an urgent call patches dormant hooks. */
+void retire_be_patient(void);
 
 /* Begins to go through all functions, to follow CYGPROF_KEEP and CYGPROF_SKIP as they now are; and if
  * `is_new_budget`, to undo the old one's choices. Needs modules_lock. */

@@ -54,7 +54,8 @@ struct seen {
 
 /* How the gaps in a node's calls have gone: see recorder/habits.h. */
 struct habit {
-    uint32_t cpu_ticks; /* around a wait */
+    uint32_t cpu_ticks;  /* around a wait */
+    uint32_t busy_ticks; /* of a gap without one */
     uint8_t lessons, score;
     bool is_preempted;
 };

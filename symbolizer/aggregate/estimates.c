@@ -12,6 +12,7 @@
 static const double SURE_PERIODS = 4, MOST_MISSED_PERIODS = 3;
 /* Of the calls chosen for timing. Those that end in a tail call are no fair part of the rest. */
 static const double MOST_MISSING = 0.1;
+static const double MOST_STRETCH = 8;
 
 static void add_spell(struct figures **into, const struct figures *spell)
 {
@@ -201,10 +202,36 @@ static void count_paths(struct profile *profile)
         }
 }
 
+static double longer_mean_ns(double ns, const struct figures *figures)
+{
+    return figures ? fmax(ns, moments_mean(&figures->finished)) : ns;
+}
+
+/* A function's few spells may all have missed its busy times. Its samples then show far more time than so
+ * many calls take. */
+static void drop_contradicted_counts(struct profile *profile)
+{
+    g_autofree double *means_ns = SCRATCH_NEW(double, profile->functions->len);
+    FOR_EACH (const struct edge, edge, profile->edges)
+        means_ns[edge->function->id] =
+            longer_mean_ns(longer_mean_ns(means_ns[edge->function->id], edge->spells), &edge->figures);
+    FOR_EACH (struct function, function, profile->functions) {
+        double most_ns = longer_mean_ns(means_ns[function->id], function->spells) *
+                         (double)figures_all_calls(&function->figures) * MOST_STRETCH;
+        if (most_ns > 0 &&
+            figures_sampled_ns(&function->figures) > most_ns + SURE_PERIODS * profile->cost.period_ns)
+            function->figures.estimate.calls = 0;
+    }
+    FOR_EACH (struct edge, edge, profile->edges)
+        edge->figures.estimate.calls =
+            edge->function->figures.estimate.calls ? edge->figures.estimate.calls : 0;
+}
+
 void aggregate_settle_estimates(struct profile *profile)
 {
     double period_ns = profile->cost.period_ns;
     g_autoptr(GHashTable) mixes = pairs_new(g_free);
+    drop_contradicted_counts(profile);
     FOR_EACH (struct function, function, profile->functions)
         function->figures.estimate.is_uncounted = is_uncounted(function);
     count_paths(profile);

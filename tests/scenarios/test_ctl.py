@@ -1,4 +1,5 @@
 """CYGPROF_START=off, and cygprof ctl from outside."""
+import json
 import os
 import re
 import signal
@@ -198,6 +199,7 @@ def test_no_signal_socket_or_thread_is_taken(box, build, start_puppet):
 @pytest.mark.parametrize("words, phrase", [
     ([], "what to do"), (["pause"], "no action 'pause'"), (["stop", "now"], "takes nothing after it"),
     (["set"], "set what"), (["set", "CYGPROF_SKIP"], "NAME=VALUE"), (["set", "CYGPROF_OVERHEAD=3"], "such as 3%"),
+    (["set", "SAMPLE=often"], "such as 250"), (["set", "TRACE=10"], "such as 10us"),
     (["set", "CYGPROF_SKIP=work", "CYGPROF_OUTPUT=x"], "CYGPROF_OUTPUT cannot be changed"),
     (["set", "CYGPROF_SKIP=" + "work," * 5000], "Use a wider glob")], ids=lambda value: str(value)[:30])
 def test_a_wrong_request_is_explained_and_changes_nothing(box, start_puppet, words, phrase):
@@ -228,3 +230,40 @@ def test_a_pid_is_not_looked_up_in_another_namespaces_proc(box, start_puppet):
     outcome = box.run(*unshare, CYGPROF, "ctl", puppet.pid, "stop", preload=False)
     assert outcome.status == 2 and "another pid namespace" in outcome.err
     assert not puppet.report().warns("recording off")
+
+
+@pytest.mark.parametrize("variant", OPTIMISED)
+def test_frequent_hooks_are_off_while_stopped_and_all_are_back_at_the_start(start_puppet, variant):
+    puppet = start_puppet(variant)
+    original = puppet.tell("work 1", "code")
+    puppet.ctl("stop")
+    assert puppet.tell("work 3000000", "code") != original
+    puppet.ctl("start")
+    assert puppet.tell("serve 1", "work 300", "code") == original
+    assert puppet.finish().calls("*", "work") == 301
+
+
+@pytest.mark.parametrize("setting, change", [({"SKIP": "*"}, ["set", "SKIP="]), ({"START": "off"}, ["start"])])
+def test_ctl_reaches_a_program_that_runs_no_hook(start_puppet, setting, change):
+    puppet = start_puppet("cc-gcc-O2", **setting)
+    puppet.tell("work 3000000")
+    puppet.ctl(*change)
+    puppet.tell("work 100000000")
+    assert puppet.finish().calls("*", "work") > 0
+
+
+def test_samples_and_the_trace_go_on_and_off(box, start_puppet):
+    def kept():
+        events = json.loads(box.read("--format", "chrome", puppet.dump).out)["traceEvents"]
+        return (sum(event.get("name") == "handle_request" for event in events),
+                sum(row["samples"] for row in puppet.report("--view", "samples").json["samples"]))
+
+    puppet = start_puppet()
+    puppet.tell("serve 50")
+    puppet.ctl("set", "TRACE=20us", "SAMPLE=250")
+    puppet.tell("serve 1000")
+    puppet.ctl("set", "TRACE=off", "SAMPLE=off")
+    puppet.tell("serve 1")
+    traced, samples = kept()
+    puppet.tell("serve 500")
+    assert traced == 1000 and samples > 0 and kept() == (traced, samples)

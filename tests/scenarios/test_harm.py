@@ -1,10 +1,12 @@
 """Whatever limits a program puts on itself, and whatever befalls its dump, it runs as it does without the library."""
+import os
+import resource
 import shutil
 import signal
 
 import pytest
 
-from harness import LIBRARY, need_namespaces, needs_root
+from harness import LIBRARY, MIB, need_namespaces, needs_root
 from zoning import INCLUDE
 
 BATCH = 64

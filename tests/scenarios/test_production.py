@@ -69,6 +69,17 @@ def test_so_do_programs_that_a_script_starts(box, build):
     assert segment and segment not in [line.split()[1] for line in Path("/proc/sysvipc/shm").read_text().splitlines()]
 
 
+def test_among_many_processes_a_page_is_shared_again_and_its_functions_are_estimated(box, build):
+    program = build("served.c", "-fno-ipa-cp -fno-toplevel-reorder", "cc-gcc-O2")
+    assert box.profile(program, "crowd", env=BUDGET).out == "1\n"
+    report = box.report()
+    assert report.retired() == {"frequent", "neighbour"} and report.calls("*", "neighbour") == 0
+    assert (report.calls("*", "work_on"), report.calls("*", "rare_handler")) == (40_000, 1)
+    for name, calls, ns in ("frequent", 4_000_000, 100), ("neighbour", 600_000, 500):
+        row = report.function(name)
+        assert [row["estimated_calls"], row["self_ns"]] == pytest.approx([calls, calls * ns], rel=0.3), name
+
+
 def test_a_run_stops_making_dumps_at_its_total(box, build):
     outcome = box.run(build("served.c"), "jobs", env={**BUDGET, "CYGPROF_MAX_TOTAL": "1M"})
     assert (outcome.status, outcome.err.count("CYGPROF_MAX_TOTAL")) == (0, 1)
@@ -106,3 +117,10 @@ def test_the_hooks_share_is_measured_with_no_budget(box, build):
     box.profile(build("served.c"), "secretive", env={"SCRIPTED_TIMERS": 1})
     run = box.report().json["run"]
     assert run["overhead_ns"] == pytest.approx(2000 * 501 * 30, rel=0.5) and run["budget_held"] is None
+
+
+def test_start_up_does_not_use_up_the_tree(box, build):
+    box.profile(build("paths.c"), "later", 30_000)
+    report = box.report("--view", "tree", "--limit", 0)
+    late = [node for node in report.json["tree"] if node["function"] == "late_leaf"]
+    assert sorted((node["unsplit"], node["calls"]) for node in late)[-2:] == [(False, 1000), (False, 2000)]

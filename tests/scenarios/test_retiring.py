@@ -98,7 +98,8 @@ def test_functions_come_and_go_while_eight_threads_run_them(start_puppet, varian
     assert len(codes) > 2
     assert report.calls("*", "kept") == report.calls("outer", "kept") + report.calls("worker", "kept") == rounds
     assert report.calls("", "worker") == MOST_THREADS
-    assert [warning for warning in report.warnings if "went untimed for a while" not in warning] == []
+    # What CYGPROF_KEEP names costs more than that budget.
+    assert all("went untimed for a while" in warning or "was not held" in warning for warning in report.warnings)
     order = ["", "main", "worker", "outer", "kept", "inner", "tiny"]
     assert all(order.index(parent) < order.index(function) for parent, function in report.counts())
     report.assert_times_add_up()

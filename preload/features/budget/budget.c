@@ -268,7 +268,7 @@ static void before_fork(void)
     if (ledger)
         crowd_sweep(ledger, clock_ticks_in(FORK_NS));
     if (!ledger_follow(clock_ticks_in(FORK_NS)))
-        retire_patch(clock_ticks_in(FORK_NS));
+        retire_patch(clock_ticks_in(FORK_NS), true);
 }
 
 static void tick(const struct tick *tick)

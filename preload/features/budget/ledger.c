@@ -192,6 +192,8 @@ static void follow_one(const struct ledger *book, uint32_t index)
     if (is_retired && rules_for(function) != RULE_KEEP) {
         if (!rests)
             ledger_take_patches(book, index, function);
+        if (book->is_crowded && ledger_may_rest())
+            retire_be_patient();
         retire_for_budget(function, is_parent);
         if (is_own)
             functions_record(function);

@@ -328,7 +328,7 @@ void spells_abandon(void)
         resting_renew(member->function);
     }
     if (resting_has_pages_to_drop())
-        retire_patch(clock_ticks_in(DROPPING_NS));
+        retire_patch(clock_ticks_in(DROPPING_NS), false);
     spell.serial++;
     spells_on = false;
 }

@@ -1,4 +1,4 @@
-/* Usage: paths ROUNDS
+/* Usage: paths [later] ROUNDS
  * Six layers of eight functions, each calling one of the next layer: 328 edges, but 300,000 call paths, taken
  * at random. Prints each edge with its count. */
 #include "stopwatch.h"
@@ -34,10 +34,45 @@ UNHOOKED void descend(int layer, int caller)
     functions[layer * WIDTH + callee]();
 }
 
+LEAF(late_idle)
+
+LEAF(late_leaf)
+
+static void late_middle(void)
+{
+    late_leaf();
+}
+
+static void late_one(void)
+{
+    late_middle();
+}
+
+static void late_other(void)
+{
+    late_middle();
+    late_middle();
+}
+
+/* The tree is full, and nothing in it is called again. */
+UNHOOKED void take_later_paths(void)
+{
+    for (int i = 0; i < 3000; i++) {
+        spin_ns(200000);
+        late_idle();
+    }
+    for (int i = 0; i < 1000; i++) {
+        late_one();
+        late_other();
+    }
+}
+
 int main(int argc, char **argv)
 {
     for (long i = atol(argv[argc - 1]); i > 0; i--)
         descend(0, 0);
+    if (!strcmp(argv[1], "later"))
+        take_later_paths();
     for (int callee = 0; callee < WIDTH; callee++) {
         printf("main a%d %ld\n", callee, counts[0][0][callee]);
         for (int layer = 1; layer < LAYERS; layer++)

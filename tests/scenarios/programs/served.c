@@ -89,6 +89,72 @@ static void jobs(void)
     }
 }
 
+NOINLINE static void step(void)
+{
+    compute(10 * US);
+}
+
+NOINLINE __attribute__((aligned(4096))) static void rare_handler(void)
+{
+    compute(50 * US);
+}
+
+/* These two have a page to themselves. */
+NOINLINE __attribute__((aligned(4096))) static void frequent(void)
+{
+    compute(100);
+}
+
+NOINLINE static void neighbour(void)
+{
+    compute(500);
+}
+
+NOINLINE __attribute__((aligned(4096))) static void work_on(int is_late)
+{
+    for (int i = 0; i < 100; i++)
+        frequent();
+    for (int i = 0; is_late && i < 20; i++)
+        neighbour();
+    compute(80 * US);
+}
+
+/* Whether the page is the file's, and not the process's own copy. */
+UNHOOKED int is_shared(void (*function)(void))
+{
+    unsigned long entry = 0;
+    FILE *pages = fopen("/proc/self/pagemap", "r");
+    REQUIRE(pages && !fseek(pages, (long)((unsigned long)function / 4096 * sizeof entry), SEEK_SET) &&
+            fread(&entry, sizeof entry, 1, pages) == 1);
+    return !(entry >> 63) || (entry >> 61 & 1);
+}
+
+/* The children that wait are the crowd. The parent works, and says whether the page of `frequent` is shared.
+ */
+static void crowd(void)
+{
+    pid_t children[10];
+    for (int i = 0; i < 10; i++) {
+        pid_t child = fork();
+        if (!child) {
+            step();
+            raise(SIGSTOP);
+            _exit(0);
+        }
+        REQUIRE(waitpid(child, NULL, WUNTRACED) == child);
+        children[i] = child;
+    }
+    for (int i = 0; i < 40000; i++)
+        work_on(i >= 10000);
+    rare_handler();
+    int shared = 0;
+    for (int i = 0; i < 20; i++, compute(5 * MS))
+        shared += is_shared(frequent);
+    printf("%d\n", shared > 10);
+    for (int i = 0; i < 10; i++)
+        REQUIRE(!kill(children[i], SIGCONT) && ending_of(children[i]) == 0);
+}
+
 /* Once it computes instead of waiting. */
 NOINLINE static void await_request(int computes)
 {
@@ -105,11 +171,6 @@ static void sleepy(void)
         await_request(i == 4321);
         handle_lightly();
     }
-}
-
-NOINLINE static void step(void)
-{
-    compute(10 * US);
 }
 
 NOINLINE static void guarded(int is_slow)
@@ -168,9 +229,15 @@ int main(int argc, char **argv)
     static const struct {
         const char *name;
         void (*play)(void);
-    } scenes[] = {{"steady", steady},       {"changing", changing}, {"job", job},
-                  {"jobs", jobs},           {"sleepy", sleepy},     {"mostly_quick", mostly_quick},
-                  {"secretive", secretive}, {"careless", careless}};
+    } scenes[] = {{"steady", steady},
+                  {"changing", changing},
+                  {"crowd", crowd},
+                  {"job", job},
+                  {"jobs", jobs},
+                  {"sleepy", sleepy},
+                  {"mostly_quick", mostly_quick},
+                  {"secretive", secretive},
+                  {"careless", careless}};
     for (size_t i = 0; i < sizeof scenes / sizeof *scenes; i++)
         if (!strcmp(argv[argc - 1], scenes[i].name))
             scenes[i].play();
