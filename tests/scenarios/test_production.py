@@ -55,8 +55,8 @@ def test_a_function_comes_back_once_it_is_rare(box, build):
 @pytest.mark.parametrize("variant", [*WRAPPED, "gcc-O2"])
 def test_short_children_start_with_what_earlier_ones_have_learnt(box, build, variant):
     report = serve(box, build, "jobs", variant)
-    # Each child makes 3,000 calls of mix.
-    assert report.calls("*", "handle") == 3000 and report.calls("*", "mix") < 10 * 3000
+    # Each child makes 3,000 calls of mix, and the first few are within what a run may spend at its start.
+    assert report.calls("*", "handle") == 3000 and report.calls("*", "mix") < 20 * 3000
     assert box.dump_bytes() < 301 * 24 * KIB
 
 

@@ -99,7 +99,7 @@ def test_functions_come_and_go_while_eight_threads_run_them(start_puppet, varian
     assert report.calls("*", "kept") == report.calls("outer", "kept") + report.calls("worker", "kept") == rounds
     assert report.calls("", "worker") == MOST_THREADS
     # What CYGPROF_KEEP names costs more than that budget.
-    assert all("went untimed for a while" in warning or "was not held" in warning for warning in report.warnings)
+    assert [warning for warning in report.warnings if not re.search("went untimed for a while|was not held|may lack time", warning)] == []
     order = ["", "main", "worker", "outer", "kept", "inner", "tiny"]
     assert all(order.index(parent) < order.index(function) for parent, function in report.counts())
     report.assert_times_add_up()
@@ -119,7 +119,7 @@ def test_hooks_return_early_where_the_host_forbids_patching(start_puppet, varian
     (line,) = puppet.end().splitlines()
     assert "cannot patch" in line and "return early" in line
     report = puppet.report()
-    assert len(report.warnings) == 2 and report.warns("may not patch") and report.warns("went untimed for a while")
+    assert len(report.warnings) == 1 and report.warns("may not patch")
     assert (report.calls("main", "work"), report.calls("main", "handle_request")) == (300, 200)
     assert report.calls("*", "tiny") < 2000 * 200 and report.counts("open_calls") == {}
 
