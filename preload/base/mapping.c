@@ -118,7 +118,8 @@ static uint64_t own_bytes_in(struct span span)
 
 bool mapping_lock_others(unsigned flags, char *chars, size_t capacity)
 {
-    if (files_read_text("/proc/self/maps", chars, capacity) <= 0)
+    long length = files_read_text("/proc/self/maps", chars, capacity);
+    if (length <= 0 || (size_t)length + 1 == capacity)
         return false;
     uint64_t bytes = 0;
     for (int is_locking_pass = 0; is_locking_pass < 2 && bytes <= sys_limit(RLIMIT_MEMLOCK);
@@ -130,8 +131,9 @@ bool mapping_lock_others(unsigned flags, char *chars, size_t capacity)
             uint64_t others = excess(span.high, span.low) - own_bytes_in(span);
             if (!is_locking_pass)
                 bytes += others;
-            else if (others)
-                SYS(mlock2, span.low, span.high - span.low, flags);
+            else if (others && SYS(mlock2, span.low, span.high - span.low, flags) && at[1] == 'r' &&
+                     at[2] == 'w')
+                return false;
             while (*at && *at != '\n')
                 at++;
         }

@@ -141,7 +141,7 @@ static struct module *adopt(const struct object *object)
             module->object.segments = object->segments;
             module->loads++;
             module->symbols = fresh.symbols;
-            module->code = fresh.code;
+            module->code = fresh.file_code ? fresh.code : module->code;
             module->file_code = fresh.file_code;
             IN_ORDER();
             module->object.map = object->map;
@@ -218,9 +218,9 @@ static void unload(struct module *module)
     symbols_release(&module->symbols);
     if (module->file_code)
         mapping_destroy((void *)module->file_code, module->code.high - module->code.low);
-    uint8_t *pages = module->pages;
-    module->file_code = module->pages = NULL;
-    memory_put(pages, (module->code.high - module->code.low) / ARCH_PAGE_BYTES);
+    module->file_code = NULL;
+    if (module->pages)
+        __builtin_memset(module->pages, 0, (module->code.high - module->code.low) / ARCH_PAGE_BYTES);
     modules_generation++;
     if (identity_get())
         store_call_threads();

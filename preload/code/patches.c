@@ -1,9 +1,11 @@
 #include "preload/code/patches.h"
 
 #include <linux/futex.h>
+#include <sys/prctl.h>
 
 #include "preload/arch/x86_64_code.h"
 #include "preload/base/complain.h"
+#include "preload/base/files.h"
 #include "preload/base/memory.h"
 #include "preload/code/unwind.h"
 #include "preload/store/store.h"
@@ -55,12 +57,32 @@ static bool open_page(uintptr_t start)
     return !result;
 }
 
+struct kernel_write {
+    uint8_t *address;
+    uint8_t value;
+};
+
+static void write_through_kernel(void *context)
+{
+    const struct kernel_write *write = context;
+    long fd = SYS(openat, AT_FDCWD, "/proc/thread-self/mem", O_WRONLY | O_CLOEXEC);
+    if (fd < 0)
+        return;
+    SYS(pwrite64, fd, &write->value, 1, write->address);
+    SYS(close, fd);
+}
+
 /* A debugger's breakpoint is left where it is. */
-static bool set(const struct patch *patch, bool is_on)
+static bool set(const struct patch *patch, bool is_on, bool avoids_writable)
 {
     ASSERT(lock_is_held(&modules_lock));
     if (*patch->opcode != (is_on ? patch->off_opcode : patch->on_opcode))
         return true;
+    if (avoids_writable) {
+        struct kernel_write write = {patch->opcode, is_on ? patch->on_opcode : patch->off_opcode};
+        files_do(write_through_kernel, &write);
+        return *patch->opcode == write.value;
+    }
     if ((refusal && !is_on) || !open_page((uintptr_t)patch->opcode & ~(uintptr_t)(ARCH_PAGE_BYTES - 1)))
         return false;
     pause_has_faults = true;
@@ -104,7 +126,7 @@ static bool is_distrusted(uintptr_t address)
     return false;
 }
 
-bool patches_set(struct function *function, enum patches_state state)
+static bool set_all(struct function *function, enum patches_state state, bool avoids_writable)
 {
     bool is_done = true;
     for (struct patch **link = &function->patches; *link;) {
@@ -115,11 +137,21 @@ bool patches_set(struct function *function, enum patches_state state)
             continue;
         }
         bool is_on = state == PATCHES_ON || (state == PATCHES_ENTRIES_ON && !(patch->flags & PATCH_EXIT));
-        is_done &= set(patch, is_on || is_distrusted((uintptr_t)patch->opcode));
+        is_done &= set(patch, is_on || is_distrusted((uintptr_t)patch->opcode), avoids_writable);
         link = &patch->older;
     }
     close_page();
     return is_done;
+}
+
+bool patches_set(struct function *function, enum patches_state state)
+{
+    return set_all(function, state, false);
+}
+
+bool patches_set_unasked(struct function *function, enum patches_state state)
+{
+    return set_all(function, state, SYS(prctl, PR_GET_SECCOMP) != 0);
 }
 
 /* By the file, since in memory it may be on or off. */
@@ -235,6 +267,6 @@ void patches_distrust(uintptr_t site)
     for (struct function *function = functions_all; function; function = function->older)
         for (const struct patch *patch = function->patches; patch; patch = patch->older)
             if (span_has(code, (uintptr_t)patch->opcode) && patch_is_in_place(patch))
-                set(patch, true);
+                set(patch, true, false);
     close_page();
 }

@@ -36,6 +36,10 @@ void patches_find_dormant(struct function *function);
 /* Switches all of the function's patches. Returns false if the host has forbidden that. */
 bool patches_set(struct function *function, enum patches_state state);
 
+/* The same where the user has asked for no patching. A seccomp filter from before the start may kill for
+ * writable code, so under one this writes as a debugger does. */
+bool patches_set_unasked(struct function *function, enum patches_state state);
+
 /* False once its module has been unloaded. */
 static inline bool patch_is_in_place(const struct patch *patch)
 {

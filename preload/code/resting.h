@@ -1,8 +1,8 @@
 /* A page of code that a process has patched is its own copy. Where dozens of processes take turns on a core,
  * each then finds the caches full of the others' copies, which costs far more than the hooks did. But a page
  * with dormant hooks is all off in the file. So instead of being patched it can *rest*: the process drops its
- * copy, and shares the file's again. Every function on it is then retired. All but the first of these need
- * modules_lock. */
+ * copy, and shares the file's again. Every function on it is then retired. The functions that change anything
+ * need modules_lock. */
 #ifndef CYGPROF_CODE_RESTING_H
 #define CYGPROF_CODE_RESTING_H
 
@@ -11,8 +11,7 @@
 /* How often a page has been set to rest, or woken. */
 extern INTERNAL uint32_t resting_changes;
 
-/* Whether some of the function is on a page that rests, or is about to. It begins a critical section if any
- * does. */
+/* Whether some of the function is on a page that rests, or is about to. It may begin a critical section. */
 bool resting_covers(struct function *function);
 
 /* Addresses are as in the module's file. */

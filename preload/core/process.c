@@ -109,7 +109,7 @@ static void before_fork(void)
         store_count_caveat(DUMP_CAVEAT_NO_SHARE, share_take_refusals());
     if (!settings.budget_ppm || !gate_recorder() || gate_depth() || !gate_begin(&entry, sp, sp))
         return;
-    FEATURES_TELL(forking);
+    FEATURES_TELL(forking, entry.recorder);
     gate_end(entry);
 }
 

@@ -43,7 +43,7 @@ static void work(void *context)
     tick->is_after_clear = store_header.estimates_clears != clears;
     if (tick->is_after_clear)
         store_header.sampled_ns = store_header.sampled_own_ns = 0;
-    tick->is_first = !ticks_taken++;
+    ticks_taken++;
     FEATURES_TELL(ticked, tick);
     store_header.sampled_ns += tick->ns;
     store_header.sampled_own_ns = least(store_header.sampled_own_ns + owed_own_ns, store_header.sampled_ns);

@@ -149,7 +149,7 @@ STEP plain_hook(uintptr_t function, uintptr_t call_site, uintptr_t sp, bool is_e
             doze(function, call_site, sp, is_exit);
     } else if (UNLIKELY(spells_on) && spells_slot_for(function)->key == function) {
         if (UNLIKELY(is_exit ? spells_probe.sp && sp >= spells_probe.sp
-                             : spells_picks(spells_slot_for(function))))
+                             : spells_picks(spells_slot_for(function), sp)))
             probe(function, call_site, sp, is_exit);
     } else if (is_exit) {
         leave(epoch, function, call_site, opaque(sp), false);

@@ -9,6 +9,7 @@
 #include "preload/core/threads.h"
 #include "preload/entry/interposed.h"
 #include "preload/entry/limits.h"
+#include "preload/recorder/feature.h"
 #include "preload/stack/follow.h"
 #include "preload/stack/landing.h"
 #include "preload/stack/switches.h"
@@ -279,6 +280,8 @@ uintptr_t interpose_after_vfork(int pid, uintptr_t sp)
 static void count_closing(int change)
 {
     LOCK_SCOPE(&modules_lock);
+    if (change > 0)
+        FEATURES_TELL(resuming);
     /* A destructor may have forked, and the child has reset the count. */
     modules_closing += change > 0 || modules_closing ? (uint32_t)change : 0;
     closings++;

@@ -41,6 +41,7 @@ static long install(long a, long b, long c, long d, long e, long f)
 static void before_filter(struct interposed_call *made, const struct sock_fprog *filter, bool returns_int)
 {
     process_expect_lost_access(true);
+    FEATURES_TELL(resuming);
     sampler_before_sandbox(filter);
     if (!filter)
         process_expect_lost_clock();

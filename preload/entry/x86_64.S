@@ -66,7 +66,14 @@ function \name\()_aside
     cmp %rcx, %fs:(%rax)
     .else
     addl $SPELLS_STEP, %fs:8(%rax)
-    mov %fs:8(%rax), %eax
+    add $24, %rsp
+    .cfi_adjust_cfa_offset -24
+    cmp %rsp, %fs:(%rax)
+    lea -24(%rsp), %rsp
+    .cfi_adjust_cfa_offset 24
+    jne 2f
+    movq $0, %fs:(%rax)
+2:  mov %fs:8(%rax), %eax
     cmp 8(%rcx), %eax
     .endif
     .cfi_remember_state

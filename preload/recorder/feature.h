@@ -24,7 +24,7 @@ struct tick {
     struct recorder *recorder; /* whose top call is running, if any is; NULL if the thread has none */
     bool is_own;               /* the library was running */
     bool is_in_hook;           /* and not in a pause */
-    bool is_first;             /* of the process */
+
     bool is_after_clear;
 };
 
@@ -39,13 +39,13 @@ struct feature {
     void (*forked)(void);
     void (*module_loaded)(struct module *module);
     /* The thread is about to fork. */
-    void (*forking)(void);
+    void (*forking)(struct recorder *recorder);
     /* The thread, or its process, is about to end. */
     void (*ending)(struct recorder *recorder);
     /* After that, for the process; once. */
     void (*exiting)(void);
-    /* Recording is on, and may not have been when the thread last looked. No hook is recorded before this
-     * returns. */
+    /* Recording may just have been started, and no hook is recorded before this returns. It is also told
+     * before a library is closed or a sandbox entered, after which code may be out of reach. */
     void (*resuming)(void);
     /* A retired function has got the patches from its newest up to `known`. This holds modules_lock. */
     void (*patches_found)(struct function *function, const struct patch *known);

@@ -220,7 +220,7 @@ static void switch_off(struct recorder *recorder, const struct call *call, bool 
     if (patches_find(function, call, is_exit))
         FEATURES_TELL(patches_found, function, known);
     uint64_t now = clock_ticks();
-    if (now < recorder->patch_ticks || may_yet_rest(function)) {
+    if (now < recorder->patch_ticks || modules_closing || may_yet_rest(function)) {
         patch_later(function);
     } else {
         patch_now(function);
@@ -279,7 +279,7 @@ bool retire_thunk(struct recorder *recorder, const struct call *call)
     if (is_named && settings.budget_ppm) {
         if (!lock_try(&modules_lock))
             return true;
-        if (patches_find(function, call, true))
+        if (!modules_closing && patches_find(function, call, true))
             patches_set(function, PATCHES_OFF);
         lock_release(&modules_lock);
     }

@@ -94,7 +94,8 @@ def test_usual_waits_are_estimated_and_computing_is_not_taken_for_one(box, build
     assert 0 <= waiting["total_ns"] - waiting["off_cpu_ns"] - (5000 * 5 * US + 30 * MS) < 5000 * 2.5 * US
     assert report.edge("*", "handle_lightly")["off_cpu_ns"] == 0
     assert report.json["run"]["pauses"]["sum_ns"] < 5000 * US / 2
-    slowest = next(call for call in box.report("--view", "slow").json["slow_calls"] if call["function"] == "await_request")
+    slow_calls = box.report("--view", "slow").json["slow_calls"]
+    slowest = next(call for call in slow_calls if call["function"] == "await_request")
     assert slowest["duration_ns"] > 30 * MS and slowest["blocked_ns"] < 100 * US
 
 

@@ -99,7 +99,8 @@ def test_functions_come_and_go_while_eight_threads_run_them(start_puppet, varian
     assert report.calls("*", "kept") == report.calls("outer", "kept") + report.calls("worker", "kept") == rounds
     assert report.calls("", "worker") == MOST_THREADS
     # What CYGPROF_KEEP names costs more than that budget.
-    assert [warning for warning in report.warnings if not re.search("went untimed for a while|was not held|may lack time", warning)] == []
+    expected = "went untimed for a while|was not held|may lack time"
+    assert [warning for warning in report.warnings if not re.search(expected, warning)] == []
     order = ["", "main", "worker", "outer", "kept", "inner", "tiny"]
     assert all(order.index(parent) < order.index(function) for parent, function in report.counts())
     report.assert_times_add_up()

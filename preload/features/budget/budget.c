@@ -25,7 +25,7 @@ enum {
     /* What a parent spends on following before one fork, and a thread on its last round. */
     FORK_NS = 3000000,
     LAST_SLICES = 32,
-    /* A handler takes at least so many times what timing it costs. */
+    /* A short handler takes at least so many times what timing it costs. */
     LEAST_HANDLER_FACTOR = 4,
     /* Of a thread's pauses, no more than this is put down to each new path. */
     MOST_NEW_PATH_NS = 20000,
@@ -49,6 +49,7 @@ struct round {
     uint64_t calls, earlier_calls;
 };
 
+static uint64_t counted; /* the identity of the process, while it is in the ledger's count */
 static struct feature_state state = {.bytes = sizeof(struct round)};
 
 /* If a sandbox refuses to tell, the thread is taken to have been busy. */
@@ -87,14 +88,18 @@ static void begin_round(struct ledger *book, struct recorder *recorder, struct r
 static bool is_handler(struct ledger *book, uint32_t index, const struct place *place, uint64_t calls,
                        uint64_t ticks, uint64_t cost_ticks)
 {
-    if (!place ||
-        ticks < greatest(calls * clock_ticks_in(JUDGE_HANDLER_NS), cost_ticks * LEAST_HANDLER_FACTOR) ||
-        place->node->flags & DUMP_NODE_UNSPLIT)
+    if (!place || ticks < calls * clock_ticks_in(JUDGE_HANDLER_NS) || place->node->flags & DUMP_NODE_UNSPLIT)
+        return false;
+    /* In a short process, most of the cost is that of the new path. */
+    if (place->parent &&
+        ticks < least(cost_ticks * LEAST_HANDLER_FACTOR, calls * clock_ticks_in(JUDGE_LONG_NS)))
         return false;
     struct function *caller = place->parent ? place->parent->edge->callee->function : NULL;
     uint32_t loop = caller ? ledger_index(book, caller) : 0;
+    if (!caller || rules_slower_than_ticks(caller))
+        return book->entries[index].is_handler = true;
     if (!judge_is_loop(book, loop))
-        return !caller || rules_slower_than_ticks(caller);
+        return false;
     judge_note_handler(book, index, loop);
     crowd_note_loop(book, caller, loop);
     return true;
@@ -125,7 +130,7 @@ static void charge(struct ledger *book, struct round *round, struct function *fu
     if (!is_kept && ledger_is_retired(book, index) && !ledger_follow(0))
         retire_late(function);
     if (index && resting_covers(function))
-        judge_retire(book, index);
+        crowd_adopt(book, function);
     is_kept |= ledger_is_retired(book, index);
     if (index)
         judge_charge(book, index, calls, ticks, is_kept ? 0 : cost_ticks, is_outer);
@@ -205,7 +210,7 @@ static uint64_t work(struct recorder *recorder)
     bool is_following =
         crowd_sweep(book, clock_ticks_in(SLICE_NS)) || ledger_follow(clock_ticks_in(SLICE_NS));
     if (!is_following && hand_in_slice(book, recorder, round) &&
-        !(book->is_crowded && book->wants_sweep && ledger_may_rest()) &&
+        !(book->is_crowded && book->wants_sweep && ledger_may_rest() && !store_header.patch_errno) &&
         !ledger_follow(clock_ticks_in(SLICE_NS)))
         wait_ticks = round->interval_ticks;
     return round->due_ticks = now + wait_ticks;
@@ -231,8 +236,9 @@ static void end(struct recorder *recorder)
 
 static void end_process(void)
 {
-    if (!ledger)
+    if (!ledger || counted != identity_get())
         return;
+    counted = 0;
     crowd_count(ledger, -1);
     if (judge_decider == store_header.pid)
         ledger_follow(clock_ticks_in(FORK_NS));
@@ -240,7 +246,7 @@ static void end_process(void)
 
 static void take_settings(void)
 {
-    static uint64_t counted; /* the identity of the process that is in the ledger's count */
+
     const struct ledger *earlier = ledger;
     ledger_open();
     if (ledger && store_is_own() && (ledger != earlier || counted != identity_get()))
@@ -259,9 +265,10 @@ static void start_thread(struct recorder *recorder)
                                          clock_ticks_in(SHORTEST_INTERVAL_NS)};
     if (ledger)
         take_cpu_ticks(round, pause_since_ticks);
+    spells_probe.dice = table_hash(pause_since_ticks);
 }
 
-static void before_fork(void)
+static void before_fork(struct recorder *recorder)
 {
     spells_abandon();
     ledger_expect_children();
@@ -269,6 +276,8 @@ static void before_fork(void)
         crowd_sweep(ledger, clock_ticks_in(FORK_NS));
     if (!ledger_follow(clock_ticks_in(FORK_NS)))
         retire_patch(clock_ticks_in(FORK_NS), true);
+    /* It may now wait for its children for good, so what it has timed must be in the ledger. */
+    end(recorder);
 }
 
 static void tick(const struct tick *tick)

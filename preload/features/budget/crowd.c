@@ -6,6 +6,7 @@
 #include "preload/code/unwind.h"
 #include "preload/config/settings.h"
 #include "preload/features/budget/judge.h"
+#include "preload/store/store.h"
 
 enum {
     LEAST_PROCESSES = 8,
@@ -34,10 +35,12 @@ static bool begins_with_hook(const struct module *module, uint64_t address)
 void crowd_note_loop(struct ledger *book, struct function *function, uint32_t index)
 {
     struct module *module = function->module;
-    if (book->entries[index].is_loop || function->kind || !module || !module->file_code)
+    if (book->entries[index].is_loop || function->kind || !module || !module->file_code ||
+        !lock_try(&modules_lock))
         return;
-    book->entries[index].is_loop = true;
-    struct span code = unwind_function_at(functions_start(function));
+    book->entries[index].is_loop = module->file_code && !modules_closing;
+    struct span code =
+        book->entries[index].is_loop ? unwind_function_at(functions_start(function)) : (struct span){0};
     for (uintptr_t at = code.low; at + ARCH_SHORT_BRANCH_BYTES <= code.high; at++) {
         uint64_t address = *(const uint8_t *)at == ARCH_CALL_OPCODE
                                ? arch_relative((const uint8_t *)at + 1) - module->image.bias
@@ -45,10 +48,23 @@ void crowd_note_loop(struct ledger *book, struct function *function, uint32_t in
         if (begins_with_hook(module, address))
             judge_note_handler(book, ledger_index_at(book, module, address, true), index);
     }
+    lock_release(&modules_lock);
+}
+
+/* Such as the cold part of a function, which has only exit hooks, and does not say whose they are. */
+static bool is_fragment(const struct module *module, uint64_t address)
+{
+    if (!span_has(module->code, address) || begins_with_hook(module, address))
+        return false;
+    struct span code = unwind_function_at(module->image.bias + address);
+    const uint8_t *start = module->file_code + address - module->code.low;
+    return arch_find_dormant(start + 1, start + (code.high - code.low));
 }
 
 static bool must_stay(struct ledger *book, struct module *module, uint64_t address)
 {
+    if (is_fragment(module, address))
+        return true;
     struct function *function =
         *settings.keep || *settings.slower_than ? functions_at(module, address) : NULL;
     if (function && rules_for(function) == RULE_KEEP)
@@ -58,7 +74,7 @@ static bool must_stay(struct ledger *book, struct module *module, uint64_t addre
     if (!index || ledger_is_retired(book, index))
         return false;
     bool is_recent = entry->window && book->window + 1 - entry->window <= RECENT_WINDOWS;
-    return (entry->is_loop && judge_is_loop(book, index)) ||
+    return entry->is_handler || (entry->is_loop && judge_is_loop(book, index)) ||
            (is_recent && entry->mean_ticks >= clock_ticks_in(JUDGE_LONG_NS)) ||
            (judge_is_loop(book, entry->loop) &&
             (!entry->mean_ticks || entry->mean_ticks >= clock_ticks_in(JUDGE_HANDLER_NS)));
@@ -80,9 +96,9 @@ static bool try_page(struct ledger *book, struct module *module, uint64_t page)
 {
     uint32_t index = ledger_index_at(book, module, page | LEDGER_PAGE, true);
     struct ledger_entry *entry = &book->entries[index];
-    if (!index || ledger_is_retired(book, index) || entry->returns || entry->window == book->sweeps)
+    if (!index || ledger_is_retired(book, index) || entry->stays_awake || entry->sweep == book->sweeps)
         return ledger_is_retired(book, index);
-    entry->window = book->sweeps;
+    entry->sweep = book->sweeps;
     if (entry->keeper && must_stay(book, module, entry->keeper))
         return false;
     for (uint64_t at = page; (entry->keeper = next_function(module, &at, page + ARCH_PAGE_BYTES));)
@@ -93,6 +109,7 @@ static bool try_page(struct ledger *book, struct module *module, uint64_t page)
         if (function && book->entries[function].window)
             judge_retire(book, function);
     }
+    entry->covered_ns = book->clock_ns;
     ledger_set_retired(book, index, true);
     return true;
 }
@@ -120,7 +137,7 @@ static void try_function(struct ledger *book, uint32_t index)
 bool crowd_sweep(struct ledger *book, uint64_t most_ticks)
 {
     if (!book->is_crowded || (!book->wants_sweep && book->swept >= ledger_count(book)) ||
-        !ledger_may_rest() || !lock_try(&modules_lock))
+        !ledger_may_rest() || store_header.patch_errno || !lock_try(&modules_lock))
         return false;
     if (book->swept >= ledger_count(book) &&
         __atomic_exchange_n(&book->wants_sweep, false, __ATOMIC_RELAXED)) {
@@ -141,12 +158,24 @@ bool crowd_sweep(struct ledger *book, uint64_t most_ticks)
     return book->swept < ledger_count(book);
 }
 
+void crowd_adopt(struct ledger *book, struct function *function)
+{
+    uint32_t index = ledger_index(book, function);
+    if (!index || ledger_is_retired(book, index))
+        return;
+    judge_retire(book, index);
+    uint32_t page =
+        ledger_index_at(book, function->module, resting_pages_of(function).low | LEDGER_PAGE, false);
+    if (ledger_is_retired(book, page))
+        book->entries[index].covered_ns = book->entries[page].covered_ns;
+}
+
 void crowd_wake(struct ledger *book, struct function *function)
 {
     for (struct span pages = resting_pages_of(function); pages.low < pages.high;
          pages.low += ARCH_PAGE_BYTES) {
         uint32_t index = ledger_index_at(book, function->module, pages.low | LEDGER_PAGE, true);
-        book->entries[index].returns = 1;
+        book->entries[index].stays_awake = true;
         ledger_set_retired(book, index, false);
     }
 }

@@ -15,6 +15,10 @@ void crowd_note_loop(struct ledger *book, struct function *function, uint32_t in
 /* Looks for pages that can rest, for so long at most. Returns whether there are more to look at. */
 bool crowd_sweep(struct ledger *book, uint64_t most_ticks);
 
+/* Retires a function on a resting page in the ledger too, so that spells estimate its calls since the page
+ * began to rest. */
+void crowd_adopt(struct ledger *book, struct function *function);
+
 /* Has the function's pages woken for good. */
 void crowd_wake(struct ledger *book, struct function *function);
 

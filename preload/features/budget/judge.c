@@ -25,6 +25,9 @@ enum {
     /* Both are forgotten by this part with each window, as calls cost many times more once they are rare. */
     FORGETTING_DIVISOR = 8,
     JUDGING_TIMEOUT_NS = 100000000,
+    RARE_NS = 100000,
+    RARE_FACTOR = 8,
+    RARE_DIVISOR = 32,
     MOST_STRAIN = 3,
     SWEEP_WINDOWS = 8,
     RANK_STEP = 4,
@@ -83,6 +86,18 @@ void judge_charge(struct ledger *book, uint32_t index, uint64_t calls, uint64_t 
     for (uint32_t(index) = 1, count_ = ledger_count(book); (index) < count_; (index)++)                      \
         if ((book)->is_busy[index])
 
+/* A short window says little of a function with long calls, so that must also have had a noticeable part of
+ * the whole run's budget. */
+static uint64_t least_spent_ticks(const struct ledger *book, const struct ledger_entry *entry)
+{
+    uint64_t ticks = clock_ticks_in(LEAST_SPENT_NS) / (book->is_crowded ? CROWD_DIVISOR : 1);
+    if (entry->mean_ticks < clock_ticks_in(RARE_NS))
+        return ticks;
+    return greatest(
+        ticks * RARE_FACTOR,
+        least(scaled(book->run_ticks, book->budget_ppm, 100 * PERCENT_PPM) / RARE_DIVISOR, UINT32_MAX));
+}
+
 /* One that has never ended is a loop, unless it is called all the time: a link of a chain of tail calls. */
 static bool may_retire(const struct ledger *book, uint32_t index)
 {
@@ -90,8 +105,7 @@ static bool may_retire(const struct ledger *book, uint32_t index)
     const struct ledger_entry *entry = &book->entries[index];
     return !ledger_is_retired(book, index) && entry->cost_ticks && entry->outer_ticks <= entry->ticks / 2 &&
            (entry->mean_ticks || entry->calls > MOST_LOOP_CALLS) &&
-           entry->spent_ticks + entry->cost_ticks >=
-               clock_ticks_in(LEAST_SPENT_NS) / (book->is_crowded ? CROWD_DIVISOR : 1);
+           entry->spent_ticks + entry->cost_ticks >= least_spent_ticks(book, entry);
 }
 
 /* Higher goes first: by the hooks' part in a call's time, and with half that weight, by what there is to
@@ -156,6 +170,7 @@ static void close_window(struct ledger *book)
         least(fixed_ticks / greatest(scaled(cpu_ticks, book->budget_ppm, 100 * PERCENT_PPM), 1), MOST_STRAIN);
     book->measured_ticks -= book->measured_ticks / FORGETTING_DIVISOR;
     book->modelled_ticks -= book->modelled_ticks / FORGETTING_DIVISOR;
+    book->run_ticks += cpu_ticks;
     int64_t grace_ticks = (int64_t)clock_ticks_in(GRACE_NS);
     if (book->balance_ticks < -grace_ticks) {
         retire_over(book, aim_ticks,

@@ -2,6 +2,7 @@
 
 #include "preload/base/complain.h"
 #include "preload/base/mapping.h"
+#include "preload/code/resting.h"
 #include "preload/code/rules.h"
 #include "preload/config/settings.h"
 #include "preload/features/budget/ledger_memory.h"
@@ -198,6 +199,11 @@ static void follow_one(const struct ledger *book, uint32_t index)
         if (is_own)
             functions_record(function);
     } else if ((function->flags & (DUMP_FUNCTION_RETIRED | DUMP_FUNCTION_SKIPPED)) == DUMP_FUNCTION_RETIRED) {
+        /* The pass may not have come to its pages yet. */
+        for (struct span pages = resting_pages_of(function); resting_changes && pages.low < pages.high;
+             pages.low += ARCH_PAGE_BYTES)
+            if (!ledger_is_retired(book, ledger_index_at(ledger, module, pages.low | LEDGER_PAGE, false)))
+                retire_page(module, pages.low, false);
         retire_bring_back(function);
     }
 }

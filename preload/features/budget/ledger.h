@@ -11,7 +11,7 @@
 
 enum { LEDGER_MOST_FUNCTIONS = 1 << 17, LEDGER_SITES_PER_FUNCTION = 2, LEDGER_HOT = 32 };
 
-/* In an address: the entry is for a page of code, and uses only `window`, `returns` and `keeper`. See
+/* In an address: the entry is for a page of code. See
  * crowd.h. */
 #define LEDGER_PAGE (UINT64_C(1) << 62)
 
@@ -26,13 +26,20 @@ struct ledger_entry {
     uint32_t spent_ticks; /* on its hooks, since it last came back */
     uint32_t decider;     /* the pid that retired it */
     uint32_t loop;        /* one that calls it */
-    uint32_t window;      /* the last in which it was timed, or 0 */
-    uint16_t pages;       /* that its code is on; 0 until that is needed */
+    union {
+        uint32_t window; /* the last in which it was timed, or 0 */
+        uint32_t sweep;  /* of a page: the last that has tried it */
+    };
+    uint16_t pages; /* that its code is on; 0 until that is needed */
     uint16_t spells;
     uint8_t quiet_spells; /* in a row, in which the budget could have afforded it */
-    uint8_t returns;      /* how often it has come back */
-    bool is_loop;         /* it has been, at least */
-    bool rests;           /* all its pages do */
+    union {
+        uint8_t returns;  /* how often it has come back */
+        bool stays_awake; /* of a page */
+    };
+    bool is_loop;    /* it has been, at least */
+    bool is_handler; /* of a thread, or under CYGPROF_SLOWER_THAN */
+    bool rests;      /* all its pages do */
 
     /* In this window. */
     uint64_t calls, ticks;
@@ -60,7 +67,7 @@ struct ledger_site {
 struct ledger {
     uint32_t generation; /* rises after any of `states` has changed */
     uint32_t budget_ppm;
-    uint64_t run_id;
+    uint64_t run_id;            /* and a hash of the lists that keep functions */
     uint32_t capacity;          /* in functions */
     uint32_t count, site_count; /* the first of each is not used */
 
@@ -69,6 +76,7 @@ struct ledger {
     int64_t balance_ticks;
     uint64_t cpu_ticks, allowed_ticks, cost_ticks, fixed_ticks; /* in this window */
     uint64_t modelled_ticks, measured_ticks; /* of all hooks: by their count, and by the samples */
+    uint64_t run_ticks;                      /* the CPU time of all windows so far */
     uint64_t strain;     /* how many whole budgets the last window spent on what cannot be retired */
     uint64_t spare_rate; /* calls in a second that the budget has room for */
 

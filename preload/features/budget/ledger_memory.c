@@ -42,11 +42,17 @@ static struct ledger *keep_out_of_cores(struct ledger *book)
     return book;
 }
 
+static uint64_t run_id(void)
+{
+    const char *keep = launch_variable("CYGPROF_KEEP"), *slower_than = launch_variable("CYGPROF_SLOWER_THAN");
+    return text_hash(text_hash(launch.run_id, keep ? keep : ""), slower_than ? slower_than : "");
+}
+
 static struct ledger *set_up(struct ledger *book, uint32_t budget_ppm)
 {
     if (book) {
         book->budget_ppm = budget_ppm;
-        book->run_id = launch.run_id;
+        book->run_id = run_id();
         book->capacity = capacity();
         book->count = book->site_count = 1;
     }
@@ -62,8 +68,7 @@ static struct ledger *join(const char *id, uint32_t budget_ppm)
         found.shm_perm.cuid != SYS(geteuid))
         return NULL;
     struct ledger *book = mapping_attach(run.id, bytes());
-    if (!book ||
-        (book->run_id == launch.run_id && book->budget_ppm == budget_ppm && book->capacity == capacity()))
+    if (!book || (book->run_id == run_id() && book->budget_ppm == budget_ppm && book->capacity == capacity()))
         return keep_out_of_cores(book);
     mapping_destroy(book, bytes());
     return NULL;

@@ -4,7 +4,7 @@
 #include "preload/code/resting.h"
 #include "preload/code/unwind.h"
 #include "preload/config/settings.h"
-#include "preload/features/budget/judge.h"
+#include "preload/features/budget/crowd.h"
 #include "preload/recorder/retire.h"
 
 enum {
@@ -80,7 +80,7 @@ static struct known_place *place_before(uintptr_t after)
         resting_has_page(place->module, after - 1 - (place->module ? place->module->image.bias : 0)) &&
         span_has(place->module->code, place->start) &&
         (place->function = functions_at(place->module, place->start)) && ledger)
-        judge_retire(ledger, ledger_index(ledger, place->function));
+        crowd_adopt(ledger, place->function);
     if (place->function)
         retire_if_resting(place->function);
     return place;

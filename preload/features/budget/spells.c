@@ -1,5 +1,7 @@
 #include "preload/features/budget/spells.h"
 
+#include <sys/single_threaded.h>
+
 #include "format/percent.h"
 #include "preload/arch/x86_64_code.h"
 #include "preload/code/resting.h"
@@ -20,7 +22,7 @@ enum {
     CHEAP_PERCENT = 3,
     SPELLS_PER_TIMING = 4,
     /* What a hook that the filter sends back costs, in steps of the counter; and a probe. */
-    FILTER_COUNTS = 6,
+    FILTER_COUNTS = 11,
     PROBE_NS = 150,
     /* So many probes are aimed at. After twice as many, the chance of one is halved. */
     PROBES = 24,
@@ -48,7 +50,7 @@ enum {
 struct member {
     struct function *function;
     uint32_t index;
-    bool has_exits;
+    bool has_exits, is_on;
     bool is_long, is_short; /* some probe has been */
     uint32_t probes;
     uint64_t seen;
@@ -68,7 +70,7 @@ static struct {
     bool is_hot;
     uint32_t stops, clears, resting_changes;
     uint64_t start_ns; /* on the ledger's clock */
-    uint64_t start_cpu_ns;
+    uint64_t start_cpu_ns, sampled_ns;
     uint64_t cost_ns;
     uint64_t slowdown_ppm;
 } spell;
@@ -77,6 +79,7 @@ static struct {
     struct table counts; /* function -> struct dump_spell_count */
 
     uint64_t rest_ns;
+    uint64_t first_cpu_ns, sampled_ns; /* at the process's first tick, and of its ticks since */
 } account;
 
 void spells_start(void)
@@ -267,7 +270,7 @@ static void choose_in_turn(struct ledger *book, uint64_t period_ns)
         if (ledger_has_retired_function(book, at % count) && !add_member(book, at % count, period_ns))
             break;
     }
-    book->cursor = at % count;
+    book->cursor = at < count ? at : at - count;
 }
 
 /* By the time since the last spell, and with half that weight, by the rate. One that has had none comes
@@ -308,9 +311,9 @@ static void begin(struct ledger *book, bool is_hot, uint64_t period_ns)
         if (member->has_exits)
             fill_slots(member, 0, PATCH_EXIT);
     __atomic_store_n(&spells_on, spell.count, __ATOMIC_RELEASE);
-    for (const struct member *member = spell.members; member < spell.members + spell.count; member++) {
+    for (struct member *member = spell.members; member < spell.members + spell.count; member++) {
         member->function->is_lent = true;
-        patches_set(member->function, member->has_exits ? PATCHES_ON : PATCHES_ENTRIES_ON);
+        member->is_on = patches_set(member->function, member->has_exits ? PATCHES_ON : PATCHES_ENTRIES_ON);
     }
     spell.cost_ns = clock_ns_in(clock_ticks() - began_ticks);
     spell.start_cpu_ns = clock_ns(CLOCK_PROCESS_CPUTIME_ID);
@@ -381,7 +384,7 @@ static void consider_return(struct ledger *book, const struct member *member, ui
 static void estimate(struct ledger *book, const struct member *member, uint64_t program_ns)
 {
     struct ledger_entry *entry = &book->entries[member->index];
-    if (!ledger_is_retired(book, member->index))
+    if (!member->is_on || !ledger_is_retired(book, member->index))
         return;
     uint64_t rate = least(member->seen * (NS_PER_S / 1000) / greatest(program_ns / 1000, 1), UINT32_MAX);
     struct dump_spell_count *count = count_of(member->function);
@@ -399,6 +402,14 @@ static void estimate(struct ledger *book, const struct member *member, uint64_t 
     consider_return(book, member, rate);
 }
 
+/* The ledger's clock lacks the threads that have no timer, and the process's does not. */
+static uint64_t sampled_part(uint64_t ns)
+{
+    uint64_t all_ns = excess(spell.start_cpu_ns, account.first_cpu_ns);
+    bool is_known = !__libc_single_threaded && spell.sampled_ns >= LEAST_REST_NS && all_ns > spell.sampled_ns;
+    return is_known ? (uint64_t)((unsigned __int128)ns * spell.sampled_ns / all_ns) : ns;
+}
+
 static void end(struct ledger *book, uint64_t cpu_ns)
 {
     uint64_t began_ticks = clock_ticks();
@@ -411,7 +422,7 @@ static void end(struct ledger *book, uint64_t cpu_ns)
                     spell.stops == store_header.control.stops && spell.clears == store_header.control.clears;
     for (const struct member *member = spell.members; is_whole && member < spell.members + spell.count;
          member++)
-        estimate(book, member, cpu_ns - hooks_ns);
+        estimate(book, member, sampled_part(cpu_ns - hooks_ns));
     uint64_t cost_ns = least(spell.cost_ns + hooks_ns + clock_ns_in(clock_ticks() - began_ticks), cpu_ns);
     if (__atomic_add_fetch(&book->spells_ns, cost_ns, __ATOMIC_RELAXED) <=
         (uint64_t)ADVANCE_NS * book->budget_ppm / (100 * PERCENT_PPM))
@@ -430,6 +441,7 @@ static void begin_if_due(struct ledger *book)
         return;
     begin(book, is_hot, store_header.sample_period_ns);
     spell.start_ns = now_ns;
+    spell.sampled_ns = account.sampled_ns;
     if (!spell.count)
         book->due_ns[is_hot] = now_ns + LEAST_REST_NS;
 }
@@ -437,8 +449,12 @@ static void begin_if_due(struct ledger *book)
 /* A process that is gone by its second tick could finish no spell, so none stands for its time. */
 void spells_tick(struct ledger *book, const struct tick *tick)
 {
-    if (tick->is_first)
+    ASSERT(lock_is_held(&modules_lock));
+    if (!account.first_cpu_ns) {
+        account.first_cpu_ns = clock_ns(CLOCK_PROCESS_CPUTIME_ID);
         return;
+    }
+    account.sampled_ns += tick->ns;
     __atomic_add_fetch(&book->clock_ns, tick->ns, __ATOMIC_RELAXED);
     account.rest_ns = excess(account.rest_ns, tick->ns);
     if (modules_closing)

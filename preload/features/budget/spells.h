@@ -39,8 +39,11 @@ static inline struct spell_slot *spells_slot_for(uintptr_t key)
     return &spells_slots[(uint32_t)key * spells_factor >> (32 - SPELLS_SLOT_BITS)];
 }
 
-static inline bool spells_picks(const struct spell_slot *slot)
+/* A call where the open probe was shows that that has been left without its exit hook. */
+static inline bool spells_picks(const struct spell_slot *slot, uintptr_t sp)
 {
+    if (spells_probe.sp == sp && spells_probe.member == slot->member)
+        spells_probe.sp = 0;
     return (spells_probe.dice += SPELLS_STEP) <= slot->chance;
 }
 

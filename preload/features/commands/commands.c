@@ -4,6 +4,7 @@
 #include "preload/core/gate.h"
 #include "preload/core/process.h"
 #include "preload/features/commands/snapshot.h"
+#include "preload/recorder/feature.h"
 
 enum command { COMMAND_START, COMMAND_STOP, COMMAND_CLEAR, COMMAND_SNAPSHOT };
 
@@ -11,12 +12,14 @@ static void change_controls(enum command command)
 {
     /* The CPU time counts from the first note after a change, and up to the last before it. */
     process_note_clocks();
-    if (command == COMMAND_START)
+    if (command == COMMAND_START) {
         dump_start(&store_header);
-    else if (command == COMMAND_STOP)
+        FEATURES_TELL(resuming);
+    } else if (command == COMMAND_STOP) {
         dump_stop(&store_header, clock_ticks());
-    else
+    } else {
         dump_clear(&store_header, clock_ticks());
+    }
     store_call_threads();
     process_note_clocks();
 }

@@ -1,15 +1,17 @@
 #include "preload/features/doze/doze.h"
 
+#include "preload/base/sandbox.h"
 #include "preload/code/patches.h"
 #include "preload/core/gate.h"
 #include "preload/core/sampler.h"
 #include "preload/core/threads.h"
+#include "preload/recorder/retire.h"
 
 enum {
     /* About so many hooks lie between two looks. They cost a hundredth of the time if they come this fast. */
     HOOKS = 2048,
     FREQUENT_NS = HOOKS * 150,
-    /* A look takes a moment longer than this; and only hooks that have been frequent so often in a row go. */
+    /* Only hooks that have been frequent at so many looks in a row go. */
     LEAST_LOOKS = 4,
 };
 
@@ -34,8 +36,8 @@ static void switch_off(const struct call *call, bool is_exit)
         function->next_dozing = dozing ? dozing : function;
         __atomic_store_n(&dozing, function, __ATOMIC_SEQ_CST);
     }
-    if (is_stopped())
-        patches_set(function, PATCHES_OFF);
+    if (is_stopped() && !patches_set_unasked(function, PATCHES_OFF))
+        doze_countdown = INT32_MAX;
 }
 
 /* The hook that ends a countdown is a random one, so the most frequent go first. */
@@ -44,7 +46,7 @@ void doze_consider(const struct call *call, bool is_exit)
     static _Thread_local uint64_t earlier_ticks;
     static _Thread_local unsigned looks;
     doze_countdown = HOOKS;
-    if (!gate_is_sound() || critical_is_open() || store_header.patch_errno)
+    if (!gate_is_sound() || critical_is_open() || store_header.patch_errno || sandbox_is_on)
         return;
     uint64_t now = clock_ticks();
     doze_countdown = HOOKS / 2 + (int32_t)(table_hash(now + looks) % HOOKS);
@@ -57,10 +59,10 @@ void doze_consider(const struct call *call, bool is_exit)
     if (lock_try(&modules_lock)) {
         /* With no dump there is no start to wait for. */
         threads_watch_end();
-        if (!store_is_open() || sampler_start_thread())
-            switch_off(call, is_exit);
-        else
+        if (store_is_open() && !sampler_start_thread())
             doze_countdown = INT32_MAX;
+        else if (!modules_closing)
+            switch_off(call, is_exit);
         lock_release(&modules_lock);
     }
     critical_end();
@@ -75,8 +77,11 @@ static void wake(void)
     LOCK_SCOPE(&modules_lock);
     while (dozing) {
         struct function *function = dozing;
-        if (!(function->flags & DUMP_FUNCTION_RETIRED))
-            patches_set(function, PATCHES_ON);
+        /* If that fails, as after a change of user, its counts must not pass for whole. */
+        if (!(function->flags & DUMP_FUNCTION_RETIRED) && !patches_set_unasked(function, PATCHES_ON)) {
+            retire_for_budget(function, false);
+            functions_record(function);
+        }
         struct function *next = function->next_dozing == function ? NULL : function->next_dozing;
         __atomic_store_n(&dozing, next, __ATOMIC_SEQ_CST);
         function->next_dozing = NULL;
@@ -90,4 +95,5 @@ static void start_process(void)
         wake();
 }
 
-const struct feature doze_feature = {.dump_opened = start_process, .resuming = wake};
+/* The thread that ends may have had the last timer. */
+const struct feature doze_feature = {.dump_opened = start_process, .resuming = wake, .thread_ended = wake};
