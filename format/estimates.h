@@ -29,6 +29,8 @@ struct dump_sampled_path {
 
 enum dump_count_flag {
     DUMP_COUNT_INLINED = 1, /* it has copies inside other functions, where samples do not see it */
+    DUMP_COUNT_ROUGH =
+        2, /* the run has had too few spells of it for `calls` to mean much, as far as this process knows */
 };
 
 /* One for each function that has had a spell in this process. The processes of a run take turns, so `calls`

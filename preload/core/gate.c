@@ -198,6 +198,12 @@ bool gate_begin_site(struct entry *entry, const void *site, uintptr_t sp)
 
 static void finish(struct recorder *recorder)
 {
+    /* The end of a pause asks the kernel, whose answer a gap that is still open needs first. */
+    if (pause_since_ticks && retire_generation &&
+        excess(pause_since_ticks, recorder_last_ticks(recorder)) >= usage_long_gap_ticks()) {
+        retire_drop_frames(recorder);
+        shadow_now(recorder);
+    }
     shadow_tell_of_waits(recorder);
     if (recorder->thread->last_ticks >= recorder->periodic_ticks)
         periodic_do(recorder);

@@ -173,13 +173,19 @@ static void settle(struct figures *figures, struct mix *spells, bool is_time_who
     figures_clear(&spells->figures);
 }
 
-/* Samples with no calls to go with them, as between two spells in top, show that the count is behind. */
+/* Samples with no calls to go with them, as between two spells in top, show that the count is behind. Spells
+ * that saw no call do not show that there was none. */
 static bool is_uncounted(const struct function *function)
 {
     const struct figures *figures = &function->figures;
     return !figures->estimate.calls &&
-           (figures_sampled_ns(figures) > 0 ||
-            (retirement_left_gaps(&function->retirement) && !function->retirement.had_spell));
+           (figures_sampled_ns(figures) > 0 || retirement_left_gaps(&function->retirement));
+}
+
+static void inherit_marks(struct figures *figures, const struct function *function)
+{
+    figures->estimate.is_uncounted = function->figures.estimate.is_uncounted;
+    figures->estimate.is_left_to_samples = function->figures.estimate.is_left_to_samples;
 }
 
 /* A path keeps its timed durations, with which its slow calls are compared. */
@@ -189,7 +195,7 @@ static void count_paths(struct profile *profile)
     for (int pass = 0; pass < 2; pass++)
         FOR_EACH (struct node, path, profile->tree.nodes) {
             struct figures *figures = &path->figures;
-            figures->estimate.is_uncounted = path->function->figures.estimate.is_uncounted;
+            inherit_marks(figures, path->function);
             const struct edge *edge = path->function->figures.estimate.calls
                                           ? profile_find_edge(profile, path->caller, path->function)
                                           : NULL;
@@ -207,9 +213,9 @@ static double longer_mean_ns(double ns, const struct figures *figures)
     return figures ? fmax(ns, moments_mean(&figures->finished)) : ns;
 }
 
-/* A function's few spells may all have missed its busy times. Its samples then show far more time than so
- * many calls take. */
-static void drop_contradicted_counts(struct profile *profile)
+/* A function may have had too few spells, or they may all have missed its busy times. Its samples then show
+ * far more time than so many calls take. */
+static void drop_unsure_counts(struct profile *profile)
 {
     g_autofree double *means_ns = SCRATCH_NEW(double, profile->functions->len);
     FOR_EACH (const struct edge, edge, profile->edges)
@@ -218,8 +224,9 @@ static void drop_contradicted_counts(struct profile *profile)
     FOR_EACH (struct function, function, profile->functions) {
         double most_ns = longer_mean_ns(means_ns[function->id], function->spells) *
                          (double)figures_all_calls(&function->figures) * MOST_STRETCH;
-        if (most_ns > 0 &&
-            figures_sampled_ns(&function->figures) > most_ns + SURE_PERIODS * profile->cost.period_ns)
+        if (!function->retirement.had_spell ||
+            (most_ns > 0 &&
+             figures_sampled_ns(&function->figures) > most_ns + SURE_PERIODS * profile->cost.period_ns))
             function->figures.estimate.calls = 0;
     }
     FOR_EACH (struct edge, edge, profile->edges)
@@ -231,9 +238,12 @@ void aggregate_settle_estimates(struct profile *profile)
 {
     double period_ns = profile->cost.period_ns;
     g_autoptr(GHashTable) mixes = pairs_new(g_free);
-    drop_contradicted_counts(profile);
-    FOR_EACH (struct function, function, profile->functions)
+    drop_unsure_counts(profile);
+    FOR_EACH (struct function, function, profile->functions) {
         function->figures.estimate.is_uncounted = is_uncounted(function);
+        function->figures.estimate.is_left_to_samples =
+            retirement_left_gaps(&function->retirement) && !function->retirement.lacks_samples;
+    }
     count_paths(profile);
     FOR_EACH (struct edge, edge, profile->edges) {
         struct mix mix = {0};
@@ -242,7 +252,7 @@ void aggregate_settle_estimates(struct profile *profile)
         mix_add(&mix, edge->function->spells, number_less(edge->figures.estimate.calls, own_calls));
         if (own_calls)
             mix_add(PAIRS_VALUE(struct mix, mixes, edge->function, 0), edge->spells, own_calls);
-        edge->figures.estimate.is_uncounted = edge->function->figures.estimate.is_uncounted;
+        inherit_marks(&edge->figures, edge->function);
         settle(&edge->figures, &mix, is_seen(edge->function, edge->parent), period_ns);
     }
     FOR_EACH (struct function, function, profile->functions) {

@@ -190,9 +190,11 @@ void aggregate_note_budget(struct profile *profile)
     double share = cost_share(cost);
     g_ptr_array_insert(
         profile->warnings, 0,
-        g_strdup_printf("The budget of %g%% was not held: cygprof added %s to the CPU time. Zones, and what "
-                        "CYGPROF_KEEP and CYGPROF_SLOWER_THAN name, stay timed at any cost.",
-                        100 * cost->budget, number_percent(share / (1 - share)).text));
+        g_strdup_printf(
+            "The budget of %g%% was not held: cygprof added %s to the CPU time. That includes learning "
+            "what to retire, which a longer run or a clear leaves behind; and handlers, zones and kept "
+            "functions, which stay timed at any cost.",
+            100 * cost->budget, number_percent(share / (1 - share)).text));
 }
 
 void aggregate_note_figures(struct profile *profile, bool is_torn)

@@ -29,7 +29,8 @@ struct retirement load_retirement(const struct records *records, const struct re
     return (struct retirement){.retired = retired,
                                .has_gaps = !retired,
                                .lacks_samples = !is_sampled,
-                               .had_spell = count && (function->seen || !count->calls),
+                               .had_spell = count && !(count->flags & DUMP_COUNT_ROUGH) &&
+                                            (function->seen || !count->calls),
                                .is_inlined = count && (count->flags & DUMP_COUNT_INLINED)};
 }
 

@@ -255,7 +255,7 @@ struct figures figures_as_timed(const struct figures *figures)
 
 bool figures_total_is_estimated(const struct figures *figures)
 {
-    return figures->estimate.calls || figures_sampled_ns(figures) > 0;
+    return figures->estimate.calls || figures_sampled_ns(figures) > 0 || figures->estimate.is_left_to_samples;
 }
 
 bool figures_are_estimated(const struct figures *figures)

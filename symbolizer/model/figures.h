@@ -39,8 +39,9 @@ struct estimate {
         beneath_ns; /* see dump_sampled_path. Only in a finished edge or function is it part of the total */
 
     /* Only in the finished profile. */
-    uint64_t durations; /* how many were measured, if the distribution is scaled up from them; else 0 */
-    bool is_uncounted;  /* some calls were neither timed nor estimated */
+    uint64_t durations;      /* how many were measured, if the distribution is scaled up from them; else 0 */
+    bool is_left_to_samples; /* for some of the time, whether or not any fell */
+    bool is_uncounted;       /* some calls were neither timed nor estimated */
 };
 
 struct figures {

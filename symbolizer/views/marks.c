@@ -71,7 +71,7 @@ void marks_explain(GString *out, const struct report *report)
     if (profile_has_estimates(profile))
         g_string_append(text, "≈ is estimated, from CPU samples and short spells of timing. ");
     if (profile->cost.has_estimated_waits)
-        g_string_append(text, "Usual waits' time off the CPU is estimated. ");
+        g_string_append(text, "Time off the CPU is estimated for calls that usually wait. ");
     if (text->len == 0)
         return;
     g_string_append(g_string_truncate(text, text->len - 1), advice_for(profile));

@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 
 from harness import CYGPROF, OPTIMISED, needs_root, read_line, scripted_with_hook_cost
+from zoning import INCLUDE
 
 
 def test_a_paused_run_records_nothing_and_says_why(box, build):
@@ -267,3 +268,10 @@ def test_samples_and_the_trace_go_on_and_off(box, start_puppet):
     traced, samples = kept()
     puppet.tell("serve 500")
     assert traced == 1000 and samples > 0 and kept() == (traced, samples)
+
+
+@pytest.mark.parametrize("has_library", [False, True])
+def test_a_start_from_within_switches_the_hooks_back_on_at_once(box, build, has_library):
+    library = [build("switched.c", f"-I{INCLUDE} -shared -fPIC", "cc-gcc-O2")] * has_library
+    box.profile(build("switched.c", f"-I{INCLUDE}", "cc-gcc-O2"), *library)
+    assert box.report().calls("*", "frequent") == 1000

@@ -125,3 +125,18 @@ def test_start_up_does_not_use_up_the_tree(box, build):
     report = box.report("--view", "tree", "--limit", 0)
     late = [node for node in report.json["tree"] if node["function"] == "late_leaf"]
     assert sorted((node["unsplit"], node["calls"]) for node in late)[-2:] == [(False, 1000), (False, 2000)]
+
+
+def test_a_wait_is_not_lost_to_the_patching_that_follows_it(box, build):
+    report = serve(box, build, "sleep_once", CYGPROF_SKIP="first_called_on_waking")
+    assert report.edge("*", "sleep_once")["off_cpu_ns"] == pytest.approx(500 * MS, rel=0.001)
+
+
+def test_the_function_that_starts_a_thread_stays_timed(box, build):
+    report = serve(box, build, "tasks", CYGPROF_OVERHEAD="0.1%")
+    assert report.retired() == {"mix"} and report.calls("", "run_task") == 1500
+
+
+def test_a_count_from_too_few_spells_is_only_a_lower_bound(box, build):
+    row = serve(box, build, "jobs").function("mix")
+    assert (row["estimated"], row["estimated_calls"]) == (True, None)

@@ -75,7 +75,7 @@ static bool must_stay(struct ledger *book, struct module *module, uint64_t addre
         return false;
     bool is_recent = entry->window && book->window + 1 - entry->window <= RECENT_WINDOWS;
     return entry->is_handler || (entry->is_loop && judge_is_loop(book, index)) ||
-           (is_recent && entry->mean_ticks >= clock_ticks_in(JUDGE_LONG_NS)) ||
+           (is_recent && entry->mean_ticks >= clock_ticks_in(JUDGE_LONG_NS) / 4) ||
            (judge_is_loop(book, entry->loop) &&
             (!entry->mean_ticks || entry->mean_ticks >= clock_ticks_in(JUDGE_HANDLER_NS)));
 }

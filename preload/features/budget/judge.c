@@ -170,6 +170,7 @@ static void close_window(struct ledger *book)
         least(fixed_ticks / greatest(scaled(cpu_ticks, book->budget_ppm, 100 * PERCENT_PPM), 1), MOST_STRAIN);
     book->measured_ticks -= book->measured_ticks / FORGETTING_DIVISOR;
     book->modelled_ticks -= book->modelled_ticks / FORGETTING_DIVISOR;
+    book->has_slack = 3 * (fixed_ticks + cost_ticks) < scaled(cpu_ticks, book->budget_ppm, 100 * PERCENT_PPM);
     book->run_ticks += cpu_ticks;
     int64_t grace_ticks = (int64_t)clock_ticks_in(GRACE_NS);
     if (book->balance_ticks < -grace_ticks) {

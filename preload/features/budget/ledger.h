@@ -9,7 +9,7 @@
 
 #include "preload/code/patches.h"
 
-enum { LEDGER_MOST_FUNCTIONS = 1 << 17, LEDGER_SITES_PER_FUNCTION = 2, LEDGER_HOT = 32 };
+enum { LEDGER_MOST_FUNCTIONS = 1 << 17, LEDGER_SITES_PER_FUNCTION = 2, LEDGER_HOT = 24 };
 
 /* In an address: the entry is for a page of code. See
  * crowd.h. */
@@ -78,6 +78,7 @@ struct ledger {
     uint64_t modelled_ticks, measured_ticks; /* of all hooks: by their count, and by the samples */
     uint64_t run_ticks;                      /* the CPU time of all windows so far */
     uint64_t strain;     /* how many whole budgets the last window spent on what cannot be retired */
+    bool has_slack;      /* it spent under a third of the budget on hooks and pauses */
     uint64_t spare_rate; /* calls in a second that the budget has room for */
 
     uint32_t window;
@@ -89,6 +90,7 @@ struct ledger {
 
     /* For spells.c. */
     _Alignas(64) uint64_t clock_ns; /* the CPU time of all processes */
+    uint64_t cleared_ns;            /* when a process last took a clear */
     uint64_t spells_ns;             /* what all have cost */
     uint64_t due_ns[2];             /* when the budget has paid for the last of each kind: in turn, and hot */
     uint32_t cursor;

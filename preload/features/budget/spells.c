@@ -32,12 +32,13 @@ enum {
     DROPPING_NS = 100000,
     /* The parts of the budget for spells of the most frequent functions, and for those of all in turn. */
     HOT_DIVISOR = 4,
-    COLD_DIVISOR = 10,
+    COLD_DIVISOR = 8, /* both parts are doubled while the budget has that to spare */
     /* The first spells follow each other at once, on the budget of this much CPU time, so that a short run
        has estimates too. */
     ADVANCE_NS = 200000000,
     MOST_LOOKED_AT = 256,
-    RATE_MEMORY = 7, /* in spells */
+    LEAST_SPELLS = 3, /* for an estimate */
+    RATE_MEMORY = 7,  /* in spells */
     /* A function comes back after so many spells in a row in which it would have taken no more than this part
        of the spare budget, and no sooner than this. Each return doubles that time. */
     QUIET_SPELLS = 3,
@@ -225,14 +226,15 @@ static void fill_slots(const struct member *member, uint32_t chance, unsigned ex
 
 /* The time that a spell stands for reaches halfway to where the next is expected, so that the estimate is as
  * likely to be ahead as behind whenever it is read. */
-static uint64_t take_cover_ns(struct ledger_entry *entry, uint64_t now_ns)
+static uint64_t take_cover_ns(const struct ledger *book, struct ledger_entry *entry)
 {
+    uint64_t now_ns = book->clock_ns;
     uint64_t until_ns =
         now_ns + excess(now_ns, __atomic_exchange_n(&entry->spelled_ns, now_ns, __ATOMIC_RELAXED)) / 2;
     uint64_t covered_ns = entry->covered_ns;
     while (covered_ns < until_ns && !REPLACE(&entry->covered_ns, &covered_ns, until_ns))
         ;
-    return excess(until_ns, covered_ns);
+    return excess(until_ns, greatest(covered_ns, book->cleared_ns));
 }
 
 /* Returns false if the spell is full. */
@@ -248,7 +250,7 @@ static bool add_member(struct ledger *book, uint32_t index, uint64_t period_ns)
     struct function *function = ledger_function(book, index);
     /* Its module is not in this process, so it has had no call in the time that the spell stands for. */
     if (!function && entry->module_id)
-        take_cover_ns(&book->entries[index], book->clock_ns);
+        take_cover_ns(book, &book->entries[index]);
     if (function && retire_if_resting(function))
         ledger_take_patches(book, index, function);
     if (!function || !can_join(function))
@@ -352,7 +354,8 @@ static struct dump_spell_count *count_of(struct function *function)
         return count;
     struct dump_spell_count record = {.head.kind = DUMP_ESTIMATE_COUNT,
                                       .function = functions_record(function),
-                                      .flags = is_inlined(function) ? DUMP_COUNT_INLINED : 0};
+                                      .flags =
+                                          DUMP_COUNT_ROUGH | (is_inlined(function) ? DUMP_COUNT_INLINED : 0)};
     dump_ref ref = record.function ? paths_add_record(&record.head, sizeof record) : 0;
     count = ref ? (struct dump_spell_count *)(store_base() + ref) : NULL;
     return count && table_set(&account.counts, (uintptr_t)function, count) ? count : NULL;
@@ -388,10 +391,11 @@ static void estimate(struct ledger *book, const struct member *member, uint64_t 
         return;
     uint64_t rate = least(member->seen * (NS_PER_S / 1000) / greatest(program_ns / 1000, 1), UINT32_MAX);
     struct dump_spell_count *count = count_of(member->function);
-    uint64_t cover_ns = take_cover_ns(entry, book->clock_ns);
+    uint64_t cover_ns = take_cover_ns(book, entry);
     if (count) {
         count->calls += (uint64_t)((unsigned __int128)rate * cover_ns / NS_PER_S);
         count->seen += member->seen;
+        count->flags &= entry->spells + 1 >= LEAST_SPELLS ? ~(uint32_t)DUMP_COUNT_ROUGH : UINT32_MAX;
     }
     /* The rate at which it was retired is that of a burst. */
     uint64_t memory = least(entry->spells, RATE_MEMORY);
@@ -427,7 +431,8 @@ static void end(struct ledger *book, uint64_t cpu_ns)
     if (__atomic_add_fetch(&book->spells_ns, cost_ns, __ATOMIC_RELAXED) <=
         (uint64_t)ADVANCE_NS * book->budget_ppm / (100 * PERCENT_PPM))
         cost_ns = 0;
-    uint64_t divisor = (spell.is_hot ? HOT_DIVISOR : COLD_DIVISOR) * (1 + book->strain);
+    uint64_t divisor =
+        (spell.is_hot ? HOT_DIVISOR : COLD_DIVISOR) * (1 + book->strain) / (book->has_slack ? 2 : 1);
     book->due_ns[spell.is_hot] = spell.start_ns + cost_ns * divisor * 100 * PERCENT_PPM / book->budget_ppm;
     account.rest_ns = cost_ns ? LEAST_REST_NS : 0;
 }
@@ -455,6 +460,8 @@ void spells_tick(struct ledger *book, const struct tick *tick)
         return;
     }
     account.sampled_ns += tick->ns;
+    if (tick->is_after_clear)
+        book->cleared_ns = book->clock_ns;
     __atomic_add_fetch(&book->clock_ns, tick->ns, __ATOMIC_RELAXED);
     account.rest_ns = excess(account.rest_ns, tick->ns);
     if (modules_closing)

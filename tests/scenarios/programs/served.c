@@ -2,6 +2,7 @@
  * Servers for a budget. Times are for the scripted machine. */
 #include "stopwatch.h"
 
+#include <pthread.h>
 #include <signal.h>
 
 enum { US = 1000, MS = 1000000 };
@@ -188,6 +189,33 @@ static void mostly_quick(void)
         guarded(i % 1000 == 0);
 }
 
+NOINLINE static void first_called_on_waking(void)
+{
+    compute(100);
+}
+
+NOINLINE static void sleep_once(void)
+{
+    usleep(500000);
+    first_called_on_waking();
+    sink++;
+}
+
+static void *run_task(void *unused)
+{
+    for (int i = 0; i < 30; i++)
+        mix();
+    return unused;
+}
+
+static void tasks(void)
+{
+    for (int i = 0; i < 1500; i++) {
+        pthread_t thread;
+        REQUIRE(!pthread_create(&thread, NULL, run_task, NULL) && !pthread_join(thread, NULL));
+    }
+}
+
 static void secretive(void)
 {
     char secret[256];
@@ -233,6 +261,8 @@ int main(int argc, char **argv)
                   {"changing", changing},
                   {"crowd", crowd},
                   {"job", job},
+                  {"sleep_once", sleep_once},
+                  {"tasks", tasks},
                   {"jobs", jobs},
                   {"sleepy", sleepy},
                   {"mostly_quick", mostly_quick},
