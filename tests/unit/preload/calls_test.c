@@ -116,7 +116,7 @@ static void play(int seed, enum recording_clock clock)
     model_assert_recorded(shape->name);
     ck_assert_msg(reading_node_count(shape->reaches), "%s: no node has flags %#x", shape->name,
                   shape->reaches);
-    ck_assert_uint_le(reading_node_count(0) - reading_node_count(DUMP_NODE_UNSPLIT), TREE_MOST_NODES);
+    ck_assert_uint_le(reading_node_count(0) - reading_node_count(DUMP_NODE_UNSPLIT), TREE_MOST_RENEWED_NODES);
     for (int kind = 0; kind < DUMP_CAVEAT_KINDS; kind++)
         EXPECT(!recording_header()->caveats[kind], "%s: a caveat of kind %d", shape->name, kind);
 }
