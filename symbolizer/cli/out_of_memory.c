@@ -4,6 +4,8 @@
 #include <dlfcn.h>
 #include <errno.h>
 #include <stdlib.h>
+#include <sys/mman.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 #include "symbolizer/cli/cli.h"
@@ -16,6 +18,20 @@ static void *checked(void *memory, size_t bytes)
         return memory;
     (void)!write(STDERR_FILENO, message, sizeof message - 1);
     _exit(STATUS_UNUSABLE);
+}
+
+/* The stack counts toward `ulimit -v` too, and one that cannot grow ends in SIGSEGV. So it grows now, by
+ * several times what the deepest of libdw's calls takes. */
+__attribute__((constructor)) static void grow_stack(void)
+{
+    enum { STACK_BYTES = 1 << 20 };
+    struct rlimit limit;
+    if (getrlimit(RLIMIT_STACK, &limit) || limit.rlim_cur / 2 < STACK_BYTES)
+        return;
+    void *room = mmap(NULL, STACK_BYTES, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    munmap(checked(room == MAP_FAILED ? NULL : room, STACK_BYTES), STACK_BYTES);
+    volatile char *deepest = alloca(STACK_BYTES);
+    *deepest = 0;
 }
 
 /* Passes the call to whichever allocator comes next, which may be a preloaded one. */

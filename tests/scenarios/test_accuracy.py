@@ -39,7 +39,8 @@ def assert_distribution(edge, output, caller, slack=0):
 @pytest.mark.parametrize("clock", CLOCKS)
 @pytest.mark.parametrize("slack", [0, pytest.param(0.005, marks=real_clock, id="real")])
 def test_each_caller_has_its_own_distribution(box, build, clock, slack):
-    output = box.profile(build("latency.c"), env={"CYGPROF_CLOCK": clock}).out
+    # A sample is in the time that the program measures inside a call, and not in cygprof's.
+    output = box.profile(build("latency.c"), env={"CYGPROF_CLOCK": clock, "CYGPROF_SAMPLE": "off"}).out
     report = box.report()
     for caller in "reader", "writer":
         assert_distribution(report.edge(caller, "lookup"), output, caller, slack)

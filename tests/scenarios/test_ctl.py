@@ -272,6 +272,6 @@ def test_samples_and_the_trace_go_on_and_off(box, start_puppet):
 
 @pytest.mark.parametrize("has_library", [False, True])
 def test_a_start_from_within_switches_the_hooks_back_on_at_once(box, build, has_library):
-    library = [build("switched.c", f"-I{INCLUDE} -shared -fPIC", "cc-gcc-O2")] * has_library
-    box.profile(build("switched.c", f"-I{INCLUDE}", "cc-gcc-O2"), *library)
+    library = [build("switched.c", f"{INCLUDE} -shared -fPIC", "cc-gcc-O2")] * has_library
+    box.profile(build("switched.c", INCLUDE, "cc-gcc-O2"), *library)
     assert box.report().calls("*", "frequent") == 1000

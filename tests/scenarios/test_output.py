@@ -87,11 +87,12 @@ def test_links_modes_and_devices_outlast_a_report(box):
 
 
 @pytest.mark.parametrize("command", [["report", "--format", "json"], ["merge"]], ids=lambda words: words[0])
-def test_out_of_memory_is_said_wherever_it_strikes(box, build, command):
-    box.profile(build("paths.c"), 20000)
+@pytest.mark.parametrize("rounds, step", [(20000, 3 * MIB), (10, MIB // 64)], ids=["heap", "stack"])
+def test_out_of_memory_is_said_wherever_it_strikes(box, build, command, rounds, step):
+    box.profile(build("paths.c"), rounds)
     (dump,) = box.dumps()
     said = []
-    for limit in range(8 * MIB, 1024 * MIB, 3 * MIB):
+    for limit in range(6 * MIB, 1024 * MIB, step):
         limits = {resource.RLIMIT_AS: limit}
         if box.run(CYGPROF, "--version", preload=False, limits=limits).status:
             continue
