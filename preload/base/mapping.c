@@ -1,6 +1,7 @@
 #include "preload/base/mapping.h"
 
 #include <sys/resource.h>
+#include <sys/single_threaded.h>
 
 #include "preload/base/files.h"
 #include "preload/base/text.h"
@@ -81,6 +82,28 @@ void *mapping_create_growable(int flags, int fd)
         }
     }
     return mapping_create(ARCH_PAGE_BYTES, PROT_READ | PROT_WRITE, flags, fd, 0);
+}
+
+static void *create_private(size_t bytes, int flags, int fd)
+{
+    flags |= MAP_PRIVATE | MAP_NORESERVE;
+    return bytes ? mapping_create(bytes, PROT_READ | PROT_WRITE, flags, fd, 0)
+                 : mapping_create_growable(flags, fd);
+}
+
+/* A private mapping of /dev/zero is as good as an anonymous one. With no other thread, the descriptor cannot
+ * be noticed. */
+void *mapping_create_zeros(size_t bytes)
+{
+    int fd = __libc_single_threaded
+                 ? (int)SYS(openat, AT_FDCWD, "/dev/zero", O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY)
+                 : -1;
+    struct stat found = {0};
+    void *start =
+        fd >= 0 && !SYS(fstat, fd, &found) && S_ISCHR(found.st_mode) ? create_private(bytes, 0, fd) : NULL;
+    if (fd >= 0)
+        SYS(close, fd);
+    return start ? start : create_private(bytes, MAP_ANONYMOUS, -1);
 }
 
 size_t mapping_grow(void *start, size_t bytes, size_t needed_bytes, size_t wanted_bytes)

@@ -17,6 +17,10 @@ void *mapping_attach(int id, size_t bytes);
 /* One writable page, with room behind it for mapping_grow. */
 void *mapping_create_growable(int flags, int fd);
 
+/* Private and writable, and growable if `bytes` is 0. While the process has one thread, it does not look
+ * anonymous: see link/sections.ld. */
+void *mapping_create_zeros(size_t bytes);
+
 /* Makes it `wanted_bytes` long in place, or failing that, `needed_bytes`. Returns its new size, or 0. */
 size_t mapping_grow(void *start, size_t bytes, size_t needed_bytes, size_t wanted_bytes);
 

@@ -1,7 +1,6 @@
 #include "preload/base/memory.h"
 
 #include <sys/resource.h>
-#include <sys/single_threaded.h>
 
 #include "preload/base/lock.h"
 #include "preload/base/mapping.h"
@@ -67,22 +66,6 @@ static bool grow(struct heap *heap, size_t bytes)
     return grown || needed <= size;
 }
 
-/* A private mapping of /dev/zero is as good as an anonymous one, but does not look it: see link/sections.ld.
- * With no other thread, the descriptor cannot be noticed. */
-static void *map_heap(void)
-{
-    int fd = __libc_single_threaded
-                 ? (int)SYS(openat, AT_FDCWD, "/dev/zero", O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY)
-                 : -1;
-    struct stat found = {0};
-    void *start = fd >= 0 && !SYS(fstat, fd, &found) && S_ISCHR(found.st_mode)
-                      ? mapping_create_growable(MAP_PRIVATE | MAP_NORESERVE, fd)
-                      : NULL;
-    if (fd >= 0)
-        SYS(close, fd);
-    return start ? start : mapping_create_growable(MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1);
-}
-
 static bool make_room(size_t bytes)
 {
     LOCK_SCOPE(&growth_lock);
@@ -91,7 +74,7 @@ static bool make_room(size_t bytes)
     /* Under a limit on the address space, another heap would only take more of it. */
     if (latest + 1 == heaps + MOST_HEAPS || (latest->start && sys_limit(RLIMIT_AS) != RLIM_INFINITY))
         return false;
-    uintptr_t start = (uintptr_t)map_heap();
+    uintptr_t start = (uintptr_t)mapping_create_zeros(0);
     if (!start)
         return false;
     /* A huge page would take a tenth of a millisecond to clear. */

@@ -1,6 +1,7 @@
 #include "preload/core/sampler.h"
 
 #include <sys/resource.h>
+#include <sys/single_threaded.h>
 #include <sys/utsname.h>
 
 #include "format/percent.h"
@@ -109,8 +110,7 @@ static bool take_signal(void)
 /* The top is touched now, or the first signal's faults would count as the program's. */
 static char *map_stack(void)
 {
-    char *stack =
-        mapping_create(LENT_STACK_BYTES, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    char *stack = mapping_create_zeros(LENT_STACK_BYTES);
     if (stack) {
         SYS(mprotect, stack, ARCH_PAGE_BYTES, PROT_NONE);
         __builtin_memset(stack + LENT_STACK_BYTES - LEAST_STACK_BYTES, 0, LEAST_STACK_BYTES);
@@ -293,6 +293,9 @@ static void attend(void)
 static void start_thread(struct recorder *recorder)
 {
     (void)recorder;
+    /* Later it might be anonymous, and a sample would write to it while this thread tests the memory. */
+    if (__libc_single_threaded && settings.may_sample && !timer.lent_stack)
+        timer.lent_stack = map_stack();
     if (settings.sample_hz || settings.budget_ppm || *settings.skip)
         sampler_start_thread();
 }
