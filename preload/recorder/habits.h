@@ -11,8 +11,8 @@
 #include "preload/recorder/recorder.h"
 
 /* As usage_take, for a gap of `ticks` in the call of `node`, which may be the floor. */
-struct dump_usage habits_explain(struct recorder *recorder, const struct dump_node *node, uint64_t ticks,
-                                 bool *is_asked);
+__attribute__((nonnull)) struct dump_usage
+habits_explain(struct recorder *recorder, const struct dump_node *node, uint64_t ticks, bool *is_asked);
 
 /* This thread has had a sample. */
 void habits_doubt(void);
