@@ -238,7 +238,7 @@ START_TEST(calls_divide_as_seen_and_unknown_callers_by_time)
     server.in_scan->self_ns = 400 * MS;
     add_path(draft, server.handle, server.own, server.scan, 100 * MS);
     add_count(draft, server.scan, 10000, 100);
-    add_spell(draft, server.parse, server.scan, 30, US);
+    add_spell(draft, server.parse, server.scan, 30, 50 * US);
     draft_thread(draft, "other");
     add_spell(draft, server.top->function, server.scan, 20, US);
     add_spell(draft, 0, server.scan, 50, US);
@@ -249,6 +249,18 @@ START_TEST(calls_divide_as_seen_and_unknown_callers_by_time)
     /* No sample fell here, as is likely for so short a time. */
     assert_agrees(&find_edge(profile, "main", "scan")->figures, 2000, 2e6);
     ck_assert_ptr_null(find_edge(profile, NULL, "scan"));
+}
+END_TEST
+
+START_TEST(a_count_that_the_samples_contradict_is_not_given)
+{
+    g_autoptr(draft_t) draft = draft_new();
+    struct server server = add_server(draft);
+    add_count(draft, server.scan, 10000, 100);
+    add_spell(draft, server.parse, server.scan, 100, US);
+    g_autoptr(profile_t) profile = draft_read(draft, NULL);
+    ck_assert(figures_all_calls(of(profile, "scan")) == 0 && of(profile, "scan")->estimate.is_uncounted);
+    assert_near(of(profile, "scan")->total_ns, 500e6);
 }
 END_TEST
 
@@ -394,7 +406,8 @@ START_TEST(stale_and_stray_records_are_passed_over)
     ck_assert(figures_are_empty(of(stray, "scan")) && of(stray, "parse")->self_ns > 0);
     draft->estimates_clears++;
     g_autoptr(profile_t) stale = draft_read(draft, NULL);
-    ck_assert(!profile_has_estimates(stale) && stale->cost.sampled_ns == 0);
+    ck_assert(figures_sampled_ns(of(stale, "parse")) == 0 && stale->cost.sampled_ns == 0);
+    assert_near(of(stale, "handle")->self_ns, 1000e6);
 }
 END_TEST
 
@@ -537,6 +550,7 @@ TCase *estimates_tests(void)
     tcase_add_test(tests, under_an_unsplit_node_the_paths_are_edges);
     tcase_add_loop_test(tests, a_rows_count_total_and_durations_agree, 0, 2 + POOLING_BY_PROGRAM);
     tcase_add_test(tests, calls_divide_as_seen_and_unknown_callers_by_time);
+    tcase_add_test(tests, a_count_that_the_samples_contradict_is_not_given);
     tcase_add_test(tests, a_total_with_few_samples_rises_by_three_periods_at_most);
     tcase_add_test(tests, timed_calls_stand_in_for_spells_that_jumped_and_stay_open);
     tcase_add_test(tests, what_samples_cannot_see_is_partial_and_not_scaled);
