@@ -67,6 +67,8 @@ HOOK_NS, START_UP_NS = 15, 100000
 REAL_MACHINE = {"LD_PRELOAD": LIBRARY}
 SCRIPTED_MACHINE = {"LD_PRELOAD": ":".join(map(str, SCRIPTED_LIBRARIES))}
 real_clock = pytest.mark.machine(REAL_MACHINE)
+# For real times that are set against the program's own, which include the samples that cygprof's leave out.
+real_clock_unsampled = pytest.mark.machine({**REAL_MACHINE, "CYGPROF_SAMPLE": "off"})
 scripted = pytest.mark.machine(SCRIPTED_MACHINE)
 scripted_with_hook_cost = pytest.mark.machine({**SCRIPTED_MACHINE, "SCRIPTED_HOOK_NS": HOOK_NS})
 

@@ -9,7 +9,7 @@ import statistics
 
 import pytest
 
-from harness import real_clock, scripted
+from harness import real_clock_unsampled, scripted
 
 pytestmark = scripted
 CLOCKS = ["tsc", "monotonic"]
@@ -37,10 +37,9 @@ def assert_distribution(edge, output, caller, slack=0):
 
 
 @pytest.mark.parametrize("clock", CLOCKS)
-@pytest.mark.parametrize("slack", [0, pytest.param(0.005, marks=real_clock, id="real")])
+@pytest.mark.parametrize("slack", [0, pytest.param(0.005, marks=real_clock_unsampled, id="real")])
 def test_each_caller_has_its_own_distribution(box, build, clock, slack):
-    # A sample is in the time that the program measures inside a call, and not in cygprof's.
-    output = box.profile(build("latency.c"), env={"CYGPROF_CLOCK": clock, "CYGPROF_SAMPLE": "off"}).out
+    output = box.profile(build("latency.c"), env={"CYGPROF_CLOCK": clock}).out
     report = box.report()
     for caller in "reader", "writer":
         assert_distribution(report.edge(caller, "lookup"), output, caller, slack)

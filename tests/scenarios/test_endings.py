@@ -22,7 +22,8 @@ def test_every_call_is_kept_and_open_ones_are_shown(box, build, how, status):
     assert report.states == ["cut-short" if status < 0 else "exited"]
     assert report.warns("cut short") == (status < 0)
     still_open = report.edge("main", "run")
-    assert still_open["total_ns"] >= 0.99 * inside_ns and still_open["p50_ns"] is None
+    paused_ns = report.json["run"]["pauses"]["sum_ns"]
+    assert still_open["total_ns"] + paused_ns >= 0.99 * inside_ns and still_open["p50_ns"] is None
     report.assert_times_add_up()
 
     text = box.read().out

@@ -9,7 +9,7 @@ import statistics
 import pytest
 
 from framing import command_for, frames_of, numbers, span, text_of, ways, worst
-from harness import read_line, real_clock, scripted, shell, wait
+from harness import read_line, real_clock, real_clock_unsampled, scripted, shell, wait
 
 pytestmark = scripted
 FRAMES, SLOW_FRAME, FRAME_NS, STALL_NS = 40, 25, 210_000, 150_000_000
@@ -61,7 +61,7 @@ def test_the_distribution_and_the_worst_frame(box, loop, way):
     report.assert_times_add_up()
 
 
-@real_clock
+@real_clock_unsampled
 def test_frames_on_the_real_clock(box, loop):
     box.profile(loop(), "blocked")
     row = frames_of(box)["render"]

@@ -6,7 +6,7 @@ import time
 
 import pytest
 
-from harness import read_line, wait
+from harness import read_line, real_clock_unsampled, wait
 from merging import merge, refusal
 
 NS_PER_TICK_AT = 128
@@ -79,6 +79,7 @@ def test_a_call_that_spans_the_snapshot_counts_once_and_its_time_is_split(start_
     since.assert_times_add_up(slack=0.01)
 
 
+@real_clock_unsampled
 def test_percentiles_are_of_the_later_calls_alone_though_the_rate_has_changed(box, build):
     process = box.start(build("phases.c"))
 
