@@ -29,7 +29,7 @@ static bool is_compared(const struct verdict *verdict)
     return slow_call_ns(verdict->call) > 1.1 * verdict->p50_ns;
 }
 
-static double beyond(const struct verdict *verdict, double ns, double usual_ns)
+double verdict_beyond(const struct verdict *verdict, double ns, double usual_ns)
 {
     return is_compared(verdict) ? ns - usual_ns : ns;
 }
@@ -37,7 +37,7 @@ static double beyond(const struct verdict *verdict, double ns, double usual_ns)
 static double growth_of(const struct verdict *verdict, unsigned index)
 {
     const struct step *step = verdict_step(verdict, index);
-    return beyond(verdict, step->seen.self_ns, step->usual_self_ns);
+    return verdict_beyond(verdict, step->seen.self_ns, step->usual_self_ns);
 }
 
 static double work_of(const struct verdict *verdict, unsigned index)
@@ -47,7 +47,7 @@ static double work_of(const struct verdict *verdict, unsigned index)
 
 static double excess_of(const struct verdict *verdict)
 {
-    return beyond(verdict, slow_call_ns(verdict->call), verdict->p50_ns);
+    return verdict_beyond(verdict, slow_call_ns(verdict->call), verdict->p50_ns);
 }
 
 /* Faults in short calls are not itemised, and are taken to be the culprit's if it did much of the work. */
@@ -86,12 +86,14 @@ static double due_to_count(const struct verdict *verdict, const struct step *cou
     return step_is_usual(counted) && times >= 2 ? culprit->usual_self_ns * (times - 1) : 0;
 }
 
-/* Whether a single one of its calls took half of the whole, so that their number explains nothing. */
+/* Whether a single one of its calls did half of their work, so that their number explains nothing. The
+ * longest call of a path that is out of the routine was most likely made here, even if it was not kept. */
 static bool has_one_long_call(const struct verdict *verdict, const struct step *step)
 {
-    double call_ns = slow_call_ns(verdict->call), longest_ns = step->path->figures.finished.max_ns;
-    return !step_is_usual(step) && longest_ns <= call_ns &&
-           longest_ns >= (call_ns + verdict->call->preempted_ns) / 2;
+    double longest_ns = step->path->figures.finished.max_ns;
+    if (step_is_usual(step) || longest_ns > slow_call_ns(verdict->call))
+        longest_ns = step->longest_ns;
+    return longest_ns >= (step->total_ns + step->total_preempted_ns) / 2;
 }
 
 /* Whether the count has grown more than the cost of each has. */
@@ -99,10 +101,11 @@ static bool is_mainly_count(const struct verdict *verdict, double own_ns)
 {
     const struct step *counted = verdict_step(verdict, verdict->counted);
     double calls = (double)counted->seen.calls;
+    if (has_one_long_call(verdict, counted))
+        return false;
     if (step_is_usual(counted))
         return calls / counted->usual_calls * due_to_count(verdict, counted) >= own_ns;
-    return calls >= LEAST_NEW_CALLS && !has_one_long_call(verdict, counted) &&
-           (verdict->counted == verdict->culprit || own_ns <= calls * TURN_NS);
+    return calls >= LEAST_NEW_CALLS && (verdict->counted == verdict->culprit || own_ns <= calls * TURN_NS);
 }
 
 /* Many more of the usual waits, even if each is somewhat longer too; as long as none of them is the stall. */
@@ -143,14 +146,8 @@ static void explain_by_count(struct verdict *verdict)
 {
     const struct step *counted = verdict_step(verdict, verdict->counted);
     const struct slow_item *loop = &verdict_step(verdict, counted->parent)->seen;
-    double ns = verdict->counted ? loop->self_ns - loop->preempted_ns : 0;
-    for (unsigned i = verdict->counted; i < verdict->outline->len; i++) {
-        const struct step *step = verdict_step(verdict, i);
-        if (step != counted && step->depth <= counted->depth)
-            break;
-        ns += step->seen.self_ns - step->seen.preempted_ns;
-    }
-    set_cause(verdict, CAUSE_MORE_CALLS, ns);
+    double loop_ns = verdict->counted ? loop->self_ns - loop->preempted_ns : 0;
+    set_cause(verdict, CAUSE_MORE_CALLS, loop_ns + counted->itemised_ns - counted->total_preempted_ns);
 }
 
 static void explain_by_culprit(struct verdict *verdict)
@@ -158,7 +155,7 @@ static void explain_by_culprit(struct verdict *verdict)
     const struct step *step = verdict_step(verdict, verdict->culprit);
     const struct slow_item *seen = &step->seen;
     double growth_ns = growth_of(verdict, verdict->culprit), own_ns = growth_ns - seen->preempted_ns;
-    double blocked_ns = fmax(beyond(verdict, seen->blocked_ns, step->usual_blocked_ns), 0);
+    double blocked_ns = fmax(verdict_beyond(verdict, seen->blocked_ns, step->usual_blocked_ns), 0);
     double cpu_ns = seen->self_ns - seen->blocked_ns - seen->preempted_ns;
     bool counts = is_compared(verdict), is_busy = seen->preempted_ns < PREEMPTED_OVER_OTHERS * growth_ns;
     verdict->counted = counts ? find_counted(verdict) : verdict->culprit;

@@ -20,7 +20,13 @@ enum { BATCH_CALLS = 20 };
 /* Only the longest calls are set against those of other threads. */
 enum { ECHOES_SOUGHT = 256 };
 
-enum kind { KIND_NONE, KIND_OUTLIER, KIND_INTERRUPTION, KIND_PHASE, KIND_CHOSEN };
+/* Of an outlier's extra time. A command with less is only one of the things that it did. */
+static const double COMMAND_SHARE = 0.25;
+
+/* Two callees that take turns are only an `if` and its `else`. */
+enum { LEAST_COMMANDS = 3 };
+
+enum kind { KIND_NONE, KIND_OUTLIER, KIND_COMMAND, KIND_INTERRUPTION, KIND_PHASE, KIND_CHOSEN };
 
 /* A slow call among those around it. */
 struct nest {
@@ -29,6 +35,9 @@ struct nest {
     enum kind kind;
     bool is_covered; /* by a row further out */
     bool holds_row;
+    struct nest *outlier; /* the row around it, unless a command lies between them */
+    bool is_command;      /* of that row */
+    double commands_ns;   /* of an outlier */
 
     /* The rows inside it: their time beyond typical calls, and the longest. */
     double inner_ns;
@@ -186,6 +195,59 @@ static void find_phases(const struct sorter *sorter)
     }
 }
 
+/* Whether a path picks one of several callees in each of its calls, as a server picks a command. The callees
+ * that it does not always call are then enough for all its calls, and only one can have over half of those.
+ */
+static bool is_dispatcher(const struct tree_links *links, const struct node *path)
+{
+    uint64_t calls = path->figures.finished.count, favourite = 0, others = 0;
+    unsigned commands = 0;
+    for (const struct node *callee = links[path->id].first_callee; callee;
+         callee = links[callee->id].next_sibling) {
+        uint64_t own = callee->figures.calls;
+        if (!own || own >= calls || retirement_left_gaps(&callee->function->retirement))
+            continue;
+        if (own > calls / 2) {
+            favourite = MAX(favourite, own);
+        } else {
+            others = number_add(others, own);
+            commands++;
+        }
+    }
+    return calls >= ROUTINE_CALLS && commands + (favourite > 0) >= LEAST_COMMANDS &&
+           number_add(favourite, others) >= calls;
+}
+
+/* A dispatcher's favourite callee is no command: a check that most requests pass looks just like it. */
+static bool is_command(const struct tree_links *links, const struct node *path)
+{
+    return path->parent && path->figures.calls <= path->parent->figures.calls / 2 &&
+           is_dispatcher(links, path->parent);
+}
+
+/* The calls above a dispatcher are the same for every request, so a command's name says more. An outlier
+ * gives way to the outermost commands in it if they took half of its extra time. */
+static void give_way_to_commands(const struct sorter *sorter, const struct tree *tree)
+{
+    g_autofree struct tree_links *links = tree_links(tree);
+    struct nest *end = sorter->nests + sorter->count;
+    for (struct nest *nest = sorter->nests; nest < end; nest++) {
+        if (!nest->outer || nest->outer->is_command)
+            continue;
+        double ns = slow_call_ns(nest->call);
+        nest->outlier = nest->outer->kind == KIND_OUTLIER ? nest->outer : nest->outer->outlier;
+        nest->is_command = nest->outlier && ns >= COMMAND_SHARE * excess_of(nest->outlier->call) &&
+                           is_command(links, nest->call->path);
+        if (nest->is_command)
+            nest->outlier->commands_ns += ns;
+    }
+    for (struct nest *nest = sorter->nests; nest < end; nest++)
+        if (nest->is_command && nest->outlier->commands_ns >= excess_of(nest->outlier->call) / 2) {
+            nest->outlier->kind = KIND_NONE;
+            nest->kind = KIND_COMMAND;
+        }
+}
+
 /* The chosen calls that are incidents, then the outermost of the others that share no time with those. */
 static void choose_by_name(const struct sorter *sorter, const struct query *query)
 {
@@ -229,6 +291,7 @@ static void explain_rows(struct incidents *slow, const struct sorter *sorter, co
         if (!nest->kind || nest->kind == KIND_PHASE)
             continue;
         struct verdict verdict = explain_call(explainer, nest->call);
+        verdict.around = nest->kind == KIND_COMMAND ? nest->outlier->call : NULL;
         any_notable |= verdict_is_notable(&verdict);
         g_array_append_val(slow->incidents, verdict);
     }
@@ -281,6 +344,7 @@ struct incidents *incidents_find(const struct profile *profile, const struct que
     } else {
         merge_echoes(&sorter);
         find_phases(&sorter);
+        give_way_to_commands(&sorter, &profile->tree);
     }
     struct incidents slow = {ARRAY_NEW(verdict, verdict_clear), ARRAY_NEW(verdict, verdict_clear),
                              find_waits(profile, query, roles)};

@@ -7,7 +7,9 @@
 #include "symbolizer/symbols/names.h"
 
 static const double OWN_WORTH_A_WORD = 0.05; /* of the call */
-static const double WORTH_A_WORD = 0.2;      /* of the time beyond a typical call */
+
+/* Of the call. Less is lost in the rounding of its duration. */
+static const double LEAST_REST = 0.005;
 
 const char *cause_name(enum cause cause)
 {
@@ -49,94 +51,125 @@ static const struct node *landmark_above(const struct verdict *verdict, unsigned
     return landmark ? verdict_step(verdict, landmark)->path : NULL;
 }
 
-static void append_count(GString *words, const struct verdict *verdict, int width)
+static void append_count(GString *words, const struct verdict *verdict, const struct verdict_part *part,
+                         int width)
 {
-    const struct step *counted = verdict_step(verdict, verdict->counted);
-    g_autofree char *name = name_of(verdict, verdict->counted, width);
+    const struct step *counted = verdict_step(verdict, part->step);
+    g_autofree char *name = name_of(verdict, part->step, width);
     double usual = step_is_usual(counted) ? counted->usual_calls : 0;
     const char *qualifier = fabs(usual - round(usual)) <= 0.02 ? ""
                             : counted->may_be_fewer            ? "at most "
                                                                : "about ";
-    g_string_append_printf(words, "for at least %s calls of %s (usually %s%s)",
+    g_string_append_printf(words, " for at least %s calls of %s (usually %s%s)%s",
                            number_count(counted->seen.calls).text, name, qualifier,
-                           usual > 0 ? number_count(number_round(usual)).text : "none");
+                           usual > 0 ? number_count(number_round(usual)).text : "none",
+                           counted->total_blocked_ns > part->ns / 2 ? ", mostly blocked" : "");
 }
 
-static void append_cause(GString *words, const struct verdict *verdict, int width)
+static bool has_other_like(const struct verdict *verdict, const struct verdict_part *part)
 {
-    const struct step *culprit = verdict_step(verdict, verdict->culprit);
-    bool is_unknown = verdict->cause == CAUSE_UNKNOWN;
-    g_string_append_printf(words, "%s%s ", is_unknown ? "cause unknown, " : "",
-                           number_duration(is_unknown ? culprit->seen.self_ns : verdict->cause_ns).text);
-    if (verdict->cause == CAUSE_MORE_CALLS) {
-        append_count(words, verdict, width);
+    for (const struct verdict_part *other = verdict->parts; other < verdict->parts + verdict->part_count;
+         other++)
+        if (other != part && other->cause == part->cause)
+            return true;
+    return false;
+}
+
+/* The outline gives a function's time with its callees', so the sentence says when it leaves them out. */
+static void append_place(GString *words, const struct verdict *verdict, const struct verdict_part *part,
+                         int width)
+{
+    if (part->scope == PART_ANYWHERE) {
+        g_string_append(words, has_other_like(verdict, part) ? " elsewhere" : "");
         return;
     }
-    if (verdict->cause == CAUSE_PAGE_FAULTS)
-        g_string_append_printf(words, "with %s page faults ", number_count(verdict->faults).text);
-    else if (!is_unknown)
-        g_string_append_printf(words, "%s ",
-                               verdict->cause == CAUSE_CPU ? "computing" : cause_name(verdict->cause));
-    g_autofree char *name = name_of(verdict, verdict->culprit, width);
-    if (!verdict->has_culprit)
-        g_string_append(words, "somewhere in it");
+    const struct step *step = verdict_step(verdict, part->step);
+    g_autofree char *name = name_of(verdict, part->step, width);
+    bool lacks_callees = part->scope == PART_OWN_CODE && part->cause != CAUSE_BLOCKED &&
+                         part->cause != CAUSE_PREEMPTED &&
+                         step->total_ns - step->seen.self_ns >= LEAST_REST * step->total_ns;
+    if (part->step)
+        g_string_append_printf(words, " in %s%s", name, lacks_callees ? " itself" : "");
     else
-        g_string_append_printf(words, "in %s", verdict->culprit ? name : "its own code");
+        g_string_append(words, " in its own code");
 }
 
-static void append_time(GString *words, double ns, const char *what)
+static void append_blocked(GString *words, const struct verdict *verdict, const struct verdict_part *part,
+                           int width)
 {
-    g_string_append_printf(words, "; %s %s", number_duration(ns).text, what);
+    g_string_append(words, " blocked");
+    append_place(words, verdict, part, width);
 }
 
-static void append_waits(GString *words, const struct verdict *verdict, double least_ns)
+static void append_part(GString *words, const struct verdict *verdict, const struct verdict_part *part,
+                        int width)
+{
+    g_string_append(words, number_duration(part->ns).text);
+    switch (part->cause) {
+    case CAUSE_MORE_CALLS:
+        append_count(words, verdict, part, width);
+        return;
+    case CAUSE_BLOCKED:
+        append_blocked(words, verdict, part, width);
+        return;
+    case CAUSE_PREEMPTED:
+        g_string_append(words, " preempted");
+        break;
+    case CAUSE_PAGE_FAULTS:
+        g_string_append_printf(words, " with %s page faults", number_count(verdict->faults).text);
+        break;
+    case CAUSE_CPU:
+        if (part == verdict->parts || part[-1].cause != CAUSE_CPU)
+            g_string_append(words, " computing");
+        break;
+    case CAUSE_UNKNOWN:
+        break;
+    }
+    append_place(words, verdict, part, width);
+}
+
+/* Only the first part that has a place gets one, or the sentence would be too long to read. */
+static bool append_landmark(GString *words, const struct verdict *verdict, const struct verdict_part *part,
+                            int width)
+{
+    if (part->scope == PART_ANYWHERE)
+        return false;
+    const struct node *landmark = landmark_above(verdict, part->step);
+    if (landmark) {
+        g_autofree char *above = name_shorten(landmark->function->symbol.name, width);
+        g_string_append_printf(words, ", under %s", above);
+    }
+    return true;
+}
+
+/* These are no parts, so they come after the rest and give no time that could be added to it. */
+static void append_remarks(GString *words, const struct verdict *verdict)
 {
     const struct slow_call *call = verdict->call;
-    bool is_blocked = verdict->cause == CAUSE_BLOCKED, is_preempted = verdict->cause == CAUSE_PREEMPTED;
-    bool is_part = verdict->cause == CAUSE_MORE_CALLS && call->blocked_ns <= verdict->cause_ns;
-    if (call->blocked_ns - (is_blocked ? verdict->cause_ns : 0) >= least_ns)
-        append_time(words, call->blocked_ns,
-                    is_blocked ? "blocked in all"
-                    : is_part  ? "of it blocked"
-                               : "blocked");
-    if (call->preempted_ns - (is_preempted ? verdict->cause_ns : 0) >= least_ns)
-        append_time(words, call->preempted_ns, is_preempted ? "preempted in all" : "preempted");
-}
-
-/* Computing that would have been a stall by itself is told of, however much preemption came on top. */
-static void append_computing(GString *words, const struct verdict *verdict, double least_ns)
-{
-    const struct slow_call *call = verdict->call;
+    if (verdict->cause != CAUSE_CPU)
+        return;
     double cpu_ns = slow_call_ns(call) - call->blocked_ns - call->preempted_ns;
-    bool is_off = verdict->cause == CAUSE_BLOCKED || verdict->cause == CAUSE_PREEMPTED;
-    double untold_ns = cpu_ns - fmax(verdict->p50_ns, 0) - (is_off ? 0 : verdict->cause_ns);
-    if (untold_ns >=
-        fmin(least_ns, fmax(NOTABLE_CPU_NS, WORTH_A_WORD * (slow_call_ns(call) - call->preempted_ns))))
-        append_time(words, cpu_ns, is_off ? "computing" : "computing in all");
-    if (verdict->cause == CAUSE_CPU &&
-        call->system_ns >= fmax(fmax(cpu_ns / 2, SYSTEM_IS_KNOWN_NS), least_ns))
-        append_time(words, fmin(call->system_ns, cpu_ns), "in the kernel");
+    if (call->system_ns >= fmax(cpu_ns / 2, SYSTEM_IS_KNOWN_NS))
+        g_string_append(words, "; most of the computing was in the kernel");
+    if (verdict_step(verdict, verdict->culprit)->is_unsure)
+        g_string_append(words, "; hooks that are retired in other calls may be why");
 }
 
 static char *cause_in_words(const struct verdict *verdict, int name_width)
 {
-    if (verdict->cause == CAUSE_UNKNOWN && !verdict->has_culprit)
-        return g_strdup("cause unknown");
-    GString *words = g_string_new(NULL);
-    append_cause(words, verdict, name_width);
-    const struct node *landmark =
-        landmark_above(verdict, verdict->cause == CAUSE_MORE_CALLS ? verdict->counted : verdict->culprit);
-    if (landmark) {
-        g_autofree char *above = name_shorten(landmark->function->symbol.name, name_width);
-        g_string_append_printf(words, ", under %s", above);
+    GString *words = g_string_new(verdict->cause == CAUSE_UNKNOWN ? "cause unknown" : "");
+    bool has_landmark = false;
+    for (unsigned i = 0; i < verdict->part_count; i++) {
+        g_string_append(words, i ? "; " : words->len ? ", " : "");
+        append_part(words, verdict, &verdict->parts[i], name_width);
+        has_landmark = has_landmark || append_landmark(words, verdict, &verdict->parts[i], name_width);
     }
-    double call_ns = slow_call_ns(verdict->call);
-    double least_ns = WORTH_A_WORD * fmax(call_ns - fmax(verdict->p50_ns, 0), call_ns / 2);
-    append_waits(words, verdict, least_ns);
-    if (verdict->cause != CAUSE_UNKNOWN && verdict->call->has_usage)
-        append_computing(words, verdict, least_ns);
-    if (verdict->cause == CAUSE_CPU && verdict_step(verdict, verdict->culprit)->is_unsure)
-        g_string_append(words, "; hooks that are retired in other calls may be why");
+    if (verdict->part_count && verdict->rest_ns >= LEAST_REST * slow_call_ns(verdict->call))
+        g_string_append_printf(words, "; %s for the rest", number_duration(verdict->rest_ns).text);
+    else if (!words->len)
+        g_string_append_printf(words, "%s spread over many functions",
+                               number_duration(verdict->rest_ns).text);
+    append_remarks(words, verdict);
     return g_string_free(words, FALSE);
 }
 

@@ -131,7 +131,9 @@ static struct step step_of(const struct outliner *outliner, const struct node *p
     for (const struct slow_item *item = call->items; item < call->items + call->item_count; item++)
         if (item->path == path) {
             step.seen = *item;
-            step.total_ns = item->self_ns;
+            step.total_ns = step.itemised_ns = item->self_ns;
+            step.total_blocked_ns = item->blocked_ns;
+            step.total_preempted_ns = item->preempted_ns;
             step.first_ns = item->first_ns;
             /* Entries are counted later than time, but it takes so many calls to fill it. */
             double longest_ns = path->figures.finished.max_ns;
@@ -234,6 +236,7 @@ static void widen_to_kept(const struct outliner *outliner, struct step *step)
         const struct slow_call *inner = kept->pdata[i];
         if (!explain_contains(call, inner))
             continue;
+        step->longest_ns = fmax(step->longest_ns, slow_call_ns(inner));
         step->total_ns = fmax(step->total_ns, slow_call_ns(inner));
         step->first_ns = fmin(step->first_ns, inner->start_ns - call->start_ns);
     }
@@ -243,17 +246,20 @@ static void add_up_outline(const struct outliner *outliner)
 {
     struct verdict *verdict = outliner->verdict;
     struct step *steps = (struct step *)verdict->outline->data;
-    double call_ns = slow_call_ns(verdict->call), itemised_ns = steps[0].seen.self_ns;
+    double call_ns = slow_call_ns(verdict->call);
     for (struct step *step = steps + verdict->outline->len - 1; step > steps; step--) {
         /* A stray's time would count twice. */
         if (!outliner->has_strays)
             widen_to_kept(outliner, step);
         step->total_ns = fmin(step->total_ns, call_ns);
-        steps[step->parent].total_ns += step->total_ns;
-        steps[step->parent].first_ns = fmin(steps[step->parent].first_ns, step->first_ns);
-        itemised_ns += step->seen.self_ns;
+        struct step *parent = &steps[step->parent];
+        parent->total_ns += step->total_ns;
+        parent->itemised_ns += step->itemised_ns;
+        parent->total_blocked_ns += step->total_blocked_ns;
+        parent->total_preempted_ns += step->total_preempted_ns;
+        parent->first_ns = fmin(parent->first_ns, step->first_ns);
     }
-    verdict->unitemised_ns = fmax(call_ns - itemised_ns, 0);
+    verdict->unitemised_ns = fmax(call_ns - steps[0].itemised_ns, 0);
     steps[0].total_ns = call_ns;
     steps[0].first_ns = 0;
 }
@@ -274,6 +280,7 @@ struct verdict explain_call(const struct explainer *explainer, const struct slow
     build_outline(&outliner);
     add_up_outline(&outliner);
     verdict_find_culprit(&verdict);
+    verdict_find_parts(&verdict);
     FOR_EACH_ROW (struct step, step, verdict.outline)
         if (step->is_unsure)
             step->usual_calls = step->usual_self_ns = step->usual_total_ns = step->usual_blocked_ns = NAN;

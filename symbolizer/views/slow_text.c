@@ -13,8 +13,8 @@
 
 enum { NAME_WIDTH = 48, STEPS_SHOWN = 10, NUMBER_WIDTH = 8 };
 
-/* A step is worth a line from this share of the call, or of a typical call. */
-static const double SHARE = 0.02, USUAL_SHARE = 0.1;
+/* A step is worth a line from this share of the call. */
+static const double SHARE = 0.02;
 
 static const char NO_BREAK[] = "\u00a0";
 
@@ -65,28 +65,45 @@ static void write_place(GString *out, const struct report *report, int indent, c
     }
 }
 
+static void write_around(GString *out, const struct screen *screen, int indent,
+                         const struct slow_call *around)
+{
+    g_autofree char *name = name_shorten(around->path->function->symbol.name, name_width(screen));
+    style_line(out, screen, STYLE_FAINT, "%*spart of %s in %s (usually %s)", indent, "",
+               number_duration(slow_call_ns(around)).text, name,
+               number_duration(explain_p50_ns(around->path)).text);
+}
+
+/* The sentence's part for that step which is no wait; or NULL. */
+static const struct verdict_part *running_part_of(const struct verdict *verdict, const struct step *step)
+{
+    for (const struct verdict_part *part = verdict->parts; part < verdict->parts + verdict->part_count;
+         part++)
+        if (verdict_step(verdict, part->step) == step && part->cause != CAUSE_BLOCKED &&
+            part->cause != CAUSE_PREEMPTED)
+            return part;
+    return NULL;
+}
+
+/* From 1, the step is worth a line. Whatever the sentence names has one. */
 static double weight_of(const struct verdict *verdict, unsigned index, bool of_self)
 {
     const struct step *step = verdict_step(verdict, index);
-    if (index == 0 || index == verdict->culprit || index == verdict->counted)
+    bool is_named = index == 0 || index == verdict->culprit;
+    for (unsigned i = 0; i < verdict->part_count; i++)
+        is_named |= index == verdict->parts[i].step;
+    if (is_named)
         return INFINITY;
-    /* Of what only a typical call spends time in, the top level is enough. */
-    if (step->depth > 1 && !(step->total_ns > 0))
-        return 0;
-    return fmax(
-        (of_self ? step->seen.self_ns : step->total_ns) / slow_call_ns(verdict->call) / SHARE,
-        fmin((of_self ? step->usual_self_ns : step->usual_total_ns) / verdict->p50_ns / USUAL_SHARE, 2));
+    return (of_self ? step->seen.self_ns : step->total_ns) / slow_call_ns(verdict->call) / SHARE;
 }
 
-/* Where there are too many, wrappers go first, and then the steps with the least time of their own. */
-static bool *choose_steps(const struct verdict *verdict, bool all)
+/* Where there are too many, wrappers go first, and then the steps with the least time of their own. Returns
+ * how many are shown. */
+static unsigned choose_steps(const struct verdict *verdict, bool all, bool *shown)
 {
     unsigned count = verdict->outline->len, chosen = 0;
-    bool *shown = SCRATCH_NEW(bool, count);
     for (unsigned i = 0; i < count; i++) {
-        const struct step *step = verdict_step(verdict, i);
-        bool is_blank = !(step->total_ns > 0) && !step->seen.calls && !step_is_usual(step);
-        shown[i] = (all && !is_blank) || weight_of(verdict, i, false) >= 1;
+        shown[i] = (all && verdict_step(verdict, i)->total_ns > 0) || weight_of(verdict, i, false) >= 1;
         chosen += shown[i];
     }
     for (; !all && chosen > STEPS_SHOWN; chosen--) {
@@ -99,7 +116,7 @@ static bool *choose_steps(const struct verdict *verdict, bool all)
         }
         shown[least] = least == 0;
     }
-    return shown;
+    return chosen;
 }
 
 static void append_number(GString *line, const char *text)
@@ -112,7 +129,7 @@ static void append_figures(GString *line, const struct verdict *verdict, const s
 {
     bool has_usual = !isnan(verdict->p50_ns), is_usual = step_is_usual(step);
     const char *none = step->is_unsure ? "?" : "-";
-    append_number(line, step->total_ns > 0 ? number_duration(step->total_ns).text : "");
+    append_number(line, number_duration(step->total_ns).text);
     if (has_usual)
         append_number(line, is_usual ? number_duration(step->usual_total_ns).text : none);
     append_number(line, step->seen.calls && step->depth ? number_count(step->seen.calls).text : "");
@@ -129,10 +146,22 @@ static void append_notes(GString *line, const struct verdict *verdict, const str
     const struct symbol *symbol = &step->path->function->symbol;
     if (symbol->file && verdict->has_culprit && step == verdict_step(verdict, verdict->culprit))
         g_string_append_printf(line, "  %s:%d", text_base_name(symbol->file), symbol->line);
-    if (seen->blocked_ns >= least_ns)
-        g_string_append_printf(line, "  %s blocked", number_duration(seen->blocked_ns).text);
-    if (seen->preempted_ns >= least_ns)
-        g_string_append_printf(line, "  %s preempted", number_duration(seen->preempted_ns).text);
+    /* Every figure of the sentence is on its line, with the waits that lie between it and the line's time. */
+    const struct verdict_part *part = running_part_of(verdict, step);
+    bool is_whole = part && part->scope == PART_WITH_CALLEES;
+    double blocked_ns = is_whole ? step->total_blocked_ns : seen->blocked_ns;
+    double preempted_ns = is_whole ? step->total_preempted_ns : seen->preempted_ns;
+    if (part && !g_str_equal(number_duration(part->ns).text, number_duration(step->total_ns).text))
+        g_string_append_printf(line, "  %s %s", number_duration(part->ns).text,
+                               !is_whole                         ? "itself"
+                               : part->cause == CAUSE_MORE_CALLS ? "for the calls"
+                                                                 : "computing");
+    if (blocked_ns >= least_ns)
+        g_string_append_printf(line, "  %s blocked", number_duration(blocked_ns).text);
+    if (preempted_ns >= least_ns)
+        g_string_append_printf(line, "  %s preempted", number_duration(preempted_ns).text);
+    if (seen->calls > 1 && step->longest_ns >= (step->total_ns + step->total_preempted_ns) / 2)
+        g_string_append_printf(line, "  one call took %s", number_duration(step->longest_ns).text);
     if ((double)seen->faults * 1e3 >= least_ns && seen->faults > 1)
         g_string_append_printf(line, "  %s faults", number_count(seen->faults).text);
 }
@@ -141,7 +170,9 @@ static void write_outline(GString *out, const struct report *report, int indent,
                           const struct verdict *verdict)
 {
     const struct screen *screen = &report->screen;
-    g_autofree bool *shown = choose_steps(verdict, report->limit == LIMIT_NONE);
+    g_autofree bool *shown = SCRATCH_NEW(bool, verdict->outline->len);
+    if (choose_steps(verdict, report->limit == LIMIT_NONE, shown) < 2)
+        return;
     g_autofree int *levels = SCRATCH_NEW(int, verdict->outline->len);
     bool has_usual = !isnan(verdict->p50_ns);
     style_line(out, screen, STYLE_FAINT, "%*s    time %s   calls%s", indent, "", has_usual ? " usually " : "",
@@ -174,8 +205,9 @@ static void write_outline(GString *out, const struct report *report, int indent,
 void slow_text_details(GString *out, const struct report *report, int indent, const struct verdict *verdict)
 {
     write_place(out, report, indent, verdict->call);
-    if (verdict->outline->len > 1)
-        write_outline(out, report, indent, verdict);
+    if (verdict->around)
+        write_around(out, &report->screen, indent, verdict->around);
+    write_outline(out, report, indent, verdict);
 }
 
 GArray *slow_wait_rows(const GArray *waits)

@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "symbolizer/explain/incidents.h"
+#include "symbolizer/views/sections.h"
 #include "tests/unit/reader/draft.h"
 #include "tests/unit/reader/suites.h"
 
@@ -95,7 +96,7 @@ static const struct {
     {{.calls = 10000, .self_ticks = STALL},
      .reason = "100 ms for at least 10,000 calls of probe (usually 2), under fetch"},
     {{.calls = 1000, .self_ticks = STALL, .blocked_ticks = STALL},
-     .reason = "100 ms for at least 1,000 calls of probe (usually 2), under fetch; 100 ms of it blocked"},
+     .reason = "100 ms for at least 1,000 calls of probe (usually 2), mostly blocked, under fetch"},
     {{.calls = 1, .self_ticks = STALL / 10}, .reason = "cause unknown"},
     {{.calls = 1, .self_ticks = STALL},
      .flags = DUMP_HEADER_NO_USAGE,
@@ -174,20 +175,28 @@ static const struct {
 } COMMANDS[] = {
     /* Preemption does not choose the culprit of a call that did much work. */
     {{{1, 1, 0, 0, 0}, {1, 35, 5, 0, 0}, {1, 44, 40, 0, 0}, {1, 20, 19, 0, 0}},
-     .reason = "30.0 ms computing in table, under command; 64.0 ms preempted"},
+     .reason = "35.0 ms computing in table, under command; 64.0 ms preempted; 1.02 ms for the rest"},
     {{{1, 1, 0, 0, 0}, {1, 30, 30, 0, 0}, {1, 39, 39, 0, 0}, {1, 30, 30, 0, 0}},
-     .reason = "39.0 ms preempted in entry, under command; 99.0 ms preempted in all"},
+     .reason =
+         "39.0 ms preempted in entry, under command; 60.0 ms preempted elsewhere; 1.02 ms for the rest"},
     {{{1, 1, 0, 0, 0}, {1, 12, 0, 0, 0}, {1, 86, 86, 0, 0}, {1, 1, 0, 0, 0}},
-     .reason = "86.0 ms preempted in entry, under command; 14.0 ms computing"},
+     .reason = "86.0 ms preempted in entry, under command; 12.0 ms computing in table itself; 2.02 ms for "
+               "the rest"},
     {{{1, 1, 0, 0, 0}, {1, 40, 0, 40, 0}, {1, 58, 0, 58, 0}, {1, 1, 0, 0, 0}},
-     .reason = "58.0 ms blocked in entry, under command; 98.0 ms blocked in all"},
+     .reason = "58.0 ms blocked in entry, under command; 40.0 ms blocked in table; 2.02 ms for the rest"},
     /* One of the 16 tables had all the entries. */
     {{{1, 1, 0, 0, 0}, {16, 40, 0, 0, 98}, {100000, 30, 0, 0, 0}, {100000, 29, 0, 0, 0}},
-     .reason = "99.0 ms for at least 100,000 calls of entry (usually none), under command"},
+     .reason = "59.0 ms for at least 100,000 calls of entry (usually none), under command; 40.0 ms computing "
+               "in table itself; 1.02 ms for the rest"},
     {{{1, 1, 0, 0, 0}, {16, 40, 0, 0, 0}, {100000, 30, 0, 0, 0}, {100000, 29, 0, 0, 0}},
-     .reason = "100 ms for at least 16 calls of table (usually none), under command"},
+     .reason = "99.0 ms for at least 16 calls of table (usually none), under command; 1.02 ms for the rest"},
     {{{1, 10, 0, 0, 0}, {1, 10, 0, 0, 0}, {1, 60, 0, 0, 0}, {1, 20, 0, 0, 0}},
-     .reason = "60.0 ms computing in entry, under command; 100 ms computing in all"},
+     .reason =
+         "80.0 ms computing in entry, under command; 10.0 ms in command itself; 10.0 ms in table itself"},
+    /* One call of hash took most of the time of all 8,648, though not of the command. */
+    {{{1, 21, 0, 0, 0}, {1, 20, 0, 0, 0}, {1, 19, 0, 0, 0}, {8648, 40, 0, 0, 39}},
+     .reason = "40.0 ms computing in hash, under command; 21.0 ms in command itself; 20.0 ms in table "
+               "itself; 19.0 ms in entry itself"},
 };
 
 START_TEST(the_sentence_accounts_for_a_stall_in_many_functions)
@@ -196,6 +205,138 @@ START_TEST(the_sentence_accounts_for_a_stall_in_many_functions)
     add_command(draft, COMMANDS[_i].works);
     g_autofree char *words = words_of(draft);
     ck_assert_str_eq(strstr(words, "): ") + 3, COMMANDS[_i].reason);
+}
+END_TEST
+
+/* Whatever the mix of work and waits, no time is in two parts or in none. */
+START_TEST(the_parts_add_up_to_the_duration)
+{
+    g_autoptr(GRand) random = g_rand_new_with_seed(_i);
+    struct work works[LEVELS];
+    for (int i = 0, left = STALL / MS; i < LEVELS; i++) {
+        int self = i + 1 < LEVELS ? g_rand_int_range(random, 0, left) : left;
+        int preempted = g_rand_boolean(random) ? g_rand_int_range(random, 0, self + 1) : 0;
+        int blocked = g_rand_boolean(random) ? g_rand_int_range(random, 0, self - preempted + 1) : 0;
+        works[i] = (struct work){i && g_rand_boolean(random) ? 1000 : 1, self, preempted, blocked, 0};
+        left -= self;
+    }
+    g_autoptr(draft_t) draft = draft_new();
+    add_command(draft, works);
+    g_autoptr(profile_t) profile = draft_read(draft, NULL);
+    g_autoptr(incidents_t) slow = incidents_find(profile, &EVERYTHING);
+    const struct verdict *verdict = &g_array_index(slow->incidents, struct verdict, 0);
+    double sum_ns = verdict->rest_ns;
+    for (unsigned i = 0; i < verdict->part_count; i++)
+        sum_ns += verdict->parts[i].ns;
+    ck_assert_double_eq(sum_ns, STALL + USUAL);
+    /* The usual work is in no part, so a part that was cut to fit would have taken it. */
+    ck_assert_double_ge(verdict->rest_ns, USUAL);
+}
+END_TEST
+
+/* on_readable > dispatch > one of get, set and flush, or with fewer callees no dispatcher. */
+static const struct {
+    unsigned gets, sets;
+    uint64_t flush_ms;
+    const char *heading;
+} DISPATCHES[] = {
+    {REQUESTS - 101, 100, 100, "flush"},
+    {REQUESTS - 2, 1, 100, "flush"},
+    {REQUESTS - 101, 100, 60, "flush"},
+    {REQUESTS - 101, 100, 40, "on_readable"},
+    /* An `if` and its `else`. */
+    {REQUESTS - 1, 0, 100, "on_readable"},
+    /* Every call does the same, and one also flushes. */
+    {REQUESTS, REQUESTS, 100, "on_readable"},
+    /* A few calls leave early. */
+    {REQUESTS - 5, REQUESTS - 5, 100, "on_readable"},
+};
+
+static void add_dispatch(draft_t *draft, unsigned gets, unsigned sets, uint64_t flush_ticks)
+{
+    struct dump_thread *thread = draft_thread(draft, "server");
+    struct dump_node *top = draft_node(draft, thread, NULL, draft_function(draft, "main"));
+    struct dump_node *handler = draft_node(draft, thread, top, draft_function(draft, "on_readable"));
+    struct dump_node *dispatch = draft_node(draft, thread, handler, draft_function(draft, "dispatch"));
+    draft_calls(draft, top, 1, REQUESTS * USUAL + STALL);
+    struct dump_node *wrappers[] = {handler, dispatch};
+    for (size_t i = 0; i < G_N_ELEMENTS(wrappers); i++) {
+        draft_calls(draft, wrappers[i], REQUESTS - 1, USUAL);
+        draft_calls(draft, wrappers[i], 1, STALL);
+    }
+    top->self_ticks = handler->self_ticks = 0;
+    dispatch->self_ticks -= (int64_t)(flush_ticks + (uint64_t)(gets + sets) * USUAL / 4);
+    draft_calls(draft, draft_node(draft, thread, dispatch, draft_function(draft, "get")), gets, USUAL / 4);
+    if (sets)
+        draft_calls(draft, draft_node(draft, thread, dispatch, draft_function(draft, "set")), sets,
+                    USUAL / 4);
+    struct dump_node *flush = draft_node(draft, thread, dispatch, draft_function(draft, "flush"));
+    struct dump_node *check = draft_node(draft, thread, flush, draft_function(draft, "check"));
+    struct dump_node *clear = draft_node(draft, thread, flush, draft_function(draft, "clear"));
+    draft_calls(draft, flush, 1, flush_ticks);
+    draft_calls(draft, check, 1, US);
+    draft_calls(draft, clear, 1, flush_ticks - US);
+    flush->self_ticks = 0;
+
+    struct dump_slow_call *outer = keep(draft, handler, MS, STALL),
+                          *inner = keep(draft, flush, MS, flush_ticks);
+    outer->depth = 1;
+    inner->depth = 3;
+    outer->items[0] = inner->items[0] =
+        (struct dump_item){.node = draft_ref(draft, clear), .calls = 1, .self_ticks = flush_ticks - US};
+    outer->items[1] = inner->items[1] =
+        (struct dump_item){.node = draft_ref(draft, check), .calls = 1, .self_ticks = US};
+}
+
+START_TEST(a_row_is_headed_by_the_command_that_a_dispatcher_chose)
+{
+    g_autoptr(draft_t) draft = draft_new();
+    add_dispatch(draft, DISPATCHES[_i].gets, DISPATCHES[_i].sets, DISPATCHES[_i].flush_ms * MS);
+    g_autoptr(profile_t) profile = draft_read(draft, NULL);
+    g_autoptr(incidents_t) slow = incidents_find(profile, &EVERYTHING);
+    ck_assert_uint_eq(slow->incidents->len, 1);
+    const struct verdict *verdict = &g_array_index(slow->incidents, struct verdict, 0);
+    ck_assert_str_eq(verdict->call->path->function->symbol.name, DISPATCHES[_i].heading);
+    bool is_command = g_str_equal(DISPATCHES[_i].heading, "flush");
+    ck_assert_double_eq(slow_call_ns(verdict->call), is_command ? DISPATCHES[_i].flush_ms * MS : STALL);
+    ck_assert(is_command ? slow_call_ns(verdict->around) == STALL : !verdict->around);
+}
+END_TEST
+
+static char *details_of(draft_t *draft, int limit)
+{
+    g_autoptr(profile_t) profile = draft_read(draft, NULL);
+    g_autoptr(incidents_t) slow = incidents_find(profile, &EVERYTHING);
+    struct report report = {
+        .profile = profile, .query = &EVERYTHING, .limit = limit, .screen = {.width = 120}};
+    GString *out = g_string_new(NULL);
+    slow_text_details(out, &report, 0, &g_array_index(slow->incidents, struct verdict, 0));
+    return g_string_free(out, FALSE);
+}
+
+START_TEST(an_outline_leaves_out_steps_that_took_no_time)
+{
+    g_autoptr(draft_t) draft = draft_new();
+    add_dispatch(draft, REQUESTS - 101, _i ? 100 : 0, STALL);
+    g_autofree char *brief = details_of(draft, LIMIT_DEFAULT), *full = details_of(draft, LIMIT_NONE);
+    ck_assert(strstr(brief, " clear") && !strstr(brief, " check") && !strstr(brief, " get"));
+    ck_assert(strstr(full, " clear") && strstr(full, " check") && !strstr(full, " get"));
+    ck_assert_int_eq(strstr(brief, "part of 100 ms in on_readable (usually 20.") != NULL, _i);
+}
+END_TEST
+
+START_TEST(the_outline_has_each_figure_of_the_sentence)
+{
+    g_autoptr(draft_t) draft = draft_new();
+    add_command(draft, COMMANDS[_i].works);
+    g_autofree char *words = words_of(draft), *details = details_of(draft, LIMIT_DEFAULT);
+    g_autoptr(GRegex) regex = g_regex_new("([\\d.]+ ms) [^;]*?(?:in|of) (\\w+)", 0, 0, NULL);
+    g_autoptr(GMatchInfo) match = NULL;
+    ck_assert(g_regex_match(regex, strstr(words, "): "), 0, &match));
+    do {
+        g_autofree char *line = g_match_info_expand_references(match, "\\1.* \\2| \\2 .*\\1", NULL);
+        ck_assert_msg(g_regex_match_simple(line, details, 0, 0), "%s in %s", line, details);
+    } while (g_match_info_next(match, NULL));
 }
 END_TEST
 
@@ -216,7 +357,7 @@ START_TEST(a_small_culprit_does_not_get_the_faults_of_the_whole_call)
     }
     call->usage = (struct dump_usage){.system_ticks = STALL / 10, .faults = 200};
     g_autofree char *words = words_of(draft);
-    ck_assert_str_eq(strstr(words, "): ") + 3, "21.0 ms computing in command; 100 ms computing in all");
+    ck_assert_str_eq(strstr(words, "): ") + 3, "36.0 ms computing in command; 64.0 ms for the rest");
 }
 END_TEST
 
@@ -248,7 +389,7 @@ START_TEST(a_usual_count_that_the_stall_may_have_raised_is_an_upper_bound)
     item->self_ticks = (uint64_t)61 * MS;
     g_autofree char *words = words_of(draft);
     ck_assert_str_eq(strstr(words, "): ") + 3, "61.0 ms for at least 6,100 calls of probe (usually at most "
-                                               "10), under fetch; 100 ms computing in all");
+                                               "10), under fetch; 39.0 ms for the rest");
 }
 END_TEST
 
@@ -339,6 +480,10 @@ TCase *slow_tests(void)
     TCase *tests = tcase_create("slow");
     ADD_TABLE_TEST(tests, one_stall_is_one_row_with_its_cause, CAUSES);
     ADD_TABLE_TEST(tests, the_sentence_accounts_for_a_stall_in_many_functions, COMMANDS);
+    tcase_add_loop_test(tests, the_parts_add_up_to_the_duration, 0, 100);
+    ADD_TABLE_TEST(tests, a_row_is_headed_by_the_command_that_a_dispatcher_chose, DISPATCHES);
+    tcase_add_loop_test(tests, an_outline_leaves_out_steps_that_took_no_time, 0, 2);
+    ADD_TABLE_TEST(tests, the_outline_has_each_figure_of_the_sentence, COMMANDS);
     tcase_add_test(tests, a_small_culprit_does_not_get_the_faults_of_the_whole_call);
     tcase_add_test(tests, what_is_not_itemised_is_neither_typical_nor_outside_a_kept_callee);
     tcase_add_test(tests, a_usual_count_that_the_stall_may_have_raised_is_an_upper_bound);
