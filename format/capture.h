@@ -3,7 +3,7 @@
 #ifndef CYGPROF_FORMAT_CAPTURE_H
 #define CYGPROF_FORMAT_CAPTURE_H
 
-#include "format/dump.h"
+#include "format/waits.h"
 
 enum {
     DUMP_SLOW_LEAST_NS = 20000,
@@ -58,8 +58,9 @@ struct dump_slow_call {
     dump_ref stack[DUMP_SLOW_STACK]; /* the nodes of the calls above it, nearest first; then zeros */
     /* The nodes with the most self time, in no order. What they leave of `ticks` is not itemised. */
     struct dump_item items[DUMP_SLOW_ITEMS];
-    uint64_t own_ticks; /* the library's pauses during it, which are not in `ticks`; a lower bound */
-    uint8_t reserved[36];
+    uint64_t own_ticks;        /* the library's pauses during it, which are not in `ticks`; a lower bound */
+    struct dump_waited waited; /* what it blocked in longest */
+    uint8_t reserved[20];
     uint32_t serial_again;
 };
 

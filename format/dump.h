@@ -265,9 +265,10 @@ struct dump_thread {
     uint32_t clears;
     dump_ref pauses;           /* dump_pauses, or 0 if they were not counted */
     uint64_t own_ticks;        /* CPU time of the library's own long work, since any clear */
-    uint64_t waiting_ticks;    /* equals last_ticks if it has begun a wait for events since its last hook */
+    uint64_t waiting_ticks;    /* equals last_ticks while it is in a wait for events */
     dump_address pending_node; /* only for the writer: whose count `pending` is */
-    uint8_t reserved[16];
+    uint64_t wait_start_ticks; /* when that wait began; 0 for at its last hook */
+    uint64_t window;           /* see format/windows.h; 0 if it has none */
 };
 
 enum { DUMP_PAUSE_OCTAVES = 40 };
@@ -286,6 +287,7 @@ enum dump_node_flag {
     DUMP_NODE_REPEAT = 4,          /* deeper recursion may be folded into it, so its calls may overlap */
     DUMP_NODE_UNSPLIT = 8,         /* outside the tree: one edge's calls from all paths past the cap */
     DUMP_NODE_CUT = 16,            /* some of its callees are in unsplit nodes, or were dropped */
+    DUMP_NODE_IN_WINDOWS = 32,     /* see format/windows.h */
     /* Bits 8 to 10 are an enum dump_measure. */
 };
 
@@ -341,6 +343,9 @@ enum dump_annex_kind {
     DUMP_ANNEX_FRAMES = 5,
     DUMP_ANNEX_GPU_COUNTS = 6,
     DUMP_ANNEX_SPELL = 7,
+    DUMP_ANNEX_WAIT = 8,
+    DUMP_ANNEX_TAIL_BAND = 9,
+    DUMP_ANNEX_WINDOWS = 10,
     DUMP_ANNEX_KINDS,
 };
 
@@ -350,10 +355,17 @@ struct dump_annex {
     uint32_t kind;
 };
 
+/* Opens the kinds of which a node may have several. A clear leaves the key as it is. */
+struct dump_keyed_annex {
+    struct dump_annex annex;
+    uint32_t key;
+    uint32_t reserved;
+};
+
 /* Adds to the histogram what its 16-bit counts could not hold. */
 struct dump_wide_block {
     struct dump_annex annex;
-    uint32_t first_slot; /* a multiple of SLOTS_PER_OCTAVE */
+    uint32_t first_slot; /* its key: a multiple of SLOTS_PER_OCTAVE */
     uint32_t reserved;
     uint64_t counts[SLOTS_PER_OCTAVE];
 };
@@ -370,8 +382,7 @@ struct dump_untimed {
 struct dump_off_cpu {
     struct dump_annex annex;
     uint64_t blocked_ticks;
-    /* The part of them in stretches that called a function with which programs wait for work: poll, select,
-     * epoll_wait, accept, and the waits for a condition, a semaphore or a signal. */
+    /* The part of them in waits for events: see format/waits.h. */
     uint64_t event_ticks;
     uint64_t preempted_ticks;
     uint64_t waits; /* stretches in which it blocked */

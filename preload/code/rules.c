@@ -163,6 +163,7 @@ void rules_publish(void)
     const char *const lists[][2] = {{"CYGPROF_KEEP=", settings.keep},
                                     {"CYGPROF_SKIP=", settings.skip},
                                     {"CYGPROF_SLOWER_THAN=", settings.slower_than},
+                                    {"CYGPROF_IDLE=", settings.idle},
                                     {"CYGPROF_CATEGORIES=", settings.categories}};
     size_t bytes = 1;
     for (size_t i = 0; i < sizeof lists / sizeof *lists; i++)

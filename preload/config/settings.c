@@ -12,7 +12,8 @@
 
 enum { LEAST_MAX_BYTES = 16 << 10, SHOWN_VALUE_BYTES = 256 };
 
-struct settings settings = {.keep = "", .skip = "", .slower_than = "", .categories = "", .events = ""};
+struct settings settings = {
+    .keep = "", .skip = "", .slower_than = "", .categories = "", .idle = "", .events = ""};
 
 bool settings_output_is_valid(const char *pattern)
 {
@@ -102,6 +103,11 @@ static bool read_categories(const char *value)
     return read_globs(value, &settings.categories);
 }
 
+static bool read_idle(const char *value)
+{
+    return read_globs(value, &settings.idle);
+}
+
 static bool read_slower_than(const char *value)
 {
     return duration_rules_are_valid(value) &&
@@ -160,6 +166,7 @@ static const struct variable {
     {"CYGPROF_KEEP", read_keep, true, "the list is over 16 KiB. Using none"},
     {"CYGPROF_SKIP", read_skip, true, "the list is over 16 KiB. Using none"},
     {"CYGPROF_CATEGORIES", read_categories, true, "the list is over 16 KiB. Using none"},
+    {"CYGPROF_IDLE", read_idle, false, "the list is over 16 KiB. Using none"},
     {"CYGPROF_SLOWER_THAN", read_slower_than, true,
      "give names and durations with their units, such as handle=2ms. Keeping every call"},
     {"CYGPROF_TRACE", read_trace, true,

@@ -6,7 +6,7 @@
 #include "preload/core/periodic.h"
 #include "preload/core/process.h"
 #include "preload/core/threads.h"
-#include "preload/recorder/feature.h"
+#include "preload/recorder/gaps.h"
 #include "preload/recorder/pauses.h"
 #include "preload/recorder/retire.h"
 #include "preload/recorder/shadow.h"
@@ -204,7 +204,7 @@ static void finish(struct recorder *recorder)
         retire_drop_frames(recorder);
         shadow_now(recorder);
     }
-    shadow_tell_of_waits(recorder);
+    gaps_tell_of_waits(recorder);
     if (recorder->thread->last_ticks >= recorder->periodic_ticks)
         periodic_do(recorder);
     uint64_t due_ticks = least(recorder->periodic_ticks, control_work(recorder));
@@ -213,7 +213,8 @@ static void finish(struct recorder *recorder)
         FEATURES_TELL(leaving, recorder);
     pauses_end(recorder);
     recorder->long_gap_ticks = usage_long_gap_ticks();
-    recorder->due_ticks = recorder->is_provisional ? 0 : due_ticks;
+    recorder->work_ticks = recorder->is_provisional ? 0 : due_ticks;
+    recorder_set_due(recorder);
 }
 
 /* The gate opens before signals are let in again, so that those which waited need no nested recorder. */
@@ -231,6 +232,15 @@ void gate_end(struct entry entry)
     /* The usual path reads the counter without asking which clock it is to use. */
     gate_set(entry.level, recorder && !clock_is_monotonic && !features_want_every_hook ? recorder->epoch : 0);
     critical_end();
+}
+
+void gate_end_plainly(void)
+{
+    struct recorder *recorder = gate_thread.recorder;
+    if (pause_since_ticks || recorder->thread->last_ticks >= recorder->work_ticks || critical_is_open())
+        gate_end((struct entry){recorder, 0});
+    else
+        gate_set(0, recorder->epoch);
 }
 
 void gate_shut(void)

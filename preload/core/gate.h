@@ -58,6 +58,8 @@ bool gate_begin(struct entry *entry, uintptr_t sp, uintptr_t target_sp);
 bool gate_begin_site(struct entry *entry, const void *site, uintptr_t sp);
 /* Does the work that is due, ends the pause, and opens the gate again. */
 void gate_end(struct entry entry);
+/* The same for the first gate, if it was found open, and what was done behind it has made no work due. */
+void gate_end_plainly(void);
 /* The thread's recorder, if it is recording in this process's dump. Without its gate, only single words may
  * be written. */
 struct recorder *gate_recorder(void);

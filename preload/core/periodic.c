@@ -12,6 +12,8 @@ void periodic_do(struct recorder *recorder)
     if (!recorder->outer)
         threads_refresh_own_name(recorder);
     FEATURES_TELL(periodic);
+    /* What the features want of a node may have changed. */
+    __builtin_memset(recorder->dull, 0, sizeof recorder->dull);
     recorder->periodic_ticks =
         pause_since_ticks - recorder->thread->paused_ticks + process_clocks_wait_ticks();
 }

@@ -71,7 +71,10 @@ static void calibrate(void)
                                  .last = frames + 2,
                                  .thread = &thread,
                                  .long_gap_ticks = INT64_MAX,
-                                 .due_ticks = UINT64_MAX};
+                                 .due_ticks = UINT64_MAX,
+                                 .work_ticks = UINT64_MAX,
+                                 .window_end_ticks = UINT64_MAX,
+                                 .trail.due_ticks = UINT64_MAX};
     recorder.routes = (struct routes){.entries = routes, .mask = sizeof *routes};
     frames->node = &recorder.tree.floor;
     gate_thread.recorder = &recorder;

@@ -9,6 +9,7 @@
 #include "preload/core/threads.h"
 #include "preload/entry/interposed.h"
 #include "preload/entry/limits.h"
+#include "preload/entry/waiting.h"
 #include "preload/recorder/feature.h"
 #include "preload/stack/follow.h"
 #include "preload/stack/landing.h"
@@ -140,6 +141,8 @@ static void before_syscall(struct interposed_call *made)
 {
     if (made->call->arguments[0] == SYS_exit_group)
         before_quick_exit(made);
+    else if (made->call->arguments[0] == SYS_futex)
+        made->real = waiting_for_futex(made->call->arguments, made->real);
     else
         limits_before_syscall(made);
 }
@@ -150,14 +153,6 @@ static void before_dlmopen(struct interposed_call *made)
     if ((Lmid_t)made->call->arguments[0] != LM_ID_BASE && modules_all && process_record())
         store_count_caveat(DUMP_CAVEAT_NAMESPACE, 1);
     critical_end();
-}
-
-static void before_waiting(struct interposed_call *made)
-{
-    (void)made;
-    const struct recorder *recorder = gate_recorder();
-    if (recorder)
-        recorder->thread->waiting_ticks = recorder->thread->last_ticks;
 }
 
 struct destructor {

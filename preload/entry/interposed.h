@@ -35,31 +35,7 @@
     each(setuid, limits_before_losing_access) \
     each(seteuid, limits_before_losing_access) \
     each(setreuid, limits_before_losing_access) \
-    each(setresuid, limits_before_losing_access) \
-    each(poll, before_waiting) \
-    each(__poll_chk, before_waiting) \
-    each(ppoll, before_waiting) \
-    each(__ppoll_chk, before_waiting) \
-    each(select, before_waiting) \
-    each(pselect, before_waiting) \
-    each(epoll_wait, before_waiting) \
-    each(epoll_pwait, before_waiting) \
-    each(epoll_pwait2, before_waiting) \
-    each(accept, before_waiting) \
-    each(accept4, before_waiting) \
-    each(pthread_cond_wait, before_waiting) \
-    each(pthread_cond_timedwait, before_waiting) \
-    each(pthread_cond_clockwait, before_waiting) \
-    each(cnd_wait, before_waiting) \
-    each(cnd_timedwait, before_waiting) \
-    each(sem_wait, before_waiting) \
-    each(sem_timedwait, before_waiting) \
-    each(sem_clockwait, before_waiting) \
-    each(sigwait, before_waiting) \
-    each(sigwaitinfo, before_waiting) \
-    each(sigtimedwait, before_waiting) \
-    each(sigsuspend, before_waiting) \
-    each(pause, before_waiting)
+    each(setresuid, limits_before_losing_access)
 /* clang-format on */
 
 #endif

@@ -92,16 +92,6 @@ static void end_hook(void)
     gate_end((struct entry){gate_thread.recorder, 0});
 }
 
-/* For a hook that has only opened or closed its call, and so has made no work due. */
-static void end_plain_hook(void)
-{
-    const struct recorder *recorder = gate_thread.recorder;
-    if (pause_since_ticks || recorder->thread->last_ticks >= recorder->due_ticks || critical_is_open())
-        end_hook();
-    else
-        gate_set(0, recorder->epoch);
-}
-
 void slow_path_finish_enter(void)
 {
     struct recorder *recorder = gate_thread.recorder;
@@ -116,7 +106,7 @@ void slow_path_finish_enter(void)
 void slow_path_finish_start(void)
 {
     shadow_start(gate_thread.recorder);
-    end_plain_hook();
+    gate_end_plainly();
 }
 
 void slow_path_finish_search(uintptr_t function, uintptr_t call_site)
@@ -134,7 +124,7 @@ void slow_path_finish_exit(void)
 {
     gate_thread.recorder->top++;
     close_top(gate_thread.recorder);
-    end_plain_hook();
+    gate_end_plainly();
 }
 
 void slow_path_finish_duration(struct dump_node *node, uint64_t ticks)
@@ -146,5 +136,5 @@ void slow_path_finish_duration(struct dump_node *node, uint64_t ticks)
         shadow_announce_end(recorder, recorder->top + 1);
     if (recorder_has_calls(recorder) && call_has_jumped_to(&recorder->top->call, &recorder->top[1].call))
         close_top(recorder);
-    end_plain_hook();
+    gate_end_plainly();
 }

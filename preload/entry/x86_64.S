@@ -244,10 +244,6 @@ end \name
 #define TRAMPOLINE(name, before) trampoline name;
 INTERPOSED(TRAMPOLINE)
 
-/* See link/versions.map. */
-    .symver pthread_cond_wait, pthread_cond_wait@GLIBC_2.3.2, remove
-    .symver pthread_cond_timedwait, pthread_cond_timedwait@GLIBC_2.3.2, remove
-
 /* The child overwrites the stack before the parent returns, so the return address waits in
  * thread-local storage. */
 function vfork

@@ -1,6 +1,7 @@
 #include "preload/outline/journal.h"
 
 #include "preload/config/settings.h"
+#include "preload/outline/windows.h"
 #include "preload/recorder/usage.h"
 
 enum {
@@ -157,9 +158,10 @@ static struct outline *outline_since(struct recorder *recorder, const struct sha
     return outline;
 }
 
-static void add_gap(struct recorder *recorder, const struct shadow_frame *running, uint64_t ticks,
-                    const struct dump_usage *usage)
+static void add_gap(struct recorder *recorder, const struct shadow_frame *running, const struct gap *gap)
 {
+    const struct dump_usage *usage = &gap->usage;
+    uint64_t ticks = gap->ticks;
     uint64_t start_ticks = recorder->thread->last_ticks - ticks;
     journal_of(recorder)->due_ticks += ticks;
     if (running == recorder_floor(recorder))
@@ -171,6 +173,7 @@ static void add_gap(struct recorder *recorder, const struct shadow_frame *runnin
         return;
     place->seen.gap_ticks += ticks;
     usage_add(&outline->usage, usage);
+    outline_add_wait(outline, &gap->waited);
     outline_add(outline, &(struct dump_item){.node = tree_ref(&recorder->tree, running->node),
                                              .faults = (uint32_t)least(usage->faults, UINT32_MAX),
                                              .blocked_ticks = usage->blocked_ticks,
@@ -226,8 +229,10 @@ static bool visit(struct slice *slice, struct place *place)
         return false;
     place->seen.since_ticks = greatest(greatest(place->seen.since_ticks, slice->noted_ticks),
                                        place->parent ? place->parent->seen.since_ticks : 0);
-    if (has_changed)
+    if (has_changed) {
         note(slice, place);
+        windows_consider(slice->recorder, place->node);
+    }
     place->seen.calls = node->calls;
     place->seen.self_ticks = node->self_ticks;
     place->seen.gap_ticks = 0;

@@ -5,6 +5,7 @@
 void outline_empty(struct outline *outline)
 {
     outline->usage = (struct dump_usage){0};
+    __builtin_memset(outline->waits, 0, sizeof outline->waits);
     outline->count = 0;
 }
 
@@ -39,8 +40,32 @@ void outline_add(struct outline *outline, const struct dump_item *item)
     add(outline, item, item->self_ticks);
 }
 
+void outline_add_wait(struct outline *outline, const struct dump_waited *waited)
+{
+    struct dump_waited *shortest = outline->waits;
+    for (struct dump_waited *known = outline->waits; known < outline->waits + OUTLINE_WAITS; known++) {
+        if (known->subject == waited->subject && known->node == waited->node) {
+            known->ticks += waited->ticks;
+            return;
+        }
+        shortest = known->ticks < shortest->ticks ? known : shortest;
+    }
+    if (waited->ticks > shortest->ticks)
+        *shortest = *waited;
+}
+
+struct dump_waited outline_longest_wait(const struct outline *outline)
+{
+    struct dump_waited longest = {0};
+    for (unsigned i = 0; i < OUTLINE_WAITS; i++)
+        longest = outline->waits[i].ticks > longest.ticks ? outline->waits[i] : longest;
+    return longest;
+}
+
 void outline_merge(struct outline *into, const struct outline *from)
 {
+    for (unsigned i = 0; i < OUTLINE_WAITS; i++)
+        outline_add_wait(into, &from->waits[i]);
     usage_add(&into->usage, &from->usage);
     for (uint32_t i = 0; i < from->count; i++)
         add(into, &from->items[i], from->items[i].self_ticks);

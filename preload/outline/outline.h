@@ -5,12 +5,13 @@
 #include "format/capture.h"
 
 /* A node with more than one part in this many of the time is sure to be there. */
-enum { OUTLINE_ITEMS = 32 };
+enum { OUTLINE_ITEMS = 32, OUTLINE_WAITS = 4 };
 
 /* All zeros is empty. */
 struct outline {
     uint64_t since_ticks; /* for journal.c */
     struct dump_usage usage;
+    struct dump_waited waits[OUTLINE_WAITS]; /* the longest, in no order */
     uint32_t count;
     /* An item's self time, plus the weight of the one whose place it took. So a newcomer that grows in small
      * steps outlasts the others' coming and going. */
@@ -20,6 +21,8 @@ struct outline {
 
 void outline_empty(struct outline *outline);
 void outline_add(struct outline *outline, const struct dump_item *item);
+void outline_add_wait(struct outline *outline, const struct dump_waited *waited);
+struct dump_waited outline_longest_wait(const struct outline *outline);
 void outline_merge(struct outline *into, const struct outline *from);
 /* Moves out the item with the most self time; an unused one if there is none. */
 struct dump_item outline_take_largest(struct outline *outline);

@@ -193,6 +193,7 @@ static void write_record(struct dump_slow_call *record, struct recorder *recorde
     for (uint32_t i = 0; i < DUMP_SLOW_STACK; i++)
         record->stack[i] = i < record->depth ? tree_ref(&recorder->tree, (span->caller - i)->node) : 0;
     record->usage = outline->usage;
+    record->waited = outline_longest_wait(outline);
     for (uint32_t i = 0; i < DUMP_SLOW_ITEMS; i++)
         record->items[i] = outline_take_largest(outline);
     if (span->usage)

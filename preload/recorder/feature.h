@@ -28,6 +28,12 @@ struct tick {
     bool is_after_clear;
 };
 
+struct gap {
+    uint64_t ticks;
+    struct dump_usage usage;
+    struct dump_waited waited; /* a part of the blocked time */
+};
+
 struct feature {
     struct feature_state *state;
 
@@ -80,20 +86,21 @@ struct feature {
      */
     bool (*call_opened)(struct recorder *recorder);
     /* A call's duration is in its node. `frame` is its own, or NULL if the call had been held. Returns a
-     * duration below which it need not be told of that node's calls, if they have not blocked, until the
-     * epoch changes. */
+     * duration below which it need not be told of that node's calls, if they have not blocked, for up to
+     * a second. */
     uint64_t (*call_ended)(struct recorder *recorder, const struct ended_call *call,
                            const struct shadow_frame *frame);
-    /* `running`, which may be the floor, has had the thread's last `ticks` with no hook. */
-    void (*gap_ended)(struct recorder *recorder, const struct shadow_frame *running, uint64_t ticks,
-                      const struct dump_usage *usage);
+    /* `running`, which may be the floor, has had the thread's last stretch with no hook. */
+    void (*gap_ended)(struct recorder *recorder, const struct shadow_frame *running, const struct gap *gap);
+    /* The thread's clock has passed its `window_end_ticks`, and no call that ended since is in a histogram.
+     */
+    void (*window_ended)(struct recorder *recorder);
 
     /* These are asked only while the recorder is provisional. The first two return true if the feature has
      * taken over adding that call or gap to the tree. The last must make it final, as a call is leaving the
      * stack unfinished. */
     bool (*holds_call)(struct recorder *recorder, const struct shadow_frame *frame);
-    bool (*holds_gap)(struct recorder *recorder, const struct dump_node *node,
-                      const struct dump_usage *usage);
+    bool (*holds_gap)(struct recorder *recorder, const struct dump_node *node, const struct gap *gap);
     void (*settle)(struct recorder *recorder);
 };
 

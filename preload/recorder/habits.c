@@ -40,7 +40,7 @@ static void learn(struct habit *habit, uint64_t ticks, const struct dump_usage *
             (uint32_t)least((3 * (uint64_t)habit->busy_ticks + ticks) / 4, clock_ticks_in(2 * NOTABLE_NS));
         return;
     }
-    uint64_t cpu_ticks = least(ticks - off_ticks, UINT32_MAX);
+    uint64_t cpu_ticks = least(excess(ticks, off_ticks), UINT32_MAX);
     habit->cpu_ticks =
         (uint32_t)(habit->score ? (3 * (uint64_t)habit->cpu_ticks + cpu_ticks) / 4 : cpu_ticks);
     habit->score += habit->score < BEST_SCORE;
@@ -63,19 +63,26 @@ struct dump_usage habits_explain(struct recorder *recorder, const struct dump_no
                               : NULL;
     if (thread.estimates == MOST_ESTIMATES_IN_A_ROW && !thread.asks_due)
         habits_doubt();
-    *is_asked = !habit || thread.asks_due || habit->lessons < LESSONS ||
-                (habit->score < LESSONS &&
-                 ticks >= clock_ticks_in(NOTABLE_NS) + NOTABLE_FACTOR * (uint64_t)habit->busy_ticks);
+    /* Where a place waits in a function that is timed, the habit is that function's, and its other gaps
+     * compute. */
+    if (habit && recorder->blocking && !habit->is_named)
+        *habit = (struct habit){.is_named = true};
+    bool is_habit = habit && habit->is_named == (recorder->blocking != NULL);
+    bool waits = is_habit && habit->score >= LESSONS;
+    uint64_t habit_ticks = recorder->blocking ? least(recorder->blocking->ticks, ticks) : ticks;
+    *is_asked =
+        !habit || thread.asks_due || habit->lessons < LESSONS ||
+        (!waits && ticks >= clock_ticks_in(NOTABLE_NS) + NOTABLE_FACTOR * (uint64_t)habit->busy_ticks);
     if (*is_asked) {
         struct dump_usage usage = usage_take(ticks, recorder->tree.space.taken_bytes);
-        if (habit && !thread.estimates)
-            learn(habit, ticks, &usage);
+        if (is_habit && !thread.estimates)
+            learn(habit, habit_ticks, &usage);
         thread.asks_due -= thread.asks_due != 0;
         thread.estimates = 0;
         return usage;
     }
     thread.estimates++;
-    uint64_t off_ticks = habit->score < LESSONS ? 0 : excess(ticks, habit->cpu_ticks);
+    uint64_t off_ticks = waits ? excess(habit_ticks, habit->cpu_ticks) : 0;
     if (off_ticks)
         store_flag(DUMP_HEADER_WAITS_ESTIMATED);
     return usage_assume(habit->is_preempted ? (struct dump_usage){.preempted_ticks = off_ticks}

@@ -4,8 +4,9 @@
 #ifndef CYGPROF_RECORDER_RECORDER_H
 #define CYGPROF_RECORDER_RECORDER_H
 
-#include "format/dump.h"
+#include "format/waits.h"
 #include "preload/base/critical.h"
+#include "preload/recorder/trail.h"
 #include "preload/tree/routes.h"
 #include "preload/tree/tree.h"
 
@@ -48,6 +49,15 @@ struct pause_log {
     } entries[32];
 };
 
+struct recorder;
+
+/* A call of one of libc's functions that may block, which has just returned. */
+struct blocking_call {
+    uint64_t ticks;
+    /* Gives its dump_wait_subject, or 0. It is asked only if the thread did block. */
+    dump_ref (*identify)(struct recorder *recorder, const struct blocking_call *call);
+};
+
 struct recorder {
     /* All that the usual path reads is in one cache line. */
     struct shadow_frame *top;
@@ -57,7 +67,11 @@ struct recorder {
     uint64_t due_ticks;      /* as does an exit from this time on, on the thread's clock */
     struct routes routes;
 
-    struct shadow_frame *frames; /* the first is the floor, which is no call */
+    uint64_t
+        work_ticks; /* when the features have work to do; `due_ticks` is this or the trail's next instant */
+    uint64_t window_end_ticks;            /* on the process's clock */
+    const struct blocking_call *blocking; /* that the present gap ends with, or NULL */
+    struct shadow_frame *frames;          /* the first is the floor, which is no call */
     uint32_t seeds;     /* in a nested recorder, the frames above the floor that copy the interrupted stack */
     uint64_t epoch;     /* the process's identity and epoch, as last attended to */
     struct span native; /* the thread's own stack */
@@ -91,6 +105,7 @@ struct recorder {
     struct tree tree;
     struct pause_log pauses;
     struct open_relays relays;
+    struct trail trail;
     struct {
         uintptr_t sp, site; /* the site is 0 if it is not known */
     } awaited;              /* the enter hook of the latest tail call's callee */
@@ -112,6 +127,11 @@ struct recorder {
 static inline uint64_t recorder_last_ticks(const struct recorder *recorder)
 {
     return recorder->thread->last_ticks + recorder->thread->paused_ticks;
+}
+
+static inline void recorder_set_due(struct recorder *recorder)
+{
+    recorder->due_ticks = least(recorder->work_ticks, recorder->trail.due_ticks);
 }
 
 static inline uint32_t recorder_depth(const struct recorder *recorder)

@@ -2,9 +2,7 @@
 
 #include "preload/base/memory.h"
 #include "preload/recorder/feature.h"
-#include "preload/recorder/habits.h"
-#include "preload/recorder/usage.h"
-#include "preload/tree/annexes.h"
+#include "preload/recorder/gaps.h"
 #include "preload/tree/durations.h"
 
 enum { FIRST_CAPACITY = 64, SPARE_ROUTES = 4096, ROUTES_PER_NODE = 4 };
@@ -61,63 +59,6 @@ static struct shadow_frame *push(struct recorder *recorder, const struct call *c
     return frame;
 }
 
-void shadow_add_off_cpu(struct recorder *recorder, struct dump_node *node, const struct dump_usage *usage)
-{
-    struct dump_off_cpu *off_cpu =
-        usage->blocked_ticks || usage->preempted_ticks
-            ? annexes_get(&recorder->tree, node, DUMP_ANNEX_OFF_CPU, sizeof(struct dump_off_cpu))
-            : NULL;
-    if (!off_cpu)
-        return;
-    off_cpu->blocked_ticks += usage->blocked_ticks;
-    off_cpu->event_ticks += usage->event_ticks;
-    off_cpu->preempted_ticks += usage->preempted_ticks;
-    off_cpu->waits += usage->blocked_ticks != 0;
-}
-
-/* `running`, which may be the floor, has had the thread's last `ticks` with no hook. This may add to them. */
-static void explain_gap(struct recorder *recorder, const struct shadow_frame *running, uint64_t ticks)
-{
-    bool is_in_call = running > recorder_floor(recorder);
-    /* Below a nested recorder's calls, the time is the outer one's. */
-    if (ticks < usage_long_gap_ticks() || (recorder->outer && !is_in_call))
-        return;
-    bool is_asked = false;
-    struct dump_usage usage =
-        habits_explain(recorder, is_in_call ? running->node : &recorder->tree.floor, ticks, &is_asked);
-    uint64_t off_ticks = usage.blocked_ticks + usage.preempted_ticks;
-    if (usage.blocked_ticks)
-        recorder->blocked_ticks = recorder->thread->last_ticks;
-    /* Work that was due at some time can as well wait for the thread to have run that long. */
-    if (!is_asked && recorder->due_ticks && recorder->due_ticks != UINT64_MAX)
-        recorder->due_ticks += off_ticks;
-    if (!is_asked && (!off_ticks || !is_in_call)) {
-        recorder->untold_ticks += off_ticks;
-        return;
-    }
-    if (!is_in_call) {
-        FEATURES_TELL(gap_ended, recorder, running, ticks, &usage);
-        return;
-    }
-    if (recorder->thread->waiting_ticks == recorder->thread->last_ticks - ticks)
-        usage.event_ticks = usage.blocked_ticks;
-    uint64_t more_ticks = is_asked ? usage_take_aftermath() : 0;
-    recorder_advance(recorder->thread, running->node, recorder->thread->last_ticks + more_ticks, INT64_MAX);
-    usage.preempted_ticks += more_ticks;
-    if (!recorder->is_provisional || !FEATURES_ASK(holds_gap, recorder, running->node, &usage))
-        shadow_add_off_cpu(recorder, running->node, &usage);
-    FEATURES_TELL(gap_ended, recorder, running, ticks + more_ticks, &usage);
-}
-
-void shadow_tell_of_waits(struct recorder *recorder)
-{
-    uint64_t ticks = recorder->untold_ticks;
-    recorder->untold_ticks = 0;
-    if (ticks)
-        FEATURES_TELL(gap_ended, recorder, recorder_floor(recorder), ticks,
-                      &(struct dump_usage){.blocked_ticks = ticks});
-}
-
 /* A hook learns of a stop as it begins. But a signal handler, or the scheduler, may hold it up for long after
  * that. */
 static bool has_missed_stop(const struct recorder *recorder)
@@ -148,8 +89,8 @@ static uint64_t advance(struct recorder *recorder, struct shadow_frame *running)
         thread->paused_ticks += gap;
         /* A hook that a fork has interrupted may see the parent's later times. */
         store_count_caveat(DUMP_CAVEAT_CLOCK_STEP, tree_is_own(&recorder->tree));
-    } else if (gap >= recorder->long_gap_ticks) {
-        explain_gap(recorder, running, gap);
+    } else {
+        gaps_look_back(recorder, running, gap);
     }
     return thread->last_ticks;
 }
@@ -157,6 +98,13 @@ static uint64_t advance(struct recorder *recorder, struct shadow_frame *running)
 uint64_t shadow_now(struct recorder *recorder)
 {
     return advance(recorder, recorder->top);
+}
+
+void shadow_end_gap(struct recorder *recorder, const struct blocking_call *call)
+{
+    recorder->blocking = call;
+    shadow_now(recorder);
+    recorder->blocking = NULL;
 }
 
 void shadow_start(struct recorder *recorder)
@@ -399,6 +347,7 @@ void shadow_seed(struct recorder *recorder)
 void shadow_mend(struct recorder *recorder, uintptr_t hook_sp)
 {
     struct shadow_frame *top = recorder->top;
+    recorder->blocking = NULL;
     bool was_entering_top =
         top > recorder_floor(recorder) && top->call.sp == hook_sp && top->call.site == call_site_at(hook_sp);
     if (was_entering_top) {

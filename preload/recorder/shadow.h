@@ -49,11 +49,8 @@ uint64_t shadow_now(struct recorder *recorder);
  * have run. `now` is on the process's clock. */
 uint64_t shadow_stop_ticks(const struct recorder *recorder, uint64_t now);
 
-/* Tells the features of the recorder's `untold_ticks`, as one gap. */
-void shadow_tell_of_waits(struct recorder *recorder);
-
-/* Adds a gap's time off the CPU to its node. */
-void shadow_add_off_cpu(struct recorder *recorder, struct dump_node *node, const struct dump_usage *usage);
+/* Ends the top call's gap here, as `call` has returned. */
+void shadow_end_gap(struct recorder *recorder, const struct blocking_call *call);
 
 /* Tells the features of a call that has just ended, and whose duration is in its node. */
 void shadow_announce_end(struct recorder *recorder, const struct shadow_frame *frame);

@@ -82,7 +82,8 @@ static void drain(struct tree *tree, struct dump_node *node, uint16_t *count)
     if (at >= histogram->slot_count)
         return;
     unsigned slot = histogram->first_slot + (unsigned)at;
-    struct dump_wide_block *block = annexes_wide_block(tree, node, slot - slot % SLOTS_PER_OCTAVE);
+    struct dump_wide_block *block =
+        annexes_get_keyed(tree, node, DUMP_ANNEX_WIDE_BLOCK, slot - slot % SLOTS_PER_OCTAVE, sizeof *block);
     if (block) {
         block->counts[slot % SLOTS_PER_OCTAVE] += *count;
         *count = 0;
@@ -141,6 +142,26 @@ void durations_add(struct tree *tree, struct dump_node *node, uint64_t ticks)
         set_usual(tree, node);
 }
 
+struct span durations_slots(const struct tree *tree, const struct dump_node *node)
+{
+    const struct dump_histogram *histogram = histogram_at(tree, node->histogram);
+    return node->histogram
+               ? (struct span){histogram->first_slot, histogram->first_slot + histogram->slot_count}
+               : (struct span){0};
+}
+
+void durations_in_octave(const struct tree *tree, const struct dump_node *node, unsigned first_slot,
+                         uint64_t counts[SLOTS_PER_OCTAVE])
+{
+    const struct dump_histogram *histogram = histogram_at(tree, node->histogram);
+    const uint16_t *narrow = histogram->counts + (first_slot - histogram->first_slot);
+    const struct dump_wide_block *block =
+        node->calls > INT16_MAX ? annexes_find(tree, node, DUMP_ANNEX_WIDE_BLOCK, first_slot) : NULL;
+    for (unsigned i = 0; i < SLOTS_PER_OCTAVE; i++)
+        counts[i] =
+            narrow[i] + (block ? block->counts[i] : 0) + ((dump_address)&narrow[i] == tree->thread->pending);
+}
+
 void durations_add_untimed(struct tree *tree, struct dump_node *node)
 {
     struct dump_untimed *untimed = annexes_get(tree, node, DUMP_ANNEX_UNTIMED, sizeof(struct dump_untimed));
@@ -170,7 +191,7 @@ void durations_clear(struct tree *tree)
         struct place *place = tree_place(tree, node);
         if (place) {
             place->seen = (struct seen){0};
-            place->reviewed_calls = place->reviewed_ticks = 0;
+            place->reviewed_calls = place->reviewed_ticks = place->tail_calls = 0;
         }
         ref = node->older;
     }

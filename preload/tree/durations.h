@@ -43,6 +43,11 @@ static inline bool durations_add_quickly(struct dump_thread *thread, struct dump
 
 void durations_add(struct tree *tree, struct dump_node *node, uint64_t ticks);
 
+/* The slots of the node's histogram, which are whole octaves; and the counts in one of those. */
+struct span durations_slots(const struct tree *tree, const struct dump_node *node);
+void durations_in_octave(const struct tree *tree, const struct dump_node *node, unsigned first_slot,
+                         uint64_t counts[SLOTS_PER_OCTAVE]);
+
 /* Counts a call that is over, but has no duration. */
 void durations_add_untimed(struct tree *tree, struct dump_node *node);
 /* Zeroes all the tree's figures. The nodes stay. */

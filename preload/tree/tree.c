@@ -18,11 +18,6 @@ static uint64_t pair(dump_ref high, dump_ref low)
     return (uint64_t)high << 32 | low;
 }
 
-static struct dump_node *node_at(const struct tree *tree, dump_ref ref)
-{
-    return (struct dump_node *)(tree->base + ref);
-}
-
 /* Several functions share each bit. Where it is clear, it spares a look into a table that no cache holds. */
 static uint16_t callee_bit(dump_ref function)
 {
@@ -94,7 +89,7 @@ static struct place *add_node(struct tree *tree, struct edge *edge, dump_ref par
     struct place *place = ref ? arena_get(&tree->arena, sizeof *place) : NULL;
     if (!place || !table_set(&tree->places, ref, place))
         return NULL;
-    place->node = node_at(tree, ref);
+    place->node = tree_node_at(tree, ref);
     place->edge = edge;
     place->node->min_ticks = UINT64_MAX;
     place->node->older = tree->thread->nodes;
@@ -137,12 +132,12 @@ static struct ancestry trace_ancestry(const struct tree *tree, dump_ref parent, 
     struct ancestry found = {0};
     bool in_repeats = true;
     bool below_new_function = true;
-    for (dump_ref ref = parent; ref; ref = node_at(tree, ref)->parent, found.depth++) {
-        const struct dump_node *node = node_at(tree, ref);
+    for (dump_ref ref = parent; ref; ref = tree_node_at(tree, ref)->parent, found.depth++) {
+        const struct dump_node *node = tree_node_at(tree, ref);
         in_repeats &= (node->flags & DUMP_NODE_REPEAT) != 0;
         if (node->function == edge->callee->ref) {
             found.flags |= DUMP_NODE_FUNCTION_NESTED;
-            if (edge->caller == (node->parent ? node_at(tree, node->parent)->function : 0)) {
+            if (edge->caller == (node->parent ? tree_node_at(tree, node->parent)->function : 0)) {
                 found.flags |= DUMP_NODE_EDGE_NESTED | (below_new_function ? DUMP_NODE_REPEAT : 0);
                 if (in_repeats)
                     return (struct ancestry){.fold = ref};
@@ -163,7 +158,8 @@ static struct place *add_child(struct tree *tree, dump_ref parent, struct edge *
     struct ancestry ancestry = trace_ancestry(tree, parent, edge);
     struct place *place = NULL;
     if (ancestry.fold) {
-        place = table_get(&tree->children, pair(node_at(tree, ancestry.fold)->parent, edge->callee->ref));
+        place =
+            table_get(&tree->children, pair(tree_node_at(tree, ancestry.fold)->parent, edge->callee->ref));
     } else if (ancestry.depth < TREE_MOST_DEPTH &&
                !(ancestry.is_recursive && tree->recursive_count >= TREE_MOST_RECURSIVE_NODES)) {
         place = add_node(tree, edge, parent, ancestry.flags);
@@ -172,7 +168,7 @@ static struct place *add_child(struct tree *tree, dump_ref parent, struct edge *
     }
     if (!place)
         return NULL;
-    (parent ? node_at(tree, parent) : &tree->floor)->callee_bits |= callee_bit(edge->callee->ref);
+    (parent ? tree_node_at(tree, parent) : &tree->floor)->callee_bits |= callee_bit(edge->callee->ref);
     IN_ORDER();
     table_set(&tree->children, pair(parent, edge->callee->ref), place);
     return place;

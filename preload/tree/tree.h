@@ -58,6 +58,7 @@ struct habit {
     uint32_t busy_ticks; /* of a gap without one */
     uint8_t lessons, score;
     bool is_preempted;
+    bool is_named; /* its waits are in a function that the library times */
 };
 
 /* What a tree knows of a node. */
@@ -80,6 +81,8 @@ struct place {
     bool is_known;           /* the budget has paid for making it */
     uint64_t reviewed_calls; /* handed to the budget, less those that were taken back */
     uint64_t reviewed_ticks;
+    uint64_t tail_ticks; /* where its tail begins, */
+    uint64_t tail_calls; /* until it has had so many calls */
 };
 
 struct tree {
@@ -149,6 +152,17 @@ static inline bool tree_is_own(const struct tree *tree)
 static inline dump_ref tree_ref(const struct tree *tree, const struct dump_node *node)
 {
     return node == &tree->floor || node == &tree->dropped ? 0 : (dump_ref)((const char *)node - tree->base);
+}
+
+static inline struct dump_node *tree_node_at(const struct tree *tree, dump_ref ref)
+{
+    return (struct dump_node *)(tree->base + ref);
+}
+
+/* The node above this one, which has a lower offset; 0 at the top, and past the tree's cap. */
+static inline dump_ref tree_parent_of(const struct tree *tree, dump_ref ref)
+{
+    return tree_node_at(tree, ref)->flags & DUMP_NODE_UNSPLIT ? 0 : tree_node_at(tree, ref)->parent;
 }
 
 /* NULL for the nodes that are not in the dump. */

@@ -37,10 +37,10 @@ static gboolean is_category_of(void *category, G_GNUC_UNUSED void *value, void *
 }
 
 static void add_unmatched(GString *unmatched, const struct profile *profile, struct glob list,
-                          bool are_categories)
+                          bool are_categories, bool has_signs)
 {
     for (struct glob pattern; glob_next(&list, &pattern);) {
-        pattern.start += are_categories && (*pattern.start == '-' || *pattern.start == '+');
+        pattern.start += has_signs && (*pattern.start == '-' || *pattern.start == '+');
         if (pattern.start < pattern.end &&
             !(are_categories ? g_hash_table_find(profile->categories, is_category_of, &pattern) != NULL
                              : matches_a_function(profile, pattern)))
@@ -58,10 +58,12 @@ static void note_setting(struct profile *profile, const char *setting)
     g_autoptr(GString) unmatched = g_string_new(NULL);
     if (g_str_has_prefix(setting, "CYGPROF_SLOWER_THAN="))
         for (struct duration_rule rule; duration_next_rule(&value, &rule);)
-            add_unmatched(unmatched, profile, (struct glob){rule.globs, rule.globs + rule.globs_bytes},
+            add_unmatched(unmatched, profile, (struct glob){rule.globs, rule.globs + rule.globs_bytes}, false,
                           false);
     else
-        add_unmatched(unmatched, profile, glob_of(value), are_categories);
+        add_unmatched(unmatched, profile, glob_of(value), are_categories,
+                      are_categories || g_str_has_prefix(setting, IDLE_SETTING) ||
+                          g_str_has_prefix(setting, "--idle="));
     if (unmatched->len)
         notes_add_once(profile->warnings,
                        are_categories ? "No category matches %s in %.*s. cygprof list shows a program's."
@@ -95,6 +97,9 @@ void aggregate_note_unmatched(struct profile *profile, const struct query *query
     g_autofree char **settings = text_set_sorted(profile->settings);
     for (char **setting = settings; *setting && !query->process; setting++)
         note_setting(profile, *setting);
+    g_autofree char *idle = query->idle ? g_strconcat("--idle=", query->idle->typed, NULL) : NULL;
+    if (idle)
+        note_setting(profile, idle);
 }
 
 static int by_total(const void *a, const void *b)

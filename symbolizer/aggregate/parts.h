@@ -31,4 +31,8 @@ void aggregate_note_aliases(struct profile *profile, const struct query *query);
 /* Raises each total that is below its self time, and warns if that is by much. */
 void aggregate_cover_self_times(struct profile *profile);
 
+/* idle.c: sets the idle time of every path, edge and function. */
+#define IDLE_SETTING "CYGPROF_IDLE="
+void aggregate_find_idle(struct profile *profile, const struct query *query);
+
 #endif

@@ -19,6 +19,7 @@ static void add_edges(struct profile *profile, const struct tree *tree, bool has
         struct edge *edge = profile_edge(profile, node->caller, node->function);
         figures_merge(&edge->figures, &node->figures, node_is(node, DUMP_NODE_EDGE_NESTED));
         samples_merge(&edge->samples, node->samples);
+        edge->is_adopted |= node->adopted;
         /* A sampled path does not say which of a tree's tenants it is of. */
         edge->spread_unknown |= has_tenants && figures_sampled_ns(&node->figures) > 0;
         if (!node_is(node, DUMP_NODE_FUNCTION_NESTED)) {
@@ -71,6 +72,7 @@ static void add_paths(struct profile *profile, const struct tree *tree, struct n
         if (!path)
             continue;
         figures_merge(&path->figures, &node->figures, is_nested_in_path(node));
+        path->adopted |= node->adopted;
         path->flags |= node->flags & (DUMP_NODE_CUT | DUMP_NODE_REPEAT);
         path->ended_ns = node->open ? INFINITY : fmax(path->ended_ns, node->ended_ns);
     }
@@ -97,7 +99,6 @@ static void add_path_spreads(struct profile *profile, const struct recorded_thre
     FOR_EACH (const struct node, node, thread->tree.nodes) {
         if (node->dropped)
             continue;
-        paths[node->id]->adopted |= node->adopted;
         if (figures_are_empty(&node->figures))
             continue;
         unsigned row = pairs_row(index, parts, paths[node->id]->id);
@@ -199,6 +200,7 @@ static void describe_thread(struct thread *thread, const struct query *query, co
             part.estimate.beneath_ns = 0;
             part.overhead_ns = 0;
             part.histogram = (struct histogram){0};
+            part.tail = part.windows = NULL;
             figures_merge(&thread->figures, &part, false);
         }
         *PAIRS_VALUE(double, self_ns, node->function, 0) += part.self_ns;

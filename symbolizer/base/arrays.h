@@ -15,6 +15,26 @@ static inline GArray *array_new(size_t row_bytes, GDestroyNotify clear)
 
 #define ARRAY_NEW(type, clear) array_new(sizeof(struct type), clear)
 
+/* In an array that is kept in `order`, and is made now if it is NULL: the row that equals `like`, or else a
+ * copy of that, which is put in. Sets `*is_new` to which. */
+static inline void *array_find_or_insert(GArray **rows, const void *like, size_t row_bytes,
+                                         GCompareFunc order, bool *is_new)
+{
+    *rows = *rows ? *rows : array_new(row_bytes, NULL);
+    unsigned low = 0;
+    for (unsigned high = (*rows)->len; low < high;) {
+        unsigned middle = low + (high - low) / 2;
+        if (order((*rows)->data + middle * row_bytes, like) < 0)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    *is_new = low == (*rows)->len || order((*rows)->data + low * row_bytes, like) != 0;
+    if (*is_new)
+        g_array_insert_vals(*rows, low, like, 1);
+    return (*rows)->data + low * row_bytes;
+}
+
 /* The address of a row, or NULL if the array is NULL or empty. C allows no arithmetic on a null pointer. */
 static inline void *array_row_at(const GArray *rows, size_t row_bytes, bool is_end)
 {

@@ -4,7 +4,9 @@
 #include <glib.h>
 #include <math.h>
 #include <stdbool.h>
+#include <stdio.h>
 #include <string.h>
+#include <time.h>
 
 struct unit {
     const char *name;
@@ -77,4 +79,16 @@ struct number_text number_tight_duration(double ns)
     if (space)
         memmove(space, space + 1, strlen(space));
     return number;
+}
+
+struct number_text number_time(double unix_ns)
+{
+    /* The year has four digits, whatever a dump says. */
+    uint64_t us = number_round(fmin(unix_ns, 0x1p64) / 1e3);
+    struct tm parts = {0};
+    gmtime_r(&(time_t){(time_t)(us / 1000000)}, &parts);
+    struct number_text time;
+    size_t length = strftime(time.text, sizeof time.text, "%Y-%m-%dT%H:%M:%S", &parts);
+    (void)snprintf(time.text + length, sizeof time.text - length, ".%06uZ", (unsigned)(us % 1000000));
+    return time;
 }

@@ -41,6 +41,11 @@ struct number_text number_duration(double ns);
 /* The same for a table: "870ns". */
 struct number_text number_tight_duration(double ns);
 
+/* RFC 3339 in UTC, with microseconds: "2026-01-02T03:04:05.000000Z". */
+struct number_text number_time(double unix_ns);
+/* Where its date ends, and where its time of day lies, to the millisecond. */
+enum { NUMBER_DATE_BYTES = 10, NUMBER_CLOCK_AT = 11, NUMBER_CLOCK_BYTES = 12 };
+
 /* Exact below a million, "12,345"; then three digits, "25.1M". */
 struct number_text number_count(uint64_t count);
 

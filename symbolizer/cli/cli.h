@@ -40,6 +40,13 @@ struct screen cli_screen(FILE *out);
 bool cli_print_summary(FILE *out, const GPtrArray *paths, int lines_taken, GError **error);
 
 /* What --help says of a command, and its options. Those may be NULL. */
+/* The option that the report, top and diff share, for a GStrv. */
+#define CLI_IDLE_OPTION(lists)                                                                               \
+    {                                                                                                        \
+        "idle", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, lists,                                                    \
+            "Their waits are idle; - in front says they are not", "GLOB"                                     \
+    }
+
 struct usage {
     const char *operands, *summary, *details;
     const GOptionEntry *options;

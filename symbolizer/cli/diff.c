@@ -61,12 +61,13 @@ static void drop_advice(struct profile *profile, const struct symbols *symbols)
 }
 
 /* A gate must not pass because its input was unreadable or empty. */
-static bool add_side(struct comparison *comparison, const char *side, const GPtrArray *runs, GError **error)
+static bool add_side(struct comparison *comparison, const char *side, const GPtrArray *runs,
+                     const struct query *query, GError **error)
 {
     g_autoptr(symbols_t) symbols = symbols_new(NULL);
     for (unsigned i = 0; i < runs->len; i++) {
         const GPtrArray *paths = runs->pdata[i];
-        g_autoptr(profile_t) profile = aggregate_files(paths, symbols, &(struct query){0}, error);
+        g_autoptr(profile_t) profile = aggregate_files(paths, symbols, query, error);
         if (!profile)
             return false;
         if (profile->processes->len < paths->len)
@@ -85,15 +86,15 @@ static bool add_side(struct comparison *comparison, const char *side, const GPtr
     return true;
 }
 
-static struct comparison *compare(char **sides, double fail_over, GError **error)
+static struct comparison *compare(char **sides, const struct query *query, double fail_over, GError **error)
 {
     g_autoptr(GPtrArray) old = find_runs(sides[SIDE_OLD], error);
     g_autoptr(GPtrArray) new = old ? find_runs(sides[SIDE_NEW], error) : NULL;
     if (!new)
         return NULL;
     g_autoptr(comparison_t) comparison = comparison_new(old->len, new->len);
-    if (!add_side(comparison, sides[SIDE_OLD], old, error) ||
-        !add_side(comparison, sides[SIDE_NEW], new, error))
+    if (!add_side(comparison, sides[SIDE_OLD], old, query, error) ||
+        !add_side(comparison, sides[SIDE_NEW], new, query, error))
         return NULL;
     findings_make(comparison, fail_over);
     FOR_EACH (const struct subject, subject, comparison->subjects)
@@ -123,17 +124,22 @@ int cli_diff(char **argv, GError **error)
 {
     g_autofree char *format = NULL;
     g_autofree char *gate = NULL;
+    g_auto(GStrv) idle = NULL;
     const GOptionEntry entries[] = {
         {"fail-over", 0, 0, G_OPTION_ARG_FILENAME, &gate, "Fail on a slowdown over this, such as 10%",
          "PERCENT"},
         {"format", 0, 0, G_OPTION_ARG_FILENAME, &format, "text (default) or json", "FORMAT"},
+        CLI_IDLE_OPTION(&idle),
         G_OPTION_ENTRY_NULL};
     g_auto(GStrv) sides = cli_operands((struct usage){"OLD NEW", SUMMARY, DETAILS, entries}, argv, error);
     if (!sides)
         return cli_status(error);
     double fail_over = NAN;
-    g_autoptr(comparison_t) comparison =
-        check_options(sides, format, gate, &fail_over, error) ? compare(sides, fail_over, error) : NULL;
+    struct query query = {.idle = globs_new(idle)};
+    g_autoptr(comparison_t) comparison = check_options(sides, format, gate, &fail_over, error)
+                                             ? compare(sides, &query, fail_over, error)
+                                             : NULL;
+    query_clear(&query);
     if (!comparison)
         return STATUS_UNUSABLE;
 

@@ -21,6 +21,9 @@ static const char DETAILS[] =
     "  threads    Each thread\n"
     "  histogram  How long the calls took, under each parent\n"
     "  slow       The worst single calls, each with its culprit and its cause\n"
+    "  tail       What the slowest 1% of a function's calls are made of\n"
+    "  waits      The locks, files and calls that were waited for longest\n"
+    "  timeline   A function's percentiles, window by window\n"
     "  samples    Where each function's CPU time went, in code without hooks too\n"
     "  frames     Frame times, CPU beside GPU time, and the worst frames\n"
     "  counters   Each CYGPROF_COUNTER's last value, extremes and means\n\n"
@@ -45,7 +48,7 @@ static const char DETAILS[] =
 
 typedef struct {
     char *view, *format, *output, *sort, *limit, *since;
-    GStrv function, parent, thread, process, under, hide, symbols;
+    GStrv function, parent, thread, process, under, hide, idle, symbols;
     GStrv operands;
     gboolean arguments;
 } options_t;
@@ -54,8 +57,8 @@ static void options_clear(options_t *options)
 {
     char *texts[] = {options->view, options->format, options->output,
                      options->sort, options->limit,  options->since};
-    GStrv lists[] = {options->function, options->parent, options->thread,  options->process,
-                     options->under,    options->hide,   options->symbols, options->operands};
+    GStrv lists[] = {options->function, options->parent, options->thread,  options->process, options->under,
+                     options->hide,     options->idle,   options->symbols, options->operands};
     for (size_t i = 0; i < G_N_ELEMENTS(texts); i++)
         g_free(texts[i]);
     for (size_t i = 0; i < G_N_ELEMENTS(lists); i++)
@@ -78,6 +81,7 @@ static bool parse_options(options_t *options, char **argv, GError **error)
         {"parent", 0, 0, many, &options->parent, "Only the rows with these parents", "GLOB"},
         {"under", 0, 0, many, &options->under, "Only these functions and what ran inside them", "GLOB"},
         {"hide", 0, 0, many, &options->hide, "Count these functions as part of their callers", "GLOB"},
+        CLI_IDLE_OPTION(&options->idle),
         {"thread", 0, 0, many, &options->thread, "Only these threads, by name or id", "GLOB"},
         {"process", 0, 0, many, &options->process, "Only these processes, by name or pid", "GLOB"},
         {"since", 0, 0, one, &options->since, "Only what happened after this; see cygprof merge", "SNAPSHOT"},
@@ -173,6 +177,7 @@ int cli_report(char **argv, GError **error)
                           .hide = globs_new(options.hide),
                           .function = globs_new(options.function),
                           .parent = globs_new(options.parent),
+                          .idle = globs_new(options.idle),
                           .since = options.since,
                           .wants_paths = report.view->needs_paths,
                           .wants_shares = format->needs_shares,

@@ -33,6 +33,7 @@ static const struct setting {
     {"skip", 0, "CYGPROF_SKIP", "GLOBS", "Retire these functions at once"},
     {"start", 0, "CYGPROF_START", "on|off", "off starts paused, until cygprof ctl DUMP start"},
     {"categories", 0, "CYGPROF_CATEGORIES", "GLOBS", "Turn zones on by category; - in front turns off"},
+    {"idle", 0, "CYGPROF_IDLE", "GLOBS", "Their waits are idle; - in front says they are not"},
     {"slower-than", 0, "CYGPROF_SLOWER_THAN", "NAME=TIME",
      "Count NAME and all under it only when it takes longer"},
     {"trace", 0, "CYGPROF_TRACE", "all|TIME", "Also keep each single call that long, for a timeline"},

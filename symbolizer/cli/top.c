@@ -141,8 +141,10 @@ static bool show(struct watch *watch, GError **error)
 
 int cli_top(char **argv, GError **error)
 {
+    g_auto(GStrv) idle = NULL;
+    const GOptionEntry entries[] = {CLI_IDLE_OPTION(&idle), G_OPTION_ENTRY_NULL};
     g_auto(GStrv) targets =
-        cli_operands((struct usage){"[DUMP, PID or FOLDER]", SUMMARY, DETAILS, NULL}, argv, error);
+        cli_operands((struct usage){"[DUMP, PID or FOLDER]", SUMMARY, DETAILS, entries}, argv, error);
     if (!targets)
         return cli_status(error);
     if (g_strv_length(targets) > 1) {
@@ -153,6 +155,6 @@ int cli_top(char **argv, GError **error)
     struct rlimit files = {0};
     if (getrlimit(RLIMIT_NOFILE, &files) == 0)
         setrlimit(RLIMIT_NOFILE, &(struct rlimit){files.rlim_max, files.rlim_max});
-    g_autoptr(watch_t) watch = watch_new(*targets ? *targets : ".", error);
+    g_autoptr(watch_t) watch = watch_new(*targets ? *targets : ".", idle, error);
     return watch && show(watch, error) ? STATUS_OK : STATUS_UNUSABLE;
 }

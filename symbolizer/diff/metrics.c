@@ -36,7 +36,7 @@ double metrics_hooks_ns(const struct profile *profile)
 
 static double less_lost(double ns, const struct off_cpu *off)
 {
-    return fmax(ns - off->preempted_ns - off->poll_ns, 0);
+    return fmax(ns - off->preempted_ns - off->idle_ns, 0);
 }
 
 static double own_ns(const struct figures *figures)
@@ -100,7 +100,7 @@ static double whole_ns(const struct profile *profile)
     FOR_EACH (const struct function, function, profile->functions) {
         const struct figures *figures = &function->figures;
         busy_ns += less_lost(figures->self_ns, &figures->self_off);
-        blocked_ns += figures->self_off.blocked_ns - figures->self_off.poll_ns;
+        blocked_ns += fmax(figures->self_off.blocked_ns - figures->self_off.idle_ns, 0);
     }
     double ns = fmax(busy_ns - blocked_ns, fmin(busy_ns, profile_wall_ns(profile)));
     return fmax(ns - fmax(cost_hooks_ns(&profile->cost), 0), fmax(ns / 10, 1));

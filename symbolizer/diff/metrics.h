@@ -1,5 +1,5 @@
 /* One function in one run, cut down to what a comparison needs. Time for which its thread was preempted, or
- * was idle waiting for events, says nothing of the code, and is taken out. */
+ * was idle waiting for work, says nothing of the code, and is taken out. */
 #ifndef CYGPROF_DIFF_METRICS_H
 #define CYGPROF_DIFF_METRICS_H
 

@@ -31,6 +31,9 @@ bool parser_damaged(struct parser *parser, const char *record, size_t offset, co
 /* In what parser_take_list gave; or RECORD_NONE. */
 int parser_index_of(GArray *refs, dump_ref ref);
 
+/* annexes.c: checks all of an annex, and what it leads to. The second adds to the records' `subjects`. */
+bool annexes_parse(struct parser *parser, dump_ref ref, uint32_t kind);
+void annexes_take_subject(struct parser *parser, uint64_t ref);
 /* counters.c: fills in the records' `counters`. */
 bool counters_parse(struct parser *parser);
 /* estimates.c: fills in the threads' `paths`, and the functions' `count` and `seen`. */

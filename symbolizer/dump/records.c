@@ -108,9 +108,7 @@ static bool parse_details(struct parser *parser, struct record_node *record, str
             for (unsigned slot = 0; slot < SLOTS_PER_OCTAVE; slot++)
                 add_bucket(thread->buckets, block->first_slot + slot, block->counts[slot]);
         } else if (annex->kind < RECORD_ANNEX_KINDS) {
-            /* These are large, so they count against the limit on records that overlap. */
-            if (annex->kind == DUMP_ANNEX_FRAMES &&
-                !parser_take(parser, "annex", ref, sizeof(struct dump_frames)))
+            if (!annexes_parse(parser, ref, annex->kind))
                 return false;
             record->annexes[annex->kind] = ref;
         }
@@ -253,6 +251,7 @@ static bool parse_slow_calls(struct parser *parser)
         if (!thread || !call->serial || call->serial != call->serial_again ||
             call->clears != records->header->control.clears)
             continue;
+        annexes_take_subject(parser, call->waited.subject);
         thread = thread->owner ? thread->owner : thread;
         thread->slow_calls = g_slist_prepend(thread->slow_calls, (void *)call);
     }
@@ -323,6 +322,7 @@ struct records *records_parse(const struct image *image, GError **error)
         .start_ticks = MAX(header->start_ticks, header->control.clear_ticks),
         .ns_per_tick = (double)header->ns_per_tick_q32 * 0x1p-32,
         .modules = g_hash_table_new_full(NULL, NULL, NULL, g_free),
+        .subjects = g_hash_table_new_full(NULL, NULL, NULL, g_free),
         .node_threads = g_hash_table_new(NULL, NULL),
         .functions = ARRAY_NEW(record_function, NULL),
         .threads = g_ptr_array_new_with_free_func(thread_free),
@@ -375,6 +375,7 @@ const struct record_node *records_node_at(const struct records *records, dump_re
 void records_free(struct records *records)
 {
     g_hash_table_unref(records->modules);
+    g_hash_table_unref(records->subjects);
     g_hash_table_unref(records->node_threads);
     g_clear_pointer(&records->function_refs, g_array_unref);
     g_clear_pointer(&records->sites, g_array_unref);

@@ -9,6 +9,9 @@
 #include "format/estimates.h"
 #include "format/frames.h"
 #include "format/perf.h"
+#include "format/tails.h"
+#include "format/waits.h"
+#include "format/windows.h"
 #include "symbolizer/base/arrays.h"
 #include "symbolizer/dump/image.h"
 
@@ -48,6 +51,13 @@ struct record_bucket {
     uint64_t count;
 };
 
+struct record_subject {
+    const struct dump_wait_subject *raw;
+    const char *call, *file;            /* each may be empty */
+    const struct record_module *module; /* or NULL */
+    int holder;                         /* a function, or RECORD_NONE */
+};
+
 struct record_node {
     const struct dump_node *raw;
     int function;
@@ -56,7 +66,7 @@ struct record_node {
     unsigned first_bucket, bucket_count;
     bool is_torn;                         /* some of its records or of its children are left out */
     const struct record_site *sites;      /* the first, or NULL */
-    dump_ref annexes[RECORD_ANNEX_KINDS]; /* by kind; see records_annex() */
+    dump_ref annexes[RECORD_ANNEX_KINDS]; /* the oldest of each kind; see records_annex() */
 };
 
 struct record_path {
@@ -103,7 +113,8 @@ typedef struct records {
     GPtrArray *threads;  /* struct record_thread, oldest first */
     GSList *counters;    /* struct dump_counter, newest first: whole, named, and since any clear */
     GArray *function_refs;
-    GHashTable *node_threads;             /* dump_ref of a node -> struct record_thread */
+    GHashTable *subjects;     /* dump_ref -> struct record_subject, for those that are named and whole */
+    GHashTable *node_threads; /* dump_ref of a node -> struct record_thread */
     const struct dump_events *events;     /* or NULL */
     const struct dump_sampling *sampling; /* or NULL, and then so are these two */
     GArray *sites, *stacks;               /* see dump/samples.h */
@@ -133,6 +144,20 @@ static inline const void *records_annex(const struct records *records, const str
 {
     dump_ref ref = node->annexes[kind];
     return ref && bytes <= records->image->size - ref ? records->image->bytes + ref : NULL;
+}
+
+/* For the kinds of which a node has several, all whole: the next older than `after`, or if that is NULL, the
+ * newest. */
+const void *records_next_annex(const struct records *records, const struct record_node *node,
+                               enum dump_annex_kind kind, const void *after);
+
+/* One of so many entries as the annex counts. */
+static inline uint64_t records_window_entry(const struct records *records, const struct dump_windows *windows,
+                                            unsigned index)
+{
+    const dump_ref *chunks = (const dump_ref *)(records->image->bytes + windows->head.key);
+    return ((const uint64_t *)(records->image->bytes +
+                               chunks[index / DUMP_WINDOW_CHUNK_ENTRIES]))[index % DUMP_WINDOW_CHUNK_ENTRIES];
 }
 
 #define RECORDS_ANNEX(records, node, kind, type)                                                             \

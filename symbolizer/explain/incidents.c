@@ -282,10 +282,39 @@ static int slowest_first(const void *a, const void *b)
     return slow_call_order(((const struct verdict *)a)->call, ((const struct verdict *)b)->call);
 }
 
+/* The functions that have held a lock which others waited for. */
+static bool *find_holders(const struct profile *profile)
+{
+    bool *holds = SCRATCH_NEW(bool, profile->functions->len);
+    FOR_EACH (const struct edge, edge, profile->edges)
+        FOR_EACH_ROW (const struct waited, waited, edge->figures.waits)
+            if (waited->subject.holder && waited->max_ns >= LEAST_NS)
+                holds[waited->subject.holder->id] = true;
+    return holds;
+}
+
+/* The function in its outline that has, or NULL. */
+static const struct function *holder_in(const struct verdict *verdict, const bool *holds)
+{
+    FOR_EACH_ROW (const struct step, step, verdict->outline)
+        if (holds[step->path->function->id] && step->total_ns >= LEAST_NS)
+            return step->path->function;
+    return NULL;
+}
+
+static bool is_blamed(const GArray *incidents, const struct function *holder)
+{
+    FOR_EACH_ROW (const struct verdict, verdict, incidents)
+        if (verdict->call->wait.holder == holder)
+            return true;
+    return false;
+}
+
 static void explain_rows(struct incidents *slow, const struct sorter *sorter, const struct profile *profile)
 {
     g_autoptr(explainer_t) explainer = explainer_new(&profile->tree);
     const struct nest *end = sorter->nests + sorter->count;
+    g_autofree bool *holds = find_holders(profile);
     bool any_notable = false;
     for (const struct nest *nest = sorter->nests; nest < end; nest++) {
         if (!nest->kind || nest->kind == KIND_PHASE)
@@ -299,8 +328,13 @@ static void explain_rows(struct incidents *slow, const struct sorter *sorter, co
         if (nest->kind != KIND_PHASE || (any_notable && nest->inner_ns > slow_call_ns(nest->call) / 2))
             continue;
         struct verdict verdict = explain_call(explainer, nest->call);
-        verdict.is_phase = true;
-        g_array_append_val(any_notable ? slow->phases : slow->incidents, verdict);
+        /* A call that held others up is a row, unless one of theirs names it already. */
+        const struct function *holder = holder_in(&verdict, holds);
+        verdict.is_phase = !holder;
+        if (holder && is_blamed(slow->incidents, holder))
+            verdict_clear(&verdict);
+        else
+            g_array_append_val(any_notable && !holder ? slow->phases : slow->incidents, verdict);
     }
     g_array_sort(slow->incidents, slowest_first);
     g_array_sort(slow->phases, slowest_first);

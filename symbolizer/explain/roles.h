@@ -1,6 +1,5 @@
 /* The role of each path in its thread: part of a loop that goes round many times, a wait for work, or
- * something that interrupts those. The dump does not say, so this goes by the shape of the tree.
- * docs/slow-calls.md has the rules. */
+ * something that interrupts those. aggregate/idle.c has found the first two. */
 #ifndef CYGPROF_EXPLAIN_ROLES_H
 #define CYGPROF_EXPLAIN_ROLES_H
 
@@ -18,7 +17,6 @@ struct role {
     bool holds_poll_idle;   /* and in a wait for events */
     bool is_loop;           /* it waits for work again and again, by itself or through a callee */
     bool interrupts;        /* it is seldom called, and a routine or a loop goes on around it */
-    bool is_in_job;         /* it or a path above it was handed over, so its waits are part of the work */
     uint64_t busiest_calls; /* the most of any path at or below it */
     const struct node *top;
 };

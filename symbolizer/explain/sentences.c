@@ -4,6 +4,7 @@
 #include "symbolizer/base/numbers.h"
 #include "symbolizer/explain/roles.h"
 #include "symbolizer/explain/verdict.h"
+#include "symbolizer/explain/waits.h"
 #include "symbolizer/symbols/names.h"
 
 static const double OWN_WORTH_A_WORD = 0.05; /* of the call */
@@ -97,8 +98,16 @@ static void append_place(GString *words, const struct verdict *verdict, const st
 static void append_blocked(GString *words, const struct verdict *verdict, const struct verdict_part *part,
                            int width)
 {
+    const struct slow_call *call = verdict->call;
     g_string_append(words, " blocked");
     append_place(words, verdict, part, width);
+    if (!call->wait.call || call->wait_ns < part->ns / 2 ||
+        (part->scope != PART_ANYWHERE && verdict_step(verdict, part->step)->path->function != call->waiter))
+        return;
+    g_autofree char *object = wait_object_words(&call->wait, width),
+                    *holder = wait_holder_words(&call->wait, width);
+    g_string_append_printf(words, ", waiting for %s%s%s", object, holder ? ", held by " : "",
+                           holder ? holder : "");
 }
 
 static void append_part(GString *words, const struct verdict *verdict, const struct verdict_part *part,

@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "symbolizer/base/numbers.h"
+#include "symbolizer/base/scratch.h"
 
 enum { LONGEST_CYCLE = 32 };
 
@@ -10,6 +11,7 @@ static const double SLOW_OVER_MEDIAN = 3;
 static const double LEAST_SHARE = 0.002;   /* of the busy time */
 static const double LEAST_EXPLAINED = 0.5; /* of a caller's excess, for the callee to be its cause */
 static const double OUTLIER_OVER_P99 = 4;
+static const double MOST_IDLE = 0.1; /* of its excess, for an edge not to be a wait for work */
 
 /* Calls count up to a few times the p99: any function has a few far longer, because it was preempted. */
 static double excess_of(const struct figures *figures)
@@ -57,25 +59,38 @@ static double busy_ns(const struct profile *profile)
 {
     double ns = profile_self_ns(profile);
     FOR_EACH (const struct function, function, profile->functions)
-        ns -= function->figures.self_off.poll_ns;
+        ns -= function->figures.self_off.idle_ns;
     return ns;
+}
+
+static bool is_idle(const struct edge *edge, double excess_ns)
+{
+    return edge->figures.total_off.idle_ns > MOST_IDLE * excess_ns;
+}
+
+/* The edges with a tail to speak of, worst first. */
+static GArray *all_tails(const struct profile *profile, const struct query *query)
+{
+    bool is_named = query->function || query->parent;
+    double least_ns = LEAST_SHARE * busy_ns(profile);
+    GArray *all = ARRAY_NEW(tail, NULL);
+    FOR_EACH (const struct edge, edge, profile->edges) {
+        struct tail tail = {edge, excess_of(&edge->figures)};
+        if (tail.excess_ns > fmax(least_ns, 0) && (is_named || !is_idle(edge, tail.excess_ns)) &&
+            query_chooses(query, edge->parent, edge->function))
+            g_array_append_val(all, tail);
+    }
+    g_array_sort(all, worst_first);
+    return all;
 }
 
 GArray *tails_find(const struct profile *profile, const struct query *query)
 {
-    double least_ns = LEAST_SHARE * busy_ns(profile);
-    g_autoptr(GArray) all = ARRAY_NEW(tail, NULL);
-    FOR_EACH (const struct edge, edge, profile->edges) {
-        struct tail tail = {edge, excess_of(&edge->figures)};
-        if (tail.excess_ns > fmax(least_ns, 0) && query_chooses(query, edge->parent, edge->function))
-            g_array_append_val(all, tail);
-    }
-    g_array_sort(all, worst_first);
-
+    g_autoptr(GArray) all = all_tails(profile, query);
     g_autoptr(GHashTable) worst_callee = g_hash_table_new(NULL, NULL);
     for (unsigned i = all->len; i-- > 0;) {
         struct tail *tail = &g_array_index(all, struct tail, i);
-        if (tail->edge->parent != tail->edge->function)
+        if (tail->edge->parent != tail->edge->function && !tail->edge->is_adopted)
             g_hash_table_insert(worst_callee, tail->edge->parent, tail);
     }
     GArray *causes = ARRAY_NEW(tail, NULL);
@@ -86,4 +101,32 @@ GArray *tails_find(const struct profile *profile, const struct query *query)
             g_array_append_vals(causes, tail, 1);
     }
     return causes;
+}
+
+/* By edge: whether a good part of its calls ran inside none of `tails`. */
+static bool *find_outermost(const struct profile *profile, const GArray *tails)
+{
+    g_autoptr(GHashTable) has_tail = g_hash_table_new(NULL, NULL);
+    FOR_EACH_ROW (const struct tail, tail, tails)
+        g_hash_table_add(has_tail, (void *)tail->edge);
+    g_autofree bool *is_inside = SCRATCH_NEW(bool, profile->tree.nodes->len);
+    bool *is_outermost = SCRATCH_NEW(bool, profile->edges->len);
+    FOR_EACH (const struct node, path, profile->tree.nodes) {
+        const struct edge *edge = profile_find_edge(profile, path->caller, path->function);
+        bool is_covered = path->parent && !path->adopted && is_inside[path->parent->id];
+        is_inside[path->id] = is_covered || g_hash_table_contains(has_tail, edge);
+        if (edge && !is_covered && path->figures.calls >= edge->figures.calls / 4)
+            is_outermost[edge->id] = true;
+    }
+    return is_outermost;
+}
+
+GArray *tails_find_outermost(const struct profile *profile, const struct query *query)
+{
+    GArray *all = all_tails(profile, query);
+    g_autofree bool *is_outermost = find_outermost(profile, all);
+    for (unsigned i = all->len; i-- > 0;)
+        if (!is_outermost[g_array_index(all, struct tail, i).edge->id])
+            g_array_remove_index(all, i);
+    return all;
 }

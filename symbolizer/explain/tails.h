@@ -12,4 +12,7 @@ struct tail {
 /* A GArray of tails among the chosen edges, worst first: one for each cause, not one for each wrapper. */
 GArray *tails_find(const struct profile *profile, const struct query *query);
 
+/* The same, but the outermost of each nest, as a request is, whatever its causes. */
+GArray *tails_find_outermost(const struct profile *profile, const struct query *query);
+
 #endif

@@ -1,6 +1,7 @@
 /* Time for which a thread was not running, from each node's own up to the totals above it. */
 #include <math.h>
 
+#include "symbolizer/base/numbers.h"
 #include "symbolizer/base/scratch.h"
 #include "symbolizer/load/parts.h"
 
@@ -9,11 +10,14 @@ struct subtree {
     bool is_cut;
 };
 
-struct off_cpu load_open_off_cpu(const struct dump_thread *thread, double ns)
+struct off_cpu load_open_off_cpu(const struct records *records, const struct dump_thread *thread, double ns)
 {
-    if (thread->waiting_ticks && thread->waiting_ticks == thread->last_ticks)
-        return (struct off_cpu){.blocked_ns = ns, .poll_ns = ns, .waits = 1};
-    return (struct off_cpu){.unseen_ns = ns};
+    if (!thread->waiting_ticks || thread->waiting_ticks != thread->last_ticks)
+        return (struct off_cpu){.unseen_ns = ns};
+    double before_ns =
+        fmin((double)number_less(thread->wait_start_ticks, thread->last_ticks) * records->ns_per_tick, ns);
+    return (struct off_cpu){
+        .blocked_ns = ns - before_ns, .poll_ns = ns - before_ns, .unseen_ns = before_ns, .waits = 1};
 }
 
 /* `inside_ns` of the thread's `all_ns` in unsplit calls ran inside a node. It has for certain the part of

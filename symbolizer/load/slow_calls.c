@@ -54,9 +54,10 @@ static struct slow_item item_of(const struct records *records, const struct dump
     };
 }
 
-void load_slow_calls(struct tree *tree, const struct records *records, const struct record_thread *thread,
+void load_slow_calls(struct tree *tree, const struct recording *recording, const struct record_thread *thread,
                      GHashTable *places)
 {
+    const struct records *records = recording->records;
     for (const GSList *each = thread->slow_calls; each; each = each->next) {
         const struct dump_slow_call *raw = each->data;
         struct slow_call call = facts_of(records, thread, raw);
@@ -69,6 +70,10 @@ void load_slow_calls(struct tree *tree, const struct records *records, const str
             if (node)
                 call.items[call.item_count++] = item_of(records, raw, item, node);
         }
+        const struct node *waiter = node_at(records, places, raw->waited.node);
+        call.wait = load_subject(recording, waiter ? raw->waited.subject : 0);
+        call.wait_ns = call.wait.call ? part_ns(records, raw->waited.ticks, raw->ticks) : 0;
+        call.waiter = waiter && call.wait.call ? waiter->function : NULL;
         call.depth = MAX(call.depth, call.stack_count);
         g_ptr_array_add(tree->slow_calls, g_memdup2(&call, sizeof call));
     }

@@ -23,6 +23,19 @@ static void stored_call_clear(void *call)
     g_strfreev(((struct stored_call *)call)->facts.native_stack);
 }
 
+/* clang-format off */
+#define SUBJECT_FIELDS(type, member) \
+    FIELD_OR_NULL(type, "wait_call", member.call), FIELD_OR_NULL(type, "wait_object", member.object), \
+    FIELD_OR_NULL(type, "holder_thread", member.holder_thread), FIELD_OR_NULL(type, "holder", member.holder), \
+    FIELD(type, "wait_kind", member.kind)
+/* clang-format on */
+
+/* An adoption has no name to show. */
+static bool is_valid_subject(const struct wait_subject *subject)
+{
+    return subject->kind < DUMP_WAIT_KINDS && (!subject->holder || subject->holder->symbol.name);
+}
+
 static const struct field CALL_FIELDS[] = {
     FIELD(stored_call, "process", facts.process_index),
     FIELD(stored_call, "tid", facts.tid),
@@ -38,6 +51,9 @@ static const struct field CALL_FIELDS[] = {
     FIELD(stored_call, "preempted_ns", facts.preempted_ns),
     FIELD(stored_call, "system_ns", facts.system_ns),
     FIELD(stored_call, "faults", facts.faults),
+    SUBJECT_FIELDS(stored_call, facts.wait),
+    FIELD(stored_call, "wait_ns", facts.wait_ns),
+    FIELD_OR_NULL(stored_call, "waiter", facts.waiter),
     FIELD(stored_call, "depth", facts.depth),
     FIELD(stored_call, "stack_count", facts.stack_count),
     FIELD(stored_call, "item_count", facts.item_count),
@@ -104,6 +120,72 @@ static const struct field FRAME_TIME_FIELDS[] = {
 };
 static const struct packed_table FRAME_TIMES = TABLE(frame_time, FRAME_TIME_FIELDS, NULL, NULL);
 
+static bool finish_waits(GArray *rows, G_GNUC_UNUSED struct unpacker *unpacker)
+{
+    FOR_EACH_ROW (const struct waited, waited, rows)
+        if (!waited->subject.call || !is_valid_subject(&waited->subject))
+            return false;
+    return true;
+}
+
+static const struct field WAIT_FIELDS[] = {
+    SUBJECT_FIELDS(waited, subject),
+    FIELD(waited, "count", count),
+    FIELD(waited, "ns", ns),
+    FIELD(waited, "max_ns", max_ns),
+    {0},
+};
+static const struct packed_table WAITS = TABLE(waited, WAIT_FIELDS, NULL, finish_waits);
+
+/* Their order goes by where the functions are in memory. */
+static bool finish_tail(GArray *rows, G_GNUC_UNUSED struct unpacker *unpacker)
+{
+    g_autoptr(GArray) sorted = ARRAY_NEW(tail_sum, NULL);
+    FOR_EACH_ROW (const struct tail_sum, sum, rows) {
+        if (sum->cause < TAIL_WHOLE || sum->cause > DUMP_CAUSE_FAULTS || !is_valid_subject(&sum->subject) ||
+            sum->calls < 0 || sum->ns < 0)
+            return false;
+        tail_add(&sorted, sum, 1);
+    }
+    g_array_append_vals(g_array_set_size(rows, 0), sorted->data, sorted->len);
+    return true;
+}
+
+static const struct field TAIL_FIELDS[] = {
+    FIELD(tail_sum, "band", band),
+    FIELD(tail_sum, "cause", cause),
+    FIELD_OR_NULL(tail_sum, "function", function),
+    FIELD_OR_NULL(tail_sum, "caller", caller),
+    SUBJECT_FIELDS(tail_sum, subject),
+    FIELD(tail_sum, "calls", calls),
+    FIELD(tail_sum, "ns", ns),
+    FIELD(tail_sum, "lead_ns", lead_ns),
+    FIELD(tail_sum, "counted", counted),
+    FIELD(tail_sum, "entries", entries),
+    FIELD(tail_sum, "usual_entries", usual_entries),
+    FIELD(tail_sum, "examined", examined),
+    {0},
+};
+static const struct packed_table TAIL = TABLE(tail_sum, TAIL_FIELDS, NULL, finish_tail);
+
+static bool finish_windows(GArray *rows, G_GNUC_UNUSED struct unpacker *unpacker)
+{
+    const struct window *first = (const struct window *)rows->data;
+    FOR_EACH_ROW (const struct window, window, rows)
+        if (!window_is_valid(window) || window->power != first->power ||
+            (window > first && window->step <= window[-1].step))
+            return false;
+    return true;
+}
+
+static const struct field WINDOW_FIELDS[] = {
+    FIELD(window, "step", step),
+    FIELD(window, "power", power),
+    FIELD(window, "histogram", histogram),
+    {0},
+};
+static const struct packed_table WINDOWS = TABLE(window, WINDOW_FIELDS, window_clear, finish_windows);
+
 static struct stored_node *stored_at(const GArray *rows, int index)
 {
     return &g_array_index(rows, struct stored_node, index);
@@ -123,7 +205,8 @@ static bool has_valid_calls(const GArray *rows, const struct stored_node *row)
         const struct slow_call *facts = &call->facts;
         if (!are_nodes(rows, call->stack, facts->stack_count, DUMP_SLOW_STACK) ||
             !are_nodes(rows, call->items, facts->item_count, DUMP_SLOW_ITEMS) ||
-            facts->depth < facts->stack_count || facts->end_ns < facts->start_ns)
+            !is_valid_subject(&facts->wait) || facts->depth < facts->stack_count ||
+            facts->end_ns < facts->start_ns)
             return false;
     }
     return true;
@@ -238,6 +321,9 @@ static const struct field NODE_FIELDS[] = {
     FIELD_ROWS_OR_NULL(stored_node, "kept", calls, SLOW_CALLS),
     FIELD_ROWS_OR_NULL(stored_node, "samples", node.samples, SAMPLES),
     FIELD_ROWS_OR_NULL(stored_node, "events", node.figures.events, EVENTS),
+    FIELD_ROWS_OR_NULL(stored_node, "waits", node.figures.waits, WAITS),
+    FIELD_ROWS_OR_NULL(stored_node, "tail", node.figures.tail, TAIL),
+    FIELD_ROWS_OR_NULL(stored_node, "windows", node.figures.windows, WINDOWS),
     FIELD_ROWS_OR_NULL(stored_node, "frames", node.frame_times, FRAME_TIMES),
     FIELD(stored_node, "gpu_counted", node.gpu_counts.calls),
     FIELD(stored_node, "gpu_vertices", node.gpu_counts.counts[DUMP_GPU_VERTICES]),

@@ -45,9 +45,10 @@ static uint64_t end_ticks(const struct builder *builder, const struct record_thr
                : thread->end_ticks;
 }
 
-static void add_open_stretch(struct figures *figures, const struct dump_thread *thread, double ns)
+static void add_open_stretch(struct figures *figures, const struct records *records,
+                             const struct dump_thread *thread, double ns)
 {
-    struct off_cpu off = load_open_off_cpu(thread, ns);
+    struct off_cpu off = load_open_off_cpu(records, thread, ns);
     off_cpu_merge(&figures->self_off, &off);
     figures->self_ns += ns;
 }
@@ -66,12 +67,14 @@ static void add_tree(struct builder *builder, const struct record_thread *thread
         like.caller = record->caller == RECORD_NONE ? NULL : functions[record->caller];
         struct node *node = placed[i] =
             tree_find(&builder->tree, record->parent == RECORD_NONE ? NULL : placed[record->parent], &like);
-        node->flags |= record->raw->flags;
+        node->flags |= record->raw->flags & ~(unsigned)DUMP_NODE_IN_WINDOWS;
         load_frames(node, builder->recording, record);
         if (builder->places)
             g_hash_table_insert(builder->places, (void *)record, node);
 
         struct figures figures = figures_of(records, thread, record);
+        figures.waits = load_waits(builder->recording, record);
+        figures.windows = load_windows(records, thread, record);
         if (dump_node_is_open(record->raw)) {
             double open_ns =
                 (double)number_less(end_ticks(builder, thread), record->raw->entered_ticks) * tick_ns;
@@ -85,7 +88,7 @@ static void add_tree(struct builder *builder, const struct record_thread *thread
         }
         if (thread == builder->running && i == thread->current) {
             double since_ns = (double)(end_ticks(builder, thread) - thread->raw->last_ticks) * tick_ns;
-            add_open_stretch(&figures, thread->raw, since_ns);
+            add_open_stretch(&figures, records, thread->raw, since_ns);
             /* A thread that stopped inside a hook may have a current call that is not marked as open. */
             figures.total_ns += thread->owner || dump_node_is_open(record->raw) ? 0 : since_ns;
         } else if (!thread->owner && i == thread->current) {
@@ -109,7 +112,7 @@ static void credit_interrupted(const struct builder *builder, const struct recor
     double since_ns = (double)(end_ticks(builder, thread) - thread->raw->last_ticks) *
                       builder->recording->records->ns_per_tick;
     since_ns = MAX(since_ns - builder->unreturned_ns, 0);
-    add_open_stretch(&builder->interrupted->figures, thread->raw, since_ns);
+    add_open_stretch(&builder->interrupted->figures, builder->recording->records, thread->raw, since_ns);
     builder->interrupted->figures.total_ns += builder->is_interrupted_open ? 0 : since_ns;
 }
 
@@ -153,6 +156,8 @@ struct tree load_tree(const struct recording *recording, const struct record_thr
     const struct records *records = recording->records;
     bool has_samples = recording->catalog->wants_samples && records->sampling;
     bool needs_places = thread->slow_calls || has_samples || thread->paths->len;
+    FOR_EACH_ROW (const struct record_node, node, thread->nodes)
+        needs_places |= node->annexes[DUMP_ANNEX_TAIL_BAND] != 0;
     g_autoptr(GHashTable) places = needs_places ? g_hash_table_new(NULL, NULL) : NULL;
     struct builder builder = {
         .recording = recording, .tree = tree_new(), .places = places, .running = thread};
@@ -171,7 +176,8 @@ struct tree load_tree(const struct recording *recording, const struct record_thr
     load_total_off_cpu(tree, records);
     load_total_events(tree);
     load_total_overhead(tree, records);
-    load_slow_calls(tree, records, thread, places);
+    load_slow_calls(tree, recording, thread, places);
+    load_tails(recording, thread, places);
     if (has_samples)
         load_samples(tree, recording, thread, places);
     if (thread->paths->len)

@@ -97,7 +97,11 @@ void figures_merge_parts(struct figures *into, const struct figures *from, unsig
     if (parts & PART_FINISHED) {
         into->finished.count = number_add(into->finished.count, from->finished.count);
         histogram_merge(&into->histogram, &from->histogram);
+        tail_merge(&into->tail, from->tail);
+        windows_merge(&into->windows, from->windows);
     }
+    if (parts & PART_SELF)
+        waits_merge(&into->waits, from->waits);
 }
 
 void figures_scale(struct figures *figures, double factor)
@@ -208,12 +212,18 @@ void figures_subtract(struct figures *later, double tick_ns, const struct figure
         later->overhead_ns = later->total_ns;
     fit_off_cpu(&later->self_off, later->self_ns);
     fit_off_cpu(&later->total_off, later->total_ns);
+    waits_subtract(later->waits, old.waits, later->self_off.blocked_ns);
+    tail_subtract(&later->tail, old.tail);
+    windows_subtract(&later->windows, tick_ns, old.windows, earlier_tick_ns);
 }
 
 void figures_clear(struct figures *figures)
 {
     histogram_clear(&figures->histogram);
     g_free(figures->events);
+    g_clear_pointer(&figures->waits, g_array_unref);
+    g_clear_pointer(&figures->tail, g_array_unref);
+    g_clear_pointer(&figures->windows, g_array_unref);
     *figures = (struct figures){0};
 }
 

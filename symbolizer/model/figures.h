@@ -14,6 +14,8 @@
 
 #include "symbolizer/model/events.h"
 #include "symbolizer/model/histogram.h"
+#include "symbolizer/model/tail.h"
+#include "symbolizer/model/windows.h"
 
 /* Enough about some durations for their mean, deviation and maximum. */
 struct moments {
@@ -24,8 +26,9 @@ struct moments {
 /* The part of some time for which the thread was not running. */
 struct off_cpu {
     double blocked_ns, preempted_ns;
-    double poll_ns;   /* the part of blocked_ns in poll() and the like, with which programs wait for work */
+    double poll_ns;   /* the part of blocked_ns in waits for events: see format/waits.h */
     double unseen_ns; /* time of which the dump does not say whether the thread ran */
+    double idle_ns;   /* waiting for work, blocked or unseen. Only in the finished profile */
     uint64_t waits;
 };
 
@@ -52,6 +55,8 @@ struct figures {
     double overhead_ns;                 /* the hooks' part of total_ns; an estimate */
     struct off_cpu total_off, self_off; /* parts of total_ns and of self_ns */
     struct event_counts *events;        /* or NULL */
+    GArray *waits;                      /* a part of self_off.blocked_ns: see waits.h */
+    GArray *tail, *windows;             /* of the finished calls: see tail.h and windows.h */
     struct estimate estimate;
     struct moments finished;
     double min_ns;
@@ -153,8 +158,8 @@ uint64_t figures_open_calls(const struct figures *figures);
 uint64_t figures_all_calls(const struct figures *figures);
 /* The time that only samples saw. */
 double figures_sampled_ns(const struct figures *figures);
-/* A node's figures as the hooks timed them, with retired callees in the self time. They borrow the histogram
- * and the events. */
+/* A node's figures as the hooks timed them, with retired callees in the self time. They borrow all that
+ * they point to. */
 struct figures figures_as_timed(const struct figures *figures);
 
 /* Whether any figure is an estimate, as the self time then is; and whether the total is. */

@@ -11,7 +11,14 @@
 #include "symbolizer/symbols/symbols.h"
 
 /* Which of the user's globs a function matches. */
-enum function_mark { MARK_FUNCTION = 1, MARK_PARENT = 2, MARK_UNDER = 4, MARK_HIDE = 8, MARKS_SET = 16 };
+enum function_mark {
+    MARK_FUNCTION = 1,
+    MARK_PARENT = 2,
+    MARK_UNDER = 4,
+    MARK_HIDE = 8,
+    MARKS_SET = 16,
+
+};
 
 /* One thread's calls of one function. A percentile with too few calls behind it is NAN. */
 struct share {
@@ -60,6 +67,7 @@ struct edge {
     double outermost_ns;    /* its part of the function's total */
     struct moments spread;  /* of the threads' totals */
     bool spread_unknown;
+    bool is_adopted;      /* some of its calls were handed over, and so are no part of their parent's */
     GArray *samples;      /* struct sample, or NULL */
     struct moments ranks; /* of the MPI ranks' totals */
     int slowest_rank;
@@ -87,6 +95,13 @@ struct process {
     enum record_state state;
     double start_unix_ns, wall_ns;
 };
+
+/* When it began. */
+static inline double slow_call_unix_ns(const struct slow_call *call)
+{
+    return call->process->start_unix_ns + call->start_ns + call->paused_ns -
+           (call->own_ns > 0 ? call->own_ns : 0);
+}
 
 struct open_call {
     const struct function *function;

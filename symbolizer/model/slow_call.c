@@ -79,6 +79,8 @@ struct slow_call *slow_call_copy(struct tree *into, const struct slow_call *call
         const struct node *heir = matches[item.path->id] ? item.path : item.path->parent;
         item.calls = heir == item.path ? item.calls : 0;
         item.path = heir ? matches[heir->id] : NULL;
+        if (item.path && call->items[i].path->function == call->waiter)
+            copy->waiter = item.path->function;
         if (item.path)
             add_item(copy, item);
     }

@@ -8,6 +8,7 @@
 #include <stdint.h>
 
 #include "format/capture.h"
+#include "symbolizer/model/waits.h"
 
 struct node;
 struct tree;
@@ -38,6 +39,11 @@ struct slow_call {
     bool has_usage;
     double blocked_ns, poll_ns, preempted_ns, system_ns;
     uint64_t faults;
+
+    /* What it blocked in longest, for how long, and where. All zeros if that has no name. */
+    struct wait_subject wait;
+    double wait_ns;
+    struct function *waiter;
 
     unsigned depth; /* the calls above it, of which `stack` has the nearest, nearest first */
     unsigned stack_count, item_count;

@@ -34,6 +34,11 @@ struct node {
 
     struct moments spread; /* in the profile: of the threads' totals */
     bool spread_unknown;
+    /* Only in the finished profile: see aggregate/idle.c. */
+    const struct node *round;
+    bool is_loop;
+    unsigned idle_kinds; /* a bit for each enum dump_wait_kind that is idle here */
+
     bool open;
     bool total_short;          /* a repeat whose total lacks its unsplit callees */
     bool dropped;              /* by a filter */

@@ -2,8 +2,8 @@
 
 void query_clear(struct query *query)
 {
-    struct globs *all[] = {query->process, query->thread,   query->under,
-                           query->hide,    query->function, query->parent};
+    struct globs *all[] = {query->process,  query->thread, query->under, query->hide,
+                           query->function, query->parent, query->idle};
     for (size_t i = 0; i < G_N_ELEMENTS(all); i++)
         globs_free(all[i]);
     *query = (struct query){0};

@@ -8,6 +8,7 @@
 struct query {
     struct globs *process, *thread, *under, *hide; /* these change the figures, in this order */
     struct globs *function, *parent;               /* these choose among the rows */
+    struct globs *idle;                            /* with signs: see aggregate/idle.c */
     bool wants_paths, wants_traces, wants_shares, wants_samples, wants_process_edges;
     bool hides_arguments;
     const char *since; /* the path of a snapshot to subtract first, or NULL; not owned */

@@ -210,6 +210,19 @@ const char *binary_symbol(struct binary *binary, uint64_t address)
     return g_hash_table_lookup(binary->symbols, GSIZE_TO_POINTER(address));
 }
 
+const char *binary_variable(const struct binary *binary, uint64_t address, uint64_t *offset)
+{
+    for (int i = dwfl_module_getsymtab(binary->module); i-- > 0;) {
+        GElf_Sym symbol;
+        GElf_Addr value;
+        const char *name = dwfl_module_getsym_info(binary->module, i, &symbol, &value, NULL, NULL, NULL);
+        if (name && *name && GELF_ST_TYPE(symbol.st_info) == STT_OBJECT &&
+            (*offset = address - symbol.st_value) < symbol.st_size)
+            return name;
+    }
+    return NULL;
+}
+
 struct debuginfo *binary_debuginfo(const struct binary *binary)
 {
     return binary->info;

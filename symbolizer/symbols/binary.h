@@ -20,6 +20,7 @@ void binary_free(struct binary *binary);
 
 /* Each is the binary's, or NULL. */
 const char *binary_symbol(struct binary *binary, uint64_t address);
+const char *binary_variable(const struct binary *binary, uint64_t address, uint64_t *offset);
 struct debuginfo *binary_debuginfo(const struct binary *binary);
 const struct code *binary_code(struct binary *binary);
 

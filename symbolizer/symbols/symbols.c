@@ -12,6 +12,7 @@
 enum { FILES_NAMED = 3 };
 
 struct symbols_module {
+    GHashTable *variables;     /* address -> interned name; or NULL */
     struct module_facts facts; /* with the path as it is, and only the advice that a merged dump had */
     struct binary *binary;     /* or NULL */
     char *other_build;
@@ -32,6 +33,7 @@ static void module_free(void *data)
         binary_free(module->binary);
     module_facts_clear(&module->facts);
     g_free(module->other_build);
+    g_clear_pointer(&module->variables, g_hash_table_unref);
     g_free(module);
 }
 
@@ -156,6 +158,24 @@ struct symbol symbols_describe(struct symbols_module *module, uint64_t address, 
         module->unplaced += !symbol.file;
     }
     return symbol;
+}
+
+const char *symbols_variable(struct symbols_module *module, uint64_t address)
+{
+    module->variables = module->variables ? module->variables : g_hash_table_new(NULL, NULL);
+    const char *known = g_hash_table_lookup(module->variables, GSIZE_TO_POINTER(address));
+    if (known)
+        return known;
+    uint64_t offset = 0;
+    const char *found = module->binary ? binary_variable(module->binary, address, &offset) : NULL;
+    g_autofree char *name =
+        found ? name_from_symbol(found) : text_clean(text_base_name(module->facts.identity.path));
+    g_autofree char *text = !found   ? g_strdup_printf("%s+0x%" PRIx64, name, address)
+                            : offset ? g_strdup_printf("%s+%" PRIu64, name, offset)
+                                     : g_strdup(name);
+    known = g_intern_string(text);
+    g_hash_table_insert(module->variables, GSIZE_TO_POINTER(address), (void *)known);
+    return known;
 }
 
 struct symbol symbols_describe_site(const struct symbols_module *module, const struct record_function *site)

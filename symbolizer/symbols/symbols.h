@@ -35,6 +35,8 @@ struct symbols_module *symbols_module(struct symbols *symbols, const struct reco
 struct symbol symbols_describe(struct symbols_module *module, uint64_t address, const char *recorded);
 /* For a site of cygprof.h, which the dump describes in full. */
 struct symbol symbols_describe_site(const struct symbols_module *module, const struct record_function *site);
+/* A variable's name, as in "pool+40", or else its place in the module. It is clean, and interned. */
+const char *symbols_variable(struct symbols_module *module, uint64_t address);
 /* Takes the other symbols at its address, but for those that only spell its own name differently. */
 void symbol_add_aliases(struct symbol *symbol, struct record_text symbols);
 struct symbol symbol_copy(const struct symbol *symbol);

@@ -24,14 +24,13 @@ struct watch {
     char *pid; /* of the target's process in this pid namespace, or NULL */
     bool is_pid, is_folder;
     struct symbols *symbols;
+    struct query query;
     GPtrArray *watched; /* never empty */
     gint64 looked_us;
     double interval_ns; /* 0 if the last look began or found nothing */
     const char *news;
     GError *fault;
 };
-
-static const struct query NO_FILTER = {0};
 
 /* The figures of a process that reach back further than this many intervals belong to none. */
 static const double MOST_INTERVALS = 1.5;
@@ -181,13 +180,14 @@ static char *find_local_pid(const struct watch *watch)
     return path && find_is_same_file(path, watch->target) ? g_steal_pointer(&pid) : NULL;
 }
 
-struct watch *watch_new(const char *target, GError **error)
+struct watch *watch_new(const char *target, char *const *idle, GError **error)
 {
     g_autoptr(watch_t) watch = SCRATCH_NEW(struct watch, 1);
     *watch = (struct watch){.target = g_strdup(target),
                             .is_pid = control_is_pid(target),
                             .is_folder = g_file_test(target, G_FILE_TEST_IS_DIR),
                             .symbols = symbols_new(NULL),
+                            .query.idle = globs_new(idle),
                             .watched = g_ptr_array_new_with_free_func(watched_free),
                             .looked_us = g_get_monotonic_time()};
     g_autoptr(GPtrArray) paths = find_first(watch, error);
@@ -208,6 +208,7 @@ void watch_free(struct watch *watch)
 {
     g_ptr_array_unref(watch->watched);
     symbols_free(watch->symbols);
+    query_clear(&watch->query);
     g_clear_error(&watch->fault);
     g_free(watch->target);
     g_free(watch->pid);
@@ -229,6 +230,12 @@ static double add_process(struct aggregator *aggregator, const struct records *n
     return span_ns;
 }
 
+static void take_out_idle(struct figures *figures)
+{
+    figures->self_ns = fmax(figures->self_ns - figures->self_off.idle_ns, 0);
+    figures->total_ns = fmax(figures->total_ns - figures->total_off.idle_ns, figures->self_ns);
+}
+
 scene_t watch_scene(const struct watch *watch, bool wants_whole)
 {
     const struct watched *first = watch->watched->pdata[0];
@@ -241,7 +248,7 @@ scene_t watch_scene(const struct watch *watch, bool wants_whole)
     scene.is_whole = wants_whole || watch->interval_ns == 0 || !scene.running;
     scene.news = scene.running ? watch->news : NULL;
 
-    struct aggregator *aggregator = aggregator_new(watch->symbols, &NO_FILTER);
+    struct aggregator *aggregator = aggregator_new(watch->symbols, &watch->query);
     if (watch->fault)
         profile_warn(aggregator_catalog(aggregator)->profile, "%s", watch->fault->message);
     FOR_EACH (const struct watched, watched, watch->watched) {
@@ -251,6 +258,10 @@ scene_t watch_scene(const struct watch *watch, bool wants_whole)
             scene.span_ns = fmax(scene.span_ns, add_process(aggregator, watched->now.records, before));
     }
     scene.profile = aggregator_finish(aggregator);
+    FOR_EACH (struct function, function, scene.profile->functions)
+        take_out_idle(&function->figures);
+    FOR_EACH (struct edge, edge, scene.profile->edges)
+        take_out_idle(&edge->figures);
     return scene;
 }
 

@@ -7,8 +7,9 @@
 
 typedef struct watch watch_t;
 
-/* `target` is a dump, a pid, or a folder for the running processes that have their dumps in it. */
-struct watch *watch_new(const char *target, GError **error);
+/* `target` is a dump, a pid, or a folder for the running processes that have their dumps in it. `idle` is
+ * what --idle gave, or NULL. */
+struct watch *watch_new(const char *target, char *const *idle, GError **error);
 void watch_free(struct watch *watch);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(watch_t, watch_free)
 

@@ -72,6 +72,7 @@
     X(CALL_THREAD, "thread", NULL, TEXT, call, of_text(call->thread_name)) \
     X(CALL_STACK, "stack", NULL, TEXT, call, of_callers(call)) \
     X(START, "start_ns", "start", LABEL, call, of_real(call->start_ns + call->paused_ns)) \
+    X(CALL_TIME, "time", NULL, TEXT, call, of_time(slow_call_unix_ns(call))) \
     X(DURATION, "duration_ns", "duration", DURATION, call, of_real(slow_call_ns(call))) \
     X(USUAL, "p50_ns", "p50", DURATION, call, of_real(row->verdict->p50_ns)) \
     X(CULPRIT, "culprit", NULL, NAME, call && row->verdict->has_culprit, of_culprit(row->verdict)) \
@@ -83,6 +84,26 @@
     X(SUMMARY, "summary", NULL, TEXT, call, of_new_text(verdict_sentence(row->verdict, SUMMARY_WIDTH))) \
     X(IDLE, "idle_ns", "idle", DURATION, true, of_real(row->idle_ns)) \
     X(WAITS, "waits", NULL, COUNT, true, of_number(row->count)) \
+    /* Waits. */ \
+    X(WAIT_CALL, "wait_call", "call", TEXT, wait, of_text(wait->call)) \
+    X(WAIT_OBJECT, "wait_object", "on", TEXT, wait, of_text(wait->object)) \
+    X(HOLDER_THREAD, "holder_thread", NULL, TEXT, wait, of_text(wait->holder_thread)) \
+    X(HOLDER_FUNCTION, "holder_function", NULL, NAME, wait, of_name(wait->holder)) \
+    X(HOLDER, "holder", "mostly held by", TEXT, wait, of_new_text(wait_holder_words(wait, SUMMARY_WIDTH))) \
+    X(WAITED, "blocked_ns", "blocked", DURATION, row->waited, of_real(row->waited->ns)) \
+    X(LONGEST_WAIT, "max_ns", "longest", DURATION, row->waited, of_real(row->waited->max_ns)) \
+    /* Tails and their parts. */ \
+    X(EXAMINED, "examined_calls", "examined", COUNT, row->makeup, of_number(row->makeup->examined)) \
+    X(PART_CULPRIT, "culprit", NULL, NAME, part, of_name(part->culprit)) \
+    X(PART_CAUSE, "cause", NULL, TEXT, part, of_text(cause_name(part->cause))) \
+    X(CALLS_SHARE, "calls_share", NULL, REAL, part, of_share(part->calls_share)) \
+    X(TIME_SHARE, "time_share", NULL, REAL, part, of_share(part->time_share)) \
+    X(PART_CALLS, "culprit_calls", NULL, COUNT, part, of_real(part->calls)) \
+    X(PART_USUAL_CALLS, "usual_culprit_calls", NULL, COUNT, part, of_real(part->usual_calls)) \
+    X(PART_SUMMARY, "summary", NULL, TEXT, part, of_new_text(makeup_part_words(part, SUMMARY_WIDTH))) \
+    /* Windows of time. */ \
+    X(WINDOW_TIME, "time", NULL, TEXT, row->window, of_time((double)window_start_unix_ns(row->window))) \
+    X(WINDOW_DURATION, "duration_ns", "duration", DURATION, row->window, of_real(window_ns(row->window))) \
     /* Counters. */ \
     X(COUNTER, "counter", NULL, TEXT, series, of_name(series->function)) \
     X(VALUES, "values", NULL, COUNT, series, of_number(series->count)) \
@@ -134,6 +155,7 @@
     COLUMN_RANKS, COLUMN_RANK_MEAN, COLUMN_RANK_STDDEV, COLUMN_RANK_MAX, COLUMN_SLOWEST_RANK
 #define COLUMNS_OF_EDGE COLUMN_FUNCTION, COLUMN_FUNCTION_ID, COLUMN_PARENT, COLUMN_PARENT_ID
 
+#define COLUMNS_OF_WAIT COLUMN_WAIT_CALL, COLUMN_WAIT_OBJECT, COLUMN_HOLDER_THREAD, COLUMN_HOLDER_FUNCTION
 #define COLUMNS_OF_PLACE COLUMN_CALL_PID, COLUMN_CALL_TID, COLUMN_CALL_THREAD
 
 #endif

@@ -5,7 +5,8 @@
 
 #include "symbolizer/base/numbers.h"
 #include "symbolizer/base/text.h"
-#include "symbolizer/explain/verdict.h"
+#include "symbolizer/explain/makeup.h"
+#include "symbolizer/explain/waits.h"
 #include "symbolizer/model/frames.h"
 #include "symbolizer/model/series.h"
 
@@ -60,7 +61,7 @@ static struct cell of_text(const char *text)
 
 static struct cell of_new_text(char *text)
 {
-    return (struct cell){.known = true, .text = text, .owned = text};
+    return (struct cell){.known = text, .text = text, .owned = text};
 }
 
 static struct cell of_number(uint64_t number)
@@ -71,6 +72,16 @@ static struct cell of_number(uint64_t number)
 static struct cell of_real(double value)
 {
     return isnan(value) ? UNKNOWN : of_number(number_round(value));
+}
+
+static struct cell of_share(double share)
+{
+    return (struct cell){.known = true, .real = round(share * 1e4) / 1e4};
+}
+
+static struct cell of_time(double unix_ns)
+{
+    return of_new_text(g_strdup(number_time(unix_ns).text));
 }
 
 static struct cell of_name(const struct function *function)
@@ -152,6 +163,11 @@ struct cell cell_get(const struct row *row, enum column_id id)
     const struct edge *edge = row->edge;
     const struct thread *thread = row->thread;
     const struct slow_call *call = row->verdict ? row->verdict->call : NULL;
+    const struct makeup_part *part = row->part;
+    const struct wait_subject *wait = call          ? &call->wait
+                                      : part        ? &part->wait
+                                      : row->waited ? &row->waited->subject
+                                                    : NULL;
     const struct series *series = row->series;
     const struct frame_set *set = row->frame_set;
     const struct sample *sample = &row->sample;

@@ -20,6 +20,10 @@ struct row {
     const struct series *series;
     const struct frame_set *frame_set;
     const struct gpu_zone *gpu_zone;
+    const struct waited *waited;
+    const struct makeup *makeup;
+    const struct makeup_part *part;
+    const struct window *window;
     unsigned depth;
     bool about_parent; /* in text, it is named after its parent */
     double share;      /* of the whole that the view describes */

@@ -42,10 +42,13 @@ static void append_cell(GString *line, const struct row *row, enum column_id id)
 
 static void write_csv(FILE *out, const struct report *report)
 {
-    g_autofree enum column_id *fields = view_fields(report->view, report->profile);
+    struct view view = *report->view;
+    view.fields = view.csv_fields ? view.csv_fields : view.fields;
+    g_autofree enum column_id *fields = view_fields(&view, report->profile);
     for (const enum column_id *id = fields; *id; id++)
         (void)fprintf(out, "%s%c", column_get(*id)->key, id[1] ? ',' : '\n');
-    g_autoptr(GArray) rows = view_data_rows(report);
+    g_autoptr(GArray) whole = view_data_rows(report);
+    g_autoptr(GArray) rows = view.flatten ? view.flatten(whole) : g_array_ref(whole);
     g_autoptr(GString) line = g_string_new(NULL);
     for (unsigned i = 0; i < rows->len; i++) {
         g_string_truncate(line, 0);

@@ -8,7 +8,7 @@
 #include "symbolizer/views/table.h"
 
 /* Of the lines for the view, the tails and the open calls each get one in this many. */
-enum { LINES_PER_EXTRA = 6, SECTION_HEAD_LINES = 3, ROWS_SAMPLED = 10 };
+enum { LINES_PER_EXTRA = 6, SECTION_HEAD_LINES = 3, ROWS_SAMPLED = 10, LINES_FOR_WAITS = 24 };
 
 /* An edge that is idle for this much of its self time, and does little but wake up, is listed only among the
  * waits. */
@@ -140,6 +140,9 @@ static void write_summary(GString *out, const struct report *report, GArray *row
     int least = (TABLE_LEAST_ROWS + row_lines - 1) / row_lines;
 
     g_autoptr(GString) below = g_string_new(NULL), incidents = g_string_new(NULL);
+    if (!report->query->function && !report->query->parent)
+        waits_write_summary(below, report, work.all_ns,
+                            lines < LINES_FOR_WAITS ? 0 : CLAMP(lines / 12, 2, 4));
     slow_text_waits(below, report, slow->waits, CLAMP(lines / 10, 2, 4));
     ranks_write(below, report, extra);
     stacks_write(below, report, MAX(extra, 3));

@@ -4,6 +4,7 @@
 
 #include <math.h>
 
+#include "symbolizer/base/numbers.h"
 #include "symbolizer/explain/worst_frames.h"
 
 enum { SUMMARY_NAME_WIDTH = 80 };
@@ -14,8 +15,8 @@ static const enum column_id FIELDS[] = {
     COLUMN_BOUND,   COLUMN_GPU_ZONE, COLUMN_END};
 
 static const enum column_id WORST_FIELDS[] = {
-    COLUMNS_OF_PLACE, COLUMN_START,     COLUMN_DURATION, COLUMN_USUAL, COLUMN_CULPRIT, COLUMN_CAUSE,
-    COLUMN_BLOCKED,   COLUMN_PREEMPTED, COLUMN_FAULTS,   COLUMN_OWN,   COLUMN_END};
+    COLUMNS_OF_PLACE, COLUMN_START,     COLUMN_DURATION, COLUMN_USUAL, COLUMN_CULPRIT,   COLUMN_CAUSE,
+    COLUMN_BLOCKED,   COLUMN_PREEMPTED, COLUMN_FAULTS,   COLUMN_OWN,   COLUMN_CALL_TIME, COLUMN_END};
 
 static const enum column_id ZONE_FIELDS[] = {
     COLUMNS_OF_EDGE, COLUMN_CALLS,      COLUMN_TOTAL,     COLUMN_SELF, COLUMNS_OF_DISTRIBUTION,
@@ -61,6 +62,7 @@ static json_object *of_time(const struct frame_time *time)
     json_put_count(object, "pid", time->process->pid);
     json_put_count(object, "tid", time->tid);
     json_put_ns(object, "start_ns", time->start_ns);
+    json_put_text(object, "time", number_time(time->process->start_unix_ns + time->start_ns).text);
     json_put_ns(object, "duration_ns", time->ns);
     add_sides(object, time);
     return object;

@@ -38,6 +38,12 @@ void slow_text_waits(GString *out, const struct report *report, const GArray *wa
 /* The caller's. */
 GArray *slow_wait_rows(const GArray *waits);
 
+/* tail.c. For the summary of a run: what its worst tails are made of, with a blank line after; or nothing. */
+void tail_write_summary(GString *out, const struct report *report);
+
+/* waits.c. A section with the first `most` of the waits that are not idle, if they matter beside `all_ns`. */
+void waits_write_summary(GString *out, const struct report *report, double all_ns, unsigned most);
+
 /* frames_text.c. The frames view's `text`. */
 void frames_write_text(GString *out, const struct report *report, GArray *rows, int lines);
 /* What bounds these frames, and which GPU zone costs most, in sentences. The result is the caller's. */

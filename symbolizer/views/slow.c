@@ -8,10 +8,13 @@
 
 enum { WAITS_SHOWN = 4, PHASES_SHOWN = 3, LEAST_ROWS = 2, MOST_MINOR_ROWS = 3 };
 
-static const enum column_id FIELDS[] = {COLUMNS_OF_EDGE,  COLUMNS_OF_PLACE, COLUMN_START,   COLUMN_DURATION,
-                                        COLUMN_USUAL,     COLUMN_CULPRIT,   COLUMN_CAUSE,   COLUMN_BLOCKED,
-                                        COLUMN_PREEMPTED, COLUMN_FAULTS,    COLUMN_SUMMARY, COLUMN_CALL_STACK,
-                                        COLUMN_OWN,       COLUMN_END};
+#define OWN_FIELDS                                                                                           \
+    COLUMNS_OF_EDGE, COLUMNS_OF_PLACE, COLUMN_START, COLUMN_DURATION, COLUMN_USUAL, COLUMN_CULPRIT,          \
+        COLUMN_CAUSE, COLUMN_BLOCKED, COLUMN_PREEMPTED, COLUMN_FAULTS, COLUMN_SUMMARY, COLUMN_CALL_STACK,    \
+        COLUMN_OWN, COLUMN_CALL_TIME
+
+static const enum column_id FIELDS[] = {OWN_FIELDS, COLUMN_END};
+static const enum column_id CSV_FIELDS[] = {OWN_FIELDS, COLUMNS_OF_WAIT, COLUMN_END};
 
 static const enum column_id WAIT_FIELDS[] = {COLUMNS_OF_EDGE, COLUMN_IDLE,    COLUMN_WAITS,
                                              COLUMN_CALLS,    COLUMN_THREADS, COLUMN_END};
@@ -65,6 +68,18 @@ static json_object *of_step(const struct step *step, const struct step *parent)
     return object;
 }
 
+static json_object *of_wait(const struct slow_call *call)
+{
+    if (!call->wait.call && !(call->blocked_ns > 0))
+        return NULL;
+    json_object *object = json_object_new_object();
+    json_put_text(object, "call", call->wait.call);
+    json_put_text(object, "object", call->wait.object);
+    json_put_text(object, "holder_thread", call->wait.holder_thread);
+    json_put_text(object, "holder_function", call->wait.holder ? call->wait.holder->symbol.name : NULL);
+    return object;
+}
+
 static void add_lists(json_object *object, const struct row *row)
 {
     const struct slow_call *call = row->verdict->call;
@@ -78,6 +93,7 @@ static void add_lists(json_object *object, const struct row *row)
         const struct step *step = verdict_step(row->verdict, i);
         json_object_array_add(children, of_step(step, verdict_step(row->verdict, step->parent)));
     }
+    json_put(object, "wait", of_wait(call));
     json_put(object, "stack", stack);
     json_put(object, "native_stack", native);
     json_put(object, "children", children);
@@ -156,13 +172,14 @@ static void write_slow(GString *out, const struct report *report, GArray *rows, 
     g_string_append(out, rest->str);
 }
 
-static const struct view VIEW_WAITS = {.name = "waits", .fields = WAIT_FIELDS, .rows = wait_rows};
+static const struct view VIEW_IDLE = {.name = "waits", .fields = WAIT_FIELDS, .rows = wait_rows};
 
 const struct view VIEW_SLOW = {
     .name = "slow",
     .key = "slow_calls",
     .caption = "Slow calls",
     .fields = FIELDS,
+    .csv_fields = CSV_FIELDS,
     .default_sort = COLUMN_DURATION,
     .needs_paths = true,
     .needs_samples = true,
@@ -170,5 +187,5 @@ const struct view VIEW_SLOW = {
     .text = write_slow,
     .has_text_without_rows = true,
     .add_to_json = add_lists,
-    .appendix = &VIEW_WAITS,
+    .appendix = &VIEW_IDLE,
 };

@@ -42,7 +42,8 @@ void slow_text_sentence(GString *out, const struct screen *screen, const char *l
 static void write_place(GString *out, const struct report *report, int indent, const struct slow_call *call)
 {
     g_autoptr(GString) line = g_string_new(NULL);
-    g_string_printf(line, "%*sat %s, thread %s %u", indent, "",
+    g_string_printf(line, "%*sat %.*s UTC (%s in), thread %s %u", indent, "", NUMBER_CLOCK_BYTES,
+                    number_time(slow_call_unix_ns(call)).text + NUMBER_CLOCK_AT,
                     number_duration(fmax(call->start_ns + call->paused_ns, 0)).text, call->thread_name,
                     call->tid);
     if (report->profile->processes->len > 1 &&

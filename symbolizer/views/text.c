@@ -58,7 +58,10 @@ static void write_caption(GString *out, const struct report *report)
     const struct column *sort = column_get(report->sort);
     g_autoptr(GString) caption = g_string_new(report->view->caption);
     g_string_append_printf(caption, ", by %s%s", sort->title,
-                           report->sort == COLUMN_SELF || report->sort == COLUMN_TOTAL ? " time" : "");
+                           report->sort == COLUMN_SELF || report->sort == COLUMN_TOTAL ||
+                                   report->sort == COLUMN_WAITED || report->sort == COLUMN_EXCESS
+                               ? " time"
+                               : "");
     if (report->query->under)
         g_string_append_printf(caption, ", under %s", report->query->under->typed);
     if (report->query->hide)
@@ -122,6 +125,8 @@ static void write_text(FILE *file, const struct report *report)
         frames_write_summary(frames, report);
     if (all && frames->len)
         g_string_prepend_c(frames, '\n');
+    if (all && report->view == &VIEW_EDGES)
+        tail_write_summary(out, report);
     if (all || report->view->has_text_without_rows) {
         write_caption(out, report);
         /* The last line and the shell's prompt take two more. */

@@ -40,6 +40,7 @@ struct view {
     const char *caption;
     const char *empty;                /* in place of no rows; NULL to say that there are no calls */
     const enum column_id *fields;     /* of JSON and CSV; ends with COLUMN_END */
+    const enum column_id *csv_fields; /* NULL if they are the fields */
     const enum column_id *sort_keys;  /* NULL if they are the fields */
     const struct shown_column *shown; /* ends with COLUMN_END */
     enum column_id default_sort;
@@ -55,6 +56,8 @@ struct view {
     void (*cut)(GArray *rows, unsigned count);
     /* Turns the rows that were kept into those of JSON and CSV. */
     GArray *(*expand)(const GArray *rows);
+    /* The same for CSV alone, which has no lists. */
+    GArray *(*flatten)(const GArray *rows);
     /* Writes the text between the heading and the notes, in about `lines` lines unless the report has
      * a limit. Leaves in `rows` those that it showed. */
     void (*text)(GString *out, const struct report *report, GArray *rows, int lines);
@@ -79,7 +82,8 @@ struct format {
 };
 
 extern const struct view VIEW_EDGES, VIEW_FUNCTIONS, VIEW_TREE, VIEW_CALLERS, VIEW_THREADS, VIEW_HISTOGRAM;
-extern const struct view VIEW_SLOW, VIEW_SAMPLES, VIEW_FRAMES, VIEW_COUNTERS;
+extern const struct view VIEW_SLOW, VIEW_TAIL, VIEW_WAITS, VIEW_TIMELINE, VIEW_SAMPLES, VIEW_FRAMES,
+    VIEW_COUNTERS;
 
 /* Ends with NULL, and opens with the default. */
 extern const struct view *const VIEWS[];

@@ -92,15 +92,17 @@ int sem_wait(sem_t *semaphore)
 
 static bool is_free(const void *mutex)
 {
-    return !pthread_mutex_trylock((pthread_mutex_t *)mutex) &&
-           !pthread_mutex_unlock((pthread_mutex_t *)mutex);
+    return !((const pthread_mutex_t *)mutex)->__data.__lock;
 }
 
 int pthread_mutex_lock(pthread_mutex_t *mutex)
 {
     int result = 0;
-    while ((result = pthread_mutex_trylock(mutex)) == EBUSY)
+    while ((result = pthread_mutex_trylock(mutex)) == EBUSY) {
+        /* This is how glibc's own marks that it has waiters. */
+        mutex->__data.__lock = 2;
         scheduler_block(is_free, mutex, SCHEDULER_NEVER);
+    }
     return result;
 }
 

@@ -217,12 +217,11 @@ static uint64_t work(struct recorder *recorder)
 }
 
 /* Rounds go by CPU time, and the thread's clock does not. */
-static void put_off(struct recorder *recorder, const struct shadow_frame *running, uint64_t ticks,
-                    const struct dump_usage *usage)
+static void put_off(struct recorder *recorder, const struct shadow_frame *running, const struct gap *gap)
 {
-    (void)running, (void)ticks;
+    (void)running;
     ((struct round *)feature_state_in(recorder, &state))->due_ticks +=
-        usage->blocked_ticks + usage->preempted_ticks;
+        gap->usage.blocked_ticks + gap->usage.preempted_ticks;
 }
 
 /* A process that lives for milliseconds has little else to tell. */

@@ -3,7 +3,7 @@
 #include "preload/code/rules.h"
 #include "preload/config/settings.h"
 #include "preload/outline/journal.h"
-#include "preload/recorder/shadow.h"
+#include "preload/recorder/gaps.h"
 #include "preload/tree/durations.h"
 
 enum { FIRST_CAPACITY = 256, GREATEST_CAPACITY = 1 << 22 };
@@ -15,7 +15,9 @@ struct held {
         struct ended_call call;
         struct {
             dump_ref node;
-            bool is_event;
+            dump_ref subject;
+            uint64_t waited_ticks;
+            uint64_t event_ticks;
             uint64_t blocked_ticks;
             uint64_t preempted_ticks;
         } gap;
@@ -38,11 +40,6 @@ static struct feature_state state = {.bytes = sizeof(struct pending)};
 static struct pending *pending_of(const struct recorder *recorder)
 {
     return feature_state_in(recorder, &state);
-}
-
-static struct dump_node *node_at(const struct recorder *recorder, dump_ref ref)
-{
-    return (struct dump_node *)(recorder->tree.base + ref);
 }
 
 /* All calls of a function that is named must come here. */
@@ -78,10 +75,12 @@ static void move_call(struct dump_node *node, struct dump_node *parent, uint64_t
 
 static void add_gap(struct recorder *recorder, struct dump_node *node, const struct held *held)
 {
-    shadow_add_off_cpu(recorder, node,
-                       &(struct dump_usage){.blocked_ticks = held->gap.blocked_ticks,
-                                            .event_ticks = held->gap.is_event ? held->gap.blocked_ticks : 0,
-                                            .preempted_ticks = held->gap.preempted_ticks});
+    gaps_add_off_cpu(
+        recorder, node,
+        &(struct gap){.usage = {.blocked_ticks = held->gap.blocked_ticks,
+                                .event_ticks = held->gap.event_ticks,
+                                .preempted_ticks = held->gap.preempted_ticks},
+                      .waited = {.subject = held->gap.subject, .ticks = held->gap.waited_ticks}});
 }
 
 static void keep(struct recorder *recorder)
@@ -91,11 +90,11 @@ static void keep(struct recorder *recorder)
     recorder->is_provisional = false;
     for (const struct held *held = pending->log; held < pending->log + pending->count; held++) {
         if (!held->parent) {
-            add_gap(recorder, node_at(recorder, held->gap.node), held);
+            add_gap(recorder, tree_node_at(&recorder->tree, held->gap.node), held);
             continue;
         }
-        struct dump_node *node = node_at(recorder, held->call.node);
-        move_call(node, node_at(recorder, held->parent), held->call.ticks, 1);
+        struct dump_node *node = tree_node_at(&recorder->tree, held->call.node);
+        move_call(node, tree_node_at(&recorder->tree, held->parent), held->call.ticks, 1);
         durations_add(&recorder->tree, node, held->call.ticks);
         FEATURES_TELL(call_ended, recorder, &held->call, NULL);
     }
@@ -110,9 +109,9 @@ static void discard(struct recorder *recorder, struct dump_node *caller)
     for (const struct held *held = pending->log; held < pending->log + pending->count; held++) {
         if (!held->parent) {
             add_gap(recorder, caller, held);
-            tree_place(tree, node_at(recorder, held->gap.node))->seen.gap_ticks = 0;
+            tree_place(tree, tree_node_at(&recorder->tree, held->gap.node))->seen.gap_ticks = 0;
         } else if (settings.budget_ppm) {
-            struct place *place = tree_place(tree, node_at(recorder, held->call.node));
+            struct place *place = tree_place(tree, tree_node_at(&recorder->tree, held->call.node));
             place->reviewed_calls--;
             place->reviewed_ticks -= held->call.ticks;
         }
@@ -177,10 +176,11 @@ static bool holds_call(struct recorder *recorder, const struct shadow_frame *fra
     return true;
 }
 
-static bool holds_gap(struct recorder *recorder, const struct dump_node *node, const struct dump_usage *usage)
+static bool holds_gap(struct recorder *recorder, const struct dump_node *node, const struct gap *gap)
 {
-    struct held held = {.gap = {tree_ref(&recorder->tree, node), usage->event_ticks, usage->blocked_ticks,
-                                usage->preempted_ticks}};
+    struct held held = {.gap = {tree_ref(&recorder->tree, node), gap->waited.subject, gap->waited.ticks,
+                                gap->usage.event_ticks, gap->usage.blocked_ticks,
+                                gap->usage.preempted_ticks}};
     return is_still_undecided(recorder) && held.gap.node && hold(recorder, &held);
 }
 

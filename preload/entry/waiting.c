@@ -1,0 +1,280 @@
+#include "preload/entry/waiting.h"
+
+#include <linux/futex.h>
+#include <poll.h>
+#include <pthread.h>
+#include <stdio.h>
+
+#include "preload/core/gate.h"
+#include "preload/entry/interpose.h"
+#include "preload/entry/waiting_list.h"
+#include "preload/features/waits/holders.h"
+#include "preload/recorder/shadow.h"
+
+enum {
+    /* No thread is switched out and in again in less. */
+    LEAST_WAIT_TICKS = 1 << 14,
+    /* In glibc's pthread_rwlock_t. */
+    RWLOCK_WRITE_LOCKED = 2,
+    RWLOCK_ONE_READER = 8,
+    RWLOCK_WRITERS_WAIT = 2,
+};
+
+/* All these functions take at most so many arguments, in the same registers whatever their types. */
+#define WORDS uintptr_t a, uintptr_t b, uintptr_t c, uintptr_t d, uintptr_t e, uintptr_t f
+typedef long any_function(WORDS);
+
+#define REAL(symbol)                                                                                         \
+    ({                                                                                                       \
+        static uintptr_t cache_;                                                                             \
+        (any_function *)(LIKELY(cache_) ? cache_ : interpose_real(&cache_, #symbol));                        \
+    })
+
+#define STANDS_FOR(symbol)                                                                                   \
+    EXPORTED long waiting_##symbol(WORDS) __asm__(#symbol);                                                  \
+    long waiting_##symbol(WORDS)
+
+/* See link/versions.map. */
+__asm__(".symver pthread_cond_wait, pthread_cond_wait@GLIBC_2.3.2, remove\n"
+        ".symver pthread_cond_timedwait, pthread_cond_timedwait@GLIBC_2.3.2, remove");
+
+/* Runs `work` with the thread's recorder, unless this is a signal handler that has interrupted a hook.
+ * Returns whether it has. */
+static bool with_recorder(void (*work)(struct recorder *recorder, void *context), void *context)
+{
+    uintptr_t sp = (uintptr_t)__builtin_dwarf_cfa();
+    int error = errno;
+    struct entry entry;
+    if (gate_take(0, identity_get() + store_header.control.epoch, sp)) {
+        work(gate_thread.recorder, context);
+        gate_end_plainly();
+    } else if (gate_recorder() && !gate_depth() && gate_begin(&entry, sp, sp)) {
+        work(entry.recorder, context);
+        gate_end(entry);
+    } else {
+        return false;
+    }
+    errno = error;
+    return true;
+}
+
+/* The thread's recorder, if one of its calls is open. Only that has a use for a wait's name. */
+static inline struct recorder *busy_recorder(void)
+{
+    struct recorder *recorder = gate_thread.recorder;
+    return recorder && gate_is_sound() && gate_recorder() && recorder_has_calls(recorder) ? recorder : NULL;
+}
+
+static void end_gap(struct recorder *recorder, void *wait)
+{
+    if (recorder_has_calls(recorder))
+        shadow_end_gap(recorder, wait);
+}
+
+/* It is apart from its caller, as a fiber may have moved to another thread meanwhile. */
+static __attribute__((noinline)) void finish(struct wait *wait, uint64_t start_ticks)
+{
+    uint64_t end_ticks = clock_ticks();
+    struct recorder *recorder = busy_recorder();
+    if (!recorder)
+        return;
+    if (recorder->thread->waiting_ticks)
+        recorder->thread->waiting_ticks = 0;
+    wait->call = (struct blocking_call){excess(end_ticks, start_ticks), subjects_identify};
+    /* A transfer may well compute for long, and asking the kernel about each would cost too much. */
+    if (wait->call.ticks < (wait->fd < 0 ? LEAST_WAIT_TICKS : recorder->long_gap_ticks))
+        return;
+    if (wait->kind == DUMP_WAIT_LOCK && wait->address)
+        wait->holder = holders_find(wait->address, start_ticks, end_ticks);
+    with_recorder(end_gap, wait);
+}
+
+/* A reader of the dump takes a wait that `is_for_events` to be under way until it returns. */
+static inline uint64_t begin(struct recorder *recorder, bool is_for_events)
+{
+    uint64_t start_ticks = clock_ticks();
+    if (is_for_events) {
+        recorder->thread->wait_start_ticks = start_ticks - recorder->thread->paused_ticks;
+        IN_ORDER();
+        recorder->thread->waiting_ticks = recorder->thread->last_ticks;
+    }
+    return start_ticks;
+}
+
+/* The last arguments are fields of a struct wait, and may use the `result` of the call. */
+#define TIMED_CALL(real, label, is_for_events, ...)                                                          \
+    ({                                                                                                       \
+        struct recorder *recorder_ = busy_recorder();                                                        \
+        if (!recorder_)                                                                                      \
+            return real(a, b, c, d, e, f);                                                                   \
+        uint64_t start_ticks_ = begin(recorder_, is_for_events);                                             \
+        long result = real(a, b, c, d, e, f);                                                                \
+        finish(&(struct wait){.name = label, __VA_ARGS__}, start_ticks_);                                    \
+        result;                                                                                              \
+    })
+
+#define ON_NOTHING(symbol, name, of_kind)                                                                    \
+    STANDS_FOR(symbol)                                                                                       \
+    {                                                                                                        \
+        return TIMED_CALL(REAL(symbol), #name, dump_wait_is_for_events(of_kind), .kind = (of_kind),          \
+                          .fd = -1);                                                                         \
+    }
+
+#define ON_DESCRIPTOR(symbol, name, of_kind, descriptor)                                                     \
+    STANDS_FOR(symbol)                                                                                       \
+    {                                                                                                        \
+        return TIMED_CALL(REAL(symbol), #name, false, .kind = (of_kind), .fd = (int)(descriptor));           \
+    }
+
+#define ON_ADDRESS(symbol, name, of_kind)                                                                    \
+    STANDS_FOR(symbol)                                                                                       \
+    {                                                                                                        \
+        return TIMED_CALL(REAL(symbol), #name, dump_wait_is_for_events(of_kind), .kind = (of_kind),          \
+                          .fd = -1, .address = a);                                                           \
+    }
+
+/* With no descriptor it is a sleep. */
+static enum dump_wait_kind kind_of_poll(uintptr_t count)
+{
+    return count > 1 ? DUMP_WAIT_ANY_EVENT : count ? DUMP_WAIT_INPUT : DUMP_WAIT_SLEEP;
+}
+
+#define POLL(symbol, name)                                                                                   \
+    STANDS_FOR(symbol)                                                                                       \
+    {                                                                                                        \
+        return TIMED_CALL(REAL(symbol), #name, b != 0, .kind = kind_of_poll(b),                              \
+                          .fd = b == 1 && (int)result >= 0 ? ((const struct pollfd *)a)->fd : -1);           \
+    }
+
+#define SELECT(symbol)                                                                                       \
+    STANDS_FOR(symbol)                                                                                       \
+    {                                                                                                        \
+        return TIMED_CALL(REAL(symbol), #symbol, (int)a,                                                     \
+                          .kind = (int)a ? DUMP_WAIT_ANY_EVENT : DUMP_WAIT_SLEEP, .fd = -1);                 \
+    }
+
+static inline int word_of(uintptr_t mutex)
+{
+    return __atomic_load_n(&((const pthread_mutex_t *)mutex)->__data.__lock, __ATOMIC_RELAXED);
+}
+
+/* A robust mutex, or one that passes priority on, has its holder's id there, and a bit for waiters. */
+static inline bool mutex_has_waiters(uintptr_t mutex)
+{
+    return word_of(mutex) == 2 || word_of(mutex) < 0;
+}
+
+static inline unsigned state_of(uintptr_t rwlock)
+{
+    return __atomic_load_n(&((const pthread_rwlock_t *)rwlock)->__data.__readers, __ATOMIC_RELAXED);
+}
+
+static inline bool writer_has_waiters(uintptr_t rwlock)
+{
+    const pthread_rwlock_t *lock = (const pthread_rwlock_t *)rwlock;
+    return lock->__data.__cur_writer &&
+           (state_of(rwlock) >= RWLOCK_ONE_READER || lock->__data.__writers_futex & RWLOCK_WRITERS_WAIT);
+}
+
+static __attribute__((noinline)) long wait_for_lock(any_function *real, const char *name, bool is_first,
+                                                    uintptr_t a, uintptr_t b, uintptr_t c)
+{
+    const uintptr_t d = 0;
+    const uintptr_t e = 0;
+    const uintptr_t f = 0;
+    if (is_first && busy_recorder())
+        holders_begin(a, clock_ticks());
+    return TIMED_CALL(real, name, false, .kind = DUMP_WAIT_LOCK, .fd = -1, .address = a);
+}
+
+#define LOCK(symbol, is_taken, has_waiters)                                                                  \
+    STANDS_FOR(symbol)                                                                                       \
+    {                                                                                                        \
+        if (LIKELY(!(is_taken)))                                                                             \
+            return REAL(symbol)(a, b, c, d, e, f);                                                           \
+        return wait_for_lock(REAL(symbol), #symbol, !has_waiters(a), a, b, c);                               \
+    }
+
+#define MUTEX(symbol) LOCK(symbol, word_of(a), mutex_has_waiters)
+#define READ_LOCK(symbol) LOCK(symbol, state_of(a) & RWLOCK_WRITE_LOCKED, writer_has_waiters)
+#define WRITE_LOCK(symbol) LOCK(symbol, state_of(a) >= RWLOCK_WRITE_LOCKED, writer_has_waiters)
+
+struct hold {
+    uintptr_t lock;
+    uint64_t end_ticks, ticks;
+};
+
+static void leave_word(struct recorder *recorder, void *context)
+{
+    const struct hold *hold = context;
+    shadow_now(recorder);
+    holders_leave_word(recorder, hold->lock, hold->end_ticks, hold->ticks);
+}
+
+static __attribute__((noinline)) void let_go(uintptr_t lock)
+{
+    if (!gate_is_sound() || !store_is_own() || store_header.control.epoch & DUMP_EPOCH_PAUSED)
+        return;
+    struct hold hold = {.lock = lock, .end_ticks = clock_ticks()};
+    hold.ticks = holders_end(lock, hold.end_ticks);
+    if (hold.ticks && !with_recorder(leave_word, &hold))
+        holders_leave_word(NULL, lock, hold.end_ticks, hold.ticks);
+}
+
+/* A recursive mutex is let go of only by its last unlock. */
+static inline void before_unlock(uintptr_t mutex)
+{
+    if (UNLIKELY(mutex_has_waiters(mutex)) && ((const pthread_mutex_t *)mutex)->__data.__count <= 1)
+        let_go(mutex);
+}
+
+#define MUTEX_UNLOCK(symbol)                                                                                 \
+    STANDS_FOR(symbol)                                                                                       \
+    {                                                                                                        \
+        before_unlock(a);                                                                                    \
+        return REAL(symbol)(a, b, c, d, e, f);                                                               \
+    }
+
+STANDS_FOR(pthread_rwlock_unlock)
+{
+    if (UNLIKELY(writer_has_waiters(a)))
+        let_go(a);
+    return REAL(pthread_rwlock_unlock)(a, b, c, d, e, f);
+}
+
+/* glibc takes the mutex back as if it had waiters, so nobody will be the first of those. */
+#define CONDITION(symbol)                                                                                    \
+    STANDS_FOR(symbol)                                                                                       \
+    {                                                                                                        \
+        before_unlock(b);                                                                                    \
+        long outcome =                                                                                       \
+            TIMED_CALL(REAL(symbol), #symbol, true, .kind = DUMP_WAIT_CONDITION, .fd = -1, .address = a);    \
+        if (busy_recorder())                                                                                 \
+            holders_begin(b, clock_ticks());                                                                 \
+        return outcome;                                                                                      \
+    }
+
+WAITING_FUNCTIONS
+
+static long (*real_syscall)(long number, WORDS);
+
+static long futex(WORDS)
+{
+    return real_syscall(SYS_futex, a, b, c, d, e, f);
+}
+
+static long time_futex(long number, WORDS)
+{
+    (void)number;
+    return TIMED_CALL(futex, "futex", true, .kind = DUMP_WAIT_CONDITION, .fd = -1, .address = a);
+}
+
+uintptr_t waiting_for_futex(const uintptr_t *arguments, uintptr_t real)
+{
+    unsigned operation = (unsigned)arguments[2] & (unsigned)FUTEX_CMD_MASK;
+    if (operation != FUTEX_WAIT && operation != FUTEX_WAIT_BITSET)
+        return real;
+    if (!real_syscall)
+        real_syscall = (__typeof__(real_syscall))real;
+    return (uintptr_t)time_futex;
+}

@@ -1,0 +1,103 @@
+#include "preload/features/tails/tails.h"
+
+#include "preload/features/tails/parts.h"
+#include "preload/tree/annexes.h"
+#include "preload/tree/durations.h"
+
+enum {
+    /* The slowest of this many calls are examined. It is fewer than 100, as the p99 moves with time, and
+     * other threads and paths have a say in it. */
+    CALLS_PER_TAIL_CALL = 64,
+    /* Where fewer than one call in so many is long, none is examined. */
+    RAREST_TAIL = 1024,
+    /* Where the tail begins is worked out anew when a node's calls have grown by this part. */
+    GROWTH_DIVISOR = 8,
+    /* Until there are enough calls to tell, those are examined that take so long, and so many times the
+       shortest. */
+    EARLY_NS = 500000,
+    EARLY_FACTOR = 4,
+    /* So many of a band's calls are all examined; then ever fewer, down to one in so many. */
+    ALL_EXAMINED = 256,
+    GREATEST_STRIDE = 32,
+};
+
+static struct feature_state state = {.bytes = sizeof(struct parts *)};
+static uint64_t used_bytes;
+
+/* Shorter calls than DURATIONS_LISTED_TICKS mostly end on the hooks' usual path, so no fair choice of them
+ * comes here. */
+static uint64_t find_tail_ticks(const struct tree *tree, const struct dump_node *node)
+{
+    if (node->calls < CALLS_PER_TAIL_CALL)
+        return node->calls < 2 ? UINT64_MAX
+                               : greatest(clock_ticks_in(EARLY_NS), EARLY_FACTOR * node->min_ticks);
+    uint64_t above = 0;
+    struct span slots = durations_slots(tree, node);
+    for (unsigned end = (unsigned)slots.high; end > greatest(slots.low, slot_of(DURATIONS_LISTED_TICKS));
+         end -= SLOTS_PER_OCTAVE) {
+        uint64_t counts[SLOTS_PER_OCTAVE];
+        durations_in_octave(tree, node, end - SLOTS_PER_OCTAVE, counts);
+        for (unsigned i = SLOTS_PER_OCTAVE; i-- > 0;)
+            if ((above += counts[i]) > node->calls / CALLS_PER_TAIL_CALL)
+                return slot_floor(end - SLOTS_PER_OCTAVE + i + 1);
+    }
+    /* Any short function is interrupted now and then. That is no tail. */
+    return above * RAREST_TAIL >= node->calls ? DURATIONS_LISTED_TICKS : UINT64_MAX;
+}
+
+static struct dump_tail_band *band_for(struct tree *tree, struct dump_node *node, uint64_t ticks)
+{
+    unsigned octave = 63U - (unsigned)__builtin_clzll(ticks);
+    struct dump_tail_band *band = annexes_find(tree, node, DUMP_ANNEX_TAIL_BAND, octave);
+    return band || !annexes_ration(&used_bytes, sizeof *band)
+               ? band
+               : annexes_get_keyed(tree, node, DUMP_ANNEX_TAIL_BAND, octave, sizeof *band);
+}
+
+static void offer(struct recorder *recorder, const struct shadow_frame *frame, uint64_t ticks)
+{
+    struct dump_tail_band *band = band_for(&recorder->tree, frame->node, ticks);
+    if (!band)
+        return;
+    uint64_t stride = least(1 + band->seen++ / ALL_EXAMINED, GREATEST_STRIDE);
+    if (trail_random(&recorder->trail, (uint32_t)stride))
+        return;
+    pause_begin();
+    struct parts **parts = feature_state_in(recorder, &state);
+    if (!*parts && !(*parts = memory_get(sizeof **parts)))
+        return;
+    parts_of_call(*parts, recorder, frame);
+    parts_add_to_band(*parts, &recorder->tree, band, stride);
+}
+
+static uint64_t end_call(struct recorder *recorder, const struct ended_call *call,
+                         const struct shadow_frame *frame)
+{
+    struct place *place = frame && !recorder->outer && call->ticks >= DURATIONS_LISTED_TICKS
+                              ? tree_place(&recorder->tree, frame->node)
+                              : NULL;
+    if (!place)
+        return DURATIONS_LISTED_TICKS;
+    uint64_t calls = frame->node->calls;
+    if (calls >= place->tail_calls) {
+        place->tail_ticks = find_tail_ticks(&recorder->tree, frame->node);
+        place->tail_calls = calls + calls / GROWTH_DIVISOR;
+    }
+    if (call->ticks >= place->tail_ticks)
+        offer(recorder, frame, call->ticks);
+    /* A node with few calls has yet to show where its tail begins. */
+    return calls < 4 * (uint64_t)CALLS_PER_TAIL_CALL ? DURATIONS_LISTED_TICKS : place->tail_ticks;
+}
+
+static void start(void)
+{
+    used_bytes = 0;
+}
+
+static void release(struct recorder *recorder)
+{
+    memory_put(*(struct parts **)feature_state_in(recorder, &state), sizeof(struct parts));
+}
+
+const struct feature tails_feature = {
+    .state = &state, .dump_opened = start, .released = release, .call_ended = end_call};

@@ -1,0 +1,29 @@
+/* What the slowest 1% of some calls are made of. The library examined calls band by band, so each band is
+ * weighed by how many of the calls beyond the p99 the histogram has there. */
+#ifndef CYGPROF_EXPLAIN_MAKEUP_H
+#define CYGPROF_EXPLAIN_MAKEUP_H
+
+#include "symbolizer/explain/verdict.h"
+
+struct makeup_part {
+    enum cause cause;
+    const struct function *culprit; /* or NULL */
+    struct wait_subject wait;       /* with its object and its holder only if most of the time had those */
+    double calls_share;             /* of the tail's calls, in which it was the main cause */
+    double time_share;              /* of their time beyond the p50 */
+    double calls, usual_calls;      /* of the culprit in one call, if the cause is their number */
+};
+
+struct makeup {
+    uint64_t examined;
+    GArray *
+        parts; /* the most calls first; each kind of share adds up to 1. Empty with too few calls for a p99 */
+};
+
+struct makeup makeup_of(const struct figures *figures);
+void makeup_clear(struct makeup *makeup);
+
+/* Such as "computed longer in checksum". The result is the caller's. */
+char *makeup_part_words(const struct makeup_part *part, int name_width);
+
+#endif
