@@ -60,7 +60,12 @@ struct dump_slow_call {
     struct dump_item items[DUMP_SLOW_ITEMS];
     uint64_t own_ticks;        /* the library's pauses during it, which are not in `ticks`; a lower bound */
     struct dump_waited waited; /* what it blocked in longest */
-    uint8_t reserved[20];
+    /* Of a span: its time in no thread, which is a part of its blocked time; and the dump_wait_subject of
+     * most. */
+    uint64_t queued_ticks;
+    dump_ref queue;
+    dump_ref tags; /* dump_slow_tags, or 0 */
+    uint32_t reserved;
     uint32_t serial_again;
 };
 

@@ -67,6 +67,9 @@ enum dump_caveat {
     DUMP_CAVEAT_PATH_DROPPED, /* samples that stayed with a caller, as there was no room for their path */
     DUMP_CAVEAT_NO_SHARE, /* processes that recorded nothing, as the run's dumps had reached CYGPROF_MAX_TOTAL
                            */
+    DUMP_CAVEAT_SPAN_STALE,   /* uses of a span that had ended, or was another process's */
+    DUMP_CAVEAT_SPAN_DROPPED, /* spans with no duration: too many were open, or there was no room */
+    DUMP_CAVEAT_TAG_DROPPED,  /* tags: there was no open call, or too many tags on the open ones */
     DUMP_CAVEAT_KINDS = 32,
 };
 
@@ -211,6 +214,10 @@ enum dump_function_kind {
     DUMP_KIND_COUNTER,
     DUMP_KIND_GPU_ZONE,
     DUMP_KIND_ADOPTION, /* has only a dump_adoption */
+    /* These have a dump_site too: see format/requests.h. */
+    DUMP_KIND_SPAN,
+    DUMP_KIND_TAG,
+    DUMP_KIND_TAG_VALUE,
 };
 
 struct dump_function {
@@ -346,6 +353,7 @@ enum dump_annex_kind {
     DUMP_ANNEX_WAIT = 8,
     DUMP_ANNEX_TAIL_BAND = 9,
     DUMP_ANNEX_WINDOWS = 10,
+    DUMP_ANNEX_SPANS = 11,
     DUMP_ANNEX_KINDS,
 };
 

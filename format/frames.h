@@ -16,6 +16,7 @@ enum dump_measure {
     /* A zone inside another is the child of that one's node at the top, however deep they lay. */
     DUMP_MEASURE_GPU_ZONE,
     DUMP_MEASURE_SPELL, /* see format/estimates.h */
+    DUMP_MEASURE_TAG,   /* see format/requests.h */
 };
 
 enum { DUMP_MEASURE_SHIFT = 8, DUMP_MEASURE_MASK = 7 };

@@ -8,6 +8,7 @@
 enum dump_wait_kind {
     DUMP_WAIT_LOCK,
     DUMP_WAIT_TRANSFER, /* to or from a file, or out to a socket or a pipe */
+    DUMP_WAIT_QUEUE,    /* of a span that no thread is in. Its holder is what took it up next */
     DUMP_WAIT_SLEEP,
     DUMP_WAIT_END, /* of a thread or a child */
     /* With these, programs wait for events. */

@@ -1,10 +1,17 @@
-/* Zones, frames, counters and control for cygprof, from C99 and C++11 on, with gcc or clang.
+/* Zones, tags, spans, frames, counters and control for cygprof, from C99 and C++11 on, with gcc or clang.
  *
  *   CYGPROF_ZONE("parse");                   from here to the end of the scope
  *   CYGPROF_ZONE_IN("debug.gl", "draw");     in a category, which CYGPROF_CATEGORIES switches
  *   CYGPROF_SCOPE();                         named after its function and line
  *   CYGPROF_FRAME("render");                 one frame ends and the next begins
  *   CYGPROF_COUNTER("queue depth", n);
+ *
+ *   CYGPROF_TAG("query", text);              on the innermost open call, zone or span; the text is copied
+ *   CYGPROF_TAG_INT("id", id);
+ *
+ *   cygprof_span request = CYGPROF_SPAN_BEGIN("request");   a small value: copy it, store it, queue it
+ *   CYGPROF_IN_SPAN(request);                in any thread: calls belong to the span, to the end of the scope
+ *   CYGPROF_SPAN_END(request);               in any thread
  *
  *   cygprof_parent job = cygprof_current();  in the thread that hands work over
  *   CYGPROF_ADOPT(job);                      in the worker: the parent of its calls, to the end of the scope
@@ -40,9 +47,15 @@
 #define CYGPROF_FRAME(name) CYGPROF_NOTHING_("" name)
 #define CYGPROF_COUNTER(name, value) CYGPROF_NOTHING_(+(value))
 #define CYGPROF_ADOPT(parent) CYGPROF_NOTHING_(!(parent))
+#define CYGPROF_TAG(name, text) CYGPROF_NOTHING_(((void)("" name), (text)))
+#define CYGPROF_TAG_INT(name, value) CYGPROF_NOTHING_(((void)("" name), (value)))
+#define CYGPROF_SPAN_BEGIN(name) (sizeof("" name) * 0)
+#define CYGPROF_IN_SPAN(span) CYGPROF_NOTHING_(!(span))
+#define CYGPROF_SPAN_END(span) CYGPROF_NOTHING_(!(span))
 
 /* Macros, since even a type's name would be in the debugging information. */
 #define cygprof_parent __typeof__(void *)
+#define cygprof_span __typeof__(0UL)
 #ifdef __cplusplus
 #define cygprof_current() static_cast<void *>(nullptr)
 #else
@@ -69,6 +82,7 @@ extern "C" {
 #endif
 
 typedef void *cygprof_parent;
+typedef unsigned long cygprof_span; /* 0 is none */
 
 /* Compiled programs hold what follows. The table may grow at its end, and a site only for a new kind. */
 
@@ -78,6 +92,8 @@ typedef void *cygprof_parent;
 #define CYGPROF_KIND_FRAME_ 2
 #define CYGPROF_KIND_COUNTER_ 3
 #define CYGPROF_KIND_GPU_ZONE_ 4
+#define CYGPROF_KIND_SPAN_ 6
+#define CYGPROF_KIND_TAG_ 7
 #define CYGPROF_SWITCHES_ 4096
 
 /* A place in the source. For a zone, its address stands for a function's. */
@@ -103,6 +119,12 @@ struct cygprof_library_ {
     void (*frame)(const struct cygprof_site_ *site);
     void (*counter)(const struct cygprof_site_ *site, double value);
     const struct cygprof_gpu_ *gpu; /* see cygprof_gpu.h */
+    void (*tag)(const struct cygprof_site_ *site, const char *text);
+    void (*tag_int)(const struct cygprof_site_ *site, long value);
+    cygprof_span (*begin_span)(const struct cygprof_site_ *site);
+    const void *(*enter_span)(cygprof_span span); /* gives a zone to enter, or null */
+    void (*leave_span)(cygprof_span span);
+    void (*end_span)(cygprof_span span);
 };
 
 /* Each executable and shared library has one, which the library fills in before any constructor runs. The
@@ -198,6 +220,58 @@ CYGPROF_HELPER_ void cygprof_counter_(const struct cygprof_site_ *site, double v
         cygprof_module_.library->counter(site, value);
 }
 
+CYGPROF_HELPER_ int cygprof_has_spans_(void)
+{
+    return cygprof_find_library_() &&
+           cygprof_module_.library->bytes > __builtin_offsetof(struct cygprof_library_, end_span);
+}
+
+CYGPROF_HELPER_ void cygprof_tag_(const struct cygprof_site_ *site, const char *text)
+{
+    if (cygprof_has_spans_())
+        cygprof_module_.library->tag(site, text);
+}
+
+CYGPROF_HELPER_ void cygprof_tag_int_(const struct cygprof_site_ *site, long value)
+{
+    if (cygprof_has_spans_())
+        cygprof_module_.library->tag_int(site, value);
+}
+
+CYGPROF_HELPER_ cygprof_span cygprof_begin_span_(const struct cygprof_site_ *site)
+{
+    return cygprof_has_spans_() ? cygprof_module_.library->begin_span(site) : 0;
+}
+
+CYGPROF_HELPER_ void cygprof_end_span_(cygprof_span span)
+{
+    if (span && cygprof_has_spans_())
+        cygprof_module_.library->end_span(span);
+}
+
+struct cygprof_in_span_ {
+    const void *zone;
+    cygprof_span span;
+};
+
+CYGPROF_HELPER_ struct cygprof_in_span_ cygprof_enter_span_(cygprof_span span)
+{
+    struct cygprof_in_span_ scope;
+    scope.span = span;
+    scope.zone = span && cygprof_has_spans_() ? cygprof_module_.library->enter_span(span) : CYGPROF_NULL_;
+    if (scope.zone)
+        cygprof_enter_(scope.zone);
+    return scope;
+}
+
+CYGPROF_HELPER_ void cygprof_leave_span_(const struct cygprof_in_span_ *scope)
+{
+    cygprof_leave_(&scope->zone);
+    if (scope->zone)
+        cygprof_module_.library->leave_span(scope->span);
+    __asm__ __volatile__("");
+}
+
 /* In C, gcc lets a goto or a case label jump past a declaration, whose cleanup then gets garbage. It refuses
  * only if the type has a variable length, as this one has by its comma. */
 #if defined __cplusplus || defined __clang__
@@ -226,6 +300,15 @@ CYGPROF_HELPER_ void cygprof_counter_(const struct cygprof_site_ *site, double v
 #define CYGPROF_FRAME(name) cygprof_frame_(CYGPROF_SITE_(CYGPROF_KIND_FRAME_, "", name))
 #define CYGPROF_COUNTER(name, value)                                                                         \
     cygprof_counter_(CYGPROF_SITE_(CYGPROF_KIND_COUNTER_, "", name), CYGPROF_CAST_(double, value))
+
+#define CYGPROF_TAG(name, text) cygprof_tag_(CYGPROF_SITE_(CYGPROF_KIND_TAG_, "", name), text)
+#define CYGPROF_TAG_INT(name, value)                                                                         \
+    cygprof_tag_int_(CYGPROF_SITE_(CYGPROF_KIND_TAG_, "", name), CYGPROF_CAST_(long, value))
+#define CYGPROF_SPAN_BEGIN(name) cygprof_begin_span_(CYGPROF_SITE_(CYGPROF_KIND_SPAN_, "", name))
+#define CYGPROF_SPAN_END(span) cygprof_end_span_(span)
+#define CYGPROF_IN_SPAN(span)                                                                                \
+    CYGPROF_BAR_JUMPS_ const struct cygprof_in_span_ CYGPROF_JOIN_(cygprof_zone_, __COUNTER__)               \
+        __attribute__((cleanup(cygprof_leave_span_), unused)) = cygprof_enter_span_(span)
 
 /* Stands for the innermost open function or zone of this thread, and stays valid for ever. NULL if there is
  * none. */

@@ -18,8 +18,12 @@ checked-library:
 	@$(MAKE) -s BUILD=$(BUILD)/checked CPPFLAGS='-DCYGPROF_ASSERTIONS $(CPPFLAGS)' $(BUILD)/checked/libcygprof.so
 
 # Its objects make their own system calls, so there are no sanitizers here.
+# The tests' own reads and writes go straight to libc: a timed one would move the clock that they compare with.
+WAITING_OBJECT := $(BUILD)/checked/preload/entry/waiting.o
 $(BUILD)/test-preload: $(PRELOAD_TEST_OBJECTS) checked-library
-	$(CC) $(LDFLAGS) -Wl,-z,now $(PRELOAD_TEST_OBJECTS) $(CHECKED_OBJECTS) $(PRELOAD_LIBS) \
+	objcopy --keep-global-symbol=waiting_for_futex $(WAITING_OBJECT) $@-waiting.o
+	$(CC) $(LDFLAGS) -Wl,-z,now $(PRELOAD_TEST_OBJECTS) $(filter-out $(WAITING_OBJECT),$(CHECKED_OBJECTS)) \
+		$@-waiting.o $(PRELOAD_LIBS) \
 		$(shell pkg-config --libs check glib-2.0) -o $@
 
 test-preload: $(BUILD)/test-preload

@@ -1,6 +1,7 @@
 #include "preload/code/functions.h"
 
 #include "format/notes.h"
+#include "format/requests.h"
 #include "preload/base/map.h"
 #include "preload/base/memory.h"
 #include "preload/base/text.h"
@@ -22,7 +23,9 @@ struct slot_search {
 };
 
 _Static_assert(CYGPROF_KIND_ZONE_ == DUMP_KIND_ZONE && CYGPROF_KIND_FRAME_ == DUMP_KIND_FRAME &&
-                   CYGPROF_KIND_COUNTER_ == DUMP_KIND_COUNTER && CYGPROF_KIND_GPU_ZONE_ == DUMP_KIND_GPU_ZONE,
+                   CYGPROF_KIND_COUNTER_ == DUMP_KIND_COUNTER &&
+                   CYGPROF_KIND_GPU_ZONE_ == DUMP_KIND_GPU_ZONE && CYGPROF_KIND_SPAN_ == DUMP_KIND_SPAN &&
+                   CYGPROF_KIND_TAG_ == DUMP_KIND_TAG,
                "a site's kind is its function's");
 
 struct function *functions_all;
@@ -120,11 +123,11 @@ static struct function *publish(struct function *function, size_t text_bytes)
     return function;
 }
 
-/* All the copies of a zone that headers and templates make are one; so are all frames or counters of one
+/* All the copies of a zone that headers and templates make are one; so are all other sites of one kind and
  * name. */
 static struct function *find_site(struct module *module, const struct cygprof_site_ *site)
 {
-    bool is_by_name = site->kind == CYGPROF_KIND_FRAME_ || site->kind == CYGPROF_KIND_COUNTER_;
+    bool is_by_name = site->kind != CYGPROF_KIND_ZONE_ && site->kind != CYGPROF_KIND_GPU_ZONE_;
     const char *name = *site->name || is_by_name ? site->name : site->function;
     uint64_t hash = text_hash(site->kind, name);
     if (!is_by_name)
@@ -216,6 +219,27 @@ struct function *functions_add_adoption(struct function *above, struct function 
         return NULL;
     function->address = (uintptr_t)function;
     return publish(function, 1);
+}
+
+struct function *functions_of_value(struct function *tag, uint64_t hash, const char *value)
+{
+    struct function *function = map_get(&by_address, key_of(NULL, hash | UINT64_C(1) << 63));
+    if (!function && tag->tag_values >= DUMP_TAG_MOST_VALUES) {
+        value = NULL;
+        hash = ~tag->address;
+        function = map_get(&by_address, key_of(NULL, hash | UINT64_C(1) << 63));
+    }
+    size_t bytes = function ? 0 : text_length(tag->name) + text_length(value ? value : "") + 3;
+    struct function fields = {.address = hash | UINT64_C(1) << 63, .kind = DUMP_KIND_TAG_VALUE};
+    if (function || !(function = make(fields, bytes)))
+        return function;
+    __atomic_add_fetch(&tag->tag_values, 1, __ATOMIC_RELAXED);
+    struct text text = text_in(function->name, bytes);
+    text_add_entry(&text, tag->name);
+    function->category = text_add_entry(&text, value ? value : "");
+    function->file = tag->file;
+    function->line = value ? 0 : DUMP_TAG_POOL_LINE;
+    return publish(function, bytes);
 }
 
 static dump_ref ref_of(const struct function *function)

@@ -41,6 +41,9 @@ struct function {
     uint64_t entry;
     uint32_t sample;
     struct function *next_dozing; /* for doze.c */
+    struct function *adoption;    /* of a span: what the work for it runs under */
+    uint32_t tag_values;          /* of a tag: how many it has had */
+    bool is_tagged;               /* a call of it has had a tag, so no budget retires it */
     /* For the slow calls: what a call must pass to be kept, if it is not mostly blocked and if it is. */
     uint64_t slow_bar_ticks[2];
     uint64_t slow_round;
@@ -67,6 +70,9 @@ static inline uintptr_t functions_start(const struct function *function)
 /* The made-up function for a path that is handed to another thread. Hooks are given its own address in
  * memory. */
 struct function *functions_add_adoption(struct function *above, struct function *giver);
+/* The made-up function for a value of a tag, by a `hash` of both. Once the tag has had too many, a new value
+ * gives its pool. */
+struct function *functions_of_value(struct function *tag, uint64_t hash, const char *value);
 /* Its record in this process's dump, written now if need be; 0 if there is no room. */
 dump_ref functions_record(struct function *function);
 /* Sets them in its record too, if it has one. Returns the flags that the function had before. */

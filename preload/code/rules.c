@@ -137,7 +137,7 @@ static uint64_t verdict_on(struct function *function)
 enum rule rules_for(struct function *function)
 {
     enum rule rule = (enum rule)(verdict_on(function) & ((1 << RULE_BITS) - 1));
-    return function->kind && rule == RULE_NONE ? RULE_KEEP : rule;
+    return (function->kind || function->is_tagged) && rule == RULE_NONE ? RULE_KEEP : rule;
 }
 
 uint64_t rules_slower_than_ticks(struct function *function)

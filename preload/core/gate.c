@@ -234,10 +234,21 @@ void gate_end(struct entry entry)
     critical_end();
 }
 
+struct recorder *gate_begin_closed(const void *site, uintptr_t sp)
+{
+    struct entry entry;
+    if (!gate_is_sound() || gate_depth() ||
+        !(site ? gate_begin_site(&entry, site, sp) : gate_recorder() && gate_begin(&entry, sp, sp)))
+        return NULL;
+    retire_drop_frames(entry.recorder);
+    return entry.recorder;
+}
+
 void gate_end_plainly(void)
 {
     struct recorder *recorder = gate_thread.recorder;
-    if (pause_since_ticks || recorder->thread->last_ticks >= recorder->work_ticks || critical_is_open())
+    if (pause_since_ticks || recorder->thread->last_ticks >= recorder->work_ticks || critical_is_open() ||
+        clock_is_monotonic || features_want_every_hook)
         gate_end((struct entry){recorder, 0});
     else
         gate_set(0, recorder->epoch);

@@ -58,8 +58,20 @@ bool gate_begin(struct entry *entry, uintptr_t sp, uintptr_t target_sp);
 bool gate_begin_site(struct entry *entry, const void *site, uintptr_t sp);
 /* Does the work that is due, ends the pause, and opens the gate again. */
 void gate_end(struct entry entry);
-/* The same for the first gate, if it was found open, and what was done behind it has made no work due. */
+/* The same for the first gate, if what was done behind it has made no work due. */
 void gate_end_plainly(void);
+
+/* The rest of gate_begin_plain. */
+struct recorder *gate_begin_closed(const void *site, uintptr_t sp);
+
+/* For work that makes none due: the first gate, in a few instructions if it is open. It returns NULL in a
+ * signal handler that has interrupted a hook. With a `site`, a recorder is made if need be. */
+static inline struct recorder *gate_begin_plain(const void *site, uintptr_t sp)
+{
+    uint64_t open = identity_get() + __atomic_load_n(&store_header.control.epoch, __ATOMIC_RELAXED);
+    return LIKELY(gate_take(0, open, sp)) ? gate_thread.recorder : gate_begin_closed(site, sp);
+}
+
 /* The thread's recorder, if it is recording in this process's dump. Without its gate, only single words may
  * be written. */
 struct recorder *gate_recorder(void);

@@ -1,10 +1,11 @@
 /* The functions that include/cygprof.h calls. */
 
-#include "preload/features/adoption/adoption.h"
 #include "preload/features/commands/commands.h"
 #include "preload/features/counters/counters.h"
 #include "preload/features/frames/frames.h"
 #include "preload/features/frames/gpu.h"
+#include "preload/features/spans/adoption.h"
+#include "preload/features/spans/spans.h"
 #include "preload/features/zones/zones.h"
 
 const struct cygprof_library_ library_table = {
@@ -19,4 +20,10 @@ const struct cygprof_library_ library_table = {
     .counter = counters_add,
     .frame = frames_mark,
     .gpu = &gpu_table,
+    .tag = spans_tag,
+    .tag_int = spans_tag_int,
+    .begin_span = spans_begin,
+    .enter_span = spans_enter,
+    .leave_span = spans_leave,
+    .end_span = spans_end,
 };

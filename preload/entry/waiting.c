@@ -38,37 +38,13 @@ typedef long any_function(WORDS);
 __asm__(".symver pthread_cond_wait, pthread_cond_wait@GLIBC_2.3.2, remove\n"
         ".symver pthread_cond_timedwait, pthread_cond_timedwait@GLIBC_2.3.2, remove");
 
-/* Runs `work` with the thread's recorder, unless this is a signal handler that has interrupted a hook.
- * Returns whether it has. */
-static bool with_recorder(void (*work)(struct recorder *recorder, void *context), void *context)
-{
-    uintptr_t sp = (uintptr_t)__builtin_dwarf_cfa();
-    int error = errno;
-    struct entry entry;
-    if (gate_take(0, identity_get() + store_header.control.epoch, sp)) {
-        work(gate_thread.recorder, context);
-        gate_end_plainly();
-    } else if (gate_recorder() && !gate_depth() && gate_begin(&entry, sp, sp)) {
-        work(entry.recorder, context);
-        gate_end(entry);
-    } else {
-        return false;
-    }
-    errno = error;
-    return true;
-}
+#define OWN_SP() ((uintptr_t)__builtin_dwarf_cfa())
 
 /* The thread's recorder, if one of its calls is open. Only that has a use for a wait's name. */
 static inline struct recorder *busy_recorder(void)
 {
     struct recorder *recorder = gate_thread.recorder;
     return recorder && gate_is_sound() && gate_recorder() && recorder_has_calls(recorder) ? recorder : NULL;
-}
-
-static void end_gap(struct recorder *recorder, void *wait)
-{
-    if (recorder_has_calls(recorder))
-        shadow_end_gap(recorder, wait);
 }
 
 /* It is apart from its caller, as a fiber may have moved to another thread meanwhile. */
@@ -86,7 +62,13 @@ static __attribute__((noinline)) void finish(struct wait *wait, uint64_t start_t
         return;
     if (wait->kind == DUMP_WAIT_LOCK && wait->address)
         wait->holder = holders_find(wait->address, start_ticks, end_ticks);
-    with_recorder(end_gap, wait);
+    int error = errno;
+    if ((recorder = gate_begin_plain(NULL, OWN_SP()))) {
+        if (recorder_has_calls(recorder))
+            shadow_end_gap(recorder, &wait->call);
+        gate_end_plainly();
+    }
+    errno = error;
 }
 
 /* A reader of the dump takes a wait that `is_for_events` to be under way until it returns. */
@@ -199,26 +181,22 @@ static __attribute__((noinline)) long wait_for_lock(any_function *real, const ch
 #define READ_LOCK(symbol) LOCK(symbol, state_of(a) & RWLOCK_WRITE_LOCKED, writer_has_waiters)
 #define WRITE_LOCK(symbol) LOCK(symbol, state_of(a) >= RWLOCK_WRITE_LOCKED, writer_has_waiters)
 
-struct hold {
-    uintptr_t lock;
-    uint64_t end_ticks, ticks;
-};
-
-static void leave_word(struct recorder *recorder, void *context)
-{
-    const struct hold *hold = context;
-    shadow_now(recorder);
-    holders_leave_word(recorder, hold->lock, hold->end_ticks, hold->ticks);
-}
-
 static __attribute__((noinline)) void let_go(uintptr_t lock)
 {
     if (!gate_is_sound() || !store_is_own() || store_header.control.epoch & DUMP_EPOCH_PAUSED)
         return;
-    struct hold hold = {.lock = lock, .end_ticks = clock_ticks()};
-    hold.ticks = holders_end(lock, hold.end_ticks);
-    if (hold.ticks && !with_recorder(leave_word, &hold))
-        holders_leave_word(NULL, lock, hold.end_ticks, hold.ticks);
+    uint64_t now = clock_ticks();
+    uint64_t ticks = holders_end(lock, now);
+    if (!ticks)
+        return;
+    int error = errno;
+    struct recorder *recorder = gate_begin_plain(NULL, OWN_SP());
+    if (recorder)
+        shadow_now(recorder);
+    holders_leave_word(recorder, lock, now, ticks);
+    if (recorder)
+        gate_end_plainly();
+    errno = error;
 }
 
 /* A recursive mutex is let go of only by its last unlock. */

@@ -5,6 +5,7 @@
 #include "preload/config/settings.h"
 #include "preload/outline/journal.h"
 #include "preload/recorder/pauses.h"
+#include "preload/recorder/tags.h"
 
 enum {
     /* A call must beat the one that it replaces by this part, or a function that gets ever slower would have
@@ -174,6 +175,27 @@ static void complete_record(struct dump_slow_call *record, const struct dump_usa
     record->usage.event_ticks = event_ticks;
 }
 
+static void write_tags(struct dump_slow_call *record, const struct recorder *recorder,
+                       const struct slow_span *span, uint32_t serial)
+{
+    if (!recorder->tags && !span->request)
+        return;
+    record->tags = record->tags ? record->tags : store_add_shared(sizeof(struct dump_slow_tags));
+    if (!record->tags)
+        return;
+    struct dump_slow_tags *tags = (struct dump_slow_tags *)(store_base() + record->tags);
+    tags->serial = 0;
+    IN_ORDER();
+    struct text list = text_in(tags->list, sizeof tags->list);
+    tags->list[1] = '\0';
+    if (span->request)
+        span->request->list_tags(span->request, &list);
+    else
+        tags_list(recorder, &list, record->depth + 1, span->start_ticks, true);
+    IN_ORDER();
+    tags->serial = serial;
+}
+
 static void write_record(struct dump_slow_call *record, struct recorder *recorder,
                          const struct slow_span *span, struct outline *outline)
 {
@@ -188,7 +210,7 @@ static void write_record(struct dump_slow_call *record, struct recorder *recorde
     record->start_ticks = span->start_ticks;
     record->ticks = recorder->thread->last_ticks - span->start_ticks;
     record->paused_ticks = recorder->thread->paused_ticks;
-    record->own_ticks = pauses_since(recorder, span->start_ticks);
+    record->own_ticks = span->request ? 0 : pauses_since(recorder, span->start_ticks);
     record->number = span->number;
     for (uint32_t i = 0; i < DUMP_SLOW_STACK; i++)
         record->stack[i] = i < record->depth ? tree_ref(&recorder->tree, (span->caller - i)->node) : 0;
@@ -198,6 +220,9 @@ static void write_record(struct dump_slow_call *record, struct recorder *recorde
         record->items[i] = outline_take_largest(outline);
     if (span->usage)
         complete_record(record, span->usage, span->floor_ticks);
+    record->queued_ticks = span->request ? span->request->queued_ticks : 0;
+    record->queue = span->request ? span->request->queue : 0;
+    write_tags(record, recorder, span, serial);
     IN_ORDER();
     record->serial = serial;
 }
@@ -210,21 +235,25 @@ const struct dump_slow_call *slow_offer(struct recorder *recorder, const struct 
         return NULL;
     const struct place *place = tree_place(&recorder->tree, span->node);
     struct function *function = place ? place->edge->callee->function : NULL;
-    struct kept call = {.ticks = ticks,
-                        .function = function,
-                        .clears = recorder->thread->clears,
-                        .is_blocked = journal_usage(recorder, span->start_ticks).blocked_ticks > ticks / 2,
-                        .is_claimed = true};
+    struct kept call = {
+        .ticks = ticks,
+        .function = function,
+        .clears = recorder->thread->clears,
+        .is_blocked = (span->request ? span->request->blocked_ticks
+                                     : journal_usage(recorder, span->start_ticks).blocked_ticks) > ticks / 2,
+        .is_claimed = true};
     if (!function || function->kind == DUMP_KIND_ADOPTION || !passes(function, &call) ||
         !tree_is_own(&recorder->tree) || call.clears != store_header.control.clears)
         return NULL;
     critical_begin();
     pause_has_faults = true;
-    if (!span->number)
+    if (!span->number && !span->request)
         journal_complete(recorder, span->caller + 1);
     if (is_short)
         use_ration(recorder_last_ticks(recorder));
-    struct outline *outline = journal_outline(recorder, span->start_ticks);
+    struct outline *outline = journal_outline(recorder, span->request ? UINT64_MAX : span->start_ticks);
+    if (outline && span->request)
+        span->request->outline(recorder, span->request, outline);
     struct kept *kept = outline ? claim(function, &call) : NULL;
     if (!kept)
         return NULL;

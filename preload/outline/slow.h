@@ -4,9 +4,20 @@
 #ifndef CYGPROF_OUTLINE_SLOW_H
 #define CYGPROF_OUTLINE_SLOW_H
 
+#include "preload/base/text.h"
+#include "preload/outline/outline.h"
 #include "preload/recorder/feature.h"
 
 extern INTERNAL const struct feature slow_feature;
+
+/* What the journal cannot know, as it happened in several threads. The functions are called only if it is
+ * kept. */
+struct slow_request {
+    uint64_t blocked_ticks, queued_ticks;
+    dump_ref queue;
+    void (*outline)(struct recorder *recorder, const struct slow_request *request, struct outline *outline);
+    void (*list_tags)(const struct slow_request *request, struct text *list);
+};
 
 /* Something that has just ended, and may be kept. */
 struct slow_span {
@@ -18,6 +29,7 @@ struct slow_span {
      * thread did meanwhile, and the time outside any call. */
     const struct dump_usage *usage;
     uint64_t floor_ticks;
+    struct slow_request *request; /* of a CYGPROF_SPAN_BEGIN; else NULL */
 };
 
 /* Returns its record, or NULL if it is not among the slowest. */

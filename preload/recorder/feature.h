@@ -85,9 +85,9 @@ struct feature {
     /* The top call has just opened off the usual path. Returns true if such calls must never take that path.
      */
     bool (*call_opened)(struct recorder *recorder);
-    /* A call's duration is in its node. `frame` is its own, or NULL if the call had been held. Returns a
-     * duration below which it need not be told of that node's calls, if they have not blocked, for up to
-     * a second. */
+    /* A call's duration is in its node. `frame` is its own, or NULL if the call had been held, or is a span.
+     * Returns a duration below which it need not be told of that node's calls, if they have not blocked, for
+     * up to a second. */
     uint64_t (*call_ended)(struct recorder *recorder, const struct ended_call *call,
                            const struct shadow_frame *frame);
     /* `running`, which may be the floor, has had the thread's last stretch with no hook. */

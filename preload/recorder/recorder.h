@@ -15,6 +15,7 @@ struct ended_call {
     uint32_t depth;     /* the calls above it */
     uint64_t end_ticks; /* on the process's clock */
     uint64_t ticks;
+    const struct text *tags; /* of a span: their list. Else NULL */
 };
 
 /* How many frames a catch clause will leave, worked out when the exception landed: see landing.c. */
@@ -71,6 +72,7 @@ struct recorder {
         work_ticks; /* when the features have work to do; `due_ticks` is this or the trail's next instant */
     uint64_t window_end_ticks;            /* on the process's clock */
     const struct blocking_call *blocking; /* that the present gap ends with, or NULL */
+    struct tags *tags;                    /* NULL until the thread has set one */
     struct shadow_frame *frames;          /* the first is the floor, which is no call */
     uint32_t seeds;     /* in a nested recorder, the frames above the floor that copy the interrupted stack */
     uint64_t epoch;     /* the process's identity and epoch, as last attended to */
@@ -157,7 +159,7 @@ static inline struct ended_call recorder_ended_call(const struct recorder *recor
     const struct dump_thread *thread = recorder->thread;
     return (struct ended_call){tree_ref(&recorder->tree, frame->node),
                                (uint32_t)(frame - recorder->frames - 1), recorder_last_ticks(recorder),
-                               thread->last_ticks - frame->start_ticks};
+                               thread->last_ticks - frame->start_ticks, NULL};
 }
 
 /* Gives the time since the last hook to `running`. Returns false, having done nothing, if that is `too_long`,

@@ -3,6 +3,7 @@
 #include "preload/base/memory.h"
 #include "preload/recorder/feature.h"
 #include "preload/recorder/gaps.h"
+#include "preload/recorder/tags.h"
 #include "preload/tree/durations.h"
 
 enum { FIRST_CAPACITY = 64, SPARE_ROUTES = 4096, ROUTES_PER_NODE = 4 };
@@ -26,6 +27,7 @@ bool shadow_create(struct recorder *recorder)
 void shadow_release(struct recorder *recorder)
 {
     memory_put(recorder->frames, bytes_of(recorder));
+    tags_release(recorder);
 }
 
 static bool make_room(struct recorder *recorder)
@@ -37,7 +39,7 @@ static bool make_room(struct recorder *recorder)
     if (!grown)
         return false;
     __builtin_memcpy(grown, recorder->frames, bytes_of(recorder));
-    shadow_release(recorder);
+    memory_put(recorder->frames, bytes_of(recorder));
     recorder->frames = grown;
     recorder->top = grown + count - 2;
     recorder->last = grown + 2 * count - 1;
@@ -242,6 +244,8 @@ static void repay_interrupted(struct recorder *recorder, uint64_t ticks)
 void shadow_announce_end(struct recorder *recorder, const struct shadow_frame *frame)
 {
     struct ended_call call = recorder_ended_call(recorder, frame);
+    if (recorder->tags)
+        tags_end_call(recorder, frame, call.ticks);
     __typeof__(*recorder->dull) *dull =
         &recorder->dull[call.node / sizeof(struct dump_node) % RECORDER_DULL_NODES];
     if (!call.node || (dull->node == frame->node && call.ticks < dull->ticks &&

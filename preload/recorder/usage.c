@@ -31,6 +31,7 @@ struct reading {
     uint64_t waits;
     uint64_t preemptions;
     uint64_t faults;
+    bool is_moved; /* by gaps that were estimated, so a difference in time may be their error */
 };
 
 /* Shared by a thread's recorders, so that a handler's wait is not also the interrupted call's. */
@@ -179,7 +180,7 @@ struct dump_usage usage_take(uint64_t gap_ticks, uint64_t dump_bytes)
         latest.ticks == before.ticks ? 0 : excess(span_ticks, clock_ticks_in(latest.cpu_ns - before.cpu_ns));
     uint64_t ticks = gap_ticks ? gap_ticks : span_ticks;
     uint64_t off_ticks = part_in_gap(all_off_ticks, ticks, excess(span_ticks, ticks), switches);
-    if (!switches && off_ticks < greatest(long_gap_ticks, ticks / NOISE_DIVISOR))
+    if (!switches && (before.is_moved || off_ticks < greatest(long_gap_ticks, ticks / NOISE_DIVISOR)))
         off_ticks = 0;
 
     struct dump_usage usage = {.preempted_ticks = preempted_part(off_ticks, switches, preemptions)};
@@ -195,6 +196,7 @@ struct dump_usage usage_take(uint64_t gap_ticks, uint64_t dump_bytes)
 struct dump_usage usage_assume(struct dump_usage usage)
 {
     latest.ticks += latest.ticks ? usage.blocked_ticks + usage.preempted_ticks : 0;
+    latest.is_moved |= usage.blocked_ticks || usage.preempted_ticks;
     latest.waits += usage.blocked_ticks != 0;
     latest.preemptions += usage.preempted_ticks != 0;
     return take(usage);

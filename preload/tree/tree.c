@@ -83,7 +83,7 @@ struct edge *tree_edge(struct tree *tree, dump_ref caller, dump_ref function)
     return table_set(&tree->edges, pair(caller, function), edge) ? edge : NULL;
 }
 
-static struct place *add_node(struct tree *tree, struct edge *edge, dump_ref parent, uint32_t flags)
+static struct place *add_unlisted_node(struct tree *tree, struct edge *edge, dump_ref parent, uint32_t flags)
 {
     dump_ref ref = tree_add_record(tree, sizeof(struct dump_node));
     struct place *place = ref ? arena_get(&tree->arena, sizeof *place) : NULL;
@@ -97,12 +97,21 @@ static struct place *add_node(struct tree *tree, struct edge *edge, dump_ref par
     place->node->function = edge->callee->ref;
     place->node->flags = (uint16_t)flags;
     place->parent = flags & DUMP_NODE_UNSPLIT ? NULL : table_get(&tree->places, parent);
+    IN_ORDER();
+    tree->thread->nodes = ref;
+    return place;
+}
+
+/* Only the nodes of the thread's own calls are among their parents' children, where walks find them. */
+static struct place *add_node(struct tree *tree, struct edge *edge, dump_ref parent, uint32_t flags)
+{
+    struct place *place = add_unlisted_node(tree, edge, parent, flags);
+    if (!place)
+        return NULL;
     struct place **siblings = place->parent ? &place->parent->children : &tree->roots;
     place->sibling = *siblings;
     IN_ORDER();
-    tree->thread->nodes = ref;
-    if (!dump_measure_in(flags))
-        *siblings = place;
+    *siblings = place;
     return place;
 }
 
@@ -113,18 +122,19 @@ struct dump_node *tree_measure(struct tree *tree, const struct dump_node *parent
     uint64_t key = pair(above + measure, function);
     struct place *place = table_get(&tree->children, key);
     struct edge *edge = place ? NULL : tree_edge(tree, parent ? parent->function : 0, function);
-    if (edge && (place = add_node(tree, edge, above, measure << DUMP_MEASURE_SHIFT)))
+    if (edge && (place = add_unlisted_node(tree, edge, above, measure << DUMP_MEASURE_SHIFT)))
         table_set(&tree->children, key, place);
     return place ? place->node : NULL;
 }
 
-struct dump_node *tree_spell_node(struct tree *tree, dump_ref caller, dump_ref function)
+struct dump_node *tree_edge_measure(struct tree *tree, dump_ref caller, dump_ref function,
+                                    enum dump_measure measure)
 {
     struct edge *edge = tree_edge(tree, caller, function);
-    if (edge && !edge->spell)
-        edge->spell =
-            add_node(tree, edge, caller, DUMP_NODE_UNSPLIT | DUMP_MEASURE_SPELL << DUMP_MEASURE_SHIFT);
-    return edge && edge->spell ? edge->spell->node : NULL;
+    if (edge && !edge->measure)
+        edge->measure =
+            add_unlisted_node(tree, edge, caller, DUMP_NODE_UNSPLIT | measure << DUMP_MEASURE_SHIFT);
+    return edge && edge->measure ? edge->measure->node : NULL;
 }
 
 static struct ancestry trace_ancestry(const struct tree *tree, dump_ref parent, const struct edge *edge)

@@ -36,7 +36,7 @@ struct edge {
     dump_ref caller;
     uint32_t outermost; /* as in struct callee */
     struct place *unsplit[TREE_NESTINGS];
-    struct place *spell;
+    struct place *measure; /* of spells, or of a tag's value */
     struct dump_spread *spread;
     uint64_t tenant_calls; /* these two are used while a tenant is settled */
     uint64_t tenant_ticks;
@@ -126,10 +126,11 @@ void tree_drop(struct tree *tree, const struct call *call);
 struct function *tree_function(struct tree *tree, const struct call *call);
 /* Returns NULL if there is no room. */
 struct edge *tree_edge(struct tree *tree, dump_ref caller, dump_ref function);
-/* The unsplit node for an edge's durations in spells, or NULL. */
-struct dump_node *tree_spell_node(struct tree *tree, dump_ref caller, dump_ref function);
-/* The node for a measure other than calls. It is on no path. `parent` may be NULL; so is the result, if there
- * is no room. */
+/* The unsplit node for an edge's durations in spells or with a tag, or NULL. */
+struct dump_node *tree_edge_measure(struct tree *tree, dump_ref caller, dump_ref function,
+                                    enum dump_measure measure);
+/* The node for a measure other than calls, or for a span and what stands for its work. No call is ever open
+ * in it. `parent` may be NULL; so is the result, if there is no room. */
 struct dump_node *tree_measure(struct tree *tree, const struct dump_node *parent, dump_ref function,
                                enum dump_measure measure);
 /* Space in the dump, or 0. There is never any for the tree of a process from which this one was forked. */

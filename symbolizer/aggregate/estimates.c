@@ -40,11 +40,7 @@ void aggregate_spells(struct profile *profile, const struct query *query, struct
                           ? &profile_edge(profile, caller, node->function)->spells
                           : &node->function->spells,
                       &node->figures);
-        /* The filters must not take it for a call past the tree's cap. */
-        tree_drop_index(tree);
-        node->flags &= ~(unsigned)DUMP_NODE_UNSPLIT;
-        node->caller = NULL;
-        node->dropped = true;
+        tree_drop_measure(tree, node);
     }
 }
 

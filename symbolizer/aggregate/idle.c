@@ -292,7 +292,7 @@ void aggregate_find_idle(struct profile *profile, const struct query *query)
         struct lineage *line = &lines[path->id];
         *line = lines[slot_of_loop(&survey, path->parent)];
         line->ruling = by_function[path->function->id] ? by_function[path->function->id] : line->ruling;
-        line->is_handed_over |= path->adopted;
+        line->is_handed_over |= path->adopted || path->function->kind == DUMP_KIND_SPAN;
         if (!line->is_handed_over && line->ruling != RULING_NOT_IDLE && path->figures.self_off.blocked_ns > 0)
             claims[path->id] = claim_of(&survey, path);
     }

@@ -148,6 +148,12 @@ static bool cover(struct figures *figures)
            short_ns > fmax(UNNOTICED_NS, UNNOTICED_SHARE * figures->self_ns);
 }
 
+/* Several threads may be in a span at once, and one that has not ended has no total yet. */
+static bool is_call(const struct function *function)
+{
+    return function->kind != DUMP_KIND_SPAN;
+}
+
 /* A total is worked out from a node's durations and its open call, and a self time is kept beside them. They
  * can disagree if the dump changed while it or a snapshot was read. Self time is part of the total, so the
  * total is at least that. */
@@ -155,11 +161,11 @@ void aggregate_cover_self_times(struct profile *profile)
 {
     const struct function *example = NULL;
     FOR_EACH (struct edge, edge, profile->edges)
-        example = cover(&edge->figures) ? edge->function : example;
+        example = cover(&edge->figures) && is_call(edge->function) ? edge->function : example;
     FOR_EACH (struct function, function, profile->functions)
-        example = cover(&function->figures) ? function : example;
+        example = cover(&function->figures) && is_call(function) ? function : example;
     FOR_EACH (struct node, node, profile->tree.nodes)
-        example = cover(&node->figures) ? node->function : example;
+        example = cover(&node->figures) && is_call(node->function) ? node->function : example;
     FOR_EACH (struct thread, thread, profile->threads)
         cover(&thread->figures);
     FOR_EACH (struct gpu_zone, zone, profile->gpu_zones)
@@ -172,6 +178,18 @@ void aggregate_cover_self_times(struct profile *profile)
             "Some totals, such as that of %s, are lower bounds: they were below the self time, and are "
             "raised to it. The dump was caught changing, or --hide gave adopted work to its giver.",
             example->symbol.name);
+}
+
+/* Where a filter leaves out some threads or some time, a span may begin in one part and end in another. */
+void aggregate_note_spans(struct profile *profile, const struct query *query)
+{
+    FOR_EACH (const struct function, function, query->thread || query->since ? NULL : profile->functions) {
+        uint64_t open = number_less(function->figures.begun, function->figures.calls);
+        if (open && function->symbol.name)
+            profile_warn(profile, "%s span%s of %s had not ended, and %s in none of its figures.",
+                         number_count(open).text, number_plural(open), function->symbol.name,
+                         open == 1 ? "is" : "are");
+    }
 }
 
 void aggregate_note_budget(struct profile *profile)

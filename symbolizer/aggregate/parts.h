@@ -31,6 +31,12 @@ void aggregate_note_aliases(struct profile *profile, const struct query *query);
 /* Raises each total that is below its self time, and warns if that is by much. */
 void aggregate_cover_self_times(struct profile *profile);
 
+/* notes.c: says how many spans were never ended. */
+void aggregate_note_spans(struct profile *profile, const struct query *query);
+
+/* tags.c: takes the durations by tag out of a thread's tree, before any filter. */
+void aggregate_tags(struct profile *profile, struct tree *tree);
+
 /* idle.c: sets the idle time of every path, edge and function. */
 #define IDLE_SETTING "CYGPROF_IDLE="
 void aggregate_find_idle(struct profile *profile, const struct query *query);

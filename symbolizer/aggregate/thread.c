@@ -267,6 +267,7 @@ GArray *aggregate_thread(struct profile *profile, const struct query *query,
     struct tree *tree = &recorded->tree;
     link_processes(tree, processes, count);
     aggregate_frames(profile, tree);
+    aggregate_tags(profile, tree);
     aggregate_spells(profile, query, tree);
     apply_filters(profile, query, recorded);
     if (query->wants_paths)

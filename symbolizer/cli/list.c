@@ -16,10 +16,9 @@ static const char DETAILS[] = "Examples:\n"
 static const struct {
     const char *key, *caption;
 } KINDS[] = {
-    [CYGPROF_KIND_ZONE_] = {"zone", "Zones"},
-    [CYGPROF_KIND_FRAME_] = {"frame", "Frames"},
-    [CYGPROF_KIND_COUNTER_] = {"counter", "Counters"},
-    [CYGPROF_KIND_GPU_ZONE_] = {"gpu-zone", "GPU zones"},
+    [CYGPROF_KIND_ZONE_] = {"zone", "Zones"},          [CYGPROF_KIND_FRAME_] = {"frame", "Frames"},
+    [CYGPROF_KIND_COUNTER_] = {"counter", "Counters"}, [CYGPROF_KIND_GPU_ZONE_] = {"gpu-zone", "GPU zones"},
+    [CYGPROF_KIND_SPAN_] = {"span", "Spans"},          [CYGPROF_KIND_TAG_] = {"tag", "Tags"},
 };
 
 struct listing {

@@ -24,6 +24,7 @@ static const char DETAILS[] =
     "  tail       What the slowest 1% of a function's calls are made of\n"
     "  waits      The locks, files and calls that were waited for longest\n"
     "  timeline   A function's percentiles, window by window\n"
+    "  tags       A function's percentiles for each value of its tags\n"
     "  samples    Where each function's CPU time went, in code without hooks too\n"
     "  frames     Frame times, CPU beside GPU time, and the worst frames\n"
     "  counters   Each CYGPROF_COUNTER's last value, extremes and means\n\n"

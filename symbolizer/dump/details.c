@@ -40,7 +40,7 @@ bool details_parse(struct parser *parser, struct record_function *function)
     uint32_t kind = function->raw->kind;
     if (kind == DUMP_KIND_FUNCTION)
         return parser_take_text(parser, function->raw->detail, &function->aliases);
-    if (kind > DUMP_KIND_ADOPTION)
+    if (kind > DUMP_KIND_TAG_VALUE)
         return true;
     return (kind == DUMP_KIND_ADOPTION ? parse_adoption : parse_site)(parser, function);
 }

@@ -252,6 +252,7 @@ static bool parse_slow_calls(struct parser *parser)
             call->clears != records->header->control.clears)
             continue;
         annexes_take_subject(parser, call->waited.subject);
+        annexes_take_subject(parser, call->queue);
         thread = thread->owner ? thread->owner : thread;
         thread->slow_calls = g_slist_prepend(thread->slow_calls, (void *)call);
     }

@@ -9,6 +9,7 @@
 #include "format/estimates.h"
 #include "format/frames.h"
 #include "format/perf.h"
+#include "format/requests.h"
 #include "format/tails.h"
 #include "format/waits.h"
 #include "format/windows.h"

@@ -143,7 +143,7 @@ static int most_calls_first(const void *a, const void *b)
 
 struct makeup makeup_of(const struct figures *figures)
 {
-    struct makeup makeup = {0, ARRAY_NEW(makeup_part, NULL)};
+    struct makeup makeup = {.parts = ARRAY_NEW(makeup_part, NULL)};
     if (!figures_have_durations(figures) || !figures_support(figures, 990) ||
         isnan(figures_percentile(figures, 500)))
         return makeup;
@@ -177,6 +177,34 @@ void makeup_clear(struct makeup *makeup)
     g_clear_pointer(&makeup->parts, g_array_unref);
 }
 
+static double calls_from(const struct figures *figures, double ns)
+{
+    double calls = 0;
+    for (unsigned i = figures->histogram.length;
+         i-- > 0 && histogram_bucket_ns(&figures->histogram.buckets[i]) >= ns;)
+        calls += (double)figures->histogram.buckets[i].count;
+    return calls;
+}
+
+struct telling_tag makeup_find_tag(const struct profile *profile, const struct function *function)
+{
+    const struct figures *all = &function->figures;
+    double calls = (double)all->finished.count;
+    double p99_ns = histogram_at_rank(&all->histogram, all->finished.count - all->finished.count / 100 + 1);
+    struct telling_tag best = {0};
+    FOR_EACH (const struct tagged, tagged, figures_support(all, 990) ? profile->tagged : NULL) {
+        if (tagged->function != function || !tagged_value(tagged))
+            continue;
+        struct telling_tag tag = {
+            tagged, fmin(calls_from(&tagged->figures, p99_ns) / fmax(calls_from(all, p99_ns), 1), 1),
+            (double)tagged->figures.finished.count / calls};
+        if (tag.tail_share > 0.5 && tag.calls_share <= tag.tail_share / 2 &&
+            tag.tail_share - tag.calls_share > best.tail_share - best.calls_share)
+            best = tag;
+    }
+    return best;
+}
+
 /* Two digits are as many as the samples give. */
 static struct number_text roughly(double count)
 {
@@ -194,6 +222,8 @@ char *makeup_part_words(const struct makeup_part *part, int name_width)
     if (part->cause == CAUSE_MORE_CALLS)
         return g_strdup_printf("called %s about %s times instead of %s", name, roughly(part->calls).text,
                                part->usual_calls < 0.5 ? "none" : roughly(part->usual_calls).text);
+    if (part->wait.kind == DUMP_WAIT_QUEUE)
+        return wait_queue_words(part->wait.holder, name_width);
     if (part->cause == CAUSE_BLOCKED && !part->wait.call)
         return g_strdup_printf("blocked in %s", name);
     if (part->cause == CAUSE_BLOCKED) {

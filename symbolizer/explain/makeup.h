@@ -14,13 +14,23 @@ struct makeup_part {
     double calls, usual_calls;      /* of the culprit in one call, if the cause is their number */
 };
 
+/* A value of a tag that accounts for a function's tail: most of its slowest 1% have it, and few of its other
+ * calls. */
+struct telling_tag {
+    const struct tagged *tagged; /* NULL if there is none */
+    double tail_share, calls_share;
+};
+
 struct makeup {
     uint64_t examined;
+    struct telling_tag tag;
     GArray *
         parts; /* the most calls first; each kind of share adds up to 1. Empty with too few calls for a p99 */
 };
 
+/* It has no tag. */
 struct makeup makeup_of(const struct figures *figures);
+struct telling_tag makeup_find_tag(const struct profile *profile, const struct function *function);
 void makeup_clear(struct makeup *makeup);
 
 /* Such as "computed longer in checksum". The result is the caller's. */

@@ -12,13 +12,25 @@ static const double OWN_WORTH_A_WORD = 0.05; /* of the call */
 /* Of the call. Less is lost in the rounding of its duration. */
 static const double LEAST_REST = 0.005;
 
-const char *cause_name(enum cause cause)
+const char *cause_name(enum cause cause, bool is_queued)
 {
     static const char *const names[] = {
         [CAUSE_UNKNOWN] = "unknown",       [CAUSE_BLOCKED] = "blocked",
         [CAUSE_PREEMPTED] = "preempted",   [CAUSE_PAGE_FAULTS] = "page-faults",
         [CAUSE_MORE_CALLS] = "more-calls", [CAUSE_CPU] = "cpu"};
-    return names[cause];
+    return cause == CAUSE_BLOCKED && is_queued ? "queued" : names[cause];
+}
+
+/* Whether `ns` for which a step was blocked are mostly a span's time in no thread. */
+static bool is_queued(const struct verdict *verdict, unsigned step, double ns)
+{
+    return !step && verdict->call->queued_ns > ns / 2;
+}
+
+const char *verdict_cause_name(const struct verdict *verdict)
+{
+    bool is_in_queue = is_queued(verdict, verdict->culprit, verdict_step(verdict, 0)->seen.blocked_ns);
+    return cause_name(verdict->cause, is_in_queue);
 }
 
 static char *name_of(const struct verdict *verdict, unsigned step, int width)
@@ -98,10 +110,22 @@ static void append_place(GString *words, const struct verdict *verdict, const st
 static void append_blocked(GString *words, const struct verdict *verdict, const struct verdict_part *part,
                            int width)
 {
-    const struct slow_call *call = verdict->call;
+    if (is_queued(verdict, part->step, part->ns)) {
+        g_autofree char *queue = wait_queue_words(verdict->call->taker, width);
+        g_string_append_printf(words, " %s", queue);
+        return;
+    }
     g_string_append(words, " blocked");
     append_place(words, verdict, part, width);
-    if (!call->wait.call || call->wait_ns < part->ns / 2 ||
+}
+
+/* Only the wait that the call blocked in longest has a name. */
+static void append_wait(GString *words, const struct verdict *verdict, const struct verdict_part *part,
+                        int width)
+{
+    const struct slow_call *call = verdict->call;
+    if (part->cause != CAUSE_BLOCKED || !call->wait.call || call->wait.kind == DUMP_WAIT_QUEUE ||
+        call->wait_ns < part->ns / 2 || is_queued(verdict, part->step, part->ns) ||
         (part->scope != PART_ANYWHERE && verdict_step(verdict, part->step)->path->function != call->waiter))
         return;
     g_autofree char *object = wait_object_words(&call->wait, width),
@@ -172,6 +196,7 @@ static char *cause_in_words(const struct verdict *verdict, int name_width)
         g_string_append(words, i ? "; " : words->len ? ", " : "");
         append_part(words, verdict, &verdict->parts[i], name_width);
         has_landmark = has_landmark || append_landmark(words, verdict, &verdict->parts[i], name_width);
+        append_wait(words, verdict, &verdict->parts[i], name_width);
     }
     if (verdict->part_count && verdict->rest_ns >= LEAST_REST * slow_call_ns(verdict->call))
         g_string_append_printf(words, "; %s for the rest", number_duration(verdict->rest_ns).text);

@@ -31,7 +31,9 @@ double explain_p50_ns(const struct node *path)
 
 bool explain_contains(const struct slow_call *outer, const struct slow_call *inner)
 {
-    return outer->process == inner->process && outer->tid == inner->tid &&
+    /* A span's thread is only the one that ended it. */
+    return outer->path->function->kind != DUMP_KIND_SPAN && inner->path->function->kind != DUMP_KIND_SPAN &&
+           outer->process == inner->process && outer->tid == inner->tid &&
            outer->start_ns <= inner->start_ns && outer->end_ns >= inner->end_ns;
 }
 

@@ -100,8 +100,9 @@ static inline const struct step *verdict_step(const struct verdict *verdict, uns
     return &g_array_index(verdict->outline, struct step, index);
 }
 
-/* As in JSON: "page-faults". */
-const char *cause_name(enum cause cause);
+/* As in JSON: "page-faults". A span that is blocked in a queue is "queued". */
+const char *cause_name(enum cause cause, bool is_queued);
+const char *verdict_cause_name(const struct verdict *verdict);
 
 /* What follows "handle took 151 ms (usually 21 µs): ", such as "150 ms blocked in take_table, under fetch".
  * Names are shortened to `name_width` columns. The result is the caller's. */

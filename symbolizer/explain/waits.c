@@ -18,6 +18,12 @@ char *wait_holder_words(const struct wait_subject *subject, int name_width)
                 : g_strdup_printf("thread %s", subject->holder_thread);
 }
 
+char *wait_queue_words(const struct function *taker, int name_width)
+{
+    g_autofree char *name = taker ? name_shorten(taker->symbol.name, name_width) : NULL;
+    return g_strconcat("queued", name ? " for " : NULL, name, NULL);
+}
+
 char *wait_object_words(const struct wait_subject *subject, int name_width)
 {
     g_autofree char *object = subject->object ? text_cut_start(subject->object, name_width) : NULL;

@@ -8,6 +8,9 @@
  * caller's. */
 char *wait_object_words(const struct wait_subject *subject, int name_width);
 
+/* For a span's time in no thread: "queued for run_job". The result is the caller's. */
+char *wait_queue_words(const struct function *taker, int name_width);
+
 /* Who held a lock, as in "compact (thread janitor)"; or NULL. The result is the caller's. */
 char *wait_holder_words(const struct wait_subject *subject, int name_width);
 

@@ -10,6 +10,7 @@
 #include "symbolizer/export/formats.h"
 #include "symbolizer/export/timeline.h"
 #include "symbolizer/export/tracks.h"
+#include "symbolizer/model/tags.h"
 
 /* About 500 MB, which is where browsers begin to give up. */
 enum { MANY_CALLS = 5000000, VERDICT_NAME_COLUMNS = 80 };
@@ -31,6 +32,15 @@ static json_object *with_flag(json_object *args, const char *key, bool value)
     return value ? with(args, key, json_object_new_boolean(true)) : args;
 }
 
+static json_object *with_tags(json_object *args, char *const *tags)
+{
+    json_object *object = tags_json(tags);
+    if (json_object_object_length(object))
+        return with(args, "tags", object);
+    json_object_put(object);
+    return args;
+}
+
 /* NULL if it kept none. */
 static const struct trace *trace_of(const struct report *report, const struct process *process)
 {
@@ -43,10 +53,35 @@ struct tracer {
     uint64_t start_ns, calls;
 };
 
+/* A span has a row of the process's, and each stretch in it lies beside its thread, with an arrow to the
+ * next. */
+static void write_span(struct tracer *tracer, const struct timeline_call *call)
+{
+    struct timeline_lane *lane = call->lane;
+    if (!lane->span_track) {
+        g_autofree char *name =
+            g_strdup_printf("%s %u: in spans", lane->name ? lane->name : "thread", lane->tid);
+        lane->span_track = tracks_add(tracer->tracks, (struct track){tracer->pid, 0}, name).tid;
+    }
+    uint64_t number = call->tags && !*call->tags[0] ? g_ascii_strtoull(call->tags[1] + 1, NULL, 10) : 0;
+    struct slice slice = {.function = call->function,
+                          .category = call->is_span ? "span" : "in span",
+                          .start_ns = tracer->start_ns + call->start_ns,
+                          .ns = call->end_ns - call->start_ns,
+                          .args = with(with_tags(NULL, call->tags), "span",
+                                       json_object_new_uint64(number & ((UINT64_C(1) << 52) - 1))),
+                          .flow = number ^ (uint64_t)tracer->pid << 20};
+    (call->is_span ? tracks_loose_slice
+                   : tracks_slice)(tracer->tracks, (struct track){tracer->pid, lane->span_track}, &slice);
+}
+
 static void write_call(const struct timeline_call *call, void *data)
 {
     struct tracer *tracer = data;
     struct timeline_lane *lane = call->lane;
+    tracer->calls++;
+    if (call->is_span || call->is_stretch)
+        return write_span(tracer, call);
     if (!lane->track) {
         const char *name = lane->name ? lane->name : "thread";
         g_autofree char *handlers = g_strdup_printf("%s %u: signal handlers", name, lane->tid);
@@ -57,12 +92,11 @@ static void write_call(const struct timeline_call *call, void *data)
                           .category = "call",
                           .start_ns = tracer->start_ns + call->start_ns,
                           .ns = call->end_ns - call->start_ns,
-                          .args = with_flag(NULL, "open", call->open)};
+                          .args = with_flag(with_tags(NULL, call->tags), "open", call->open)};
     if (slice.ns != call->measured_ns)
         slice.args = with_number(slice.args, "measured_ns", (double)call->measured_ns);
     (call->overlaps ? tracks_loose_slice : tracks_slice)(tracer->tracks,
                                                          (struct track){tracer->pid, lane->track}, &slice);
-    tracer->calls++;
 }
 
 static void write_traces(struct tracks *tracks, const struct report *report)
@@ -98,8 +132,8 @@ static struct slice slice_of_step(const struct verdict *verdict, const struct st
         slice.args = with_number(slice.args, "usual_ns", step->usual_total_ns);
     } else {
         g_autofree char *words = verdict_sentence(verdict, VERDICT_NAME_COLUMNS);
-        slice.args = with(NULL, "verdict", json_object_new_string(words));
-        slice.args = with(slice.args, "cause", json_object_new_string(cause_name(verdict->cause)));
+        slice.args = with(with_tags(NULL, verdict->call->tags), "verdict", json_object_new_string(words));
+        slice.args = with(slice.args, "cause", json_object_new_string(verdict_cause_name(verdict)));
         slice.args = with_number(slice.args, "p50_ns", verdict->p50_ns);
     }
     return slice;

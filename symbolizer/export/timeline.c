@@ -1,11 +1,13 @@
 #include "symbolizer/export/timeline.h"
 
 #include <fcntl.h>
+#include <string.h>
 
 #include "symbolizer/base/numbers.h"
 #include "symbolizer/base/pairs.h"
 #include "symbolizer/base/scratch.h"
 #include "symbolizer/dump/chunks.h"
+#include "symbolizer/model/tags.h"
 
 /* Twice the greatest depth, so that only calls whose callers never end can reach it. */
 enum { MOST_RUNS = 1 << 17 };
@@ -177,7 +179,7 @@ static bool nest(GArray *lane, struct timeline_call *call, struct run own, uint6
     return has_chosen;
 }
 
-static void play_call(struct player *player, const struct dump_trace_call *raw, bool open)
+static void play_call(struct player *player, const struct dump_trace_call *raw, GStrv tags, bool open)
 {
     const struct trace *trace = player->trace;
     const struct fate *fate = g_hash_table_lookup(player->fates, GUINT_TO_POINTER(raw->node));
@@ -192,14 +194,41 @@ static void play_call(struct player *player, const struct dump_trace_call *raw, 
         .function = fate->node->function,
         .end_ns = to_ns(player, number_less(raw->end_ticks, trace->zero_ticks), player->skipped_ns),
         .measured_ns = to_ns(player, trace_call_ticks(raw), 0),
+        .tags = tags,
         .open = open};
     if (!lane->is_chosen || call.end_ns == 0 || (trace->running && raw->end_ticks > tree->end_ticks))
         return;
     call.start_ns = number_less(call.end_ns, call.measured_ns);
+    if (call.function->kind == DUMP_KIND_SPAN) {
+        call.is_stretch = raw->depth == DUMP_TRACE_IN_SPAN;
+        call.is_span = !call.is_stretch;
+        if (fate->is_visible && fate->is_chosen)
+            player->visit(&call, player->data);
+        return;
+    }
     player->met_unsplit |= fate->node->unsplit;
     struct run own = {.caller = fate->node->caller, .depth = raw->depth, .has_chosen = fate->is_chosen};
     if (nest(lane->runs, &call, own, to_ns(player, tree->paused_ticks, 0)) && fate->is_visible)
         player->visit(&call, player->data);
+}
+
+static void play_chunk(struct player *player, const GArray *calls, uint64_t first_ticks)
+{
+    g_autoptr(GString) list = g_string_new(NULL);
+    FOR_EACH_ROW (const struct dump_trace_call, call, calls) {
+        if (call->end_ticks < first_ticks)
+            continue;
+        if (call->node == DUMP_TRACE_TAGS) {
+            struct dump_trace_tags piece;
+            memcpy(&piece, call, sizeof piece);
+            g_string_append_len(g_string_append_len(list, piece.first, sizeof piece.first), piece.second,
+                                sizeof piece.second);
+            continue;
+        }
+        g_auto(GStrv) tags = list->len ? tags_parse(list->str, list->len) : NULL;
+        g_string_truncate(list, 0);
+        play_call(player, call, tags, false);
+    }
 }
 
 static int earliest_first(const void *a, const void *b)
@@ -227,9 +256,8 @@ static bool play_file(struct player *player, GError **error)
             continue;
         bool steady = chunks_read(chunk, fd, calls);
         overwritten |= !steady;
-        for (unsigned j = 0; steady && j < calls->len; j++)
-            if (g_array_index(calls, struct dump_trace_call, j).end_ticks >= chunk->first_ticks)
-                play_call(player, &g_array_index(calls, struct dump_trace_call, j), false);
+        if (steady)
+            play_chunk(player, calls, chunk->first_ticks);
     }
     if (!whole || player->met_stranger)
         return error_set(error, "the trace in %s is damaged.", trace->path);
@@ -259,7 +287,7 @@ bool timeline_visit(const struct process *process, const struct trace *trace, co
                             .lanes = lanes};
     bool whole = play_file(&player, error);
     for (unsigned i = 0; i < trace->open_calls->len; i++)
-        play_call(&player, &g_array_index(trace->open_calls, struct dump_trace_call, i), true);
+        play_call(&player, &g_array_index(trace->open_calls, struct dump_trace_call, i), NULL, true);
     if (player.met_unsplit && (query->under || query->function || query->parent))
         return error_set(error,
                          "past the call tree's cap, only the direct callees of the chosen functions are "

@@ -14,7 +14,7 @@ struct timeline_lane {
     uint32_t tid;
     const char *name; /* or NULL */
     bool is_of_handlers;
-    uint32_t track; /* the visitor's; 0 at first */
+    uint32_t track, span_track; /* the visitor's; 0 at first */
 };
 
 struct timeline_call {
@@ -22,6 +22,8 @@ struct timeline_call {
     const struct function *function;
     uint64_t start_ns, end_ns; /* from the process's start */
     uint64_t measured_ns;      /* what the reports count, which leaves out the library's pauses */
+    GStrv tags;                /* see model/tags.h */
+    bool is_span, is_stretch;  /* all of a span, or a stretch in which the thread was in it */
     bool open;
     bool overlaps; /* it does not nest with the lane's other calls, as when fibers take turns */
 };

@@ -133,6 +133,9 @@ void tracks_slice(struct tracks *tracks, struct track track, const struct slice 
 {
     open_event(tracks, track, slice->start_ns);
     (void)fprintf(tracks->out, ",\"ph\":\"X\",\"dur\":" MICROSECONDS, IN_MICROSECONDS(slice->ns));
+    if (slice->flow)
+        (void)fprintf(tracks->out, ",\"bind_id\":\"%#" PRIx64 "\",\"flow_in\":true,\"flow_out\":true",
+                      slice->flow);
     close_slice(tracks, slice, slice->args);
 }
 

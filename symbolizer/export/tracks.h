@@ -19,6 +19,7 @@ struct slice {
     const char *category;
     uint64_t start_ns, ns;
     json_object *args; /* or NULL; writing the slice frees it */
+    uint64_t flow;     /* slices that share one, if it is not 0, are joined by arrows */
     unsigned depth;    /* only to be laid out */
 };
 

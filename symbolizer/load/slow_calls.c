@@ -4,6 +4,7 @@
 #include "symbolizer/base/numbers.h"
 #include "symbolizer/base/text.h"
 #include "symbolizer/load/parts.h"
+#include "symbolizer/model/tags.h"
 
 /* A coroutine that has moved may name another thread's nodes, which have no place here. */
 static struct node *node_at(const struct records *records, GHashTable *places, dump_ref ref)
@@ -14,6 +15,15 @@ static struct node *node_at(const struct records *records, GHashTable *places, d
 static double part_ns(const struct records *records, uint64_t ticks, uint64_t whole_ticks)
 {
     return (double)MIN(ticks, whole_ticks) * records->ns_per_tick;
+}
+
+static GStrv tags_of(const struct records *records, const struct dump_slow_call *call)
+{
+    const struct image *image = records->image;
+    if (!call->tags || call->tags % 8 || call->tags + sizeof(struct dump_slow_tags) > image->size)
+        return NULL;
+    const struct dump_slow_tags *tags = (const struct dump_slow_tags *)(image->bytes + call->tags);
+    return tags->serial == call->serial ? tags_parse(tags->list, sizeof tags->list) : NULL;
 }
 
 static struct slow_call facts_of(const struct records *records, const struct record_thread *thread,
@@ -36,6 +46,7 @@ static struct slow_call facts_of(const struct records *records, const struct rec
         .system_ns = part_ns(records, raw->usage.system_ticks, raw->ticks),
         .faults = raw->usage.faults,
         .depth = raw->depth,
+        .tags = tags_of(records, raw),
     };
 }
 
@@ -74,6 +85,8 @@ void load_slow_calls(struct tree *tree, const struct recording *recording, const
         call.wait = load_subject(recording, waiter ? raw->waited.subject : 0);
         call.wait_ns = call.wait.call ? part_ns(records, raw->waited.ticks, raw->ticks) : 0;
         call.waiter = waiter && call.wait.call ? waiter->function : NULL;
+        call.queued_ns = part_ns(records, raw->queued_ticks, raw->ticks);
+        call.taker = load_subject(recording, raw->queue).holder;
         call.depth = MAX(call.depth, call.stack_count);
         g_ptr_array_add(tree->slow_calls, g_memdup2(&call, sizeof call));
     }

@@ -21,6 +21,7 @@ static void stored_call_clear(void *call)
 {
     g_free(((struct stored_call *)call)->facts.thread_name);
     g_strfreev(((struct stored_call *)call)->facts.native_stack);
+    g_strfreev(((struct stored_call *)call)->facts.tags);
 }
 
 /* clang-format off */
@@ -54,10 +55,13 @@ static const struct field CALL_FIELDS[] = {
     SUBJECT_FIELDS(stored_call, facts.wait),
     FIELD(stored_call, "wait_ns", facts.wait_ns),
     FIELD_OR_NULL(stored_call, "waiter", facts.waiter),
+    FIELD(stored_call, "queued_ns", facts.queued_ns),
+    FIELD_OR_NULL(stored_call, "taker", facts.taker),
     FIELD(stored_call, "depth", facts.depth),
     FIELD(stored_call, "stack_count", facts.stack_count),
     FIELD(stored_call, "item_count", facts.item_count),
     FIELD_OR_NULL(stored_call, "native_stack", facts.native_stack),
+    FIELD_OR_NULL(stored_call, "tags", facts.tags),
     FIELD_EACH(stored_call, "stack", stack, stack[0], false),
     FIELD_EACH(stored_call, "item_node", items, items[0], false),
     FIELD_EACH(stored_call, "item_calls", facts.items, facts.items[0].calls, false),
@@ -205,8 +209,9 @@ static bool has_valid_calls(const GArray *rows, const struct stored_node *row)
         const struct slow_call *facts = &call->facts;
         if (!are_nodes(rows, call->stack, facts->stack_count, DUMP_SLOW_STACK) ||
             !are_nodes(rows, call->items, facts->item_count, DUMP_SLOW_ITEMS) ||
-            !is_valid_subject(&facts->wait) || facts->depth < facts->stack_count ||
-            facts->end_ns < facts->start_ns)
+            !is_valid_subject(&facts->wait) ||
+            !is_valid_subject(&(struct wait_subject){.holder = facts->taker}) ||
+            facts->depth < facts->stack_count || facts->end_ns < facts->start_ns)
             return false;
     }
     return true;

@@ -50,6 +50,7 @@ struct estimate {
 struct figures {
     uint64_t calls;
     uint64_t untimed; /* calls that are over, but have no duration */
+    uint64_t begun;   /* spans, whose `calls` are those that have ended */
     double carried;   /* open at the snapshot that was subtracted; below 0 where a coroutine has moved in */
     double total_ns, self_ns;
     double overhead_ns;                 /* the hooks' part of total_ns; an estimate */
@@ -93,6 +94,7 @@ enum figure_part {
 #define FIGURES(X) \
     X(calls, "calls", COUNT, CALLS, NODE(calls)) \
     X(untimed, "untimed", COUNT, CALLS, ANNEX(UNTIMED, dump_untimed, calls)) \
+    X(begun, "spans_begun", COUNT, CALLS, ANNEX(SPANS, dump_spans, begun)) \
     X(self_ns, "self_ns", TIME, SELF, NODE(self_ticks)) \
     X(self_off.blocked_ns, "self_blocked_ns", TIME, SELF, ANNEX(OFF_CPU, dump_off_cpu, blocked_ticks)) \
     X(self_off.poll_ns, "self_event_ns", TIME, SELF, ANNEX(OFF_CPU, dump_off_cpu, event_ticks)) \

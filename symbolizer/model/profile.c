@@ -34,6 +34,12 @@ static void edge_free(void *data)
     g_free(data);
 }
 
+static void tagged_free(void *tagged)
+{
+    figures_clear(&((struct tagged *)tagged)->figures);
+    g_free(tagged);
+}
+
 void process_clear(void *process)
 {
     struct process *own = process;
@@ -81,6 +87,8 @@ struct profile *profile_new(void)
         .traces = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)trace_free),
         .frame_sets = g_ptr_array_new_with_free_func(frame_set_free),
         .gpu_zones = g_ptr_array_new_with_free_func(gpu_zone_free),
+        .tagged = g_ptr_array_new_with_free_func(tagged_free),
+        .tag_index = pairs_new(NULL),
         .frames_index = pairs_new(NULL),
         .warnings = g_ptr_array_new_with_free_func(g_free),
         .counters = ARRAY_NEW(series, series_clear),
@@ -97,6 +105,8 @@ struct profile *profile_new(void)
 
 void profile_free(struct profile *profile)
 {
+    g_ptr_array_unref(profile->tagged);
+    g_hash_table_unref(profile->tag_index);
     g_ptr_array_unref(profile->functions);
     g_ptr_array_unref(profile->edges);
     tree_clear(&profile->tree);

@@ -74,6 +74,20 @@ struct edge {
     bool ranks_unknown;
 };
 
+/* The calls of a function that had one value of a tag. */
+struct tagged {
+    const struct function *function;
+    const struct function *value; /* it has the tag's name: see format/requests.h */
+    struct figures figures;
+};
+
+/* NULL for the pool of a tag's later values. */
+static inline const char *tagged_value(const struct tagged *tagged)
+{
+    const struct symbol *symbol = &tagged->value->symbol;
+    return symbol->line == DUMP_TAG_POOL_LINE ? NULL : symbol->category ? symbol->category : "";
+}
+
 /* One edge's timed calls in one process, or in one pool, with no estimate. */
 struct process_edge {
     const struct edge *edge;
@@ -140,6 +154,8 @@ typedef struct profile {
     uint64_t ranks;                    /* how many of the processes have one */
     GPtrArray *frame_sets, *gpu_zones; /* see frames.h */
     GHashTable *frames_index;
+    GPtrArray *tagged;
+    GHashTable *tag_index;
     GPtrArray *warnings;
     /* Sets of texts, over all the dumps: the library's lists of globs as NAME=VALUE, and zones' categories.
      */

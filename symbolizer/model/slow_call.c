@@ -12,6 +12,7 @@ void slow_call_free(void *call)
         return;
     g_free(((struct slow_call *)call)->thread_name);
     g_strfreev(((struct slow_call *)call)->native_stack);
+    g_strfreev(((struct slow_call *)call)->tags);
     g_free(call);
 }
 
@@ -67,6 +68,7 @@ struct slow_call *slow_call_copy(struct tree *into, const struct slow_call *call
     copy->path = matches[call->path->id];
     copy->thread_name = g_strdup(call->thread_name);
     copy->native_stack = g_strdupv(call->native_stack);
+    copy->tags = g_strdupv(call->tags);
     copy->stack_count = copy->item_count = 0;
     for (unsigned i = 0; i < call->stack_count; i++) {
         if (matches[call->stack[i]->id])

@@ -44,11 +44,16 @@ struct slow_call {
     struct wait_subject wait;
     double wait_ns;
     struct function *waiter;
+    /* Of a span: the part of its own blocked time in which it was in no thread, and what mostly took it up
+     * then. */
+    double queued_ns;
+    struct function *taker;
 
     unsigned depth; /* the calls above it, of which `stack` has the nearest, nearest first */
     unsigned stack_count, item_count;
     const struct node *stack[DUMP_SLOW_STACK];
     struct slow_item items[DUMP_SLOW_ITEMS]; /* no path twice */
+    GStrv tags;                              /* see tags.h */
     GStrv native_stack;                      /* clean names, innermost first; or NULL */
 };
 

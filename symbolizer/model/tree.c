@@ -33,6 +33,14 @@ void tree_drop_index(struct tree *tree)
     g_clear_pointer(&tree->index, g_hash_table_unref);
 }
 
+void tree_drop_measure(struct tree *tree, struct node *node)
+{
+    tree_drop_index(tree);
+    node->flags &= ~(unsigned)DUMP_NODE_UNSPLIT;
+    node->caller = NULL;
+    node->dropped = true;
+}
+
 void tree_clear(struct tree *tree)
 {
     tree_drop_index(tree);

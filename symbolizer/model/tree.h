@@ -57,6 +57,9 @@ void tree_clear(struct tree *tree);
 /* Frees the index. That saves memory, and must be done before a node's place is changed. */
 void tree_drop_index(struct tree *tree);
 
+/* For an unsplit node that is no call. The filters must not take it for one past the tree's cap. */
+void tree_drop_measure(struct tree *tree, struct node *node);
+
 /* Takes `node`, which is on the heap. */
 struct node *tree_append(struct tree *tree, struct node *node);
 

@@ -80,11 +80,16 @@ static void drop_unsplit_adoptions(const struct tree *tree)
     }
 }
 
+static bool is_in_span(const struct node *node)
+{
+    return is_adoption(node->function) && node->function->giver->kind == DUMP_KIND_SPAN;
+}
+
 static void drop_adoptions(const struct tree *tree)
 {
     drop_unsplit_adoptions(tree);
     FOR_EACH_BACKWARDS (struct node, node, tree->nodes)
-        if (is_adoption(node->function) && !node->dropped)
+        if (is_adoption(node->function) && !node->dropped && !is_in_span(node))
             filter_fold_into(node, node->parent);
 }
 
@@ -131,6 +136,9 @@ static void graft_node(struct grafter *grafter, struct node *node)
             node->parent = giver;
     } else if (is_adoption(node->function)) {
         node->flags &= ~(unsigned)DUMP_NODE_CUT;
+        /* A span, like a zone, has the time of the code in its scope. */
+        if (!node->dropped)
+            filter_fold_into(node, scaffold_for(grafter, node->function));
     }
     append(grafter, node, host);
 }

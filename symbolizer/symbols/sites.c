@@ -4,6 +4,7 @@
 #include <gelf.h>
 #include <string.h>
 
+#include "format/dump.h"
 #include "symbolizer/base/arrays.h"
 #include "symbolizer/base/files.h"
 #include "symbolizer/base/numbers.h"
@@ -31,7 +32,8 @@ GArray *sites_new(void)
 static void add_site(GArray *sites, struct site site, const char *content, size_t bytes, const char *path)
 {
     struct note_site note;
-    if (site.kind == CYGPROF_KIND_LINK_ || site.kind > CYGPROF_KIND_GPU_ZONE_ || bytes < sizeof note)
+    if (site.kind == CYGPROF_KIND_LINK_ || site.kind == DUMP_KIND_ADOPTION || site.kind > CYGPROF_KIND_TAG_ ||
+        bytes < sizeof note)
         return;
     memcpy(&note, content, sizeof note);
     site.line = note.line;

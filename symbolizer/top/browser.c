@@ -166,7 +166,8 @@ static GArray *choose_rows(const struct browser *browser, const struct profile *
     g_autoptr(GArray) functions = rows_new();
     FOR_EACH (const struct function, function, profile->functions) {
         g_autofree char *name = *sought && !focus ? g_utf8_strdown(function->symbol.name, -1) : NULL;
-        bool is_callable = function->kind == DUMP_KIND_FUNCTION || function->kind == DUMP_KIND_ZONE;
+        bool is_callable = function->kind == DUMP_KIND_FUNCTION || function->kind == DUMP_KIND_ZONE ||
+                           function->kind == DUMP_KIND_SPAN;
         if (is_callable && (focus ? is_at(function, focus) : !name || glob_matches_text(glob_of(glob), name)))
             rows_add(functions, row_of_function(function));
     }

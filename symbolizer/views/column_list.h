@@ -76,7 +76,7 @@
     X(DURATION, "duration_ns", "duration", DURATION, call, of_real(slow_call_ns(call))) \
     X(USUAL, "p50_ns", "p50", DURATION, call, of_real(row->verdict->p50_ns)) \
     X(CULPRIT, "culprit", NULL, NAME, call && row->verdict->has_culprit, of_culprit(row->verdict)) \
-    X(CAUSE, "cause", NULL, TEXT, call, of_text(cause_name(row->verdict->cause))) \
+    X(CAUSE, "cause", NULL, TEXT, call, of_text(verdict_cause_name(row->verdict))) \
     X(BLOCKED, "blocked_ns", "blocked", DURATION, call && call->has_usage, of_real(call->blocked_ns)) \
     X(PREEMPTED, "preempted_ns", "preempted", DURATION, call && call->has_usage, of_real(call->preempted_ns)) \
     X(FAULTS, "page_faults", NULL, COUNT, call && call->has_usage, of_number(call->faults)) \
@@ -89,18 +89,25 @@
     X(WAIT_OBJECT, "wait_object", "on", TEXT, wait, of_text(wait->object)) \
     X(HOLDER_THREAD, "holder_thread", NULL, TEXT, wait, of_text(wait->holder_thread)) \
     X(HOLDER_FUNCTION, "holder_function", NULL, NAME, wait, of_name(wait->holder)) \
-    X(HOLDER, "holder", "mostly held by", TEXT, wait, of_new_text(wait_holder_words(wait, SUMMARY_WIDTH))) \
+    X(HOLDER, "holder", "mostly held by", TEXT, wait, of_new_text(wait->kind == DUMP_WAIT_QUEUE ? wait_queue_words(wait->holder, SUMMARY_WIDTH) : wait_holder_words(wait, SUMMARY_WIDTH))) \
     X(WAITED, "blocked_ns", "blocked", DURATION, row->waited, of_real(row->waited->ns)) \
     X(LONGEST_WAIT, "max_ns", "longest", DURATION, row->waited, of_real(row->waited->max_ns)) \
     /* Tails and their parts. */ \
     X(EXAMINED, "examined_calls", "examined", COUNT, row->makeup, of_number(row->makeup->examined)) \
     X(PART_CULPRIT, "culprit", NULL, NAME, part, of_name(part->culprit)) \
-    X(PART_CAUSE, "cause", NULL, TEXT, part, of_text(cause_name(part->cause))) \
+    X(PART_CAUSE, "cause", NULL, TEXT, part, of_text(cause_name(part->cause, part->wait.kind == DUMP_WAIT_QUEUE))) \
     X(CALLS_SHARE, "calls_share", NULL, REAL, part, of_share(part->calls_share)) \
     X(TIME_SHARE, "time_share", NULL, REAL, part, of_share(part->time_share)) \
     X(PART_CALLS, "culprit_calls", NULL, COUNT, part, of_real(part->calls)) \
     X(PART_USUAL_CALLS, "usual_culprit_calls", NULL, COUNT, part, of_real(part->usual_calls)) \
     X(PART_SUMMARY, "summary", NULL, TEXT, part, of_new_text(makeup_part_words(part, SUMMARY_WIDTH))) \
+    /* Tags. */ \
+    X(CALL_TAGS, "tags", NULL, TEXT, call, of_new_text(tags_words(call->tags))) \
+    X(TAG, "tag", NULL, TEXT, row->tagged, of_name(row->tagged->value)) \
+    X(TAG_VALUE, "value", NULL, TEXT, row->tagged, of_text(tagged_value(row->tagged))) \
+    X(TAG_SHOWN, "shown_value", "value", TEXT, row->tagged, of_text(tagged_value(row->tagged) ? tagged_value(row->tagged) : "(all other values)")) \
+    X(TAG_POOLED, "pooled", NULL, FLAG, row->tagged, of_number(!tagged_value(row->tagged))) \
+    X(TAG_TOTAL, "total_ns", "total", DURATION, row->tagged, of_real(row->tagged->figures.finished.sum_ns)) \
     /* Windows of time. */ \
     X(WINDOW_TIME, "time", NULL, TEXT, row->window, of_time((double)window_start_unix_ns(row->window))) \
     X(WINDOW_DURATION, "duration_ns", "duration", DURATION, row->window, of_real(window_ns(row->window))) \

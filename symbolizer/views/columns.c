@@ -9,6 +9,7 @@
 #include "symbolizer/explain/waits.h"
 #include "symbolizer/model/frames.h"
 #include "symbolizer/model/series.h"
+#include "symbolizer/model/tags.h"
 
 enum { OPEN_CALLS_SHOWN = 64, SUMMARY_WIDTH = 80 };
 

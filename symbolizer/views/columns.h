@@ -24,6 +24,7 @@ struct row {
     const struct makeup *makeup;
     const struct makeup_part *part;
     const struct window *window;
+    const struct tagged *tagged;
     unsigned depth;
     bool about_parent; /* in text, it is named after its parent */
     double share;      /* of the whole that the view describes */

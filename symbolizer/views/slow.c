@@ -3,6 +3,7 @@
 
 #include "symbolizer/base/numbers.h"
 #include "symbolizer/base/text.h"
+#include "symbolizer/model/tags.h"
 #include "symbolizer/views/sections.h"
 #include "symbolizer/views/style.h"
 
@@ -14,7 +15,7 @@ enum { WAITS_SHOWN = 4, PHASES_SHOWN = 3, LEAST_ROWS = 2, MOST_MINOR_ROWS = 3 };
         COLUMN_OWN, COLUMN_CALL_TIME
 
 static const enum column_id FIELDS[] = {OWN_FIELDS, COLUMN_END};
-static const enum column_id CSV_FIELDS[] = {OWN_FIELDS, COLUMNS_OF_WAIT, COLUMN_END};
+static const enum column_id CSV_FIELDS[] = {OWN_FIELDS, COLUMNS_OF_WAIT, COLUMN_CALL_TAGS, COLUMN_END};
 
 static const enum column_id WAIT_FIELDS[] = {COLUMNS_OF_EDGE, COLUMN_IDLE,    COLUMN_WAITS,
                                              COLUMN_CALLS,    COLUMN_THREADS, COLUMN_END};
@@ -93,6 +94,7 @@ static void add_lists(json_object *object, const struct row *row)
         const struct step *step = verdict_step(row->verdict, i);
         json_object_array_add(children, of_step(step, verdict_step(row->verdict, step->parent)));
     }
+    json_put(object, "tags", tags_json(call->tags));
     json_put(object, "wait", of_wait(call));
     json_put(object, "stack", stack);
     json_put(object, "native_stack", native);

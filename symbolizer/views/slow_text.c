@@ -7,6 +7,7 @@
 #include "symbolizer/base/numbers.h"
 #include "symbolizer/base/scratch.h"
 #include "symbolizer/base/text.h"
+#include "symbolizer/model/tags.h"
 #include "symbolizer/symbols/names.h"
 #include "symbolizer/views/style.h"
 #include "symbolizer/views/table.h"
@@ -37,6 +38,9 @@ void slow_text_sentence(GString *out, const struct screen *screen, const char *l
         style_line(out, screen, verdict_is_notable(verdict) ? STYLE_PLAIN : STYLE_FAINT, "%*s%s", indent,
                    line == lines ? label : "", text->str);
     }
+    g_autofree char *tags = tags_words(verdict->call->tags);
+    if (*tags)
+        style_line(out, screen, STYLE_PLAIN, "%*s%s", MAX(indent, 2), "", tags);
 }
 
 static void write_place(GString *out, const struct report *report, int indent, const struct slow_call *call)

@@ -31,9 +31,10 @@ static void row_clear(void *data)
     g_free(makeup);
 }
 
-static void add_row(GArray *rows, const struct edge *edge, double excess_ns)
+static void add_row(GArray *rows, const struct profile *profile, const struct edge *edge, double excess_ns)
 {
     struct makeup makeup = makeup_of(&edge->figures);
+    makeup.tag = makeup_find_tag(profile, edge->function);
     struct row row = row_of_edge(edge);
     row.excess_ns = excess_ns;
     row.makeup = g_memdup2(&makeup, sizeof makeup);
@@ -48,12 +49,12 @@ static GArray *tail_rows(const struct report *report)
     g_autoptr(GArray) worst =
         query->function || query->parent ? NULL : tails_find_outermost(report->profile, query);
     FOR_EACH_ROW (const struct tail, tail, worst)
-        add_row(rows, tail->edge, tail->excess_ns);
+        add_row(rows, report->profile, tail->edge, tail->excess_ns);
     FOR_EACH (const struct edge, edge, worst ? NULL : report->profile->edges) {
         const struct figures *figures = &edge->figures;
         double excess_ns = figures_percentile(figures, 990) - figures_percentile(figures, 500);
         if (figures->finished.count && query_chooses(query, edge->parent, edge->function))
-            add_row(rows, edge, excess_ns * (double)figures->finished.count / 100);
+            add_row(rows, report->profile, edge, excess_ns * (double)figures->finished.count / 100);
     }
     rows_sort(rows, report->view == &VIEW_TAIL ? report->sort : COLUMN_EXCESS);
     return rows;
@@ -77,6 +78,15 @@ static void add_parts(json_object *object, const struct row *row)
         json_object_array_add(parts,
                               view_json_row(&(struct view){0}, PART_FIELDS, &(struct row){.part = part}));
     json_put(object, "parts", parts);
+    const struct telling_tag *tag = &row->makeup->tag;
+    json_object *telling = tag->tagged ? json_object_new_object() : NULL;
+    if (telling) {
+        json_put_text(telling, "tag", tag->tagged->value->symbol.name);
+        json_put_text(telling, "value", tagged_value(tag->tagged));
+        json_put_rounded(telling, "tail_share", tag->tail_share);
+        json_put_rounded(telling, "calls_share", tag->calls_share);
+    }
+    json_put(object, "tag", telling);
 }
 
 static void write_head(GString *out, const struct screen *screen, const struct row *row)
@@ -113,6 +123,11 @@ static void write_tail(GString *out, const struct screen *screen, const struct r
         g_autofree char *words = makeup_part_words(part, MIN(NAME_WIDTH, screen->width / 2));
         style_paragraph(out, screen, part->cause == CAUSE_UNKNOWN ? STYLE_FAINT : STYLE_PLAIN, label, words);
     }
+    const struct telling_tag *tag = &row->makeup->tag;
+    if (tag->tagged)
+        style_line(out, screen, STYLE_PLAIN, "  %.0f%% of them, against %s of all its calls, have %s=%s",
+                   100 * tag->tail_share, number_percent(tag->calls_share).text,
+                   tag->tagged->value->symbol.name, tagged_value(tag->tagged));
 }
 
 static void write_tails(GString *out, const struct report *report, GArray *rows, int lines)

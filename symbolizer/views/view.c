@@ -2,9 +2,10 @@
 
 #include "symbolizer/base/text.h"
 
-const struct view *const VIEWS[] = {
-    &VIEW_EDGES, &VIEW_FUNCTIONS, &VIEW_TREE,     &VIEW_CALLERS, &VIEW_THREADS, &VIEW_HISTOGRAM, &VIEW_SLOW,
-    &VIEW_TAIL,  &VIEW_WAITS,     &VIEW_TIMELINE, &VIEW_SAMPLES, &VIEW_FRAMES,  &VIEW_COUNTERS,  NULL};
+const struct view *const VIEWS[] = {&VIEW_EDGES,   &VIEW_FUNCTIONS, &VIEW_TREE, &VIEW_CALLERS,
+                                    &VIEW_THREADS, &VIEW_HISTOGRAM, &VIEW_SLOW, &VIEW_TAIL,
+                                    &VIEW_WAITS,   &VIEW_TIMELINE,  &VIEW_TAGS, &VIEW_SAMPLES,
+                                    &VIEW_FRAMES,  &VIEW_COUNTERS,  NULL};
 
 const struct view *view_find(const char *name, GError **error)
 {

@@ -82,8 +82,8 @@ struct format {
 };
 
 extern const struct view VIEW_EDGES, VIEW_FUNCTIONS, VIEW_TREE, VIEW_CALLERS, VIEW_THREADS, VIEW_HISTOGRAM;
-extern const struct view VIEW_SLOW, VIEW_TAIL, VIEW_WAITS, VIEW_TIMELINE, VIEW_SAMPLES, VIEW_FRAMES,
-    VIEW_COUNTERS;
+extern const struct view VIEW_SLOW, VIEW_TAIL, VIEW_WAITS, VIEW_TIMELINE, VIEW_TAGS, VIEW_SAMPLES,
+    VIEW_FRAMES, VIEW_COUNTERS;
 
 /* Ends with NULL, and opens with the default. */
 extern const struct view *const VIEWS[];

@@ -104,7 +104,9 @@ static struct dump_node *node_for(struct recorder *recorder, struct function *fu
     struct function *caller =
         module ? functions_known(module, unwind_function_at(call_site - 1).low - module->image.bias) : NULL;
     dump_ref ref = functions_record(function);
-    node = ref ? tree_spell_node(&recorder->tree, caller ? functions_record(caller) : 0, ref) : NULL;
+    node = ref ? tree_edge_measure(&recorder->tree, caller ? functions_record(caller) : 0, ref,
+                                   DUMP_MEASURE_SPELL)
+               : NULL;
     if (node)
         table_set(&recorder->probes, key, node);
     return node;

@@ -119,7 +119,7 @@ static void end_frame(struct recorder *recorder, struct loop *loop, uint64_t tic
         add_duration(recorder, loop, DUMP_MEASURE_CPU, cpu_ticks);
         add_duration(recorder, loop, DUMP_MEASURE_BLOCKED, least(usage.blocked_ticks, ticks));
     }
-    struct slow_span span = {node, recorder->top, loop->start_ticks, loop->number, &usage, floor_ticks};
+    struct slow_span span = {node, recorder->top, loop->start_ticks, loop->number, &usage, floor_ticks, NULL};
     const struct dump_slow_call *record = slow_offer(recorder, &span);
     struct dump_frame *frame = loop->log ? frame_log_latest(loop->log) : NULL;
     if (!frame)

@@ -1,6 +1,7 @@
 #include "preload/features/trace/trace.h"
 
 #include "preload/config/settings.h"
+#include "preload/recorder/tags.h"
 #include "preload/tree/durations.h"
 
 /* A recorder's chunks double in size, up to a bound that keeps a new one's page faults a short pause, and to
@@ -109,11 +110,27 @@ static struct dump_trace *next_chunk(struct recorder *recorder, uint64_t first_t
     return *chunk_of(recorder) = chunk;
 }
 
-static void add(struct recorder *recorder, const struct ended_call *call)
+static void add_tags(struct dump_trace *chunk, const struct text *tags, uint32_t pieces, uint64_t end_ticks)
 {
+    for (const char *at = tags->chars; pieces--; at += DUMP_TRACE_PIECE_BYTES) {
+        struct dump_trace_tags piece = {.end_ticks = end_ticks, .node = DUMP_TRACE_TAGS};
+        for (size_t i = 0; i < DUMP_TRACE_PIECE_BYTES && at + i < tags->chars + tags->length; i++)
+            *(i < sizeof piece.first ? &piece.first[i] : &piece.second[i - sizeof piece.first]) = at[i];
+        __builtin_memcpy(&chunk->calls[chunk->count], &piece, sizeof piece);
+        IN_ORDER();
+        chunk->count++;
+    }
+}
+
+static void add(struct recorder *recorder, const struct ended_call *call, const struct text *tags)
+{
+    uint32_t pieces = tags && tags->length ? (uint32_t)(tags->length / DUMP_TRACE_PIECE_BYTES + 1) : 0;
     struct dump_trace *chunk = *chunk_of(recorder);
-    if ((!chunk || chunk->count >= chunk->capacity) && !(chunk = next_chunk(recorder, call->end_ticks)))
+    if ((!chunk || chunk->count + pieces >= chunk->capacity) &&
+        !(chunk = next_chunk(recorder, call->end_ticks)))
         return store_count_caveat(DUMP_CAVEAT_TRACE_DROPPED, 1);
+    if (pieces && chunk->count + pieces < chunk->capacity)
+        add_tags(chunk, tags, pieces, call->end_ticks);
     uint64_t ticks = least(call->ticks, MOST_TICKS);
     chunk->calls[chunk->count] = (struct dump_trace_call){.end_ticks = call->end_ticks,
                                                           .ticks_low = (uint32_t)ticks,
@@ -125,12 +142,22 @@ static void add(struct recorder *recorder, const struct ended_call *call)
     chunk->count++;
 }
 
+static __attribute__((noinline)) void add_with_tags(struct recorder *recorder, const struct ended_call *call,
+                                                    const struct shadow_frame *frame)
+{
+    char chars[DUMP_TRACE_TAG_PIECES * DUMP_TRACE_PIECE_BYTES];
+    struct text tags = text_in(chars, sizeof chars);
+    tags_list(recorder, &tags, call->depth + 1, frame->start_ticks, false);
+    add(recorder, call, &tags);
+}
+
 static uint64_t offer(struct recorder *recorder, const struct ended_call *call,
                       const struct shadow_frame *frame)
 {
-    (void)frame;
-    if (call->ticks >= least_ticks)
-        add(recorder, call);
+    if (call->ticks >= least_ticks && frame && recorder->tags)
+        add_with_tags(recorder, call, frame);
+    else if (call->ticks >= least_ticks)
+        add(recorder, call, call->tags);
     return least_ticks;
 }
 

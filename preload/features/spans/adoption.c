@@ -1,4 +1,4 @@
-#include "preload/features/adoption/adoption.h"
+#include "preload/features/spans/adoption.h"
 
 #include "preload/base/map.h"
 #include "preload/core/gate.h"
@@ -30,6 +30,11 @@ static struct function *path_below(struct function *above, struct function *func
         return path;
     __atomic_add_fetch(&path_count, 1, __ATOMIC_RELAXED);
     return map_add(&paths, key, path);
+}
+
+struct function *adoption_of_span(struct function *span)
+{
+    return span->adoption ? span->adoption : (span->adoption = path_below(NULL, span));
 }
 
 static struct function *path_of(struct place *place)

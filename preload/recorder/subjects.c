@@ -1,4 +1,4 @@
-#include "preload/features/waits/subjects.h"
+#include "preload/recorder/subjects.h"
 
 #include "preload/base/map.h"
 #include "preload/base/text.h"
@@ -60,7 +60,8 @@ static dump_ref subject_of(const struct wait *wait, enum dump_wait_kind kind, co
     uint64_t key = mix(mix(text_hash(text_hash(pool, file), wait->holder.thread), wait->address),
                        (uintptr_t)wait->holder.function);
     dump_ref ref = recall(key);
-    if (ref || !pool || known.count >= DUMP_WAIT_MOST_SUBJECTS || (!*file && !wait->address))
+    if (ref || !pool || known.count >= DUMP_WAIT_MOST_SUBJECTS ||
+        (!*file && !wait->address && !wait->holder.function))
         return ref ? ref : pool;
     critical_begin();
     __atomic_add_fetch(&known.count, 1, __ATOMIC_RELAXED);
@@ -74,6 +75,11 @@ static dump_ref subject_of(const struct wait *wait, enum dump_wait_kind kind, co
     __builtin_memcpy(subject.holder_thread, wait->holder.thread, sizeof subject.holder_thread);
     ref = remember(key, store_add_copy(&subject, sizeof subject));
     return ref ? ref : pool;
+}
+
+dump_ref subjects_of_queue(struct function *taker)
+{
+    return subject_of(&(struct wait){.name = "queue", .holder.function = taker}, DUMP_WAIT_QUEUE, "");
 }
 
 static dump_ref subject_of_descriptor(const struct wait *wait, bool *is_stream)

@@ -1,6 +1,6 @@
 /* Gives each thing that threads block on one record in the dump: see format/waits.h. */
-#ifndef CYGPROF_FEATURES_WAITS_SUBJECTS_H
-#define CYGPROF_FEATURES_WAITS_SUBJECTS_H
+#ifndef CYGPROF_RECORDER_SUBJECTS_H
+#define CYGPROF_RECORDER_SUBJECTS_H
 
 #include "preload/recorder/feature.h"
 
@@ -21,6 +21,9 @@ struct wait {
     uintptr_t address;         /* or 0 */
     struct holder holder;
 };
+
+/* For the time that a span was queued until `taker`, which may be NULL, took it up. */
+dump_ref subjects_of_queue(struct function *taker);
 
 dump_ref subjects_identify(struct recorder *recorder, const struct blocking_call *call);
 

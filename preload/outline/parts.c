@@ -1,4 +1,4 @@
-#include "preload/features/tails/parts.h"
+#include "preload/outline/parts.h"
 
 /* A function that has run for less than this part of a call is told of as its caller, so that work which is
  * spread over many functions goes by the one that they have in common. */
@@ -64,20 +64,30 @@ static void add_mark(struct parts *parts, const struct tree *tree, struct trail_
     part->oldest_calls = mark.calls;
 }
 
-void parts_of_call(struct parts *parts, const struct recorder *recorder, const struct shadow_frame *frame)
+void parts_since(struct parts *parts, const struct recorder *recorder, dump_ref node, uint64_t start_ticks)
 {
     const struct tree *tree = &recorder->tree;
-    parts->node = tree_ref(tree, frame->node);
-    parts->ticks = recorder->thread->last_ticks - frame->start_ticks;
+    parts->node = node;
+    parts->ticks = recorder->thread->last_ticks - start_ticks;
     parts->count = 0;
+    parts->is_whole = false;
     struct trail_cursor cursor = {0};
-    for (const struct trail_mark *mark; (mark = trail_next(&recorder->trail, &cursor, frame->start_ticks));)
+    for (const struct trail_mark *mark; (mark = trail_next(&recorder->trail, &cursor, start_ticks));)
         add_mark(parts, tree, *mark);
     uint64_t running_ticks = 0;
     for (uint32_t i = 0; i < parts->count; i++)
         running_ticks += parts->all[i].mark.cause == DUMP_CAUSE_RUNNING ? parts->all[i].mark.ticks : 0;
     while (lift_a_trifle(parts, tree, running_ticks / TRIFLE_DIVISOR))
         ;
+}
+
+/* The marks lie evenly over the node's calls, so the first and the last have nearly all between them. */
+uint64_t part_entries(const struct part *part)
+{
+    uint64_t between = (uint32_t)(part->mark.calls - part->oldest_calls);
+    if (part->mark.cause == DUMP_CAUSE_BLOCKED || part->marks < 2U - part->mark.is_exact)
+        return 0;
+    return between < part->marks ? between + 1 : between * part->marks / (part->marks - 1);
 }
 
 /* The part that has taken the most beyond its mean; NULL if the time that no mark stands for may have. */
@@ -98,7 +108,8 @@ static const struct part *main_part(const struct parts *parts, const struct tree
         main = ticks > most_ticks ? part : main;
         most_ticks = ticks > most_ticks ? ticks : most_ticks;
     }
-    return main && (!main->mark.is_exact || marked_ticks >= parts->ticks / 2) ? main : NULL;
+    return main && (parts->is_whole || !main->mark.is_exact || marked_ticks >= parts->ticks / 2) ? main
+                                                                                                 : NULL;
 }
 
 static struct dump_tail_part *find_sum(struct dump_tail_band *band, const struct tree *tree,
@@ -178,13 +189,9 @@ void parts_add_to_band(const struct parts *parts, const struct tree *tree, struc
         if (sum.cause == DUMP_CAUSE_BLOCKED) {
             sum.subject = part->mark.subject;
             sum.lead_ticks = sum.ticks;
-        } else if (part->mark.ticks >= parts->ticks / 4 && (part->marks > 1 || part->mark.is_exact)) {
-            /* The marks lie evenly over the node's calls, so the first and the last have nearly all between
-             * them. */
-            uint64_t between = (uint32_t)(part->mark.calls - part->oldest_calls);
+        } else if (part->mark.ticks >= parts->ticks / 4 && part_entries(part)) {
             sum.counted = calls;
-            sum.entries =
-                calls * (between < part->marks ? between + 1 : between * part->marks / (part->marks - 1));
+            sum.entries = calls * part_entries(part);
         }
         add_to_band(band, tree, sum);
     }

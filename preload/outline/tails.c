@@ -1,6 +1,5 @@
-#include "preload/features/tails/tails.h"
+#include "preload/outline/tails.h"
 
-#include "preload/features/tails/parts.h"
 #include "preload/tree/annexes.h"
 #include "preload/tree/durations.h"
 
@@ -54,20 +53,35 @@ static struct dump_tail_band *band_for(struct tree *tree, struct dump_node *node
                : annexes_get_keyed(tree, node, DUMP_ANNEX_TAIL_BAND, octave, sizeof *band);
 }
 
-static void offer(struct recorder *recorder, const struct shadow_frame *frame, uint64_t ticks)
+struct parts *tails_room(struct recorder *recorder)
 {
-    struct dump_tail_band *band = band_for(&recorder->tree, frame->node, ticks);
-    if (!band)
-        return;
-    uint64_t stride = least(1 + band->seen++ / ALL_EXAMINED, GREATEST_STRIDE);
-    if (trail_random(&recorder->trail, (uint32_t)stride))
-        return;
-    pause_begin();
     struct parts **parts = feature_state_in(recorder, &state);
-    if (!*parts && !(*parts = memory_get(sizeof **parts)))
-        return;
-    parts_of_call(*parts, recorder, frame);
-    parts_add_to_band(*parts, &recorder->tree, band, stride);
+    return *parts ? *parts : (*parts = memory_get(sizeof **parts));
+}
+
+static struct dump_tail_band *choose(struct recorder *recorder, struct place *place, uint64_t ticks,
+                                     uint64_t *calls)
+{
+    struct dump_node *node = place->node;
+    if (node->calls >= place->tail_calls) {
+        place->tail_ticks = find_tail_ticks(&recorder->tree, node);
+        place->tail_calls = node->calls + node->calls / GROWTH_DIVISOR;
+    }
+    struct dump_tail_band *band = ticks >= place->tail_ticks ? band_for(&recorder->tree, node, ticks) : NULL;
+    if (!band)
+        return NULL;
+    *calls = least(1 + band->seen++ / ALL_EXAMINED, GREATEST_STRIDE);
+    if (trail_random(&recorder->trail, (uint32_t)*calls))
+        return NULL;
+    pause_begin();
+    return tails_room(recorder) ? band : NULL;
+}
+
+struct dump_tail_band *tails_choose(struct recorder *recorder, struct dump_node *node, uint64_t ticks,
+                                    uint64_t *calls)
+{
+    struct place *place = ticks >= DURATIONS_LISTED_TICKS ? tree_place(&recorder->tree, node) : NULL;
+    return place ? choose(recorder, place, ticks, calls) : NULL;
 }
 
 static uint64_t end_call(struct recorder *recorder, const struct ended_call *call,
@@ -78,15 +92,15 @@ static uint64_t end_call(struct recorder *recorder, const struct ended_call *cal
                               : NULL;
     if (!place)
         return DURATIONS_LISTED_TICKS;
-    uint64_t calls = frame->node->calls;
-    if (calls >= place->tail_calls) {
-        place->tail_ticks = find_tail_ticks(&recorder->tree, frame->node);
-        place->tail_calls = calls + calls / GROWTH_DIVISOR;
+    uint64_t calls = 0;
+    struct dump_tail_band *band = choose(recorder, place, call->ticks, &calls);
+    if (band) {
+        parts_since(tails_room(recorder), recorder, call->node, frame->start_ticks);
+        parts_add_to_band(tails_room(recorder), &recorder->tree, band, calls);
     }
-    if (call->ticks >= place->tail_ticks)
-        offer(recorder, frame, call->ticks);
     /* A node with few calls has yet to show where its tail begins. */
-    return calls < 4 * (uint64_t)CALLS_PER_TAIL_CALL ? DURATIONS_LISTED_TICKS : place->tail_ticks;
+    return frame->node->calls < 4 * (uint64_t)CALLS_PER_TAIL_CALL ? DURATIONS_LISTED_TICKS
+                                                                  : place->tail_ticks;
 }
 
 static void start(void)

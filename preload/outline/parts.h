@@ -1,6 +1,6 @@
 /* What one call was made of, and the sum of that over a band's calls. */
-#ifndef CYGPROF_FEATURES_TAILS_PARTS_H
-#define CYGPROF_FEATURES_TAILS_PARTS_H
+#ifndef CYGPROF_OUTLINE_PARTS_H
+#define CYGPROF_OUTLINE_PARTS_H
 
 #include "preload/recorder/recorder.h"
 
@@ -16,12 +16,16 @@ struct part {
 struct parts {
     dump_ref node;
     uint64_t ticks;
+    bool is_whole; /* what they leave of `ticks` is usual */
     uint32_t count;
     struct part all[PARTS_MOST];
 };
 
-/* For the call that has just ended in `frame`. */
-void parts_of_call(struct parts *parts, const struct recorder *recorder, const struct shadow_frame *frame);
+/* For the call of `node` that has lasted until the thread's last hook. */
+void parts_since(struct parts *parts, const struct recorder *recorder, dump_ref node, uint64_t start_ticks);
+
+/* About how often its node was called; 0 if the marks do not tell. */
+uint64_t part_entries(const struct part *part);
 
 /* The call stands for `calls` of them. */
 void parts_add_to_band(const struct parts *parts, const struct tree *tree, struct dump_tail_band *band,
