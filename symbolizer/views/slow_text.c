@@ -162,7 +162,9 @@ static void append_notes(GString *line, const struct verdict *verdict, const str
                                : part->cause == CAUSE_MORE_CALLS ? "for the calls"
                                                                  : "computing");
     if (blocked_ns >= least_ns)
-        g_string_append_printf(line, "  %s blocked", number_duration(blocked_ns).text);
+        g_string_append_printf(
+            line, "  %s %s", number_duration(blocked_ns).text,
+            cause_name(CAUSE_BLOCKED, !step->depth && verdict->call->queued_ns > blocked_ns / 2));
     if (preempted_ns >= least_ns)
         g_string_append_printf(line, "  %s preempted", number_duration(preempted_ns).text);
     if (seen->calls > 1 && step->longest_ns >= (step->total_ns + step->total_preempted_ns) / 2)

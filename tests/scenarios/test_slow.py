@@ -33,9 +33,9 @@ def mark_slow(*values):
 
 @pytest.mark.parametrize("variant", ["gcc-O2", mark_slow("cc-gcc-O2"), mark_slow("cc-clang-O2")])
 @pytest.mark.parametrize("stall, culprit, cause, words, figures", [
-    ("sleep", "refill", "blocked", "blocked in refill, under fetch", {"blocked_ns": STALL_NS}),
-    # The thread has made another wait just before, and the library cannot tell that it took no time.
-    ("lock", "take_table", "blocked", "blocked in take_table, under fetch",
+    ("sleep", "refill", "blocked", "blocked in refill, under fetch, waiting for nanosleep", {"blocked_ns": STALL_NS}),
+    ("lock", "take_table", "blocked",
+     r"blocked in take_table, under fetch, waiting for table, held by hold_table \(thread service\)",
      {"blocked_ns": pytest.approx(STALL_NS, abs=MS / 4), "duration_ns": STALL_NS + REQUEST_NS - 1000}),
     ("faults", "fill_buffer", "page-faults", "with 60,000 page faults in fill_buffer, under reply",
      {"page_faults": 60000}),
@@ -74,10 +74,12 @@ def test_one_off_commands_are_incidents_and_idle_waits_are_not(box, build, shape
     calls, waits = slow(box)
     assert [(call["culprit"], call["cause"], call["duration_ns"]) for call in calls] == [
         ("cmd_flush", "blocked", 200 * MS), ("cmd_compact", "cpu", 100 * MS)]
-    assert waits == WAITS[shape] | {"think", "ask"}
+    assert waits == WAITS[shape] | {"think"}
 
     summary = box.read(env={"LINES": 60}).out
-    assert re.search(r"cmd_(flush|compact)", section(summary, "Each function").splitlines()[2])
+    # A client that waits for its answer has a request under way.
+    leaders = [line.split()[2] for line in section(summary, "Each function").splitlines()[2:5]]
+    assert leaders == ["ask", "cmd_flush", "cmd_compact"]
     assert all(name in section(summary, "Idle") for name in WAITS[shape])
     assert "cmd_flush" in section(summary, "Slowest single calls")
 
@@ -90,7 +92,7 @@ def test_one_off_commands_are_incidents_and_idle_waits_are_not(box, build, shape
     ("many-queries", [("handle", "row", "more-calls")], set()),
     ("recursive", [("handle", "query", "blocked")], set()),
     ("batches", [("handle", "query", "blocked")], set()),
-    ("threads", [("connection", "query", "blocked")], set()),
+    ("threads", [("connection", "query", "blocked")], {"main"}),
     ("one-off", [("flush_log", "flush_log", "blocked")], set()),
     ("paced", [("handle", "query", "blocked")], {"nap"}),
     ("reader", [("handle", "query", "blocked")], {"next_request"}),

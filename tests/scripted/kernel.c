@@ -5,6 +5,7 @@
 #include <sys/syscall.h>
 #include <time.h>
 
+#include "format/windows.h"
 #include "preload/arch/x86_64_machine.h"
 #include "tests/scripted/sampling.h"
 #include "tests/scripted/scheduler.h"
@@ -35,6 +36,17 @@ uint64_t scripted_ticks(void)
     return scheduler_now_ns() * TICKS_PER_NS - reading_ns * TICKS_PER_NS / 2;
 }
 
+/* The real one, but always at the very start of a window, so that windows end at the same points of every
+ * run. Processes still begin in their real order. */
+static uint64_t time_of_day_ns(void)
+{
+    enum { SQUEEZE = 100000 };
+    struct timespec time = {0};
+    arch_syscall(SYS_clock_gettime, CLOCK_REALTIME, (long)&time, 0, 0, 0, 0);
+    uint64_t ns = (uint64_t)time.tv_sec * NS_PER_S + (uint64_t)time.tv_nsec;
+    return ns - ns % DUMP_WINDOW_STEP_NS + ns % DUMP_WINDOW_STEP_NS / SQUEEZE;
+}
+
 static long read_clock(clockid_t clock, struct timespec *time)
 {
     uint64_t ns = 0;
@@ -45,6 +57,8 @@ static long read_clock(clockid_t clock, struct timespec *time)
     } else if (clock == CLOCK_THREAD_CPUTIME_ID) {
         scheduler_check_slice();
         ns = scheduler_usage()->cpu_ns;
+    } else if (clock == CLOCK_REALTIME) {
+        ns = time_of_day_ns();
     } else {
         return arch_syscall(SYS_clock_gettime, clock, (long)time, 0, 0, 0, 0);
     }

@@ -203,7 +203,7 @@ NOINLINE static void sleep_once(void)
 
 static void *run_task(void *unused)
 {
-    for (int i = 0; i < 30; i++)
+    for (int i = 0; i < 100; i++)
         mix();
     return unused;
 }

@@ -55,7 +55,8 @@ START_TEST(text_fits_one_screen_and_says_what_it_cut)
         g_autofree char *text = render(draft, *view, &FORMAT_TEXT, LIMIT_DEFAULT);
         g_auto(GStrv) lines = g_strsplit(text, "\n", -1);
         ck_assert_uint_le(g_strv_length(lines), 24);
-        if (*view == &VIEW_SLOW || *view == &VIEW_SAMPLES || *view == &VIEW_FRAMES || *view == &VIEW_COUNTERS)
+        /* These show records that this dump lacks. */
+        if ((*view)->empty || (*view)->has_text_without_rows)
             continue;
         ck_assert_ptr_nonnull(strstr(text, "take_lock"));
         ck_assert(*view == &VIEW_THREADS || strstr(text, "of 64. --limit 0"));
