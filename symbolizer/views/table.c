@@ -37,10 +37,18 @@ static bool is_main_name(enum column_id id)
     return id == COLUMN_FUNCTION || id == COLUMN_NAME;
 }
 
-static char *number_text(const struct cell *cell, enum cell_kind kind)
+/* Three digits are as many as an estimate has. Other counts are exact up to a million. */
+static char *estimated_count_text(uint64_t count)
+{
+    if (count < 1000 || count >= 999500)
+        return g_strdup(number_count(count < 1000 ? count : MAX(count, 1000000)).text);
+    return g_strdup_printf("%.*fk", count >= 99950 ? 0 : count >= 9995 ? 1 : 2, (double)count / 1e3);
+}
+
+static char *number_text(const struct cell *cell, enum cell_kind kind, bool is_estimate)
 {
     if (kind == CELL_COUNT)
-        return g_strdup(number_count(cell->number).text);
+        return is_estimate ? estimated_count_text(cell->number) : g_strdup(number_count(cell->number).text);
     if (kind == CELL_SHARE)
         return g_strdup(number_percent((double)cell->number / 1e6).text);
     if (kind == CELL_REAL)
@@ -109,8 +117,9 @@ static char *cell_text(const struct row *row, enum column_id id, int width)
         text = id == COLUMN_SOURCE || id == COLUMN_NATIVE_SOURCE ? shorten_source(cell.text, width)
                                                                  : text_cut_start(cell.text, width);
     } else {
-        g_autofree char *number = number_text(&cell, column->kind);
-        text = g_strconcat(cell_mark(row, id), number, NULL);
+        const char *mark = cell_mark(row, id);
+        g_autofree char *number = number_text(&cell, column->kind, g_str_equal(mark, "≈"));
+        text = g_strconcat(mark, number, NULL);
     }
     cell_clear(&cell);
     return text;

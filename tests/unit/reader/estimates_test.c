@@ -362,6 +362,26 @@ START_TEST(estimates_subtract_and_counters_only_rise)
 }
 END_TEST
 
+static const struct {
+    uint64_t calls;
+    const char *text, *json;
+} ROUGH_COUNTS[] = {{1234, " ≈1.23k ", "\"estimated_calls\":1234\\b"},
+                    {12345, " ≈12.3k ", "\"estimated_calls\":12345\\b"},
+                    {123456, " ≈123k ", "\"estimated_calls\":123456\\b"},
+                    {999600, " ≈1.00M ", "\"estimated_calls\":999600\\b"}};
+
+START_TEST(an_estimated_count_has_three_digits_in_text)
+{
+    g_autoptr(draft_t) draft = draft_new();
+    struct server server = add_server(draft);
+    add_count(draft, server.scan, ROUGH_COUNTS[_i].calls, 200);
+    add_spell(draft, server.parse, server.scan, 200, 500 * MS / ROUGH_COUNTS[_i].calls);
+    g_autoptr(profile_t) profile = draft_read(draft, NULL);
+    assert_shows(profile, &VIEW_EDGES, &FORMAT_TEXT, ROUGH_COUNTS[_i].text);
+    assert_shows(profile, &VIEW_EDGES, &FORMAT_JSON, ROUGH_COUNTS[_i].json);
+}
+END_TEST
+
 START_TEST(estimates_are_marked_everywhere)
 {
     g_autoptr(draft_t) draft = draft_new();
@@ -556,6 +576,7 @@ TCase *estimates_tests(void)
     tcase_add_test(tests, what_samples_cannot_see_is_partial_and_not_scaled);
     tcase_add_test(tests, filters_take_their_part_of_the_calls);
     tcase_add_test(tests, estimates_subtract_and_counters_only_rise);
+    ADD_TABLE_TEST(tests, an_estimated_count_has_three_digits_in_text, ROUGH_COUNTS);
     tcase_add_test(tests, estimates_are_marked_everywhere);
     tcase_add_test(tests, without_samples_retired_time_is_said_to_be_the_callers);
     tcase_add_loop_test(tests, stale_and_stray_records_are_passed_over, 0, 3);
