@@ -13,6 +13,7 @@ import { rowsView } from "./views/rows.js";
 import { slowView } from "./views/slow.js";
 import { summaryView } from "./views/summary.js";
 import { commandOf, threadsView } from "./views/threads.js";
+import { windowView } from "./views/window.js";
 
 /** @import {Child} from "./base/dom.js" */
 /** @import {Profile} from "./base/profile.js" */
@@ -26,6 +27,7 @@ const VIEWS = [
     { name: "threads", tab: "Threads", draw: threadsView },
     { name: "frames", tab: "Frames", draw: framesView },
     { name: "function", draw: functionView },
+    { name: "window", draw: windowView },
 ];
 
 /** The theme is the reader's and not the link's, so it stays out of the URL. */
@@ -80,7 +82,7 @@ function caveats({ run, left_out }) {
         html("code", {}, `--${option} ${globs}`),
     );
     const lost = Object.entries(left_out).map(
-        ([list, rows]) => `${count(rows)} ${list.replace("gpu_", "GPU ")}`,
+        ([list, rows]) => `${count(rows)} ${list.replace("gpu_", "GPU ").replace("_", " ")}`,
     );
     return [
         filters.length > 0 && html("p", { class: "filters" }, "Filtered with", filters),

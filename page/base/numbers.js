@@ -47,6 +47,11 @@ export function count(value) {
     return value < 1e6 ? Math.round(value).toLocaleString("en-US") : inThreeDigits(value, COUNTS);
 }
 
+/** @param {number} value an estimate, which has three digits however small it is */
+export function roughCount(value) {
+    return inThreeDigits(value, FACTORS);
+}
+
 /**
  * @param {number} value
  * @param {string} noun

@@ -151,10 +151,50 @@ import { part } from "./dom.js";
  * @property {Link[]} stack the nearest calls above it, outermost first
  * @property {number} outer_calls
  * @property {string[]} native_stack
+ * @property {number} time_us when it began, since 1970
+ * @property {number} end_us
+ * @property {Subject | null} wait what it blocked in longest
+ * @property {number} wait_ns
+ * @property {Link | null} waiter
+ * @property {(Link & {duration_ns: number, p50_ns: number | null}) | null} around the outer call that it held up
  *
  * @typedef {Link & Verdict} SlowCall
  *
  * @typedef {Link & {idle_ns: number, waits: number}} Wait
+ *
+ * @typedef {object} Subject what a wait was for
+ * @property {string} call
+ * @property {string | null} object
+ * @property {string | null} holder_thread
+ * @property {Link | null} holder
+ *
+ * @typedef {Link & {blocked_ns: number, waits: number, max_ns: number | null, wait: Subject | null}} Holdup
+ *
+ * @typedef {object} Part
+ * @property {string} cause
+ * @property {string} summary
+ * @property {Link | null} culprit
+ * @property {Link | null} holder
+ * @property {number} calls_share
+ * @property {number} time_share
+ *
+ * @typedef {object} MakeupFigures an edge's slowest 1%: see `struct makeup`
+ * @property {number} examined_calls
+ * @property {boolean} leads it is one of the worst tails
+ * @property {Part[]} parts without the smallest
+ *
+ * @typedef {Link & Pick<Figures, "marks" | "partial" | "p50_ns" | "p99_ns"> & MakeupFigures} Makeup
+ *
+ * @typedef {Pick<Distribution, "histogram" | "min_ns" | "max_ns">} Binned
+ * @typedef {Binned & Pick<Figures, "calls" | "p50_ns" | "p99_ns"> & {start_ms: number}} TimeWindow
+ *
+ * @typedef {object} TimelineFigures
+ * @property {number} known_share of the function's calls, that are in some window
+ * @property {boolean} partial
+ * @property {number} window_ms
+ * @property {TimeWindow[]} windows those with calls, in order; at least one
+ *
+ * @typedef {Link & TimelineFigures} Timeline
  *
  * @typedef {object} FrameTime
  * @property {number} process_start_ns with the pid, it tells processes apart
@@ -217,6 +257,9 @@ import { part } from "./dom.js";
  * @property {(Edge & {excess_ns: number})[]} tails
  * @property {SlowCall[]} slow_calls slowest first, within each kind
  * @property {Wait[]} waits
+ * @property {Holdup[]} holdups the waits that are not idle
+ * @property {Makeup[]} examined_tails the worst first
+ * @property {Timeline[]} timelines the likeliest to be of requests first
  * @property {FrameSet[]} frame_sets
  * @property {GpuZone[]} gpu_zones
  * @property {Counter[]} counters
@@ -230,7 +273,7 @@ export const BINS_PER_OCTAVE = 8;
 
 /**
  * The bins that have calls. The first and the last end at the shortest and the longest call.
- * @param {Distribution} figures
+ * @param {Binned} figures
  * @returns {Bin[]}
  */
 export function binsOf({ histogram, min_ns, max_ns }) {
@@ -296,6 +339,13 @@ export async function profileLoad() {
     // A frame's sentence goes on past the reason, to the GPU's part.
     for (const frame of worst) frame.reason = frame.summary.replace(/^.*?: /, "");
     for (const { stack, outline } of [...profile.slow_calls, ...worst]) [...stack, ...outline].forEach(link);
+    for (const rows of [profile.holdups, profile.examined_tails, profile.timelines]) rows.forEach(link);
+    const others = [
+        ...[...profile.slow_calls, ...worst].flatMap((call) => [call.wait?.holder, call.waiter, call.around]),
+        ...profile.holdups.map(({ wait }) => wait?.holder),
+        ...profile.examined_tails.flatMap(({ parts }) => parts.flatMap((one) => [one.culprit, one.holder])),
+    ];
+    for (const row of others) if (row) link(row);
     profile.slow_calls.forEach((call, id) => (call.id = id));
     return profile;
 }

@@ -2,7 +2,7 @@
 import { html } from "../base/dom.js";
 import { count, counted, duration, percent, ratio, sum, times } from "../base/numbers.js";
 import { metered } from "./blocks.js";
-import { marked, nameLink, sourceOf } from "./names.js";
+import { marked, markedCalls, nameLink, sourceOf } from "./names.js";
 import { sparkColumn } from "./spark.js";
 
 /** @import {Distribution, Figures, Link, Marks, Run} from "../base/profile.js" */
@@ -127,12 +127,20 @@ export const CALLS = {
     style: "spare1",
     value: (row) => row.calls,
     cell: (row) => {
-        const text = marked(row, "calls", count(row.calls));
+        const text = markedCalls(row);
         return row.open_calls
             ? html("abbr", { title: `${counted(row.open_calls, "call")} still open` }, text)
             : text;
     },
 };
+
+/** @param {{cause: string}} row */
+export function causeBadge({ cause }) {
+    return html("span", { class: `badge ${cause}` }, cause.replace("-", " ").replace("cpu", "CPU"));
+}
+
+/** @type {Column<{cause: string}>} */
+export const CAUSE = { title: "Cause", style: "text cause", value: (row) => row.cause, cell: causeBadge };
 
 /** @typedef {Pick<Figures, "p50_ns" | "p99_ns" | "max_ns" | "marks">} Tail */
 

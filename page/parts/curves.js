@@ -2,7 +2,7 @@
 import { scaleLog, scaleSqrt } from "d3-scale";
 import { area, curveMonotoneX, line } from "d3-shape";
 import { fill, html, onWidth, svg } from "../base/dom.js";
-import { count, duration, most, roundDuration, sum } from "../base/numbers.js";
+import { count, duration, most, roughCount, roundDuration, sum } from "../base/numbers.js";
 import { BINS_PER_OCTAVE, binsOf } from "../base/profile.js";
 import { tipFacts, tipHideOnLeaving, tipShow } from "../base/tip.js";
 
@@ -170,11 +170,11 @@ function percentileMarks({ figures, style }, x) {
  */
 function reading(curves, index) {
     /** @param {Curve} curve */
-    const slower = ({ bins, calls }) => {
+    const slower = ({ bins, calls, figures }) => {
         const n = sum(bins, (bin) => (bin.index >= index ? bin.calls : 0));
         const share = Number(((100 * n) / calls).toPrecision(3));
         return n
-            ? `${count(n)} · ${share.toLocaleString("en-US", { maximumSignificantDigits: 3 })}%`
+            ? `${figures.marks?.durations ? `≈${roughCount(n)}` : count(n)} · ${share.toLocaleString("en-US", { maximumSignificantDigits: 3 })}%`
             : "none";
     };
     return [

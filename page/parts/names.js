@@ -1,5 +1,6 @@
 // Functions' names, with the text report's marks.
 import { html } from "../base/dom.js";
+import { count, roughCount } from "../base/numbers.js";
 import { placeLink } from "../base/place.js";
 
 /** @import {Func, Link, Marks} from "../base/profile.js" */
@@ -38,6 +39,11 @@ export function estimateMarks(figures) {
 export function marked(row, kind, text) {
     const mark = row.marks?.[kind] ?? "";
     return text && mark + text !== "≥0" ? mark + text : "";
+}
+
+/** @param {{calls: number, marks?: Marks | null}} row */
+export function markedCalls(row) {
+    return marked(row, "calls", row.marks?.calls === "≈" ? roughCount(row.calls) : count(row.calls));
 }
 
 /** @param {(Link & Marked)[]} rows */

@@ -1,6 +1,6 @@
 // A table that sorts by any column, and draws its rows a batch at a time.
-import { fill, html } from "../base/dom.js";
-import { count } from "../base/numbers.js";
+import { fill, html, onWidth } from "../base/dom.js";
+import { count, most } from "../base/numbers.js";
 import { placeGet, placeSet } from "../base/place.js";
 
 /** @import {Child} from "../base/dom.js" */
@@ -46,6 +46,28 @@ function sorted(rows, column, rises) {
 }
 
 /**
+ * Widens each column of numbers to its longest, since a number must never be cut. How wide that is depends on
+ * the reader's fonts, so it is measured.
+ * @param {HTMLTableCellElement[]} heads
+ * @param {HTMLTableSectionElement} body
+ */
+function fitNumbers(heads, body) {
+    for (const head of heads) head.style.width = "";
+    const range = new Range();
+    const widths = heads.map((head, i) => {
+        if (head.matches(".text, .shape") || !head.offsetWidth) return "";
+        const { paddingLeft, paddingRight } = getComputedStyle(head);
+        const longest = most([...body.rows], (row) => {
+            range.selectNodeContents(row.cells[i]);
+            return range.getBoundingClientRect().width;
+        });
+        const needed = Math.ceil(longest + parseFloat(paddingLeft) + parseFloat(paddingRight));
+        return needed > head.offsetWidth ? `${needed}px` : "";
+    });
+    heads.forEach((head, i) => (head.style.width = widths[i]));
+}
+
+/**
  * @template Row
  * @param {Column<Row>[]} columns
  * @param {Row[]} rows
@@ -71,6 +93,8 @@ export function table(columns, rows, { sort = "", key, first = BATCH, legend, is
             body.rows[next].querySelector("a")?.focus();
         });
         fill(foot, [shown < rows.length && more, ...(legend?.(ordered.slice(0, shown)) ?? [])]);
+        // By then a new table is in the document, and nothing has been painted.
+        queueMicrotask(() => fitNumbers(heads, body));
     }
 
     function draw() {
@@ -95,12 +119,14 @@ export function table(columns, rows, { sort = "", key, first = BATCH, legend, is
         return html("th", { class: style, title: hint, scope: "col" }, label);
     });
     draw();
-    return html(
+    const whole = html(
         "div",
         { class: "table" },
         html("table", {}, html("thead", {}, html("tr", {}, heads)), body),
         foot,
     );
+    onWidth(whole, () => fitNumbers(heads, body));
+    return whole;
 }
 
 /**

@@ -174,12 +174,12 @@ export function timeline(call) {
             "span",
             {},
             "A bar starts about where its function first ran, and is as long as all its calls together.",
-            " One that is missing was too brief to keep, or did not run.",
+            " A function that took no time in it, or was too brief to keep, is left out.",
             lacksSome && ` ${duration(unitemised_ns)} is not itemised, so any row may have more.`,
             !outline[0].usual_total_ns && ` There is no typical ${nounOf(call)} to compare with.`,
         ),
     ];
-    const rows = outline.filter((step) => step.total_ns || step.calls || step.usual_total_ns);
+    const rows = outline.filter((step) => step.total_ns > 0 || !step.depth);
     return table(columns, rows, {
         first: rows.length,
         legend: keys,

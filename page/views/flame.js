@@ -1,6 +1,6 @@
 // The call tree as a flame graph, callers on top. Width is time; colour is how long the tail is along that path.
 import { fill, html, onWidth } from "../base/dom.js";
-import { count, counted, duration, percent, sum } from "../base/numbers.js";
+import { counted, duration, percent, sum } from "../base/numbers.js";
 import { placeGet, placeSet } from "../base/place.js";
 import { tipFacts, tipHide, tipHideOnLeaving, tipShow, tipShowAt } from "../base/tip.js";
 import { empty, idleChoice, legend, searchBox, section } from "../parts/blocks.js";
@@ -20,6 +20,7 @@ import {
     estimateMarks,
     markSign,
     marked,
+    markedCalls,
     marksLegend,
     marksOf,
     matcher,
@@ -71,7 +72,7 @@ function describe({ path, ns }, root) {
                     duration(ns < path.weight_ns ? Math.max(path.self_ns - path.idle_ns, 0) : path.self_ns),
                 ),
             ],
-            ["Calls", marked(path, "calls", count(path.calls))],
+            ["Calls", markedCalls(path)],
             ["p50", duration(path.p50_ns)],
             ["p99", duration(path.p99_ns)],
             ["Max", duration(path.max_ns)],
@@ -221,7 +222,7 @@ class Flame {
         const calls =
             !path || (path.marks?.calls && !path.calls)
                 ? ""
-                : ` in ${marked(path, "calls", counted(path.calls, "call"))}`;
+                : ` in ${markedCalls(path)} ${path.calls === 1 ? "call" : "calls"}`;
         fill(
             this.status,
             path

@@ -6,6 +6,7 @@ import { placeGet, placeLink, placeSet } from "../base/place.js";
 import { barsChart, ceilingOf } from "../parts/bars.js";
 import { empty, legend, notice, section, stepper, tiles } from "../parts/blocks.js";
 import {
+    CAUSE,
     CALLS,
     PERCENTILES,
     TOTAL,
@@ -17,7 +18,7 @@ import {
 import { marksOf, nameText } from "../parts/names.js";
 import { sparkColumn } from "../parts/spark.js";
 import { table } from "../parts/table.js";
-import { CAUSE, card, explanation, facts } from "./slow.js";
+import { card, explanation, facts } from "./slow.js";
 
 /** @import {Frame} from "../base/frames.js" */
 /** @import {Distribution, FrameSet, GpuZone, Profile, WorstFrame} from "../base/profile.js" */

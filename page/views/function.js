@@ -16,17 +16,29 @@ import {
     timeColumn,
 } from "../parts/columns.js";
 import { curvesChart } from "../parts/curves.js";
-import { estimateMarks, markSign, marked, marksLegend, marksOf, nameLink, sourceOf } from "../parts/names.js";
+import { makeupBlock } from "../parts/makeup.js";
+import {
+    estimateMarks,
+    markSign,
+    marked,
+    markedCalls,
+    marksLegend,
+    marksOf,
+    nameLink,
+    sourceOf,
+} from "../parts/names.js";
 import { sparkColumn } from "../parts/spark.js";
 import { table } from "../parts/table.js";
-import { slowLink, slowTable } from "./slow.js";
+import { slowCallsOf, slowLink, slowTable } from "./slow.js";
 import { threadName } from "./threads.js";
+import { heatSection } from "./window.js";
 
-/** @import {Edge, Func, Link, Marks, Profile, Share, SlowCall} from "../base/profile.js" */
+/** @import {Edge, Func, Link, Makeup, Marks, Profile, Share, SlowCall} from "../base/profile.js" */
 /** @import {Column} from "../parts/table.js" */
 
 /** As many as style/charts.css has colours. */
 const MOST_CURVES = 6;
+const MOST_TAILS = 3;
 const FIRST_ROWS = 10;
 
 const callerKey = (/** @type {Edge} */ edge) => String(edge.parent?.id ?? "none");
@@ -78,10 +90,7 @@ function heading(profile, func) {
         (isThinned || isFiltered) &&
             notice("This page lacks some edges, so there may be more callers and callees."),
         tiles([
-            [
-                func.open_calls ? `Calls, ${count(func.open_calls)} open` : "Calls",
-                marked(func, "calls", count(func.calls)),
-            ],
+            [func.open_calls ? `Calls, ${count(func.open_calls)} open` : "Calls", markedCalls(func)],
             ["Total", marked(func, "total", duration(func.total_ns))],
             ["Self", marked(func, "self", duration(func.self_ns))],
             ["Off the CPU", duration(func.off_cpu_ns)],
@@ -95,12 +104,14 @@ function heading(profile, func) {
 }
 
 /**
- * What called the function, where that is the slow call or its culprit.
+ * What called the function, where that is the slow call, its culprit or the call around it.
  * @param {Func} func
  * @param {SlowCall} call
  */
 function callerIn(func, call) {
     if (call.func === func) return call.parent;
+    if (call.around?.func === func)
+        return call.stack[call.stack.findLastIndex((above) => above.func === func) - 1]?.func ?? null;
     const at = call.culprit ?? 0;
     return call.outline.findLast((step, i) => i < at && step.depth < call.outline[at].depth)?.func ?? null;
 }
@@ -120,7 +131,8 @@ function slowCalls(func, calls, picked) {
         cell: (call) => nameLink(callerIn(func, call)),
     };
     const others = calls.length - shown.length;
-    const hint = "Its own, and those in which it is the culprit. The caller is always this function's.";
+    const hint =
+        "Its own, and those in which it is the culprit or the outer call. The caller is always this function's.";
     return section(
         "Slow calls",
         others ? `${hint} Left out: ${count(others)} under other callers.` : hint,
@@ -129,12 +141,31 @@ function slowCalls(func, calls, picked) {
 }
 
 /**
- * The chart, the table of callers that is its legend, and the slow calls: all follow the caller picked out.
- * @param {Func} func
- * @param {SlowCall[]} involved
+ * @param {Makeup[]} makeups
+ * @param {Edge | undefined} picked
  */
-function byCaller(func, involved) {
-    const [chart, slow] = [html("div"), html("div")];
+function tailsSection(makeups, picked) {
+    const all = picked ? makeups.filter((makeup) => makeup.parent === picked.parent) : makeups;
+    const others = makeups.length - Math.min(all.length, MOST_TAILS);
+    return section(
+        "What the tail is made of",
+        others > 0 && `Left out: ${count(others)} under other callers. Pick one out to see its tail.`,
+        ...all.slice(0, MOST_TAILS).map(makeupBlock),
+        !all.length && empty("No call of the tail was examined under this caller."),
+    );
+}
+
+/**
+ * The chart, the table of callers that is its legend, the tails and the slow calls all follow the caller
+ * that is picked out.
+ * @param {Profile} profile
+ * @param {Func} func
+ */
+function byCaller(profile, func) {
+    const involved = slowCallsOf(profile, func);
+    const makeups = profile.examined_tails.filter((makeup) => makeup.func === func);
+    const timeline = profile.timelines.find((one) => one.func === func);
+    const [chart, tails, slow] = [html("div"), html("div"), html("div")];
     const keys = new Map(
         func.callers.map((edge) => [edge, html("button", { "aria-label": `Pick out ${callerName(edge)}` })]),
     );
@@ -180,6 +211,7 @@ function byCaller(func, involved) {
                       ),
             ),
         ]);
+        fill(tails, [tailsSection(makeups, picked)]);
         fill(slow, [slowCalls(func, involved, picked)]);
     }
     for (const [edge, key] of keys)
@@ -208,6 +240,8 @@ function byCaller(func, involved) {
     return [
         chart,
         func.callers.length > 0 && section("Callers", "Press a colour to pick out that caller.", callers),
+        makeups.length > 0 && tails,
+        timeline && heatSection(profile, timeline),
         involved.length > 0 && slow,
     ];
 }
@@ -264,9 +298,5 @@ function threads(func) {
 export function functionView(profile) {
     const func = profile.byId.get(Number(placeGet("id") ?? NaN));
     if (!func) return [empty("This profile has no such function.")];
-    const involved = profile.slow_calls.filter(
-        (call) =>
-            call.func === func || (call.kind !== "other" && call.outline[call.culprit ?? 0].func === func),
-    );
-    return [...heading(profile, func), ...byCaller(func, involved), callees(func), threads(func)];
+    return [...heading(profile, func), ...byCaller(profile, func), callees(func), threads(func)];
 }

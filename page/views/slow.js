@@ -1,16 +1,27 @@
 // The slow calls, one of them drawn and explained; and apart from them, what is long but no incident.
+import { clockOf, momentOf } from "../base/clock.js";
 import { html } from "../base/dom.js";
 import { count, duration, ratio, times } from "../base/numbers.js";
 import { placeGet, placeLink } from "../base/place.js";
 import { empty, section, stepper } from "../parts/blocks.js";
-import { FUNCTION, PARENT, numberColumn, shareColumn, textColumn, timeColumn } from "../parts/columns.js";
+import {
+    CAUSE,
+    FUNCTION,
+    PARENT,
+    causeBadge,
+    numberColumn,
+    shareColumn,
+    textColumn,
+    timeColumn,
+} from "../parts/columns.js";
 import { nameChain, nameHint, nameLink, nameParts } from "../parts/names.js";
 import { table } from "../parts/table.js";
 import { timeline } from "../parts/timeline.js";
+import { waitHolder, waitWords } from "../parts/waits.js";
 import { threadName } from "./threads.js";
 
 /** @import {Child} from "../base/dom.js" */
-/** @import {Profile, SlowCall, Wait} from "../base/profile.js" */
+/** @import {Func, Profile, SlowCall, Wait} from "../base/profile.js" */
 /** @import {Column, Options} from "../parts/table.js" */
 
 /** @param {SlowCall} call */
@@ -18,13 +29,19 @@ export function slowLink(call) {
     return placeLink({ view: "slow", call: call.id });
 }
 
-/** @param {SlowCall} call */
-function causeBadge({ cause }) {
-    return html("span", { class: `badge ${cause}` }, cause.replace("-", " ").replace("cpu", "CPU"));
+/**
+ * Its own, and those in which it is the culprit or the outer call.
+ * @param {Profile} profile
+ * @param {Func} func
+ */
+export function slowCallsOf({ slow_calls }, func) {
+    return slow_calls.filter(
+        (call) =>
+            call.func === func ||
+            call.around?.func === func ||
+            (call.kind !== "other" && call.outline[call.culprit ?? 0].func === func),
+    );
 }
-
-/** @type {Column<SlowCall>} */
-export const CAUSE = { title: "Cause", style: "text cause", value: (call) => call.cause, cell: causeBadge };
 
 /**
  * @param {SlowCall[]} calls
@@ -50,7 +67,13 @@ export function slowTable(calls, options) {
         CAUSE,
         textColumn("Verdict", (call) => call.reason, "rest double spare1"),
         textColumn("Thread", threadName, options.caller ? "label spare4" : "label spare3"),
-        timeColumn("At", (call) => call.start_ns, "spare2", "From the start of its process"),
+        {
+            title: "At, UTC",
+            hint: "When it began",
+            style: "clock spare2",
+            value: (call) => call.time_us,
+            cell: (call) => clockOf(call.time_us / 1000),
+        },
     ];
     return table(columns, calls, { sort: "Took", ...options });
 }
@@ -59,6 +82,27 @@ export function slowTable(calls, options) {
 export function facts(all) {
     const rows = all.flatMap(([label, fact]) => (fact ? [html("dt", {}, label), html("dd", {}, fact)] : []));
     return html("dl", { class: "facts" }, rows);
+}
+
+/** @param {SlowCall} call */
+function waitFact({ wait, wait_ns, waiter }) {
+    const words = `${waitWords(wait)}, for ${duration(wait_ns)}${waiter ? " in" : ""}`;
+    return (
+        wait && html("span", { class: "beside" }, html("span", {}, words), waiter && nameLink(waiter.func))
+    );
+}
+
+/** @param {SlowCall} call */
+function aroundFact({ around }) {
+    if (!around) return null;
+    const usually = around.p50_ns === null ? "" : ` (usually ${duration(around.p50_ns)})`;
+    return html(
+        "span",
+        { class: "beside" },
+        `${duration(around.duration_ns)} in`,
+        nameLink(around.func),
+        usually,
+    );
 }
 
 /**
@@ -70,7 +114,13 @@ export function explanation(call, first = []) {
     const native = call.native_stack.map((name) => html("li", {}, html("code", {}, name)));
     /** @type {[string, Child][]} */
     const where = [
-        ["When", `${duration(call.start_ns)} into process ${call.pid}, on thread ${threadName(call)}`],
+        ["Waited for", waitFact(call)],
+        ["Held by", waitHolder(call.wait)],
+        ["Part of", aroundFact(call)],
+        [
+            "When",
+            `${momentOf(call.time_us)}, ${duration(call.start_ns)} into process ${call.pid}, on thread ${threadName(call)}`,
+        ],
         ["Under", call.stack.length > 0 && nameChain(call.stack, call.outer_calls)],
         ["Native stack", native.length > 0 && html("ol", { class: "chain" }, native)],
     ];

@@ -3,12 +3,15 @@ import { html } from "../base/dom.js";
 import { count, counted, duration, percent, real, sum } from "../base/numbers.js";
 import { empty, notice, section, tiles } from "../parts/blocks.js";
 import { edgeColumns, numberColumn, shareColumn, textColumn, wideColumns } from "../parts/columns.js";
+import { makeupBlock } from "../parts/makeup.js";
 import { marksLegend } from "../parts/names.js";
 import { table } from "../parts/table.js";
+import { holdupsSection } from "../parts/waits.js";
 import { framesTable } from "./frames.js";
 import { rowsTable } from "./rows.js";
 import { idleWaits, slowTable } from "./slow.js";
 import { openCalls } from "./threads.js";
+import { heatSection } from "./window.js";
 
 /** @import {Counter, Profile} from "../base/profile.js" */
 /** @import {Column} from "../parts/table.js" */
@@ -16,6 +19,17 @@ import { openCalls } from "./threads.js";
 /** From this share of the CPU time, the hooks are worth acting on: the same as in the text report. */
 const NOTABLE_COST = 0.05;
 const FIRST_ROWS = 5;
+const FIRST_TAILS = 2;
+
+/** @param {Profile} profile */
+function leadingTails({ examined_tails }) {
+    const blocks = examined_tails
+        .filter((makeup) => makeup.leads)
+        .slice(0, FIRST_TAILS)
+        .map(makeupBlock);
+    const hint = "From a fair sample of the calls beyond the p99.";
+    return blocks.length > 0 && section("What the worst tails are made of", hint, ...blocks);
+}
 
 /** @param {Profile} profile */
 function worstTails({ tails: all, waits, edges, run }) {
@@ -100,10 +114,13 @@ export function summaryView(profile) {
                 html("summary", {}, counted(warnings.length - FIRST_ROWS, "more note")),
                 warnings.slice(FIRST_ROWS).map((warning) => notice(warning)),
             ),
+        leadingTails(profile),
         profile.frame_sets.length > 0 && section("Frames", null, framesTable(profile)),
+        profile.timelines.length > 0 && heatSection(profile, profile.timelines[0]),
         edges.length ? worstTails(profile) : empty("No calls to show."),
         incidents.length > 0 &&
             section("Slowest calls", "One for each stall.", slowTable(incidents, { first: FIRST_ROWS })),
+        holdupsSection(profile, FIRST_ROWS),
         edges.length > 0 &&
             section(
                 "Most time",

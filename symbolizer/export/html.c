@@ -35,6 +35,7 @@ static void write_html(FILE *out, const struct report *report)
         html_begin(&writer, report, most);
         html_write_rows(&writer);
         html_write_slow(&writer);
+        html_write_tails(&writer);
         html_write_frames(&writer);
         html_write_functions(&writer);
         html_end(&writer, html_run(&writer));

@@ -15,6 +15,15 @@ GArray *html_view_rows(struct html_writer *writer, const char *list, const struc
     html_write_list(writer, list, html_view_rows(writer, list, view), of_row)
 /* The row's cells, and its histogram. */
 json_object *html_shape(struct html_writer *writer, const struct row *row, const enum column_id *fields);
+/* For each bin that has calls: how far it lies beyond the one before, and its calls. */
+json_object *html_histogram(const struct figures *figures);
+/* The page marks single figures as the text does. Most rows have no mark. */
+void html_put_marks(json_object *object, const struct figures *figures);
+
+/* What the tails are made of, the waits that held work up, and the timelines. */
+void html_write_tails(struct html_writer *writer);
+/* NULL for a wait with no name. */
+json_object *html_wait_subject(struct html_writer *writer, const struct wait_subject *subject);
 
 /* The slow calls and the idle waits. */
 void html_write_slow(struct html_writer *writer);

@@ -12,8 +12,7 @@ enum { BINS_PER_OCTAVE = 8, WHOLE_NAME_WIDTH = 36, LABEL_WIDTH = 100, MOST_OPEN_
     COLUMNS_OF_CALLS, COLUMN_OVERHEAD, COLUMN_OFF_CPU, COLUMN_MEAN, COLUMN_MIN, COLUMN_P50, COLUMN_P90,      \
         COLUMN_P99, COLUMN_P999, COLUMN_MAX, COLUMN_PARTIAL
 
-/* For each bin that has calls: how far it lies beyond the one before, and its calls. */
-static json_object *of_histogram(const struct figures *figures)
+json_object *html_histogram(const struct figures *figures)
 {
     json_object *bins = json_object_new_array();
     int last = 0;
@@ -29,8 +28,7 @@ static json_object *of_histogram(const struct figures *figures)
     return bins;
 }
 
-/* The page marks single figures as the text does. Most rows have no mark. */
-static void add_marks(json_object *object, const struct figures *figures)
+void html_put_marks(json_object *object, const struct figures *figures)
 {
     if (!figures_are_estimated(figures)) {
         json_put(object, "marks", NULL);
@@ -49,8 +47,8 @@ json_object *html_shape(struct html_writer *writer, const struct row *row, const
 {
     json_object *object = html_cells(writer, row, fields);
     json_put_flag(object, "mostly_hooks", figures_are_mostly_hooks(row->figures));
-    add_marks(object, row->figures);
-    json_put(object, "histogram", of_histogram(row->figures));
+    html_put_marks(object, row->figures);
+    json_put(object, "histogram", html_histogram(row->figures));
     json_put_count(object, "unbucketed", row->figures->unbucketed);
     return object;
 }
@@ -71,7 +69,7 @@ static json_object *of_path(struct html_writer *writer, const struct row *row)
         COLUMN_UNSPLIT, COLUMN_ADOPTED,     COLUMN_END};
     json_object *object = html_cells(writer, row, fields);
     json_put_flag(object, "mostly_hooks", figures_are_mostly_hooks(row->figures));
-    add_marks(object, row->figures);
+    html_put_marks(object, row->figures);
     json_put_ns(object, "weight_ns", row->share * writer->self_ns);
     json_put_ns(object, "idle_ns", writer->roles[row->path->id].idle_ns);
     return object;
@@ -96,7 +94,7 @@ static json_object *of_thread(struct html_writer *writer, const struct row *row)
     for (unsigned i = 0; has_crashed && i < row->thread->last_call_count; i++)
         json_object_array_add(last, html_link(writer, row->thread->last_calls[i].function));
     json_object *object = html_cells(writer, row, fields);
-    add_marks(object, row->figures);
+    html_put_marks(object, row->figures);
     json_put(object, "last_calls", last);
     json_put(object, "stack", stack);
     json_put_count(object, "outer_calls", outer);
@@ -119,7 +117,7 @@ static json_object *of_shares(struct html_writer *writer, const GArray *shares)
         json_put_ns(object, "p99_ns", share->p99_ns);
         json_put_ns(object, "max_ns", share->max_ns);
         json_put_flag(object, "partial", share->partial);
-        add_marks(object, &(struct figures){.estimate = share->estimate});
+        html_put_marks(object, &(struct figures){.estimate = share->estimate});
         json_object_array_add(array, object);
     }
     return array;

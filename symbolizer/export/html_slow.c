@@ -1,3 +1,5 @@
+#include <math.h>
+
 #include "symbolizer/base/numbers.h"
 #include "symbolizer/export/html_data.h"
 #include "symbolizer/views/sections.h"
@@ -40,6 +42,24 @@ static void add_lists(struct html_writer *writer, json_object *object, const str
     json_put(object, "native_stack", native);
 }
 
+static json_object *of_around(struct html_writer *writer, const struct slow_call *around)
+{
+    if (!around)
+        return NULL;
+    json_object *object = html_link(writer, around->path->function);
+    json_put_ns(object, "duration_ns", slow_call_ns(around));
+    json_put_ns(object, "p50_ns", explain_p50_ns(around->path));
+    return object;
+}
+
+/* In microseconds, as a JavaScript number cannot hold the nanoseconds since 1970. */
+static void add_times_of_day(json_object *object, const struct slow_call *call)
+{
+    double start_ns = slow_call_unix_ns(call), end_ns = start_ns + slow_call_ns(call) + fmax(call->own_ns, 0);
+    json_put_count(object, "time_us", number_round(fmin(start_ns, 0x1p64) / 1e3));
+    json_put_count(object, "end_us", number_round(fmin(end_ns, 0x1p64) / 1e3));
+}
+
 json_object *html_verdict(struct html_writer *writer, const struct verdict *verdict, const char *kind)
 {
     static const enum column_id fields[] = {COLUMNS_OF_LINK, COLUMNS_OF_PLACE, COLUMN_START,
@@ -55,6 +75,11 @@ json_object *html_verdict(struct html_writer *writer, const struct verdict *verd
     html_put_text(object, "reason", reason);
     json_put(object, "culprit", verdict->has_culprit ? json_object_new_uint64(verdict->culprit) : NULL);
     json_put_ns(object, "unitemised_ns", verdict->unitemised_ns);
+    json_put(object, "wait", html_wait_subject(writer, &verdict->call->wait));
+    json_put_ns(object, "wait_ns", verdict->call->wait_ns);
+    json_put(object, "waiter", html_link(writer, verdict->call->waiter));
+    json_put(object, "around", of_around(writer, verdict->around));
+    add_times_of_day(object, verdict->call);
     add_lists(writer, object, verdict);
     return object;
 }

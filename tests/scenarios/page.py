@@ -15,11 +15,25 @@ def make_page(box, *arguments, **how):
     return box.folder / "page.html"
 
 
-def data_of(page):
+def packed_in(page):
     (packed,) = re.findall(r'id="profile">([A-Za-z0-9+/=]+)</script>\n\Z', page.read_text())
-    data = json.loads(zlib.decompress(base64.b64decode(packed)))
+    return packed
+
+
+def data_of(page):
+    data = json.loads(zlib.decompress(base64.b64decode(packed_in(page))))
     return {name: [dict(zip(part[0], row, strict=True)) for row in part[1:]] if isinstance(part, list) else part
             for name, part in data.items()}
+
+
+def prepared(page, data):
+    """A copy of the page with these data, in the form that data_of gives."""
+    lists = {name: [list(rows[0]), *([row[key] for key in rows[0]] for row in rows)]
+             for name, rows in data.items() if rows and isinstance(rows, list)}
+    packed = base64.b64encode(zlib.compress(json.dumps(data | lists).encode())).decode()
+    copy = page.with_name("prepared.html")
+    copy.write_text(page.read_text().replace(packed_in(page), packed))
+    return copy
 
 
 def renamed(box, program, names):

@@ -7,8 +7,8 @@ from urllib.parse import parse_qs
 
 import pytest
 
-from harness import FAST_READER, ROOT
-from page import HEADERS, data_of, make_page, renamed
+from harness import FAST_READER, PROGRAMS, ROOT, scripted
+from page import HEADERS, data_of, make_page, prepared, renamed
 
 pytestmark = pytest.mark.slow
 
@@ -63,6 +63,9 @@ class Tab:
                                         dict(type=kind, x=x, y=y, button="left", clickCount=1))
         self.settle()
 
+    def facts(self):
+        return dict(self.all(".facts dt", "[e.textContent, e.nextSibling.innerText.replace(/\\s+/g, ' ')]"))
+
     def box_of(self, selector):
         return self.all(selector, "e.getBoundingClientRect().toJSON()")[0]
 
@@ -104,6 +107,12 @@ def shop(box, build):
     return make_page(box, reader=FAST_READER)
 
 
+@pytest.fixture
+def planted(box, build):
+    box.profile(build("planted.c"), 20000)
+    return make_page(box, reader=FAST_READER)
+
+
 def test_names_are_text_in_every_view(box, build, tab):
     names = {"lookup": "</script><b>", "buy": "<img/src=x/onerror=alert(1)>", "charge": "<!--&amp;\"'é",
              "browse": "</style><i>"}
@@ -137,7 +146,7 @@ def test_the_policy_forbids_requests_and_markup(shop, tab):
 def test_the_table_has_the_text_reports_figures_sorts_and_searches(box, shop, tab):
     tab.open(shop, "view=functions")
     text = box.read("--function", "lookup", "--parent", "browse", env={"COLUMNS": "200"}).out
-    (row,) = (row for row in tab.rows() if (row["Function"], row["Parent"]) == ("lookup", "browse"))
+    (row,) = (row for row in tab.rows() if (row["Function"].rstrip("*"), row["Parent"]) == ("lookup", "browse"))
     assert re.search(" +".join(row[key].replace(" ", " ?") for key in ("Calls", "Total", "p50", "p90", "p99", "Max")),
                      text)
     assert [row["p50"] for row in tab.rows() if row["Function"].startswith("main")] == [""]
@@ -151,7 +160,7 @@ def test_the_table_has_the_text_reports_figures_sorts_and_searches(box, shop, ta
     tab.click("th button", "Calls")
     assert [row["Calls"] for row in tab.rows()] == ["120", "1,200"]
     tab.click(".choice button", "Over all parents")
-    assert [(row["Function"], row["Calls"]) for row in tab.rows()] == [("lookup", "1,320")]
+    assert [(row["Function"].rstrip("*"), row["Calls"]) for row in tab.rows()] == [("lookup", "1,320")]
 
 
 def test_a_function_has_a_curve_for_each_caller_and_is_reached_by_keyboard(shop, tab):
@@ -215,6 +224,7 @@ def test_the_flame_graph_is_to_scale_zooms_and_searches(box, shop, tab):
     assert "node" not in tab.place()
 
 
+@scripted
 def test_a_slow_call_is_drawn_beside_a_typical_one(box, shop, tab):
     tab.open(shop)
     assert tab.rows(within("Slowest calls"))[0]["Cause"] == "blocked"
@@ -230,7 +240,7 @@ def test_a_slow_call_is_drawn_beside_a_typical_one(box, shop, tab):
     tab.click(".card td a", "lookup")
     calls = data_of(shop)["slow_calls"]
     own = [i for i, call in enumerate(calls) if str(call["function_id"]) == tab.place()["id"]]
-    assert tab.all(".pin", "e.href.baseVal") == [f"#view=slow&call={i}" for i in own] and len(own) > 1
+    assert tab.all(".curves .pin", "e.href.baseVal") == [f"#view=slow&call={i}" for i in own] and len(own) > 1
     own.sort(key=lambda i: -calls[i]["duration_ns"])
     first = next(i for i in own if calls[i]["kind"] == "other")
     tab.go(f"view=slow&call={first}")
@@ -257,7 +267,8 @@ def test_picking_out_a_caller_leaves_its_slow_calls(box, tab):
     for caller, stalls in ("far", 3), ("near", 1):
         rows = tab.rows(within("Slow calls"))
         assert {row["Caller"] for row in rows} == {caller} and {row["Call"] for row in rows} >= {"fetch", caller}
-        assert [pin.split(":")[0].split()[-1] for pin in tab.all(".pin") if "blocked" in pin] == [caller] * stalls
+        pins = tab.all(".curves .pin")
+        assert [pin.split(":")[0].split()[-1] for pin in pins if "blocked" in pin] == [caller] * stalls
         tab.driver.find_element("css selector", '[aria-label="Pick out near"]').send_keys(ENTER)
         tab.settle()
     assert {row["Caller"] for row in tab.rows(within("Slow calls"))} == {"near", "far"}
@@ -399,6 +410,124 @@ def test_estimates_are_marked_and_a_broken_budget_comes_first(box, build, tab):
     box.profile(build("grinder.c"), env={"CYGPROF_OVERHEAD": "1%", "CYGPROF_KEEP": "*"})
     tab.open(make_page(box, reader=FAST_READER))
     assert tab.all("main > *")[0].startswith("The budget of 1% was not held")
+
+
+@scripted
+def test_the_summary_leads_with_what_the_tail_is_made_of(box, planted, tab):
+    (tail,) = box.report("--view", "tail").json["tails"]
+    tab.open(planted)
+    assert tab.all("h2")[0] == "What the worst tails are made of"
+    assert f"({tail['examined_calls']} calls examined)" in tab.all(".makeup .head")[0]
+    rows = tab.rows(".makeup")[:3]
+    assert [(row["Culprit"], row["Holder"]) for row in rows] == \
+        [("take_table", "compact"), ("checksum", ""), ("probe_slot", "")]
+    for row, part in zip(rows, tail["parts"]):
+        assert row["What happened"] == part["summary"]
+        assert [int(row[key][:-1]) for key in ("Calls", "Time")] == \
+            pytest.approx([100 * part["calls_share"], 100 * part["time_share"]], abs=0.51)
+    tab.click(".makeup h3 a", "handle")
+    assert tab.rows(within("What the tail is made of"))[:3] == rows
+    tab.click(".makeup td a", "checksum")
+    assert tab.all("h1") == ["checksum"]
+
+
+@scripted
+def test_a_window_of_the_heat_map_leads_to_its_slow_calls(box, planted, tab):
+    """The scripted machine starts at the real time of day, so the windows' edges are taken from the report."""
+    windows = box.report("--view", "timeline", "--function", "handle").json["windows"]
+    worst = max(range(len(windows)), key=lambda i: windows[i]["max_ns"])
+
+    def is_open(index):
+        return tab.place()["at"] == windows[index]["time"][:23] + "Z" and \
+            tab.all(".tiles dd")[0] == f"{windows[index]['calls']:,}"
+    tab.open(planted)
+    assert "UTC" in tab.all(".heat text") and tab.all(f"{within('Over time')} .notice") == []
+    cells = tab.box_of(".heat .cells")
+    step = cells["width"] / len(windows)
+    outlier = min(tab.all(".heat rect", "e.getBoundingClientRect().toJSON()"), key=lambda cell: cell["top"])
+    assert outlier["left"] == pytest.approx(cells["left"] + worst * step, abs=1)
+    tab.click_at(outlier["left"] + step / 2, outlier["bottom"] + 5)
+    tab.reload()
+    assert is_open(worst) and tab.rows(within("Slow calls"))[0]["Took"] == "100 ms"
+    tab.press("p")
+    assert is_open(worst - 1)
+
+    tab.click(f"{within('Over time')} .head a", "handle")
+    tab.driver.find_element("css selector", ".heat").send_keys(END, LEFT)
+    assert windows[-2]["time"][11:23] in tab.all("#tip")[0]
+    tab.press(ENTER)
+    assert is_open(-2)
+    tab.go(f"view=window&id={tab.place()['id']}&at=never")
+    assert tab.all(".empty") == ["It has no window at that time."]
+
+    data = data_of(planted)
+    data["timelines"][0].update(partial=True, known_share=0.4)
+    tab.open(prepared(planted, data | {"slow_calls": []}))
+    assert tab.all(f"{within('Over time')} .notice")[0].startswith("Partial: these are 40.0% of its calls")
+    tab.driver.find_element("css selector", ".heat").send_keys(ENTER)
+    tab.settle()
+    assert is_open(worst) and tab.all(".empty")[0].startswith("None was kept in this window")
+
+
+@scripted
+def test_a_slow_call_says_when_it_ran_and_what_it_waited_for(box, planted, tab):
+    calls = box.report("--view", "slow").json["slow_calls"]
+    index, call = next((i, call) for i, call in enumerate(calls) if call["culprit"] == "take_table")
+    tab.open(planted)
+    row = tab.rows(within("Waits that held work up"))[0]
+    assert [row[key] for key in ("Function", "Call", "On", "Mostly held by")] == \
+        ["take_table", "pthread_mutex_lock", "table_lock", "compactthread janitor"]
+    tab.go(f"view=slow&call={index}")
+    facts = tab.facts()
+    assert facts["When"].startswith(call["time"].replace("T", " ").replace("Z", " UTC,"))
+    assert facts["Waited for"].startswith("pthread_mutex_lock on table_lock, for ")
+    assert facts["Held by"] == "compact thread janitor" and "Part of" not in facts
+    data = data_of(planted)
+    outline = data["slow_calls"][index]["outline"]
+    assert len(tab.rows(".card")) == sum(step["total_ns"] > 0 for step in outline) < len(outline)
+
+    markup = "<img src=x><b>&amp;"
+    for row in data["slow_calls"][index], data["holdups"][0]:
+        row["wait"].update(object=markup, holder_thread=markup)
+    data["examined_tails"][0]["parts"][0]["summary"] = markup
+    tab.open(prepared(planted, data))
+    assert tab.all("main")[0].count(markup) == 3 and tab.all("img") == []
+    tab.go(f"view=slow&call={index}")
+    assert tab.all(".facts")[0].count(markup) == 2 and tab.all("img") == []
+
+
+@scripted
+def test_a_slow_call_names_the_call_around_it(box, tab):
+    (box.folder / "around.c").write_text("""
+        #include "stalls.h"
+        SEEN void get(void) { compute_for(5 * US); }
+        SEEN void set(void) { compute_for(5 * US); }
+        SEEN void add(void) { compute_for(5 * US); }
+        SEEN void flush_all(void) { sleep_for(100 * MS); }
+        SEEN void dispatch(int i) { i == 500 ? flush_all() : (i % 3 == 0 ? get : i % 3 == 1 ? set : add)(); }
+        int main(void) { for (int i = 0; i < 1000; i++) dispatch(i); }
+    """)
+    box.build(f'$CC $CFLAGS -I"{PROGRAMS}" around.c -o around')
+    box.profile("./around")
+    tab.open(make_page(box, reader=FAST_READER), "view=slow")
+    assert tab.all(".card h1 .base") == ["flush_all"]
+    assert re.fullmatch(r"100 ms in dispatch \(usually [\d.]+ µs\)", tab.facts()["Part of"])
+    tab.click(".facts .beside a", "dispatch")
+    assert ("flush_all", "main") in [(row["Call"], row["Caller"]) for row in tab.rows(within("Slow calls"))]
+
+
+@scripted
+def test_an_estimate_has_three_digits_and_no_number_is_cut(planted, tab):
+    data = data_of(planted)
+    for row in data["edges"] + data["functions"] + data["tails"]:
+        row.update({key: 88.8 * 60e9 for key in row if key.endswith("_ns") and key != "min_ns"}, calls=123456,
+                   marks=dict.fromkeys(("calls", "total", "self", "durations"), "≈"))
+    data["edges"][0]["marks"]["calls"] = "≥"
+    tab.open(prepared(planted, data))
+    for view in "summary", f"function&id={data['tails'][0]['function_id']}", "functions":
+        tab.go(f"view={view}")
+        assert not any(tab.all("td:not(.text), .meter", "e.scrollWidth > e.clientWidth")), view
+    assert {row["Calls"] for row in tab.rows()} == {"≈123k", "≥123,456"} and tab.rows()[0]["p50"] == "≈88.8 min"
 
 
 def test_doubts_are_shown(box, build, tab):
