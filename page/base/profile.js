@@ -155,6 +155,7 @@ import { part } from "./dom.js";
  * @property {number} end_us
  * @property {Subject | null} wait what it blocked in longest
  * @property {number} wait_ns
+ * @property {string} tags as `name=value`, with commas between
  * @property {Link | null} waiter
  * @property {(Link & {duration_ns: number, p50_ns: number | null}) | null} around the outer call that it held up
  *

@@ -114,8 +114,9 @@ export function explanation(call, first = []) {
     const native = call.native_stack.map((name) => html("li", {}, html("code", {}, name)));
     /** @type {[string, Child][]} */
     const where = [
+        ["Tags", call.tags && html("code", {}, call.tags)],
         ["Waited for", waitFact(call)],
-        ["Held by", waitHolder(call.wait)],
+        [call.wait?.call === "queue" ? "Taken up by" : "Held by", waitHolder(call.wait)],
         ["Part of", aroundFact(call)],
         [
             "When",

@@ -54,65 +54,73 @@ static __attribute__((noinline)) void finish(struct wait *wait, uint64_t start_t
     struct recorder *recorder = busy_recorder();
     if (!recorder)
         return;
-    if (recorder->thread->waiting_ticks)
+    if (recorder->under_way.name || recorder->thread->waiting_ticks) {
+        recorder->under_way.name = NULL;
         recorder->thread->waiting_ticks = 0;
-    wait->call = (struct blocking_call){excess(end_ticks, start_ticks), subjects_identify};
+    }
+    wait->ticks = excess(end_ticks, start_ticks);
     /* A transfer may well compute for long, and asking the kernel about each would cost too much. */
-    if (wait->call.ticks < (wait->fd < 0 ? LEAST_WAIT_TICKS : recorder->long_gap_ticks))
+    if (wait->ticks < (wait->fd < 0 ? LEAST_WAIT_TICKS : recorder->long_gap_ticks))
         return;
     if (wait->kind == DUMP_WAIT_LOCK && wait->address)
         wait->holder = holders_find(wait->address, start_ticks, end_ticks);
     int error = errno;
     if ((recorder = gate_begin_plain(NULL, OWN_SP()))) {
         if (recorder_has_calls(recorder))
-            shadow_end_gap(recorder, &wait->call);
+            shadow_end_gap(recorder, wait);
         gate_end_plainly();
     }
     errno = error;
 }
 
-/* A reader of the dump takes a wait that `is_for_events` to be under way until it returns. */
-static inline uint64_t begin(struct recorder *recorder, bool is_for_events)
+/* For a call that is made in order to wait. It is noted as under way, for a signal's handler and for a reader
+ * of the dump. */
+static inline uint64_t begin(struct recorder *recorder, const char *name, enum dump_wait_kind kind)
 {
     uint64_t start_ticks = clock_ticks();
-    if (is_for_events) {
-        recorder->thread->wait_start_ticks = start_ticks - recorder->thread->paused_ticks;
+    struct dump_thread *thread = recorder->thread;
+    recorder->under_way.kind = kind;
+    recorder->under_way.fd = -1;
+    recorder->under_way.ticks = start_ticks - thread->paused_ticks;
+    IN_ORDER();
+    recorder->under_way.name = name;
+    if (dump_wait_is_for_events(kind)) {
+        thread->wait_start_ticks = recorder->under_way.ticks;
         IN_ORDER();
-        recorder->thread->waiting_ticks = recorder->thread->last_ticks;
+        thread->waiting_ticks = thread->last_ticks;
     }
     return start_ticks;
 }
 
-/* The last arguments are fields of a struct wait, and may use the `result` of the call. */
-#define TIMED_CALL(real, label, is_for_events, ...)                                                          \
+/* The last arguments are more fields of a struct wait, and may use the `result` of the call. */
+#define TIMED_CALL(real, label, of_kind, is_meant_to_wait, ...)                                              \
     ({                                                                                                       \
         struct recorder *recorder_ = busy_recorder();                                                        \
         if (!recorder_)                                                                                      \
             return real(a, b, c, d, e, f);                                                                   \
-        uint64_t start_ticks_ = begin(recorder_, is_for_events);                                             \
+        uint64_t start_ticks_ = (is_meant_to_wait) ? begin(recorder_, label, of_kind) : clock_ticks();       \
         long result = real(a, b, c, d, e, f);                                                                \
-        finish(&(struct wait){.name = label, __VA_ARGS__}, start_ticks_);                                    \
+        finish(&(struct wait){.name = label, .kind = (of_kind), __VA_ARGS__}, start_ticks_);                 \
         result;                                                                                              \
     })
 
 #define ON_NOTHING(symbol, name, of_kind)                                                                    \
     STANDS_FOR(symbol)                                                                                       \
     {                                                                                                        \
-        return TIMED_CALL(REAL(symbol), #name, dump_wait_is_for_events(of_kind), .kind = (of_kind),          \
-                          .fd = -1);                                                                         \
+        return TIMED_CALL(REAL(symbol), #name, (of_kind), (of_kind) != DUMP_WAIT_TRANSFER, .fd = -1);        \
     }
 
 #define ON_DESCRIPTOR(symbol, name, of_kind, descriptor)                                                     \
     STANDS_FOR(symbol)                                                                                       \
     {                                                                                                        \
-        return TIMED_CALL(REAL(symbol), #name, false, .kind = (of_kind), .fd = (int)(descriptor));           \
+        return TIMED_CALL(REAL(symbol), #name, (of_kind), false, .fd = (int)(descriptor));                   \
     }
 
 #define ON_ADDRESS(symbol, name, of_kind)                                                                    \
     STANDS_FOR(symbol)                                                                                       \
     {                                                                                                        \
-        return TIMED_CALL(REAL(symbol), #name, dump_wait_is_for_events(of_kind), .kind = (of_kind),          \
-                          .fd = -1, .address = a);                                                           \
+        return TIMED_CALL(REAL(symbol), #name, (of_kind), (of_kind) != DUMP_WAIT_TRANSFER, .fd = -1,         \
+                          .address = a);                                                                     \
     }
 
 /* With no descriptor it is a sleep. */
@@ -124,15 +132,15 @@ static enum dump_wait_kind kind_of_poll(uintptr_t count)
 #define POLL(symbol, name)                                                                                   \
     STANDS_FOR(symbol)                                                                                       \
     {                                                                                                        \
-        return TIMED_CALL(REAL(symbol), #name, b != 0, .kind = kind_of_poll(b),                              \
+        return TIMED_CALL(REAL(symbol), #name, kind_of_poll(b), true,                                        \
                           .fd = b == 1 && (int)result >= 0 ? ((const struct pollfd *)a)->fd : -1);           \
     }
 
 #define SELECT(symbol)                                                                                       \
     STANDS_FOR(symbol)                                                                                       \
     {                                                                                                        \
-        return TIMED_CALL(REAL(symbol), #symbol, (int)a,                                                     \
-                          .kind = (int)a ? DUMP_WAIT_ANY_EVENT : DUMP_WAIT_SLEEP, .fd = -1);                 \
+        return TIMED_CALL(REAL(symbol), #symbol, (int)a ? DUMP_WAIT_ANY_EVENT : DUMP_WAIT_SLEEP, true,       \
+                          .fd = -1);                                                                         \
     }
 
 static inline int word_of(uintptr_t mutex)
@@ -166,7 +174,7 @@ static __attribute__((noinline)) long wait_for_lock(any_function *real, const ch
     const uintptr_t f = 0;
     if (is_first && busy_recorder())
         holders_begin(a, clock_ticks());
-    return TIMED_CALL(real, name, false, .kind = DUMP_WAIT_LOCK, .fd = -1, .address = a);
+    return TIMED_CALL(real, name, DUMP_WAIT_LOCK, false, .fd = -1, .address = a);
 }
 
 #define LOCK(symbol, is_taken, has_waiters)                                                                  \
@@ -225,8 +233,7 @@ STANDS_FOR(pthread_rwlock_unlock)
     STANDS_FOR(symbol)                                                                                       \
     {                                                                                                        \
         before_unlock(b);                                                                                    \
-        long outcome =                                                                                       \
-            TIMED_CALL(REAL(symbol), #symbol, true, .kind = DUMP_WAIT_CONDITION, .fd = -1, .address = a);    \
+        long outcome = TIMED_CALL(REAL(symbol), #symbol, DUMP_WAIT_CONDITION, true, .fd = -1, .address = a); \
         if (busy_recorder())                                                                                 \
             holders_begin(b, clock_ticks());                                                                 \
         return outcome;                                                                                      \
@@ -244,7 +251,7 @@ static long futex(WORDS)
 static long time_futex(long number, WORDS)
 {
     (void)number;
-    return TIMED_CALL(futex, "futex", true, .kind = DUMP_WAIT_CONDITION, .fd = -1, .address = a);
+    return TIMED_CALL(futex, "futex", DUMP_WAIT_CONDITION, true, .fd = -1, .address = a);
 }
 
 uintptr_t waiting_for_futex(const uintptr_t *arguments, uintptr_t real)

@@ -7,7 +7,8 @@ enum {
     /* The slowest of this many calls are examined. It is fewer than 100, as the p99 moves with time, and
      * other threads and paths have a say in it. */
     CALLS_PER_TAIL_CALL = 64,
-    /* Where fewer than one call in so many is long, none is examined. */
+    /* The tails of a thread's costliest nodes are examined from TAILS_LEAST_TICKS on. Of other nodes, only if
+     * one call in so many is too long for the hooks' usual path. */
     RAREST_TAIL = 1024,
     /* Where the tail begins is worked out anew when a node's calls have grown by this part. */
     GROWTH_DIVISOR = 8,
@@ -23,16 +24,16 @@ enum {
 static struct feature_state state = {.bytes = sizeof(struct parts *)};
 static uint64_t used_bytes;
 
-/* Shorter calls than DURATIONS_LISTED_TICKS mostly end on the hooks' usual path, so no fair choice of them
- * comes here. */
 static uint64_t find_tail_ticks(const struct tree *tree, const struct dump_node *node)
 {
     if (node->calls < CALLS_PER_TAIL_CALL)
         return node->calls < 2 ? UINT64_MAX
                                : greatest(clock_ticks_in(EARLY_NS), EARLY_FACTOR * node->min_ticks);
+    bool is_costly = node->flags & DUMP_NODE_IN_WINDOWS;
+    uint64_t least_ticks = is_costly ? TAILS_LEAST_TICKS : DURATIONS_LISTED_TICKS;
     uint64_t above = 0;
     struct span slots = durations_slots(tree, node);
-    for (unsigned end = (unsigned)slots.high; end > greatest(slots.low, slot_of(DURATIONS_LISTED_TICKS));
+    for (unsigned end = (unsigned)slots.high; end > greatest(slots.low, slot_of(least_ticks));
          end -= SLOTS_PER_OCTAVE) {
         uint64_t counts[SLOTS_PER_OCTAVE];
         durations_in_octave(tree, node, end - SLOTS_PER_OCTAVE, counts);
@@ -41,7 +42,7 @@ static uint64_t find_tail_ticks(const struct tree *tree, const struct dump_node 
                 return slot_floor(end - SLOTS_PER_OCTAVE + i + 1);
     }
     /* Any short function is interrupted now and then. That is no tail. */
-    return above * RAREST_TAIL >= node->calls ? DURATIONS_LISTED_TICKS : UINT64_MAX;
+    return is_costly || above * RAREST_TAIL >= node->calls ? least_ticks : UINT64_MAX;
 }
 
 static struct dump_tail_band *band_for(struct tree *tree, struct dump_node *node, uint64_t ticks)
@@ -80,24 +81,26 @@ static struct dump_tail_band *choose(struct recorder *recorder, struct place *pl
 struct dump_tail_band *tails_choose(struct recorder *recorder, struct dump_node *node, uint64_t ticks,
                                     uint64_t *calls)
 {
-    struct place *place = ticks >= DURATIONS_LISTED_TICKS ? tree_place(&recorder->tree, node) : NULL;
+    struct place *place = ticks >= TAILS_LEAST_TICKS ? tree_place(&recorder->tree, node) : NULL;
     return place ? choose(recorder, place, ticks, calls) : NULL;
 }
 
 static uint64_t end_call(struct recorder *recorder, const struct ended_call *call,
                          const struct shadow_frame *frame)
 {
-    struct place *place = frame && !recorder->outer && call->ticks >= DURATIONS_LISTED_TICKS
+    struct place *place = frame && !recorder->outer && call->ticks >= TAILS_LEAST_TICKS
                               ? tree_place(&recorder->tree, frame->node)
                               : NULL;
     if (!place)
-        return DURATIONS_LISTED_TICKS;
+        return TAILS_LEAST_TICKS;
     uint64_t calls = 0;
     struct dump_tail_band *band = choose(recorder, place, call->ticks, &calls);
     if (band) {
         parts_since(tails_room(recorder), recorder, call->node, frame->start_ticks);
         parts_add_to_band(tails_room(recorder), &recorder->tree, band, calls);
     }
+    /* The calls of the tail must all come here. */
+    frame->node->usual_end = least(frame->node->usual_end, place->tail_ticks);
     /* A node with few calls has yet to show where its tail begins. */
     return frame->node->calls < 4 * (uint64_t)CALLS_PER_TAIL_CALL ? DURATIONS_LISTED_TICKS
                                                                   : place->tail_ticks;

@@ -6,6 +6,9 @@
 #include "preload/outline/parts.h"
 #include "preload/recorder/feature.h"
 
+/* No shorter call is examined. */
+enum { TAILS_LEAST_TICKS = 1 << 11 };
+
 extern INTERNAL const struct feature tails_feature;
 
 /* For a call of `node` that has just ended. Returns the band that it is to be added to, as so many `calls`;

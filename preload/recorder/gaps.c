@@ -1,6 +1,7 @@
 #include "preload/recorder/gaps.h"
 
 #include "preload/recorder/habits.h"
+#include "preload/recorder/subjects.h"
 #include "preload/recorder/usage.h"
 #include "preload/tree/annexes.h"
 
@@ -43,12 +44,12 @@ void gaps_add_off_cpu(struct recorder *recorder, struct dump_node *node, const s
 
 static void name_wait(struct recorder *recorder, const struct dump_node *node, struct gap *gap)
 {
-    const struct blocking_call *call = recorder->blocking;
-    dump_ref subject = call && gap->usage.blocked_ticks ? call->identify(recorder, call) : 0;
+    const struct wait *wait = recorder->blocking;
+    dump_ref subject = wait && gap->usage.blocked_ticks ? subjects_identify(recorder, node, wait) : 0;
     if (!subject)
         return;
     gap->waited = (struct dump_waited){subject, tree_ref(&recorder->tree, node),
-                                       least(call->ticks, gap->usage.blocked_ticks)};
+                                       least(wait->ticks, gap->usage.blocked_ticks)};
     if (dump_wait_is_for_events(((const struct dump_wait_subject *)(recorder->tree.base + subject))->kind))
         gap->usage.event_ticks = gap->waited.ticks;
 }
@@ -123,7 +124,16 @@ void gaps_look_back(struct recorder *recorder, const struct shadow_frame *runnin
         trail_sample(&recorder->trail, &recorder->tree, recorder_floor(recorder), running, sampled_ticks);
     if (is_long) {
         trail_skip(&recorder->trail, ticks);
+        struct wait *wait = &recorder->under_way;
+        bool is_cut_short = wait->name && recorder->thread->last_ticks - wait->ticks <= ticks;
+        if (is_cut_short) {
+            wait->ticks = recorder->thread->last_ticks - wait->ticks;
+            recorder->blocking = wait;
+        }
         explain_gap(recorder, running, ticks);
+        recorder->blocking = NULL;
+        if (is_cut_short)
+            wait->name = NULL;
     }
     recorder_set_due(recorder);
     if (recorder_last_ticks(recorder) >= recorder->window_end_ticks)

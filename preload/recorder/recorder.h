@@ -50,13 +50,20 @@ struct pause_log {
     } entries[32];
 };
 
-struct recorder;
+/* Who held a lock. All zeros if nobody knows. */
+struct holder {
+    struct function *function;
+    char thread[16];
+};
 
-/* A call of one of libc's functions that may block, which has just returned. */
-struct blocking_call {
+/* A call of one of libc's functions that may block, and what it was given. */
+struct wait {
+    const char *name;         /* of the function; a literal */
+    enum dump_wait_kind kind; /* DUMP_WAIT_INPUT also where the descriptor may turn out to be a file's */
+    int fd;                   /* or -1 */
+    uintptr_t address;        /* or 0 */
     uint64_t ticks;
-    /* Gives its dump_wait_subject, or 0. It is asked only if the thread did block. */
-    dump_ref (*identify)(struct recorder *recorder, const struct blocking_call *call);
+    struct holder holder;
 };
 
 struct recorder {
@@ -70,10 +77,13 @@ struct recorder {
 
     uint64_t
         work_ticks; /* when the features have work to do; `due_ticks` is this or the trail's next instant */
-    uint64_t window_end_ticks;            /* on the process's clock */
-    const struct blocking_call *blocking; /* that the present gap ends with, or NULL */
-    struct tags *tags;                    /* NULL until the thread has set one */
-    struct shadow_frame *frames;          /* the first is the floor, which is no call */
+    uint64_t window_end_ticks;   /* on the process's clock */
+    const struct wait *blocking; /* that the present gap ends with, or NULL */
+    /* The wait that is under way, if a signal's handler with hooks may end its gap. `ticks` is then when it
+     * began. */
+    struct wait under_way;
+    struct tags *tags;           /* NULL until the thread has set one */
+    struct shadow_frame *frames; /* the first is the floor, which is no call */
     uint32_t seeds;     /* in a nested recorder, the frames above the floor that copy the interrupted stack */
     uint64_t epoch;     /* the process's identity and epoch, as last attended to */
     struct span native; /* the thread's own stack */

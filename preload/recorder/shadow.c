@@ -102,9 +102,9 @@ uint64_t shadow_now(struct recorder *recorder)
     return advance(recorder, recorder->top);
 }
 
-void shadow_end_gap(struct recorder *recorder, const struct blocking_call *call)
+void shadow_end_gap(struct recorder *recorder, const struct wait *wait)
 {
-    recorder->blocking = call;
+    recorder->blocking = wait;
     shadow_now(recorder);
     recorder->blocking = NULL;
 }

@@ -49,8 +49,8 @@ uint64_t shadow_now(struct recorder *recorder);
  * have run. `now` is on the process's clock. */
 uint64_t shadow_stop_ticks(const struct recorder *recorder, uint64_t now);
 
-/* Ends the top call's gap here, as `call` has returned. */
-void shadow_end_gap(struct recorder *recorder, const struct blocking_call *call);
+/* Ends the top call's gap here, as `wait` has returned. */
+void shadow_end_gap(struct recorder *recorder, const struct wait *wait);
 
 /* Tells the features of a call that has just ended, and whose duration is in its node. */
 void shadow_announce_end(struct recorder *recorder, const struct shadow_frame *frame);

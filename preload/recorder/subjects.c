@@ -100,13 +100,11 @@ static dump_ref subject_of_descriptor(const struct wait *wait, bool *is_stream)
     return subject_of(wait, is_file ? DUMP_WAIT_TRANSFER : wait->kind, has_path || !is_file ? path : "file");
 }
 
-dump_ref subjects_identify(struct recorder *recorder, const struct blocking_call *call)
+dump_ref subjects_identify(struct recorder *recorder, const struct dump_node *node, const struct wait *wait)
 {
-    const struct wait *wait = (const struct wait *)call;
     struct latest *latest = feature_state_in(recorder, &state);
     uint64_t key =
-        mix(mix(mix((uintptr_t)wait->name + wait->kind, (uintptr_t)recorder->top->node), wait->address),
-            (uint64_t)wait->fd);
+        mix(mix(mix((uintptr_t)wait->name + wait->kind, (uintptr_t)node), wait->address), (uint64_t)wait->fd);
     bool is_same = key == latest->key && !*wait->holder.thread;
     latest->repeats = is_same ? latest->repeats + 1 : 0;
     if (is_same && (wait->fd < 0 || (settings.budget_ppm && latest->is_stream &&

@@ -164,7 +164,7 @@ static uint64_t dump_faults_among(uint64_t faults, uint64_t hook_ticks, uint64_t
     return faults;
 }
 
-struct dump_usage usage_take(uint64_t gap_ticks, uint64_t dump_bytes)
+struct dump_usage usage_take(uint64_t gap_ticks, uint64_t wait_ticks, uint64_t dump_bytes)
 {
     pause_begin();
     struct reading before = read_next();
@@ -183,7 +183,10 @@ struct dump_usage usage_take(uint64_t gap_ticks, uint64_t dump_bytes)
     if (!switches && (before.is_moved || off_ticks < greatest(long_gap_ticks, ticks / NOISE_DIVISOR)))
         off_ticks = 0;
 
-    struct dump_usage usage = {.preempted_ticks = preempted_part(off_ticks, switches, preemptions)};
+    uint64_t sure_ticks = waits ? least(all_off_ticks, least(wait_ticks, ticks)) : 0;
+    off_ticks = greatest(off_ticks, sure_ticks);
+    struct dump_usage usage = {
+        .preempted_ticks = least(preempted_part(off_ticks, switches, preemptions), off_ticks - sure_ticks)};
     usage.blocked_ticks = off_ticks - usage.preempted_ticks;
     usage.system_ticks = least(clock_ticks_in(excess(latest.system_ns, before.system_ns)), ticks - off_ticks);
     uint64_t faults = excess(latest.faults, before.faults);

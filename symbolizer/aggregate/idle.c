@@ -62,14 +62,30 @@ static const struct node *loop_of(const struct node *path)
     return path->round ? path->round->parent : path;
 }
 
-static void find_rounds(const struct profile *profile)
+static bool goes_round(const struct survey *survey, const struct node *path)
 {
-    uint64_t threads = CLAMP(profile_thread_count(profile), 1, MOST_THREADS_ALIKE);
-    FOR_EACH (struct node, path, profile->tree.nodes) {
+    uint64_t most = path->figures.self_off.waits;
+    const struct node *callee = survey->links[path->id].first_callee;
+    for (int i = 0; callee && i < MOST_SIBLINGS; callee = survey->links[callee->id].next_sibling, i++)
+        most = MAX(most, calls_of(callee));
+    return most / LEAST_WAITS >= calls_of(path);
+}
+
+/* What each thread or process calls once is its loop, unless that is all that a thread is started for. */
+static bool is_repeated(const struct survey *survey, const struct node *path)
+{
+    if (calls_of(path) <=
+        (path->parent ? MAX(calls_of(path->parent), 1) : MIN(path->threads, MOST_THREADS_ALIKE)))
+        return false;
+    return calls_of(path) > path->threads || !goes_round(survey, path);
+}
+
+static void find_rounds(const struct survey *survey)
+{
+    FOR_EACH (struct node, path, survey->paths) {
         const struct node *above = path->parent ? path->parent->round : NULL;
-        bool is_repeated = calls_of(path) > (path->parent ? MAX(calls_of(path->parent), 1) : threads);
         bool is_better = !above || (calls_of(above) < MANY_CALLS && calls_of(path) >= MANY_CALLS);
-        path->round = is_better && is_repeated ? path : above;
+        path->round = is_better && is_repeated(survey, path) ? path : above;
     }
 }
 
@@ -164,10 +180,10 @@ static bool is_outside_requests(const struct survey *survey, const struct node *
                                 const struct claim *claim)
 {
     const struct node *top = wait;
-    for (int depth = 0; top->parent && depth < MOST_LEVELS; depth++)
+    for (int depth = 0; top->parent && !top->begins_process && depth < MOST_LEVELS; depth++)
         top = top->parent;
     bool is_event = dump_wait_is_for_events(claim->kind), calls_others = survey->links[wait->id].first_callee;
-    if (wait == top)
+    if (!wait->parent)
         return is_event || calls_others || claim->count >= LEAST_WAITS || claim->kind == DUMP_WAIT_END;
     return claim->kind == DUMP_WAIT_ANY_EVENT ||
            (wait->figures.total_ns >= top->figures.total_ns / 2 && (is_event || claim->count >= LEAST_WAITS));
@@ -285,7 +301,7 @@ void aggregate_find_idle(struct profile *profile, const struct query *query)
     };
     g_autofree struct lineage *lines = SCRATCH_NEW(struct lineage, count + 1);
 
-    find_rounds(profile);
+    find_rounds(&survey);
     FOR_EACH_BACKWARDS (const struct node, path, survey.paths)
         running_ns[slot_of_loop(&survey, path->parent)] += running_ns[path->id] += own_running_ns(path);
     FOR_EACH (const struct node, path, survey.paths) {
@@ -299,7 +315,7 @@ void aggregate_find_idle(struct profile *profile, const struct query *query)
     find_winners(&survey);
     FOR_EACH (struct node, path, survey.paths) {
         struct lineage *line = &lines[path->id];
-        if (path->parent && !path->round)
+        if (path->parent && !path->round && !path->begins_process)
             line->is_in_event_loop = lines[path->parent->id].is_in_event_loop ||
                                      dump_wait_is_for_events(winners[path->parent->id].claim.kind);
         enum dump_wait_kind kind = claims[path->id].kind;

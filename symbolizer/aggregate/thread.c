@@ -65,7 +65,8 @@ static bool is_nested_in_path(const struct node *node)
 }
 
 /* `paths` is what tree_match() gave for the profile's tree. */
-static void add_paths(struct profile *profile, const struct tree *tree, struct node *const *paths)
+static void add_paths(struct profile *profile, const struct tree *tree, struct node *const *paths,
+                      uint32_t tenants)
 {
     FOR_EACH (const struct node, node, tree->nodes) {
         struct node *path = paths[node->id];
@@ -73,6 +74,9 @@ static void add_paths(struct profile *profile, const struct tree *tree, struct n
             continue;
         figures_merge(&path->figures, &node->figures, is_nested_in_path(node));
         path->adopted |= node->adopted;
+        path->threads += tenants;
+        path->begins_process |= node->figures.calls && node->parent && !node->parent->figures.calls &&
+                                !node->parent->figures.self_off.waits;
         path->flags |= node->flags & (DUMP_NODE_CUT | DUMP_NODE_REPEAT);
         path->ended_ns = node->open ? INFINITY : fmax(path->ended_ns, node->ended_ns);
     }
@@ -278,7 +282,7 @@ GArray *aggregate_thread(struct profile *profile, const struct query *query,
     /* The summary too needs paths, to tell waits from incidents; but there can be very many unsplit ones. */
     g_autofree struct node **paths =
         tree_match(&profile->tree, tree, query->wants_paths ? MATCH_PATHS : MATCH_SPLIT);
-    add_paths(profile, tree, paths);
+    add_paths(profile, tree, paths, recorded->tenants);
     if (query->wants_shares)
         add_shares(thread, tree);
     describe_thread(thread, query, tree);

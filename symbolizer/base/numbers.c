@@ -81,6 +81,19 @@ struct number_text number_tight_duration(double ns)
     return number;
 }
 
+struct number_text number_rough_count(uint64_t count)
+{
+    if (count < 1000 || count >= 999500)
+        return number_count(count < 1000 || count > 1000000 ? count : 1000000);
+    struct number_text rough;
+    (void)snprintf(rough.text, sizeof rough.text, "%.*fk",
+                   count >= 99950  ? 0
+                   : count >= 9995 ? 1
+                                   : 2,
+                   (double)count / 1e3);
+    return rough;
+}
+
 struct number_text number_time(double unix_ns)
 {
     /* The year has four digits, whatever a dump says. */

@@ -49,6 +49,9 @@ enum { NUMBER_DATE_BYTES = 10, NUMBER_CLOCK_AT = 11, NUMBER_CLOCK_BYTES = 12 };
 /* Exact below a million, "12,345"; then three digits, "25.1M". */
 struct number_text number_count(uint64_t count);
 
+/* Three digits throughout, which are as many as an estimate has: "12.3k". */
+struct number_text number_rough_count(uint64_t count);
+
 /* Any finite value, in four digits or its whole part: "0.125", "-12,345", "3.2e+15". */
 struct number_text number_value(double value);
 

@@ -126,6 +126,7 @@ static struct makeup_part part_of(const struct tail_sum *sum, struct amount all)
     return (struct makeup_part){
         .cause = is_counted ? CAUSE_MORE_CALLS : causes[sum->cause],
         .culprit = shown_as(sum->function),
+        .under = sum->cause == DUMP_CAUSE_BLOCKED ? shown_as(sum->caller) : NULL,
         .wait = leads ? sum->subject
                       : (struct wait_subject){.call = sum->subject.call, .kind = sum->subject.kind},
         .calls_share = sum->calls / all.calls,
@@ -218,7 +219,9 @@ char *makeup_part_words(const struct makeup_part *part, int name_width)
         return g_strdup("preempted");
     if (!part->culprit)
         return g_strdup("spread thin, or not examined");
-    g_autofree char *name = name_shorten(part->culprit->symbol.name, name_width);
+    g_autofree char *own = name_shorten(part->culprit->symbol.name, name_width);
+    g_autofree char *under = part->under ? name_shorten(part->under->symbol.name, name_width) : NULL;
+    g_autofree char *name = g_strconcat(own, under ? ", under " : NULL, under, NULL);
     if (part->cause == CAUSE_MORE_CALLS)
         return g_strdup_printf("called %s about %s times instead of %s", name, roughly(part->calls).text,
                                part->usual_calls < 0.5 ? "none" : roughly(part->usual_calls).text);

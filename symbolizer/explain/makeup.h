@@ -7,11 +7,11 @@
 
 struct makeup_part {
     enum cause cause;
-    const struct function *culprit; /* or NULL */
-    struct wait_subject wait;       /* with its object and its holder only if most of the time had those */
-    double calls_share;             /* of the tail's calls, in which it was the main cause */
-    double time_share;              /* of their time beyond the p50 */
-    double calls, usual_calls;      /* of the culprit in one call, if the cause is their number */
+    const struct function *culprit, *under; /* each may be NULL. The second is what a wait was for */
+    struct wait_subject wait;  /* with its object and its holder only if most of the time had those */
+    double calls_share;        /* of the tail's calls, in which it was the main cause */
+    double time_share;         /* of their time beyond the p50 */
+    double calls, usual_calls; /* of the culprit in one call, if the cause is their number */
 };
 
 /* A value of a tag that accounts for a function's tail: most of its slowest 1% have it, and few of its other

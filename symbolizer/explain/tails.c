@@ -4,14 +4,17 @@
 
 #include "symbolizer/base/numbers.h"
 #include "symbolizer/base/scratch.h"
+#include "symbolizer/explain/makeup.h"
 
-enum { LONGEST_CYCLE = 32 };
+enum { LONGEST_CYCLE = 32, FEW_OUTLIERS = 10 };
 
 static const double SLOW_OVER_MEDIAN = 3;
 static const double LEAST_SHARE = 0.002;   /* of the busy time */
 static const double LEAST_EXPLAINED = 0.5; /* of a caller's excess, for the callee to be its cause */
 static const double OUTLIER_OVER_P99 = 4;
-static const double MOST_IDLE = 0.1; /* of its excess, for an edge not to be a wait for work */
+static const double WEIGHT_OF_NOISE = 0.05;
+static const double LEAST_OWN_SHARE = 0.02; /* of its own time */
+static const double MOST_IDLE = 0.1;        /* of its excess, for an edge not to be a wait for work */
 
 /* Calls count up to a few times the p99: any function has a few far longer, because it was preempted. */
 static double excess_of(const struct figures *figures)
@@ -28,6 +31,32 @@ static double excess_of(const struct figures *figures)
     }
     /* Recursive calls overlap. */
     return excess_ns * fmin(1, figures->total_ns / fmax(figures->finished.sum_ns, 1));
+}
+
+/* The time that the slowest 1% took beyond the median, where their causes are known. A handful of outliers
+ * are no tail, and nor is what any function gets from a busy machine. */
+static double explained_excess_of(const struct figures *figures)
+{
+    if (!figures->tail || !figures_support(figures, 990))
+        return 0;
+    uint64_t count = figures->finished.count;
+    double p50 = figures_percentile(figures, 500), left = ceil((double)count / 100), excess_ns = 0;
+    double most_ns =
+        OUTLIER_OVER_P99 * histogram_at_rank(&figures->histogram, count - MIN(count / 100, FEW_OUTLIERS));
+    for (unsigned i = figures->histogram.length; i-- > 0 && left > 0;) {
+        const struct histogram_bucket *bucket = &figures->histogram.buckets[i];
+        double ns = fmin(histogram_bucket_ns(bucket), most_ns), calls = fmin((double)bucket->count, left);
+        excess_ns += ns >= SLOW_OVER_MEDIAN * p50 ? (ns - p50) * calls : 0;
+        left -= calls;
+    }
+    struct makeup makeup = makeup_of(figures);
+    double share = 0;
+    FOR_EACH_ROW (const struct makeup_part, part, makeup.parts)
+        share += part->time_share *
+                 (part->cause == CAUSE_PREEMPTED || part->cause == CAUSE_UNKNOWN ? WEIGHT_OF_NOISE : 1);
+    makeup_clear(&makeup);
+    excess_ns *= share * fmin(1, figures->total_ns / fmax(figures->finished.sum_ns, 1));
+    return excess_ns >= LEAST_OWN_SHARE * figures->total_ns ? excess_ns : 0;
 }
 
 static int worst_first(const void *a, const void *b)
@@ -69,13 +98,14 @@ static bool is_idle(const struct edge *edge, double excess_ns)
 }
 
 /* The edges with a tail to speak of, worst first. */
-static GArray *all_tails(const struct profile *profile, const struct query *query)
+static GArray *all_tails(const struct profile *profile, const struct query *query,
+                         double (*excess_in)(const struct figures *))
 {
     bool is_named = query->function || query->parent;
     double least_ns = LEAST_SHARE * busy_ns(profile);
     GArray *all = ARRAY_NEW(tail, NULL);
     FOR_EACH (const struct edge, edge, profile->edges) {
-        struct tail tail = {edge, excess_of(&edge->figures)};
+        struct tail tail = {edge, excess_in(&edge->figures)};
         if (tail.excess_ns > fmax(least_ns, 0) && (is_named || !is_idle(edge, tail.excess_ns)) &&
             query_chooses(query, edge->parent, edge->function))
             g_array_append_val(all, tail);
@@ -86,7 +116,7 @@ static GArray *all_tails(const struct profile *profile, const struct query *quer
 
 GArray *tails_find(const struct profile *profile, const struct query *query)
 {
-    g_autoptr(GArray) all = all_tails(profile, query);
+    g_autoptr(GArray) all = all_tails(profile, query, excess_of);
     g_autoptr(GHashTable) worst_callee = g_hash_table_new(NULL, NULL);
     for (unsigned i = all->len; i-- > 0;) {
         struct tail *tail = &g_array_index(all, struct tail, i);
@@ -124,7 +154,7 @@ static bool *find_outermost(const struct profile *profile, const GArray *tails)
 
 GArray *tails_find_outermost(const struct profile *profile, const struct query *query)
 {
-    GArray *all = all_tails(profile, query);
+    GArray *all = all_tails(profile, query, explained_excess_of);
     g_autofree bool *is_outermost = find_outermost(profile, all);
     for (unsigned i = all->len; i-- > 0;)
         if (!is_outermost[g_array_index(all, struct tail, i).edge->id])

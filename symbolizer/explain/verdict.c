@@ -123,7 +123,8 @@ static void find_usual(const struct outliner *outliner, struct step *step)
     total_ns = round(step->usual_calls) == 1 && !isnan(p50_ns) ? p50_ns : fmax(total_ns, 0) / others;
     step->usual_total_ns = step_is_usual(step) ? fmin(total_ns, outliner->verdict->p50_ns) : 0;
     step->usual_self_ns = fmin(fmax(self_ns, 0) / others, step->usual_total_ns);
-    step->usual_blocked_ns = fmin(fmax(blocked_ns, 0) / others, step->usual_self_ns);
+    bool usually_waits = (double)figures->self_off.waits >= others / 2;
+    step->usual_blocked_ns = usually_waits ? fmin(fmax(blocked_ns, 0) / others, step->usual_self_ns) : 0;
 }
 
 static struct step step_of(const struct outliner *outliner, const struct node *path, unsigned depth)

@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "symbolizer/base/numbers.h"
+#include "symbolizer/base/scratch.h"
 #include "symbolizer/base/text.h"
 #include "symbolizer/symbols/names.h"
 
@@ -36,28 +37,20 @@ static int by_subject(const void *a, const void *b)
 {
     const struct costly_wait *one = a, *other = b;
     int order = NUMBER_ORDER(one->function->id, other->function->id);
+    order = order
+                ? order
+                : NUMBER_ORDER(one->under ? one->under->id + 1 : 0, other->under ? other->under->id + 1 : 0);
     order = order ? order : g_strcmp0(one->waited.subject.call, other->waited.subject.call);
     return order ? order : g_strcmp0(one->waited.subject.object, other->waited.subject.object);
 }
 
-/* By edge: the kinds of wait that are idle along some path of it. */
-static unsigned *find_idle_kinds(const struct profile *profile)
-{
-    unsigned *kinds = g_new0(unsigned, profile->edges->len);
-    FOR_EACH (const struct node, path, profile->tree.nodes) {
-        const struct edge *edge =
-            path->idle_kinds ? profile_find_edge(profile, path->caller, path->function) : NULL;
-        if (edge)
-            kinds[edge->id] |= path->idle_kinds;
-    }
-    return kinds;
-}
-
-static void add_waits(GArray *waits, const struct function *function, const struct figures *figures,
-                      unsigned idle_kinds)
+static void add_waits(GArray *waits, const struct function *function, const struct function *under,
+                      const struct figures *figures, unsigned idle_kinds)
 {
     struct costly_wait unnamed = {
-        function, {.count = figures->self_off.waits, .ns = figures->self_off.blocked_ns, .max_ns = NAN}};
+        function,
+        under,
+        {.count = figures->self_off.waits, .ns = figures->self_off.blocked_ns, .max_ns = NAN}};
     double idle_ns = figures->self_off.idle_ns;
     FOR_EACH_ROW (const struct waited, waited, figures->waits) {
         unnamed.waited.count = number_less(unnamed.waited.count, waited->count);
@@ -65,7 +58,7 @@ static void add_waits(GArray *waits, const struct function *function, const stru
         if (idle_kinds >> waited->subject.kind & 1)
             idle_ns -= waited->ns;
         else
-            g_array_append_vals(waits, &(struct costly_wait){function, *waited}, 1);
+            g_array_append_vals(waits, &(struct costly_wait){function, under, *waited}, 1);
     }
     unnamed.waited.ns -= fmax(idle_ns, 0);
     if (unnamed.waited.count && unnamed.waited.ns > LEAST_UNNAMED * figures->self_off.blocked_ns)
@@ -75,7 +68,7 @@ static void add_waits(GArray *waits, const struct function *function, const stru
 /* Sums `count` waits that differ only in their holders. */
 static struct costly_wait sum_of(const struct costly_wait *waits, unsigned count)
 {
-    struct costly_wait sum = {waits->function, {.max_ns = NAN}};
+    struct costly_wait sum = {waits->function, waits->under, {.max_ns = NAN}};
     g_autoptr(GArray) holders = NULL;
     for (unsigned i = 0; i < count; i++) {
         waits_add(&holders, &waits[i].waited);
@@ -101,16 +94,31 @@ static struct costly_wait sum_of(const struct costly_wait *waits, unsigned count
 GArray *waits_find(const struct profile *profile, const struct query *query)
 {
     g_autoptr(GArray) all = ARRAY_NEW(costly_wait, NULL);
-    g_autofree unsigned *idle_kinds = find_idle_kinds(profile);
     /* One function may be idle along one path and hold a request up along another. */
+    g_autofree struct figures *in_paths = SCRATCH_NEW(struct figures, profile->edges->len);
     FOR_EACH (const struct node, path, profile->tree.nodes) {
-        const struct edge *edge = profile_find_edge(profile, path->caller, path->function);
-        if (edge && idle_kinds[edge->id] && query_chooses(query, edge->parent, edge->function))
-            add_waits(all, path->function, &path->figures, path->idle_kinds);
+        const struct edge *edge =
+            path->figures.self_off.waits ? profile_find_edge(profile, path->caller, path->function) : NULL;
+        if (!edge || !query_chooses(query, edge->parent, edge->function))
+            continue;
+        add_waits(all, path->function, node_reason_for_waits(path, path->figures.self_off.waits, NULL),
+                  &path->figures, path->idle_kinds);
+        figures_merge_parts(&in_paths[edge->id], &path->figures, PART_SELF);
     }
-    FOR_EACH (const struct edge, edge, profile->edges)
-        if (!idle_kinds[edge->id] && query_chooses(query, edge->parent, edge->function))
-            add_waits(all, edge->function, &edge->figures, 0);
+    /* The rest are past the tree's cap. */
+    FOR_EACH (const struct edge, edge, profile->edges) {
+        struct figures rest = {0}, *known = &in_paths[edge->id];
+        if (edge->figures.self_off.waits > known->self_off.waits &&
+            query_chooses(query, edge->parent, edge->function)) {
+            figures_merge_parts(&rest, &edge->figures, PART_SELF);
+            rest.self_off.waits -= known->self_off.waits;
+            rest.self_off.blocked_ns -= known->self_off.blocked_ns;
+            waits_subtract(rest.waits, known->waits, rest.self_off.blocked_ns);
+            add_waits(all, edge->function, NULL, &rest, 0);
+        }
+        figures_clear(&rest);
+        figures_clear(known);
+    }
     g_array_sort(all, by_subject);
     GArray *sums = ARRAY_NEW(costly_wait, NULL);
     const struct costly_wait *waits = (const struct costly_wait *)all->data;

@@ -17,7 +17,8 @@ char *wait_holder_words(const struct wait_subject *subject, int name_width);
 /* All the waits of one function for one thing. */
 struct costly_wait {
     const struct function *function;
-    struct waited waited; /* with the holder that had more than half of the time, if any had */
+    const struct function *under; /* see node_reason_for_waits() */
+    struct waited waited;         /* with the holder that had more than half of the time, if any had */
 };
 
 /* A GArray of those that are not idle, in the functions that the query chooses. Blocked time with no name is

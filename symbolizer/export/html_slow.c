@@ -2,6 +2,7 @@
 
 #include "symbolizer/base/numbers.h"
 #include "symbolizer/export/html_data.h"
+#include "symbolizer/model/tags.h"
 #include "symbolizer/views/sections.h"
 
 /* Of the slow calls that are no row of their own: a function's page shows them. */
@@ -76,6 +77,8 @@ json_object *html_verdict(struct html_writer *writer, const struct verdict *verd
     json_put(object, "culprit", verdict->has_culprit ? json_object_new_uint64(verdict->culprit) : NULL);
     json_put_ns(object, "unitemised_ns", verdict->unitemised_ns);
     json_put(object, "wait", html_wait_subject(writer, &verdict->call->wait));
+    g_autofree char *tags = tags_words(verdict->call->tags);
+    json_put_text(object, "tags", tags);
     json_put_ns(object, "wait_ns", verdict->call->wait_ns);
     json_put(object, "waiter", html_link(writer, verdict->call->waiter));
     json_put(object, "around", of_around(writer, verdict->around));

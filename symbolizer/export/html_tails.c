@@ -30,7 +30,7 @@ static json_object *of_part(struct html_writer *writer, const struct makeup_part
 {
     g_autofree char *words = makeup_part_words(part, NAME_WIDTH);
     json_object *object = json_object_new_object();
-    html_put_text(object, "cause", cause_name(part->cause));
+    html_put_text(object, "cause", cause_name(part->cause, part->wait.kind == DUMP_WAIT_QUEUE));
     html_put_text(object, "summary", words);
     json_put(object, "culprit", html_link(writer, part->culprit));
     json_put(object, "holder", html_link(writer, part->wait.holder));

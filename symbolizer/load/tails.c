@@ -101,8 +101,10 @@ static struct tail_sum sum_of(const struct bands *bands, const struct band *band
                            .subject = part->subject,
                            .calls = (double)raw->main_calls,
                            .ns = fmax(part->ns - part->usual_ns * (double)band->raw->calls, 0)};
-    if (raw->cause == DUMP_CAUSE_BLOCKED)
+    if (raw->cause == DUMP_CAUSE_BLOCKED) {
         sum.lead_ns = sum.ns * fmin((double)raw->lead_ticks / fmax((double)raw->ticks, 1), 1);
+        sum.caller = node_reason_for_waits(part->node, part->node->figures.self_off.waits, bands->node);
+    }
     if (!is_running(part))
         return sum;
     struct tail_sum all = over_bands(bands, part);

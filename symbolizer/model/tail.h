@@ -12,7 +12,8 @@ enum { TAIL_WHOLE = -1 };
 struct tail_sum {
     int band; /* see tail_band_ns() */
     int cause;
-    struct function *function, *caller; /* each may be NULL */
+    struct function *function,
+        *caller; /* each may be NULL. For a wait, the second is node_reason_for_waits() */
     struct wait_subject subject;
 
     double calls;   /* of the whole: all that it stands for. Else those of which this was the main cause */

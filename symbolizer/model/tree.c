@@ -181,6 +181,22 @@ void tree_move_start(struct tree *tree, double before_ns)
     }
 }
 
+struct function *node_reason_for_waits(const struct node *node, uint64_t waits, const struct node *top)
+{
+    enum { MOST_LEVELS = 64 };
+    const struct node *reason = node;
+    for (int i = 0; i < MOST_LEVELS && reason != top && reason->parent != top && reason->parent &&
+                    !reason->parent->function->giver;
+         i++) {
+        const struct figures *above = &reason->parent->figures;
+        if (above->calls / 2 > waits || above->calls < reason->figures.calls / 2 ||
+            reason->figures.total_ns < above->total_ns / 2)
+            break;
+        reason = reason->parent;
+    }
+    return reason == node ? NULL : reason->function;
+}
+
 struct tree_links *tree_links(const struct tree *tree)
 {
     struct tree_links *links = SCRATCH_NEW(struct tree_links, tree->nodes->len + 1);

@@ -35,8 +35,10 @@ struct node {
     struct moments spread; /* in the profile: of the threads' totals */
     bool spread_unknown;
     /* Only in the finished profile: see aggregate/idle.c. */
+    uint64_t threads; /* that have had it */
     const struct node *round;
     bool is_loop;
+    bool begins_process; /* some process has called it from calls that it had only inherited */
     unsigned idle_kinds; /* a bit for each enum dump_wait_kind that is idle here */
 
     bool open;
@@ -89,6 +91,11 @@ void tree_subtract(struct tree *later, double tick_ns, const struct tree *earlie
 
 /* Moves the process's start to `before_ns`, and forgets the slow calls that ended before it. */
 void tree_move_start(struct tree *tree, double before_ns);
+
+/* The outermost function above a node, and below `top`, which may be NULL, that leads to so many waits there
+ * in most of its calls. It says what they are for better than the wrapper that makes them does. NULL if there
+ * is none. */
+struct function *node_reason_for_waits(const struct node *node, uint64_t waits, const struct node *top);
 
 /* The links from a node down to its callees, in order of first call. */
 struct tree_links {

@@ -95,6 +95,7 @@
     /* Tails and their parts. */ \
     X(EXAMINED, "examined_calls", "examined", COUNT, row->makeup, of_number(row->makeup->examined)) \
     X(PART_CULPRIT, "culprit", NULL, NAME, part, of_name(part->culprit)) \
+    X(UNDER, "under", NULL, NAME, true, of_name(part ? part->under : row->under)) \
     X(PART_CAUSE, "cause", NULL, TEXT, part, of_text(cause_name(part->cause, part->wait.kind == DUMP_WAIT_QUEUE))) \
     X(CALLS_SHARE, "calls_share", NULL, REAL, part, of_share(part->calls_share)) \
     X(TIME_SHARE, "time_share", NULL, REAL, part, of_share(part->time_share)) \

@@ -10,7 +10,7 @@
 
 /* Each pointer may be NULL; the columns that need it are then null. */
 struct row {
-    const struct function *function, *parent;
+    const struct function *function, *parent, *under;
     const struct figures *figures;
     const struct edge *edge;
     const struct process_edge *process_edge;

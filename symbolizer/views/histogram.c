@@ -51,6 +51,11 @@ static GArray *expand_to_bins(const GArray *rows)
     return bins;
 }
 
+static struct number_text count_of(const struct row *row, uint64_t count)
+{
+    return *cell_mark(row, COLUMN_COUNT) ? number_rough_count(count) : number_count(count);
+}
+
 static void write_head(GString *out, const struct screen *screen, const struct row *row)
 {
     const struct figures *figures = row->figures;
@@ -62,7 +67,7 @@ static void write_head(GString *out, const struct screen *screen, const struct r
                parent ? " ← " : "", parent ? parent : "");
     g_autoptr(GString) facts = g_string_new(NULL);
     g_string_printf(facts, "%s%s call%s", cell_mark(row, COLUMN_COUNT),
-                    number_count(figures->finished.count).text, number_plural(figures->finished.count));
+                    count_of(row, figures->finished.count).text, number_plural(figures->finished.count));
     static const enum column_id marks[] = {COLUMN_MIN, COLUMN_P50, COLUMN_P90, COLUMN_P99, COLUMN_MAX};
     for (size_t i = 0; i < G_N_ELEMENTS(marks); i++) {
         struct cell cell = cell_shown(row, marks[i]);
@@ -81,7 +86,7 @@ static void write_bar(GString *out, const struct screen *screen, const struct ro
     text_append_right(out, number_duration(fmin(bin->high_ns, bin->figures->finished.max_ns)).text, 9);
     if (bin->count) {
         g_autofree char *count =
-            g_strconcat(cell_mark(bin, COLUMN_COUNT), number_count(bin->count).text, NULL);
+            g_strconcat(cell_mark(bin, COLUMN_COUNT), count_of(bin, bin->count).text, NULL);
         text_append_right(out, count, 9);
         int length =
             (int)ceil((double)bin->count / (double)highest * 8 * MAX(screen->width - LABELS_WIDTH, 1));

@@ -37,18 +37,10 @@ static bool is_main_name(enum column_id id)
     return id == COLUMN_FUNCTION || id == COLUMN_NAME;
 }
 
-/* Three digits are as many as an estimate has. Other counts are exact up to a million. */
-static char *estimated_count_text(uint64_t count)
-{
-    if (count < 1000 || count >= 999500)
-        return g_strdup(number_count(count < 1000 ? count : MAX(count, 1000000)).text);
-    return g_strdup_printf("%.*fk", count >= 99950 ? 0 : count >= 9995 ? 1 : 2, (double)count / 1e3);
-}
-
 static char *number_text(const struct cell *cell, enum cell_kind kind, bool is_estimate)
 {
     if (kind == CELL_COUNT)
-        return is_estimate ? estimated_count_text(cell->number) : g_strdup(number_count(cell->number).text);
+        return g_strdup((is_estimate ? number_rough_count : number_count)(cell->number).text);
     if (kind == CELL_SHARE)
         return g_strdup(number_percent((double)cell->number / 1e6).text);
     if (kind == CELL_REAL)

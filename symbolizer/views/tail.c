@@ -16,8 +16,8 @@ static const double LEAST_SHOWN = 0.02, LEAST_IN_SUMMARY = 0.05;
 
 #define OWN_FIELDS COLUMNS_OF_EDGE, COLUMN_CALLS, COLUMN_P50, COLUMN_P99, COLUMN_EXAMINED
 #define OF_PART                                                                                              \
-    COLUMN_PART_CULPRIT, COLUMN_PART_CAUSE, COLUMNS_OF_WAIT, COLUMN_CALLS_SHARE, COLUMN_TIME_SHARE,          \
-        COLUMN_PART_CALLS, COLUMN_PART_USUAL_CALLS, COLUMN_PART_SUMMARY
+    COLUMN_PART_CULPRIT, COLUMN_UNDER, COLUMN_PART_CAUSE, COLUMNS_OF_WAIT, COLUMN_CALLS_SHARE,               \
+        COLUMN_TIME_SHARE, COLUMN_PART_CALLS, COLUMN_PART_USUAL_CALLS, COLUMN_PART_SUMMARY
 
 static const enum column_id FIELDS[] = {OWN_FIELDS, COLUMN_END};
 static const enum column_id PART_FIELDS[] = {OF_PART, COLUMN_END};
@@ -164,7 +164,7 @@ const struct view VIEW_TAIL = {
     .name = "tail",
     .key = "tails",
     .caption = "What each tail is made of",
-    .empty = "No tail stands out: no p99 is three times its p50. --function NAME shows any function's.",
+    .empty = "No tail stands out. --function NAME shows any function's.",
     .fields = FIELDS,
     .csv_fields = CSV_FIELDS,
     .sort_keys = SORT_KEYS,

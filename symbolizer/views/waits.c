@@ -6,12 +6,14 @@
 /* Of the run's time, for a wait to be in the summary. */
 static const double LEAST_SHARE = 0.02, LEAST_NS = 1e6;
 
-static const enum column_id FIELDS[] = {COLUMN_FUNCTION, COLUMN_FUNCTION_ID,  COLUMNS_OF_WAIT, COLUMN_WAITED,
-                                        COLUMN_WAITS,    COLUMN_LONGEST_WAIT, COLUMN_END};
+static const enum column_id FIELDS[] = {COLUMN_FUNCTION,     COLUMN_FUNCTION_ID, COLUMN_UNDER,
+                                        COLUMNS_OF_WAIT,     COLUMN_WAITED,      COLUMN_WAITS,
+                                        COLUMN_LONGEST_WAIT, COLUMN_END};
 
 static const struct shown_column SHOWN[] = {
-    {COLUMN_WAITED, 0},    {COLUMN_WAITS, 3},       {COLUMN_LONGEST_WAIT, 4}, {COLUMN_FUNCTION, 0},
-    {COLUMN_WAIT_CALL, 0}, {COLUMN_WAIT_OBJECT, 0}, {COLUMN_HOLDER, 1},       {COLUMN_END, 0}};
+    {COLUMN_WAITED, 0},      {COLUMN_WAITS, 3},  {COLUMN_LONGEST_WAIT, 4},
+    {COLUMN_FUNCTION, 0},    {COLUMN_UNDER, 2},  {COLUMN_WAIT_CALL, 0},
+    {COLUMN_WAIT_OBJECT, 0}, {COLUMN_HOLDER, 1}, {COLUMN_END, 0}};
 
 static void row_clear(void *row)
 {
@@ -25,6 +27,7 @@ static GArray *wait_rows(const struct report *report)
     g_array_set_clear_func(rows, row_clear);
     FOR_EACH_ROW (const struct costly_wait, wait, waits)
         rows_add(rows, (struct row){.function = wait->function,
+                                    .under = wait->under,
                                     .waited = g_memdup2(&wait->waited, sizeof wait->waited),
                                     .count = wait->waited.count});
     rows_sort(rows, report->view == &VIEW_WAITS ? report->sort : COLUMN_WAITED);

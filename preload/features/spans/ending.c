@@ -162,7 +162,7 @@ void ending_record(struct recorder *recorder, struct dump_node *node, const stru
     windows_consider(recorder, node);
     if (settings.traces)
         ending_trace(recorder, node, open, span, ticks);
-    if (ticks < DURATIONS_LISTED_TICKS)
+    if (ticks < TAILS_LEAST_TICKS)
         return;
     struct ending ending = {{open->queued_ticks, open->queued_ticks, queue, fill_outline, list_tags},
                             open,

@@ -4,7 +4,7 @@
 #ifndef CYGPROF_FEATURES_WAITS_HOLDERS_H
 #define CYGPROF_FEATURES_WAITS_HOLDERS_H
 
-#include "preload/recorder/subjects.h"
+#include "preload/recorder/recorder.h"
 
 /* The lock is held, and from now on that may hold a thread up. */
 void holders_begin(uintptr_t lock, uint64_t now);
