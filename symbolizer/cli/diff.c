@@ -9,6 +9,7 @@
 #include "symbolizer/base/text.h"
 #include "symbolizer/cli/cli.h"
 #include "symbolizer/diff/findings.h"
+#include "symbolizer/diff/latency.h"
 #include "symbolizer/diff/output.h"
 #include "symbolizer/dump/find.h"
 
@@ -19,13 +20,16 @@ static const char SUMMARY[] =
 
 static const char DETAILS[] =
     "With --fail-over the exit status is 1 if a function with at least 1% of the time\n"
-    "is slower by more than that, beyond the noise.\n\n"
+    "is slower by more than that, beyond the noise. Waits count, unless they are idle.\n"
+    "With --latency only what it names can fail: functions, zones, spans or frames,\n"
+    "by the wall clock. STAT is p50, p90, p99, p99.9, mean or max.\n\n"
     "Example:\n"
     "  for i in 1 2 3 4 5; do\n"
     "    cygprof run -o old/%p.dump -- ./app-old\n"
     "    cygprof run -o new/%p.dump -- ./app-new\n"
     "  done\n"
-    "  cygprof diff --fail-over 10% old new";
+    "  cygprof diff --fail-over 10% old new\n"
+    "  cygprof diff --latency 'handle:p99' --fail-over 10% old new";
 
 /* Each run is the paths of its dumps. A file with no run's id, such as a merged dump, is a run by itself. */
 static GPtrArray *find_runs(char *side, GError **error)
@@ -61,8 +65,8 @@ static void drop_advice(struct profile *profile, const struct symbols *symbols)
 }
 
 /* A gate must not pass because its input was unreadable or empty. */
-static bool add_side(struct comparison *comparison, const char *side, const GPtrArray *runs,
-                     const struct query *query, GError **error)
+static bool add_side(struct comparison *comparison, struct latency_gate *gate, const char *side,
+                     const GPtrArray *runs, const struct query *query, GError **error)
 {
     g_autoptr(symbols_t) symbols = symbols_new(NULL);
     for (unsigned i = 0; i < runs->len; i++) {
@@ -72,7 +76,7 @@ static bool add_side(struct comparison *comparison, const char *side, const GPtr
             return false;
         if (profile->processes->len < paths->len)
             return error_set(error, "%s", (char *)profile->warnings->pdata[0]);
-        if (profile_calls(profile) == 0)
+        if (profile_calls(profile) == 0 && !(gate && profile->frame_sets->len))
             return error_set(error, "%s has no calls to compare. Was recording off?",
                              (char *)paths->pdata[0]);
         drop_advice(profile, symbols);
@@ -82,21 +86,27 @@ static bool add_side(struct comparison *comparison, const char *side, const GPtr
                          "repeat a run, put the loop outside cygprof run or LD_PRELOAD.",
                          paths->len, side);
         comparison_add(comparison, profile);
+        if (gate && !latency_gate_add(gate, comparison, profile, paths->pdata[0], error))
+            return false;
     }
     return true;
 }
 
-static struct comparison *compare(char **sides, const struct query *query, double fail_over, GError **error)
+static struct comparison *compare(char **sides, const struct query *query, struct latency_gate *gate,
+                                  double fail_over, GError **error)
 {
     g_autoptr(GPtrArray) old = find_runs(sides[SIDE_OLD], error);
     g_autoptr(GPtrArray) new = old ? find_runs(sides[SIDE_NEW], error) : NULL;
     if (!new)
         return NULL;
     g_autoptr(comparison_t) comparison = comparison_new(old->len, new->len);
-    if (!add_side(comparison, sides[SIDE_OLD], old, query, error) ||
-        !add_side(comparison, sides[SIDE_NEW], new, query, error))
+    if (!add_side(comparison, gate, sides[SIDE_OLD], old, query, error) ||
+        !add_side(comparison, gate, sides[SIDE_NEW], new, query, error))
         return NULL;
-    findings_make(comparison, fail_over);
+    /* With named latencies, the other functions are shown and cannot fail. */
+    findings_make(comparison, gate ? NAN : fail_over);
+    if (gate)
+        return latency_gate_judge(gate, comparison, fail_over, error) ? g_steal_pointer(&comparison) : NULL;
     FOR_EACH (const struct subject, subject, comparison->subjects)
         if (subject->namesakes[SIDE_OLD] && subject->namesakes[SIDE_NEW])
             return g_steal_pointer(&comparison);
@@ -105,14 +115,14 @@ static struct comparison *compare(char **sides, const struct query *query, doubl
     return NULL;
 }
 
-static bool check_options(char **sides, const char *format, const char *gate, double *fail_over,
+static bool check_options(char **sides, const char *format, const char *limit, double *fail_over,
                           GError **error)
 {
     uint32_t ppm = 0;
-    if (gate && (!percent_read(gate, &ppm) || !ppm))
+    if (limit && (!percent_read(limit, &ppm) || !ppm))
         return error_set(
-            error, "--fail-over takes a percentage above 0 with its sign, such as 10%%, not '%s'.", gate);
-    *fail_over = gate ? ppm / 1e6 : NAN;
+            error, "--fail-over takes a percentage above 0 with its sign, such as 10%%, not '%s'.", limit);
+    *fail_over = limit ? ppm / 1e6 : NAN;
     if (format && strcmp(format, "text") != 0 && strcmp(format, "json") != 0)
         return error_set(error, "--format takes text or json here, not '%s'.", format);
     return g_strv_length(sides) == SIDES ||
@@ -123,11 +133,14 @@ static bool check_options(char **sides, const char *format, const char *gate, do
 int cli_diff(char **argv, GError **error)
 {
     g_autofree char *format = NULL;
-    g_autofree char *gate = NULL;
+    g_autofree char *limit = NULL;
+    g_auto(GStrv) latencies = NULL;
     g_auto(GStrv) idle = NULL;
     const GOptionEntry entries[] = {
-        {"fail-over", 0, 0, G_OPTION_ARG_FILENAME, &gate, "Fail on a slowdown over this, such as 10%",
+        {"fail-over", 0, 0, G_OPTION_ARG_FILENAME, &limit, "Fail on a slowdown over this, such as 10%",
          "PERCENT"},
+        {"latency", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &latencies, "Gate only on these, as in handle:p99",
+         "GLOB:STAT"},
         {"format", 0, 0, G_OPTION_ARG_FILENAME, &format, "text (default) or json", "FORMAT"},
         CLI_IDLE_OPTION(&idle),
         G_OPTION_ENTRY_NULL};
@@ -135,10 +148,12 @@ int cli_diff(char **argv, GError **error)
     if (!sides)
         return cli_status(error);
     double fail_over = NAN;
-    struct query query = {.idle = globs_new(idle)};
-    g_autoptr(comparison_t) comparison = check_options(sides, format, gate, &fail_over, error)
-                                             ? compare(sides, &query, fail_over, error)
-                                             : NULL;
+    g_autoptr(latency_gate_t) gate = latencies ? latency_gate_new(latencies, error) : NULL;
+    if ((latencies && !gate) || !check_options(sides, format, limit, &fail_over, error))
+        return STATUS_UNUSABLE;
+    /* Only with paths does a profile say what ran in its frames. */
+    struct query query = {.idle = globs_new(idle), .wants_paths = gate != NULL};
+    g_autoptr(comparison_t) comparison = compare(sides, &query, gate, fail_over, error);
     query_clear(&query);
     if (!comparison)
         return STATUS_UNUSABLE;

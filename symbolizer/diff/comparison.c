@@ -4,12 +4,14 @@
 
 #include "symbolizer/base/pairs.h"
 #include "symbolizer/base/text.h"
+#include "symbolizer/diff/idleness.h"
 
 static void subject_free(void *data)
 {
     struct subject *subject = data;
     symbol_clear(&subject->symbol);
     g_free(subject->metrics);
+    g_free(subject->waitless);
     g_ptr_array_unref(subject->callers);
     g_free(subject);
 }
@@ -24,6 +26,7 @@ struct comparison *comparison_new(unsigned old_runs, unsigned new_runs)
         .warnings = g_ptr_array_new_with_free_func(g_free),
         .matcher = matcher_new(),
         .caller_index = pairs_new(NULL),
+        .idleness = pairs_new(g_free),
         .warned = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
     };
     return g_memdup2(&comparison, sizeof comparison);
@@ -37,6 +40,8 @@ void comparison_free(struct comparison *comparison)
     matcher_free(comparison->matcher);
     g_hash_table_unref(comparison->caller_index);
     g_hash_table_unref(comparison->warned);
+    g_hash_table_unref(comparison->idleness);
+    g_free(comparison->matches);
     g_free(comparison->first_arguments);
     g_free(comparison->first_host);
     g_free(comparison);
@@ -67,6 +72,7 @@ static struct subject *subject_at(struct comparison *comparison, unsigned index)
         subject->metrics = g_new(struct metrics, comparison->run_count);
         for (unsigned run = 0; run < comparison->run_count; run++)
             subject->metrics[run] = metrics_absent();
+        subject->waitless = g_memdup2(subject->metrics, comparison->run_count * sizeof *subject->metrics);
         subject->callers = g_ptr_array_new_with_free_func(g_free);
         g_ptr_array_add(comparison->subjects, subject);
     }
@@ -114,14 +120,16 @@ static void describe_run(struct comparison *comparison, const struct profile *pr
 }
 
 static void add_function(struct comparison *comparison, enum side side, const struct function *function,
-                         struct match match, struct metrics metrics)
+                         struct metrics metrics, struct metrics waitless)
 {
+    struct match match = comparison->matches[function->id];
     struct subject *subject = subject_at(comparison, match.index);
     symbol_clear(&subject->symbol);
     subject->symbol = symbol_copy(&function->symbol);
     if (figures_are_empty(&function->figures) && !function->retirement.retired)
         return;
     subject->metrics[comparison->added] = metrics;
+    subject->waitless[comparison->added] = waitless;
     subject->namesakes[side] = match.namesakes;
     if (subject->builds[side] && subject->builds[side] != function->module)
         comparison_warn(comparison,
@@ -135,14 +143,17 @@ void comparison_add(struct comparison *comparison, const struct profile *profile
 {
     enum side side = comparison->added < comparison->side_runs[SIDE_OLD] ? SIDE_OLD : SIDE_NEW;
     describe_run(comparison, profile, side);
-    g_autofree struct match *matches = matcher_add(comparison->matcher, profile);
+    g_free(comparison->matches);
+    comparison->matches = matcher_add(comparison->matcher, profile);
     g_autofree struct metrics *metrics = metrics_new(profile);
+    g_autofree struct metrics *waitless = metrics_new_waitless(profile);
     for (unsigned i = 0; i < profile->functions->len; i++)
-        add_function(comparison, side, profile->functions->pdata[i], matches[i], metrics[i]);
+        add_function(comparison, side, profile->functions->pdata[i], metrics[i], waitless[i]);
     FOR_EACH (const struct edge, edge, profile->edges)
         if (edge->parent && edge->parent != edge->function)
-            add_calls(comparison, subject_at(comparison, matches[edge->parent->id].index),
-                      subject_at(comparison, matches[edge->function->id].index), side, edge->figures.calls);
+            add_calls(comparison, comparison_subject(comparison, edge->parent),
+                      comparison_subject(comparison, edge->function), side, edge->figures.calls);
+    idleness_add(comparison, profile);
     comparison->added++;
 }
 

@@ -38,9 +38,11 @@ struct finding {
 struct subject {
     struct symbol symbol;                       /* as last seen */
     struct metrics *metrics;                    /* by run */
+    struct metrics *waitless;                   /* likewise, with all waits taken out: see idleness.h */
     GPtrArray *callers;                         /* struct caller */
     unsigned namesakes[SIDES];                  /* itself included; 0 if the side never ran it */
     const struct symbols_module *builds[SIDES]; /* only to tell one from another */
+    bool is_idleness_disputed;
     struct finding finding;
 };
 
@@ -52,9 +54,11 @@ typedef struct comparison {
     double fail_over;    /* a fraction, or NAN if there is no gate */
     bool is_alternated;  /* the two sides took turns, so a drifting machine touched both */
     bool fails;
+    const GPtrArray *latencies; /* those of latency.h, borrowed once they are judged; or NULL */
 
     struct matcher *matcher;
-    GHashTable *caller_index, *warned;
+    struct match *matches; /* of the latest run */
+    GHashTable *caller_index, *warned, *idleness;
     struct cost first_cost;
     char *first_arguments, *first_host;
 } comparison_t;
@@ -66,6 +70,13 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(comparison_t, comparison_free)
 
 /* The next run, old ones first. Nothing of the profile is kept. */
 void comparison_add(struct comparison *comparison, const struct profile *profile);
+
+/* Of a function of the latest run, until the uncalled are dropped. */
+static inline struct subject *comparison_subject(const struct comparison *comparison,
+                                                 const struct function *function)
+{
+    return comparison->subjects->pdata[comparison->matches[function->id].index];
+}
 
 /* After the last run. A profile also names what is never called, such as frames and counters. */
 void comparison_drop_uncalled(struct comparison *comparison);

@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "symbolizer/base/numbers.h"
-#include "symbolizer/diff/noise.h"
+#include "symbolizer/diff/idleness.h"
 
 enum { ENOUGH_RUNS = 5, SURE_WEIGHT = 4 };
 
@@ -396,15 +396,26 @@ static void warn_of_limits(const struct context *context)
                                         "changes. Profile programs that are not stripped.");
 }
 
+double findings_least_shown(double fail_over)
+{
+    return log1p(fmin(LEAST_SHOWN, fail_over));
+}
+
+bool findings_is_sure(struct rise rise, enum metric metric, unsigned peers)
+{
+    return rise.gap > log(GROSS[metric].ratio) || rise.chance < FALSE_ALARMS / peers;
+}
+
 void findings_make(struct comparison *comparison, double fail_over)
 {
     comparison_drop_uncalled(comparison);
+    idleness_settle(comparison);
     comparison->fail_over = fail_over;
     comparison->is_alternated = is_alternated(comparison);
     g_autoptr(noise_t) noise = noise_new(comparison);
     struct context context = {.comparison = comparison,
                               .noise = noise,
-                              .least_shown = log1p(fmin(LEAST_SHOWN, fail_over)),
+                              .least_shown = findings_least_shown(fail_over),
                               .more_work = noise_more_calls(noise),
                               .hooks_ns = NAN,
                               .self_ns = 1};

@@ -1,5 +1,6 @@
 #include <math.h>
 
+#include "symbolizer/diff/latency.h"
 #include "symbolizer/diff/output.h"
 
 enum { SCHEMA = 1 };
@@ -25,17 +26,22 @@ static json_object *of_side(const struct comparison *comparison, const struct su
     return object;
 }
 
-static json_object *of_subject(const struct comparison *comparison, const struct subject *subject)
+static json_object *of_symbol(const struct symbol *symbol)
 {
-    const struct symbol *symbol = &subject->symbol;
-    const struct finding *finding = &subject->finding;
-    bool has_size = finding->change <= CHANGE_FASTER;
     json_object *object = json_object_new_object();
     json_put_text(object, "name", symbol->name);
     json_put_text(object, "signature", symbol->signature);
     json_put_text(object, "file", symbol->file);
     json_put(object, "line", symbol->file ? json_object_new_int(symbol->line) : NULL);
     json_put_text(object, "module", symbol->module);
+    return object;
+}
+
+static json_object *of_subject(const struct comparison *comparison, const struct subject *subject)
+{
+    const struct finding *finding = &subject->finding;
+    bool has_size = finding->change <= CHANGE_FASTER;
+    json_object *object = of_symbol(&subject->symbol);
     json_put_text(object, "change", CHANGES[finding->change]);
     json_put(object, "measure", has_size ? json_text(METRIC_NAMES[finding->metric]) : NULL);
     json_put(object, "ratio", has_size ? json_rounded(finding->ratio) : NULL);
@@ -49,6 +55,43 @@ static json_object *of_subject(const struct comparison *comparison, const struct
     return object;
 }
 
+static json_object *of_added(const struct latency *latency)
+{
+    json_object *parts = json_object_new_array();
+    FOR_EACH_ROW (const struct breakdown_part, part, latency->added) {
+        json_object *object = json_object_new_object();
+        json_put_text(object, "culprit", part->culprit);
+        json_put_text(object, "cause", cause_name(part->cause));
+        json_put_text(object, "wait_call", part->wait_call);
+        json_put_text(object, "wait_object", part->wait_object);
+        json_put_ns(object, "old_ns", part->old_ns);
+        json_put_ns(object, "new_ns", part->ns);
+        json_put_text(object, "summary", part->words);
+        json_object_array_add(parts, object);
+    }
+    return parts;
+}
+
+static json_object *of_latency(const struct latency *latency)
+{
+    json_object *object = of_symbol(&latency->symbol);
+    json_put_text(object, "statistic", latency->statistic->name);
+    json_put_text(object, "change", CHANGES[latency->change]);
+    json_put_rounded(object, "ratio", latency->ratio);
+    json_put(object, "certain",
+             latency->change <= CHANGE_FASTER ? json_object_new_boolean(latency->is_sure) : NULL);
+    json_put_flag(object, "fails", latency->fails);
+    for (int side = 0; side < SIDES; side++) {
+        const struct latency_side *best = &latency->sides[side];
+        json_put_ns(object, side == SIDE_OLD ? "old_ns" : "new_ns", best->runs ? best->ns : NAN);
+        json_put_count(object, side == SIDE_OLD ? "old_calls" : "new_calls", best->calls);
+    }
+    json_put(object, "added_to",
+             latency->added ? json_text(latency->is_added_to_tail ? "tail" : "mean") : NULL);
+    json_put(object, "added", of_added(latency));
+    return object;
+}
+
 void diff_write_json(FILE *out, const struct comparison *comparison)
 {
     (void)fprintf(out, "{\"schema\":%d,\"fails\":%s,\"old_runs\":%u,\"new_runs\":%u,\n \"warnings\":[",
@@ -56,6 +99,9 @@ void diff_write_json(FILE *out, const struct comparison *comparison)
                   comparison->side_runs[SIDE_NEW]);
     for (unsigned i = 0; i < comparison->warnings->len; i++)
         json_write(out, i ? ",\n  " : "\n  ", json_text(comparison->warnings->pdata[i]));
+    (void)fputs("],\n \"latencies\":[", out);
+    for (unsigned i = 0; comparison->latencies && i < comparison->latencies->len; i++)
+        json_write(out, i ? ",\n  " : "\n  ", of_latency(comparison->latencies->pdata[i]));
     (void)fputs("],\n \"functions\":[", out);
     for (unsigned i = 0; i < comparison->subjects->len; i++)
         json_write(out, i ? ",\n  " : "\n  ", of_subject(comparison, comparison->subjects->pdata[i]));

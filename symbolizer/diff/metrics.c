@@ -7,6 +7,9 @@
 
 enum { MANY_CALLS = 300 };
 
+/* Which waits are taken out. */
+enum waits_out { WAITS_IDLE, WAITS_ALL };
+
 /* A p99 with fewer than a few calls above it is chance. */
 static const struct percentile {
     enum metric metric;
@@ -34,14 +37,15 @@ double metrics_hooks_ns(const struct profile *profile)
     return profile->cost.hooks_ns > 0 ? profile->cost.hooks_ns / (double)profile_calls(profile) : NAN;
 }
 
-static double less_lost(double ns, const struct off_cpu *off)
+static double less_lost(double ns, const struct off_cpu *off, enum waits_out out)
 {
-    return fmax(ns - off->preempted_ns - off->idle_ns, 0);
+    double waits_ns = out == WAITS_ALL ? off->blocked_ns + off->unseen_ns : off->idle_ns;
+    return fmax(ns - off->preempted_ns - waits_ns, 0);
 }
 
-static double own_ns(const struct figures *figures)
+static double own_ns(const struct figures *figures, enum waits_out out)
 {
-    return less_lost(figures_as_timed(figures).self_ns, &figures->self_off);
+    return less_lost(figures_as_timed(figures).self_ns, &figures->self_off, out);
 }
 
 /* A dump does not say which calls lost time, so the longest are taken for them, until it is made up. */
@@ -75,12 +79,12 @@ static void read_percentiles(struct metrics *metrics, const struct figures *figu
                 histogram_at_rank(&figures->histogram, number_round(ceil(kept * at->fraction)));
 }
 
-static struct metrics read_figures(const struct figures *figures, double hooks_ns)
+static struct metrics read_figures(const struct figures *figures, double hooks_ns, enum waits_out out)
 {
     double calls = (double)figures->calls;
     struct metrics metrics = metrics_of(calls, 0);
-    metrics.total_ns = less_lost(figures->total_ns, &figures->total_off);
-    metrics.self_ns = own_ns(figures);
+    metrics.total_ns = less_lost(figures->total_ns, &figures->total_off, out);
+    metrics.self_ns = own_ns(figures, out);
     metrics.callers_self_ns = 0;
     /* Calls that never ended last as long as the run happened to. */
     if (figures->calls && figures->finished.count) {
@@ -94,45 +98,57 @@ static struct metrics read_figures(const struct figures *figures, double hooks_n
 
 /* The CPU time, or where threads block, no more than the wall time: a pool of them asleep must not make all
  * the work look negligible. */
-static double whole_ns(const struct profile *profile)
+static double whole_ns(const struct profile *profile, enum waits_out out)
 {
     double busy_ns = 0, blocked_ns = 0;
     FOR_EACH (const struct function, function, profile->functions) {
         const struct figures *figures = &function->figures;
-        busy_ns += less_lost(figures->self_ns, &figures->self_off);
-        blocked_ns += fmax(figures->self_off.blocked_ns - figures->self_off.idle_ns, 0);
+        busy_ns += less_lost(figures->self_ns, &figures->self_off, out);
+        if (out == WAITS_IDLE)
+            blocked_ns += fmax(figures->self_off.blocked_ns - figures->self_off.idle_ns, 0);
     }
     double ns = fmax(busy_ns - blocked_ns, fmin(busy_ns, profile_wall_ns(profile)));
     return fmax(ns - fmax(cost_hooks_ns(&profile->cost), 0), fmax(ns / 10, 1));
 }
 
-static bool was_retired(const struct function *function)
+bool metrics_was_retired(const struct function *function)
 {
     return retirement_left_gaps(&function->retirement) || figures_total_is_estimated(&function->figures);
 }
 
-struct metrics *metrics_new(const struct profile *profile)
+static struct metrics *read_profile(const struct profile *profile, enum waits_out out)
 {
     struct metrics *metrics = SCRATCH_NEW(struct metrics, profile->functions->len);
-    double hooks_ns = metrics_hooks_ns(profile) * cost_row_factor(&profile->cost), all_ns = whole_ns(profile);
+    double hooks_ns = metrics_hooks_ns(profile) * cost_row_factor(&profile->cost),
+           all_ns = whole_ns(profile, out);
     FOR_EACH (const struct function, function, profile->functions) {
-        if (was_retired(function)) {
+        if (metrics_was_retired(function)) {
             metrics[function->id] = metrics_of(NAN, NAN);
             if (figures_total_is_estimated(&function->figures))
                 metrics[function->id].estimated_ns = function->figures.total_ns;
             continue;
         }
-        metrics[function->id] = read_figures(&function->figures, hooks_ns);
+        metrics[function->id] = read_figures(&function->figures, hooks_ns, out);
         double net_ns = metrics[function->id].total_ns - fmax(function->figures.overhead_ns, 0);
         metrics[function->id].share = fmin(fmax(net_ns / all_ns, 0), 1);
     }
     FOR_EACH (const struct edge, edge, profile->edges) {
         if (!edge->parent || edge->parent == edge->function)
             continue;
-        metrics[edge->function->id].callers_self_ns += own_ns(&edge->parent->figures);
+        metrics[edge->function->id].callers_self_ns += own_ns(&edge->parent->figures, out);
         /* How much of the callee's time it took over depends on when that was retired. */
-        if (was_retired(edge->function))
+        if (metrics_was_retired(edge->function))
             metrics[edge->parent->id].of[METRIC_SELF] = NAN;
     }
     return metrics;
+}
+
+struct metrics *metrics_new(const struct profile *profile)
+{
+    return read_profile(profile, WAITS_IDLE);
+}
+
+struct metrics *metrics_new_waitless(const struct profile *profile)
+{
+    return read_profile(profile, WAITS_ALL);
 }

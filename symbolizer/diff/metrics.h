@@ -24,6 +24,11 @@ struct metrics metrics_absent(void);
 
 /* One for each function, by id. */
 struct metrics *metrics_new(const struct profile *profile);
+/* The same, with every wait taken out. */
+struct metrics *metrics_new_waitless(const struct profile *profile);
+
+/* Whether the hooks missed some of its calls. */
+bool metrics_was_retired(const struct function *function);
 
 /* What the hooks added to one call in this run, by the model, which is steadier than the samples; NAN if that
  * was not measured. */

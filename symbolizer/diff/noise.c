@@ -81,13 +81,16 @@ static double plain_rise(const struct noise *noise, const double *by_run, enum s
     return fmax(best, median_of(noise, by_run, higher) - median_of(noise, by_run, !higher));
 }
 
+static double logarithm(double value)
+{
+    return isfinite(value) ? log(fmax(value, 1)) : NAN;
+}
+
 static void take_logarithms(const struct noise *noise, const struct subject *subject, enum metric metric,
                             double *by_run)
 {
-    for (unsigned run = 0; run < noise->comparison->run_count; run++) {
-        double value = subject->metrics[run].of[metric];
-        by_run[run] = isfinite(value) ? log(fmax(value, 1)) : NAN;
-    }
+    for (unsigned run = 0; run < noise->comparison->run_count; run++)
+        by_run[run] = logarithm(subject->metrics[run].of[metric]);
 }
 
 /* A function that mostly calls others would only repeat what they say. */
@@ -268,18 +271,19 @@ static struct fit best_fit(const struct comparison *comparison, const double *va
     return best;
 }
 
-struct rise noise_rise(const struct noise *noise, const struct subject *subject, enum metric metric,
-                       enum side higher)
+struct rise noise_rise_of(const struct noise *noise, const struct subject *subject, enum metric metric,
+                          const double *ns, double total_ns, enum side higher)
 {
     g_autofree double *values = SCRATCH_NEW(double, noise->comparison->run_count);
     g_autofree double *paces = SCRATCH_NEW(double, noise->comparison->run_count);
-    take_logarithms(noise, subject, metric, values);
+    for (unsigned run = 0; run < noise->comparison->run_count; run++)
+        values[run] = logarithm(ns[run]);
     double plain = plain_rise(noise, values, higher);
     if (!(plain > 0))
         return (struct rise){plain, plain, 1};
     double machine = metric == METRIC_CALLS ? 0 : hear_controls(noise, subject, metric, higher, paces);
     struct fit best = best_fit(noise->comparison, values, paces, higher);
-    if (LEAST(noise->comparison, subject, higher, total_ns) < BRIEF_NS) {
+    if (total_ns < BRIEF_NS) {
         /* The whole run's pace may not be the one that it met, so the rise must show without that too. */
         memset(paces, 0, noise->comparison->run_count * sizeof *paces);
         best.chance = fmax(best.chance, fit_to(noise->comparison, values, paces, 0, higher).chance);
@@ -289,4 +293,14 @@ struct rise noise_rise(const struct noise *noise, const struct subject *subject,
     if (noise->comparison->is_alternated)
         size = fmax(size, fmin(plain, best.rise));
     return (struct rise){size, gap - machine, best.chance};
+}
+
+struct rise noise_rise(const struct noise *noise, const struct subject *subject, enum metric metric,
+                       enum side higher)
+{
+    g_autofree double *values = SCRATCH_NEW(double, noise->comparison->run_count);
+    for (unsigned run = 0; run < noise->comparison->run_count; run++)
+        values[run] = subject->metrics[run].of[metric];
+    return noise_rise_of(noise, subject, metric, values, LEAST(noise->comparison, subject, higher, total_ns),
+                         higher);
 }

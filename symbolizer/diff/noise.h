@@ -25,7 +25,12 @@ struct rise {
 struct rise noise_rise(const struct noise *noise, const struct subject *subject, enum metric metric,
                        enum side higher);
 
-/* The same with nothing taken off, for one metric to bear another out. */
+/* The same for any times, one for each run, that feel the machine as `metric` does. They are of calls that
+ * take `total_ns` in a run of the higher side. `subject` is no control here, and may be NULL. */
+struct rise noise_rise_of(const struct noise *noise, const struct subject *subject, enum metric metric,
+                          const double *ns, double total_ns, enum side higher);
+
+/* A metric's rise with nothing taken off, for one metric to bear another out. */
 double noise_plain_rise(const struct noise *noise, const struct subject *subject, enum metric metric,
                         enum side higher);
 

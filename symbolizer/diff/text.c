@@ -3,6 +3,7 @@
 
 #include "symbolizer/base/numbers.h"
 #include "symbolizer/base/text.h"
+#include "symbolizer/diff/latency.h"
 #include "symbolizer/diff/output.h"
 #include "symbolizer/symbols/names.h"
 #include "symbolizer/views/style.h"
@@ -95,13 +96,13 @@ static void append_figure(GString *text, const struct comparison *comparison, co
                            differ ? sides[SIDE_NEW].text : "");
 }
 
-static char *size_of(const struct finding *finding)
+static char *size_of(enum change change, double ratio)
 {
-    if (finding->change == CHANGE_NEW)
-        return g_strdup("new");
-    if (finding->ratio < 2)
-        return g_strdup_printf("%+.0f%%", 100 * (finding->ratio - 1));
-    return g_strdup_printf("×%.*f", finding->ratio < 10, fmin(finding->ratio, 999999));
+    if (change == CHANGE_NEW || change == CHANGE_GONE)
+        return g_strdup(change == CHANGE_NEW ? "new" : "gone");
+    if (ratio < 2)
+        return g_strdup_printf("%+.0f%%", 100 * (ratio - 1));
+    return g_strdup_printf("×%.*f", ratio < 10, fmin(ratio, 999999));
 }
 
 static void write_subject(GString *out, const struct comparison *comparison, const struct screen *screen,
@@ -109,7 +110,7 @@ static void write_subject(GString *out, const struct comparison *comparison, con
 {
     const struct finding *finding = &subject->finding;
     const struct symbol *symbol = &subject->symbol;
-    g_autofree char *size = size_of(finding);
+    g_autofree char *size = size_of(finding->change, finding->ratio);
     g_autofree char *why = explain(finding, screen);
     g_autofree char *name =
         name_shorten(symbol->name, MAX(screen->width - INDENT - 2 - text_width(why), screen->width / 3));
@@ -144,7 +145,8 @@ static unsigned write_section(GString *out, const struct comparison *comparison,
         }
         g_autofree char *name = short_name(subject, screen);
         g_string_append_printf(names, "%s%s", count > 1 ? ", " : "", name);
-        g_autofree char *size = section == SECTION_SLIGHT ? size_of(&subject->finding) : NULL;
+        g_autofree char *size =
+            section == SECTION_SLIGHT ? size_of(subject->finding.change, subject->finding.ratio) : NULL;
         if (size || subject->finding.matters)
             g_string_append_printf(names, " (%s)", size ? size : number_percent(subject->finding.share).text);
         double old_ns = LEAST(comparison, subject, SIDE_OLD, estimated_ns),
@@ -158,6 +160,43 @@ static unsigned write_section(GString *out, const struct comparison *comparison,
         style_line(out, screen, STYLE_FAINT, "%*sand %s more: --format json has all.", INDENT, "",
                    number_count(count - LAYOUT[section].most).text);
     return count;
+}
+
+static void write_latency(GString *out, const struct screen *screen, const struct latency *latency)
+{
+    const struct latency_side *old = &latency->sides[SIDE_OLD], *new = &latency->sides[SIDE_NEW];
+    g_autofree char *size = size_of(latency->change, latency->ratio);
+    g_autofree char *name = name_shorten(latency->symbol.name, screen->width / 2 - INDENT);
+    bool is_unsure = latency->change <= CHANGE_FASTER && !latency->is_sure;
+    style_line(out, screen, latency->fails ? STYLE_NOTICE : STYLE_PLAIN, "%*s%s  %s: %s %s%s%s%s",
+               INDENT - 2 - text_width(size), "", size, name, latency->statistic->name,
+               old->runs ? number_tight_duration(old->ns).text : "", old->runs && new->runs ? "→" : "",
+               new->runs ? number_tight_duration(new->ns).text : "", is_unsure ? ", within the noise" : "");
+    if (is_unsure || !latency->added || !latency->added->len)
+        return;
+    style_line(out, screen, STYLE_FAINT, "%sAdded to %s:", MARGIN,
+               latency->is_added_to_tail ? "each of the slowest 1%" : "the mean");
+    FOR_EACH_ROW (const struct breakdown_part, part, latency->added) {
+        struct number_text added = number_tight_duration(part->ns - part->old_ns);
+        g_autofree char *label =
+            g_strdup_printf("%s%*s+%s  ", MARGIN, INDENT - 2 - text_width(added.text), "", added.text);
+        style_paragraph(out, screen, STYLE_PLAIN, label, part->words);
+    }
+}
+
+static char *conclude_latencies(const struct comparison *comparison, const struct screen *screen)
+{
+    if (!comparison->fails)
+        return g_strdup_printf("PASS: no named latency is certainly over %g%% slower.",
+                               100 * comparison->fail_over);
+    unsigned failing = 0;
+    FOR_EACH (const struct latency, latency, comparison->latencies)
+        failing += latency->fails;
+    const struct latency *first = comparison->latencies->pdata[0];
+    g_autofree char *name = name_shorten(first->symbol.name, screen->width / 2 - INDENT);
+    g_autofree char *others = failing > 1 ? g_strdup_printf(" and %u more", failing - 1) : g_strdup("");
+    return g_strdup_printf("FAIL: over %g%% slower in the %s of %s%s.", 100 * comparison->fail_over,
+                           first->statistic->name, name, others);
 }
 
 static char *conclude(const struct comparison *comparison, const struct screen *screen, unsigned causes)
@@ -179,6 +218,11 @@ void diff_write_text(FILE *file, const struct comparison *comparison, const stru
                number_plural(old), comparison->side_runs[SIDE_NEW],
                comparison->is_alternated ? ", taken by turns" : "", number_count(count).text,
                number_plural(count));
+    if (comparison->latencies) {
+        style_line(g_string_append_c(out, '\n'), screen, STYLE_STRONG, "Latency, by the wall clock");
+        FOR_EACH (const struct latency, latency, comparison->latencies)
+            write_latency(out, screen, latency);
+    }
     for (int section = 0; section < SECTIONS; section++)
         counts[section] = write_section(out, comparison, screen, section);
     if (text_count_lines(out) == 1)
@@ -190,7 +234,9 @@ void diff_write_text(FILE *file, const struct comparison *comparison, const stru
         style_paragraph(out, screen, STYLE_PLAIN, "", note);
     }
     if (!isnan(comparison->fail_over)) {
-        g_autofree char *conclusion = conclude(comparison, screen, counts[SECTION_FAILING_CAUSES]);
+        g_autofree char *conclusion = comparison->latencies
+                                          ? conclude_latencies(comparison, screen)
+                                          : conclude(comparison, screen, counts[SECTION_FAILING_CAUSES]);
         style_paragraph(out, screen, STYLE_STRONG, "", conclusion);
     }
     (void)fputs(out->str, file);

@@ -7,6 +7,7 @@ import pytest
 from harness import CYGPROF, ROOT, scripted_with_hook_cost
 
 pytestmark = scripted_with_hook_cost
+GATE = "--fail-over", "10%"
 LENIENT = "--fail-over", "200%"
 
 
@@ -102,6 +103,99 @@ def test_only_what_was_called_is_compared(box, build):
     result = compare(box, "runs", "runs")
     assert sorted(function["name"] for function in result["functions"]) == ["main", "task", "zone"]
     assert any("runs are short" in warning for warning in result["warnings"])
+
+
+def record_requests(box, build, side, *arguments, runs=3):
+    record(box, side, build("gated.cpp", f"-I{ROOT}/include"), *arguments, runs=runs)
+
+
+def added(latency):
+    return [(part["culprit"], part["cause"], part["wait_call"]) for part in latency["added"]]
+
+
+def test_a_wait_in_a_request_counts_and_a_wait_for_work_does_not(box, build):
+    record_requests(box, build, "old")
+    record_requests(box, build, "waits", "query")
+    record_requests(box, build, "idles", "idle")
+    cause = compare(box, *GATE, "old", "waits")["functions"][0]
+    assert (cause["name"], cause["fails"], cause["ratio"]) == ("query", True, pytest.approx(5, rel=0.03))
+    assert not compare(box, *GATE, "old", "idles")["fails"]
+    assert not compare(box, *GATE, "--idle", "query", "old", "waits")["fails"]
+    assert compare(box, *GATE, "--idle=-next_request", "old", "idles")["fails"]
+
+
+@pytest.mark.parametrize("change, cause", [("", None), ("parse", "parse")])
+def test_a_wait_that_is_idle_on_one_side_only_is_no_regression_and_hides_none(box, build, change, cause):
+    program = build("gated.cpp", f"-I{ROOT}/include")
+    record(box, "old", program, runs=3)
+    record(box, "new", program, change, runs=3, IDLE="-next_request")
+    result = compare(box, *GATE, "old", "new")
+    assert (result["functions"][0]["name"] if result["fails"] else None) == cause
+    assert any("next_request seem idle in some runs" in warning for warning in result["warnings"])
+    assert not any("seem idle" in warning for warning in compare(box, "--idle", "next_*", "old", "new")["warnings"])
+
+
+def test_a_named_median_fails_and_the_added_time_is_itemised(box, build):
+    record_requests(box, build, "old")
+    record_requests(box, build, "new", "query", "parse")
+    goals = "--latency", "shop::handle:P50, handle:median,backend:mean", "--latency", "tick:p99,repl?:p999"
+    result = compare(box, *GATE, *goals, "old", "new")
+    assert [(latency["name"], latency["statistic"], latency["fails"]) for latency in result["latencies"]] == [
+        ("shop::handle", "p50", True), ("backend", "mean", True), ("tick", "p99", True), ("reply", "p99.9", False)]
+    handle, zone, frame, _ = result["latencies"]
+    assert (handle["old_ns"], handle["new_ns"], handle["ratio"]) == pytest.approx((250e3, 750e3, 3), rel=0.03)
+    assert added(handle) == added(frame) == [("query", "blocked", "usleep"), ("parse", "cpu", None)]
+    assert added(zone) == added(handle)[:1] and handle["added_to"] == "mean"
+    for latency in handle, frame:
+        assert [part["new_ns"] - part["old_ns"] for part in latency["added"]] == pytest.approx([400e3, 100e3], rel=0.03)
+    text = box.cygprof("diff", *GATE, *goals, "old", "new").out
+    assert "+400µs  waited for usleep in query" in text
+    assert text.endswith("FAIL: over 10% slower in the p50 of shop::handle and 2 more.\n")
+
+    for passing in ([*GATE, "--latency", "reply:p99"], ["--fail-over", "300%", *goals[:1], "handle:p50"], goals):
+        result = compare(box, *passing, "old", "new")
+        assert not result["fails"] and "query" in names(result, "slower")
+    (back,) = compare(box, *GATE, "--latency", "handle:max", "new", "old")["latencies"]
+    assert (back["change"], back["fails"], back["added"]) == ("faster", False, [])
+
+
+@pytest.mark.parametrize("change, part", [("stall", ("query", "blocked", "usleep")),
+                                          ("preempt", (None, "preempted", None))])
+def test_a_named_tail_has_nothing_taken_out(box, build, change, part):
+    record_requests(box, build, "old")
+    record_requests(box, build, "new", change)
+    tail, median = compare(box, *GATE, "--latency", "handle:p50,handle:p99", "old", "new")["latencies"]
+    assert (tail["statistic"], tail["fails"], tail["added_to"], added(tail)) == ("p99", True, "tail", [part])
+    assert tail["added"][0]["new_ns"] - tail["added"][0]["old_ns"] == pytest.approx(5e6, rel=0.05)
+    assert (median["change"], median["fails"]) == ("same", False)
+    assert compare(box, *GATE, "old", "new")["fails"] == (change == "stall")
+
+
+def test_frames_are_enough_to_gate_on(box, build):
+    record(box, "runs", build("gated.cpp", f"-I{ROOT}/include"), runs=2, SKIP="*")
+    (frame,) = compare(box, *GATE, "--latency", "tick:p99", "runs", "runs")["latencies"]
+    assert (frame["change"], frame["ratio"]) == ("same", 1)
+
+
+def test_a_named_latency_never_passes_for_lack_of_data(box, build):
+    record_requests(box, build, "old", runs=1)
+    record_requests(box, build, "slower", "parse", runs=1)
+    record_requests(box, build, "few", "few", runs=1)
+    record_requests(box, build, "audited", "audit", runs=1)
+    record(box, "skipped", build("gated.cpp", f"-I{ROOT}/include"), SKIP="handle")
+    shutil.copytree(box.folder / "old", box.folder / "mixed")
+    shutil.copytree(box.folder / "audited", box.folder / "mixed", dirs_exist_ok=True)
+    for goal, old, new, phrase in [
+            *((goal, "old", "old", "a name, a colon") for goal in ("handle", "std::max", "handle:p98", ":p99", "")),
+            ("handle:p99,hnadle:p99", "old", "old", "'hnadle' matches no"),
+            ("audit:p50", "old", "audited", "ran in old/"), ("audit:p50", "audited", "old", "ran in old/"),
+            ("handle:p99", "old", "few", "finished 50 times in few/"), ("handle:p50", "old", "skipped", "CYGPROF_KEEP"),
+            ("*:max", "old", "mixed", "audit ran in only 1 of the 2 new runs"),
+            ("handle:p50", "old", "slower", "single runs cannot tell")]:
+        outcome = box.cygprof("diff", *GATE, "--latency", goal, old, new)
+        assert (outcome.status, outcome.out) == (2, "") and phrase in outcome.err, goal
+    latencies = compare(box, *LENIENT, "--latency", "*:max", "old", "audited")["latencies"]
+    assert [(one["name"], one["old_ns"]) for one in latencies if one["change"] == "new"] == [("audit", None)]
 
 
 def test_unusable_input_is_never_a_pass_or_a_regression(box, build):

@@ -55,7 +55,7 @@ static void add_calls(struct figures *figures, const struct part *whole)
     }
     figures->total_ns = figures->finished.sum_ns;
     figures->total_off = (struct off_cpu){.blocked_ns = whole->idle_ns * whole->calls,
-                                          .poll_ns = whole->idle_ns * whole->calls,
+                                          .idle_ns = whole->idle_ns * whole->calls,
                                           .preempted_ns = whole->preempted_ns * whole->calls / BUCKETS};
 }
 
