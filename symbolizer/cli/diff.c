@@ -20,7 +20,7 @@ static const char SUMMARY[] =
 
 static const char DETAILS[] =
     "With --fail-over the exit status is 1 if a function with at least 1% of the time\n"
-    "is slower by more than that, beyond the noise. Waits count, unless they are idle.\n"
+    "is slower by more than that, beyond the noise. Only idle waits do not count.\n"
     "With --latency only what it names can fail: functions, zones, spans or frames,\n"
     "by the wall clock. STAT is p50, p90, p99, p99.9, mean or max.\n\n"
     "Example:\n"

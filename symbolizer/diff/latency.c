@@ -8,7 +8,11 @@
 #include "symbolizer/diff/findings.h"
 #include "symbolizer/model/frames.h"
 
-enum { TAIL_PER_MILLE = 990 };
+enum { TAIL_PER_MILLE = 990, LEAST_KEPT_RUNS = 3 };
+
+/* The runs that are left agree better than chance would have them, so each omission makes the test so much
+ * stricter. */
+static const double OMISSION_PENALTY = 10;
 
 /* The durations of a function or of some frames in one run, and the tree of what ran in them. */
 struct timed {
@@ -174,25 +178,57 @@ static void find_added(struct latency *latency)
                                                : breakdown_growth(old->mean_parts, new->mean_parts);
 }
 
-static void judge(struct latency *latency, const struct noise *noise, double fail_over, unsigned peers)
+static void omit_worst_runs(const struct comparison *comparison, double *ns)
 {
+    double *worst[SIDES] = {NULL, NULL};
+    for (unsigned run = 0; run < comparison->run_count; run++) {
+        double **found = &worst[comparison->runs[run].side];
+        if (!isnan(ns[run]) && (!*found || ns[run] > **found))
+            *found = &ns[run];
+    }
+    for (int side = 0; side < SIDES; side++)
+        if (worst[side])
+            *worst[side] = NAN;
+}
+
+/* Preemption is not taken out here, so one stall can multiply a run's tail, and that run would hide any
+ * change from a t-test. So the test is also made without the worst runs of each side, as long as most are
+ * left. */
+static struct rise rise_of(const struct latency *latency, const struct comparison *comparison,
+                           const struct noise *noise, enum side higher)
+{
+    g_autofree double *ns = g_memdup2(latency->ns, comparison->run_count * sizeof *ns);
+    enum metric kin = latency->statistic->kin;
+    double total_ns = latency->sides[higher].total_ns, penalty = 1;
+    struct rise rise = noise_rise_of(noise, latency->subject, kin, ns, total_ns, higher);
+    unsigned runs = MIN(comparison->side_runs[SIDE_OLD], comparison->side_runs[SIDE_NEW]);
+    for (unsigned kept = runs - 1; kept >= LEAST_KEPT_RUNS && kept > runs / 2; kept--) {
+        omit_worst_runs(comparison, ns);
+        penalty *= OMISSION_PENALTY;
+        double chance = noise_rise_of(noise, latency->subject, kin, ns, total_ns, higher).chance;
+        rise.chance = fmin(rise.chance, penalty * chance);
+    }
+    return rise;
+}
+
+static void judge(struct latency *latency, const struct comparison *comparison, const struct noise *noise,
+                  unsigned peers)
+{
+    double fail_over = comparison->fail_over;
     latency->change = latency->sides[SIDE_NEW].runs ? CHANGE_NEW : CHANGE_GONE;
     latency->ratio = NAN;
     if (!is_on_both_sides(latency))
         return;
-    enum metric kin = latency->statistic->kin;
-    struct rise rises[SIDES];
-    for (int side = 0; side < SIDES; side++)
-        rises[side] =
-            noise_rise_of(noise, latency->subject, kin, latency->ns, latency->sides[side].total_ns, side);
-    bool is_slower = rises[SIDE_NEW].size > 0;
-    struct rise rise = rises[is_slower ? SIDE_NEW : SIDE_OLD];
+    struct rise rise = rise_of(latency, comparison, noise, SIDE_NEW);
+    bool is_slower = rise.size > 0;
+    if (!is_slower)
+        rise = rise_of(latency, comparison, noise, SIDE_OLD);
     latency->ratio = exp(is_slower ? rise.size : -fmax(rise.size, 0));
     latency->change = CHANGE_NONE;
     if (!(rise.size > findings_least_shown(fail_over)))
         return;
     latency->change = is_slower ? CHANGE_SLOWER : CHANGE_FASTER;
-    latency->is_sure = findings_is_sure(rise, kin, peers);
+    latency->is_sure = findings_is_sure(rise, latency->statistic->kin, peers);
     latency->fails = is_slower && latency->is_sure && rise.size > log1p(fail_over);
     if (is_slower)
         find_added(latency);
@@ -212,7 +248,7 @@ bool latency_gate_judge(struct latency_gate *gate, struct comparison *comparison
     comparison->latencies = gate->latencies;
     comparison->fail_over = fail_over;
     FOR_EACH (struct latency, latency, gate->latencies) {
-        judge(latency, noise, fail_over, gate->latencies->len);
+        judge(latency, comparison, noise, gate->latencies->len);
         comparison->fails |= latency->fails;
     }
     g_ptr_array_sort(gate->latencies, failing_first);

@@ -4,6 +4,7 @@
 
 #include "symbolizer/base/numbers.h"
 #include "symbolizer/diff/findings.h"
+#include "symbolizer/diff/latency.h"
 #include "symbolizer/diff/noise.h"
 #include "tests/unit/reader/suites.h"
 
@@ -102,8 +103,8 @@ static struct profile *play(const struct script *script, double start_s, GRand *
 }
 
 /* The sides run one after the other. With a seed, spells of noise slow some runs of each by up to 80%. */
-static struct comparison *judge(const struct script *old, const struct script *new, unsigned runs,
-                                unsigned seed)
+static struct comparison *judge_with(struct latency_gate *gate, const struct script *old,
+                                     const struct script *new, unsigned runs, unsigned seed)
 {
     g_autoptr(GRand) random = g_rand_new_with_seed(seed);
     struct comparison *comparison = comparison_new(runs, runs);
@@ -113,9 +114,17 @@ static struct comparison *judge(const struct script *old, const struct script *n
             script.pace *= g_rand_double_range(random, 1, 1.8);
         g_autoptr(profile_t) profile = play(&script, run, random);
         comparison_add(comparison, profile);
+        ck_assert(!gate || latency_gate_add(gate, comparison, profile, "run", NULL));
     }
-    findings_make(comparison, 0.1);
+    findings_make(comparison, gate ? NAN : 0.1);
+    ck_assert(!gate || latency_gate_judge(gate, comparison, 0.1, NULL));
     return comparison;
+}
+
+static struct comparison *judge(const struct script *old, const struct script *new, unsigned runs,
+                                unsigned seed)
+{
+    return judge_with(NULL, old, new, runs, seed);
 }
 
 static const struct finding *finding_of(const struct comparison *comparison, const char *name)
@@ -165,6 +174,49 @@ START_TEST(a_quarter_is_found_in_noise_and_nothing_else_is)
     g_autoptr(comparison_t) slower = judge(&old, &new, RUNS, _i + 1);
     assert_cause(slower, "lookup");
     ck_assert_double_eq_tol(finding_of(slower, "lookup")->ratio, 1.25, 0.05);
+}
+END_TEST
+
+static bool latency_fails(char *goal, const struct script *old, const struct script *new, unsigned seed)
+{
+    g_autoptr(latency_gate_t) gate = latency_gate_new((char *[]){goal, NULL}, NULL);
+    g_autoptr(comparison_t) comparison = judge_with(gate, old, new, RUNS, seed);
+    return comparison->fails;
+}
+
+START_TEST(a_named_latency_is_told_from_noise)
+{
+    struct script old = usual_script();
+    add_crowd(&old);
+    struct script new = old;
+    ck_assert(!latency_fails("handle:p50,handle:p99,handle:mean,handle:max", &old, &new, _i + 1));
+    new.parts[FORMAT].tail_ns = 12000;
+    ck_assert(latency_fails("handle:p99", &old, &new, _i + 1));
+    ck_assert(!latency_fails("handle:p50", &old, &new, _i + 1));
+    new = old;
+    new.pace = 1.6;
+    ck_assert(!latency_fails("handle:p99", &old, &new, _i + 1));
+}
+END_TEST
+
+/* Two old runs stall, and are slower in the tail than any new one. */
+START_TEST(a_stalled_run_hides_no_change_in_a_named_tail)
+{
+    g_autoptr(GRand) random = g_rand_new_with_seed(1);
+    g_autoptr(latency_gate_t) gate = latency_gate_new((char *[]){"handle:p99", NULL}, NULL);
+    g_autoptr(comparison_t) comparison = comparison_new(RUNS, RUNS);
+    for (unsigned run = 0; run < 2 * RUNS; run++) {
+        struct script script = usual_script();
+        script.parts[LOOKUP].preempted_ns = run < 2 ? 1e5 : 0;
+        script.parts[FORMAT].tail_ns = _i && run >= RUNS ? 2e4 : 0;
+        unsigned turn = 2 * (run % RUNS) + run / RUNS;
+        g_autoptr(profile_t) profile = play(&script, turn, random);
+        comparison_add(comparison, profile);
+        ck_assert(latency_gate_add(gate, comparison, profile, "run", NULL));
+    }
+    findings_make(comparison, NAN);
+    ck_assert(latency_gate_judge(gate, comparison, 0.1, NULL));
+    ck_assert_int_eq(comparison->fails, _i);
 }
 END_TEST
 
@@ -393,6 +445,8 @@ TCase *diff_tests(void)
 {
     TCase *tests = tcase_create("diff");
     tcase_add_loop_test(tests, a_quarter_is_found_in_noise_and_nothing_else_is, 0, SEEDS);
+    tcase_add_loop_test(tests, a_named_latency_is_told_from_noise, 0, SEEDS);
+    tcase_add_loop_test(tests, a_stalled_run_hides_no_change_in_a_named_tail, 0, 2);
     ADD_TABLE_TEST(tests, each_kind_of_change_gets_its_verdict, CHANGES);
     tcase_add_loop_test(tests, callers_follow_their_cause_in_both_directions, 0, 2);
     tcase_add_test(tests, a_run_of_fixed_length_makes_more_calls_as_it_gets_faster);
