@@ -11,7 +11,7 @@ struct statistic {
     const char *name, *alias;
     unsigned per_mille; /* or one of the two above */
     unsigned least_calls;
-    enum metric kin; /* the metric that the machine's noise moves in the same way */
+    enum metric kin; /* the metric that is about as noisy */
 };
 
 struct goal {

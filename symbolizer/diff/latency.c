@@ -114,8 +114,6 @@ static void add_timed(struct latency_gate *gate, const struct comparison *compar
         return;
     symbol_clear(&latency->symbol);
     latency->symbol = symbol_copy(&function->symbol);
-    latency->subject =
-        figures_are_empty(&function->figures) ? NULL : comparison_subject(comparison, function);
     latency->ns[run] = statistic_ns(statistic, timed->figures);
     struct latency_side *best = &latency->sides[comparison->runs[run].side];
     if (best->runs++ == 0 || latency->ns[run] < best->ns)
@@ -178,6 +176,17 @@ static void find_added(struct latency *latency)
                                                : breakdown_growth(old->mean_parts, new->mean_parts);
 }
 
+/* The function that added most, or NULL. As a control it would pass its own regression off as the machine's.
+ */
+static const struct subject *find_suspect(const struct latency *latency, const struct comparison *comparison)
+{
+    const struct breakdown_part *most = array_row_at(latency->added, sizeof *most, false);
+    FOR_EACH (const struct subject, subject, most ? comparison->subjects : NULL)
+        if (g_strcmp0(subject->symbol.name, most->culprit) == 0)
+            return subject;
+    return NULL;
+}
+
 static void omit_worst_runs(const struct comparison *comparison, double *ns)
 {
     double *worst[SIDES] = {NULL, NULL};
@@ -198,14 +207,16 @@ static struct rise rise_of(const struct latency *latency, const struct compariso
                            const struct noise *noise, enum side higher)
 {
     g_autofree double *ns = g_memdup2(latency->ns, comparison->run_count * sizeof *ns);
-    enum metric kin = latency->statistic->kin;
+    const struct subject *suspect = find_suspect(latency, comparison);
+    /* Few controls have calls enough for a tail, so their medians tell the machine's pace. */
+    enum metric kin = latency->statistic->kin == METRIC_P99 ? METRIC_P50 : latency->statistic->kin;
     double total_ns = latency->sides[higher].total_ns, penalty = 1;
-    struct rise rise = noise_rise_of(noise, latency->subject, kin, ns, total_ns, higher);
+    struct rise rise = noise_rise_of(noise, suspect, kin, ns, total_ns, higher);
     unsigned runs = MIN(comparison->side_runs[SIDE_OLD], comparison->side_runs[SIDE_NEW]);
     for (unsigned kept = runs - 1; kept >= LEAST_KEPT_RUNS && kept > runs / 2; kept--) {
         omit_worst_runs(comparison, ns);
         penalty *= OMISSION_PENALTY;
-        double chance = noise_rise_of(noise, latency->subject, kin, ns, total_ns, higher).chance;
+        double chance = noise_rise_of(noise, suspect, kin, ns, total_ns, higher).chance;
         rise.chance = fmin(rise.chance, penalty * chance);
     }
     return rise;
@@ -219,6 +230,7 @@ static void judge(struct latency *latency, const struct comparison *comparison, 
     latency->ratio = NAN;
     if (!is_on_both_sides(latency))
         return;
+    find_added(latency);
     struct rise rise = rise_of(latency, comparison, noise, SIDE_NEW);
     bool is_slower = rise.size > 0;
     if (!is_slower)
@@ -230,8 +242,6 @@ static void judge(struct latency *latency, const struct comparison *comparison, 
     latency->change = is_slower ? CHANGE_SLOWER : CHANGE_FASTER;
     latency->is_sure = findings_is_sure(rise, latency->statistic->kin, peers);
     latency->fails = is_slower && latency->is_sure && rise.size > log1p(fail_over);
-    if (is_slower)
-        find_added(latency);
 }
 
 static int failing_first(const void *a, const void *b)
@@ -249,6 +259,8 @@ bool latency_gate_judge(struct latency_gate *gate, struct comparison *comparison
     comparison->fail_over = fail_over;
     FOR_EACH (struct latency, latency, gate->latencies) {
         judge(latency, comparison, noise, gate->latencies->len);
+        if (latency->change != CHANGE_SLOWER)
+            g_clear_pointer(&latency->added, g_array_unref);
         comparison->fails |= latency->fails;
     }
     g_ptr_array_sort(gate->latencies, failing_first);

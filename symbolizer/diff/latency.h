@@ -20,8 +20,7 @@ struct latency_side {
 struct latency {
     struct symbol symbol; /* as last seen */
     const struct statistic *statistic;
-    const struct subject *subject; /* NULL for frames */
-    double *ns;                    /* by run */
+    double *ns; /* by run */
     struct latency_side sides[SIDES];
 
     enum change change; /* slower, faster, new, gone or none */

@@ -190,7 +190,7 @@ START_TEST(a_named_latency_is_told_from_noise)
     add_crowd(&old);
     struct script new = old;
     ck_assert(!latency_fails("handle:p50,handle:p99,handle:mean,handle:max", &old, &new, _i + 1));
-    new.parts[FORMAT].tail_ns = 12000;
+    new.parts[FORMAT].tail_ns = 8000;
     ck_assert(latency_fails("handle:p99", &old, &new, _i + 1));
     ck_assert(!latency_fails("handle:p50", &old, &new, _i + 1));
     new = old;
