@@ -40,6 +40,7 @@ static void add_piece(GHashTable *parts, struct makeup_part piece, double ns, co
     g_autofree char *words = makeup_part_words(&piece, NAME_WIDTH);
     *part =
         (struct breakdown_part){.cause = piece.cause,
+                                .is_queued = piece.wait.kind == DUMP_WAIT_QUEUE,
                                 .culprit = piece.culprit ? g_intern_string(piece.culprit->symbol.name) : NULL,
                                 .wait_call = piece.wait.call,
                                 .wait_object = piece.wait.object,
@@ -75,9 +76,8 @@ GHashTable *breakdown_of_mean(const struct tree *tree, const struct function *fu
         return parts;
     g_autofree bool *is_inside = SCRATCH_NEW(bool, tree->nodes->len);
     FOR_EACH (const struct node, path, tree->nodes) {
-        /* Work that was handed over is no part of the giver's duration. */
         is_inside[path->id] =
-            path->function == function || (path->parent && is_inside[path->parent->id] && !path->adopted);
+            path->function == function || (node_is_within_parent(path) && is_inside[path->parent->id]);
         if (is_inside[path->id])
             add_self_time(parts, path, (double)calls, matches);
     }

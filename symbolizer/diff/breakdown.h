@@ -9,6 +9,7 @@
 /* A breakdown is a GHashTable of these. Its texts are interned. */
 struct breakdown_part {
     enum cause cause;
+    bool is_queued;
     const char *culprit, *wait_call, *wait_object; /* each may be NULL */
     const char *words;
     double ns;        /* in one call */

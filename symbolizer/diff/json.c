@@ -61,7 +61,7 @@ static json_object *of_added(const struct latency *latency)
     FOR_EACH_ROW (const struct breakdown_part, part, latency->added) {
         json_object *object = json_object_new_object();
         json_put_text(object, "culprit", part->culprit);
-        json_put_text(object, "cause", cause_name(part->cause));
+        json_put_text(object, "cause", cause_name(part->cause, part->is_queued));
         json_put_text(object, "wait_call", part->wait_call);
         json_put_text(object, "wait_object", part->wait_object);
         json_put_ns(object, "old_ns", part->old_ns);

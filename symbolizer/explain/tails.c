@@ -143,8 +143,7 @@ static bool *find_outermost(const struct profile *profile, const GArray *tails)
     bool *is_outermost = SCRATCH_NEW(bool, profile->edges->len);
     FOR_EACH (const struct node, path, profile->tree.nodes) {
         const struct edge *edge = profile_find_edge(profile, path->caller, path->function);
-        bool is_covered = path->parent && (!path->adopted || path->caller->kind == DUMP_KIND_SPAN) &&
-                          is_inside[path->parent->id];
+        bool is_covered = node_is_within_parent(path) && is_inside[path->parent->id];
         is_inside[path->id] = is_covered || g_hash_table_contains(has_tail, edge);
         if (edge && !is_covered && path->figures.calls >= edge->figures.calls / 4)
             is_outermost[edge->id] = true;

@@ -197,6 +197,11 @@ struct function *node_reason_for_waits(const struct node *node, uint64_t waits, 
     return reason == node ? NULL : reason->function;
 }
 
+bool node_is_within_parent(const struct node *node)
+{
+    return node->parent && (!node->adopted || node->caller->kind == DUMP_KIND_SPAN);
+}
+
 struct tree_links *tree_links(const struct tree *tree)
 {
     struct tree_links *links = SCRATCH_NEW(struct tree_links, tree->nodes->len + 1);

@@ -97,6 +97,9 @@ void tree_move_start(struct tree *tree, double before_ns);
  * is none. */
 struct function *node_reason_for_waits(const struct node *node, uint64_t waits, const struct node *top);
 
+/* Whether its time is a part of its parent's duration. Work that was handed over is not, except to a span. */
+bool node_is_within_parent(const struct node *node);
+
 /* The links from a node down to its callees, in order of first call. */
 struct tree_links {
     const struct node *first_callee, *next_sibling;

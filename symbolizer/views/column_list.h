@@ -89,7 +89,7 @@
     X(WAIT_OBJECT, "wait_object", "on", TEXT, wait, of_text(wait->object)) \
     X(HOLDER_THREAD, "holder_thread", NULL, TEXT, wait, of_text(wait->holder_thread)) \
     X(HOLDER_FUNCTION, "holder_function", NULL, NAME, wait, of_name(wait->holder)) \
-    X(HOLDER, "holder", "mostly held by", TEXT, wait, of_new_text(wait->kind == DUMP_WAIT_QUEUE ? wait_queue_words(wait->holder, SUMMARY_WIDTH) : wait_holder_words(wait, SUMMARY_WIDTH))) \
+    X(HOLDER, "holder", "mostly held by", TEXT, wait, of_new_text(wait->kind == DUMP_WAIT_QUEUE && wait->holder ? wait_queue_words(wait->holder, SUMMARY_WIDTH) : wait_holder_words(wait, SUMMARY_WIDTH))) \
     X(WAITED, "blocked_ns", "blocked", DURATION, row->waited, of_real(row->waited->ns)) \
     X(LONGEST_WAIT, "max_ns", "longest", DURATION, row->waited, of_real(row->waited->max_ns)) \
     /* Tails and their parts. */ \
