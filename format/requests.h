@@ -17,6 +17,8 @@ enum {
     DUMP_TAG_MOST_BYTES = 240,  /* of a value's text. A longer one is cut, and ends with an ellipsis */
     DUMP_TAG_MOST_VALUES = 128, /* of one tag in a process. Later ones are pooled in one value, */
     DUMP_TAG_POOL_LINE = 1,     /* whose site has this line */
+    /* Up to this many, a pooled value that proves costly is counted apart from then on. */
+    DUMP_TAG_MOST_COSTLY_VALUES = 256,
     DUMP_SPAN_MOST_OPEN = 200000,
 };
 

@@ -49,7 +49,7 @@
 #define CYGPROF_ADOPT(parent) CYGPROF_NOTHING_(!(parent))
 #define CYGPROF_TAG(name, text) CYGPROF_NOTHING_(((void)("" name), (text)))
 #define CYGPROF_TAG_INT(name, value) CYGPROF_NOTHING_(((void)("" name), (value)))
-#define CYGPROF_SPAN_BEGIN(name) (sizeof("" name) * 0)
+#define CYGPROF_SPAN_BEGIN(name) (sizeof("" name) / ~0UL)
 #define CYGPROF_IN_SPAN(span) CYGPROF_NOTHING_(!(span))
 #define CYGPROF_SPAN_END(span) CYGPROF_NOTHING_(!(span))
 

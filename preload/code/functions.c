@@ -221,10 +221,10 @@ struct function *functions_add_adoption(struct function *above, struct function 
     return publish(function, 1);
 }
 
-struct function *functions_of_value(struct function *tag, uint64_t hash, const char *value)
+struct function *functions_of_value(struct function *tag, uint64_t hash, const char *value, bool is_costly)
 {
     struct function *function = map_get(&by_address, key_of(NULL, hash | UINT64_C(1) << 63));
-    if (!function && tag->tag_values >= DUMP_TAG_MOST_VALUES) {
+    if (!function && tag->tag_values >= (is_costly ? DUMP_TAG_MOST_COSTLY_VALUES : DUMP_TAG_MOST_VALUES)) {
         value = NULL;
         hash = ~tag->address;
         function = map_get(&by_address, key_of(NULL, hash | UINT64_C(1) << 63));

@@ -71,8 +71,8 @@ static inline uintptr_t functions_start(const struct function *function)
  * memory. */
 struct function *functions_add_adoption(struct function *above, struct function *giver);
 /* The made-up function for a value of a tag, by a `hash` of both. Once the tag has had too many, a new value
- * gives its pool. */
-struct function *functions_of_value(struct function *tag, uint64_t hash, const char *value);
+ * gives its pool. There is room for more of those that are costly. */
+struct function *functions_of_value(struct function *tag, uint64_t hash, const char *value, bool is_costly);
 /* Its record in this process's dump, written now if need be; 0 if there is no room. */
 dump_ref functions_record(struct function *function);
 /* Sets them in its record too, if it has one. Returns the flags that the function had before. */

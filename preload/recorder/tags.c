@@ -2,7 +2,21 @@
 
 #include "preload/tree/durations.h"
 
-enum { MOST_TAGS = 16, MOST_ENDED_OF_A_NAME = 2, NUMBER_BYTES = 24 };
+enum {
+    MOST_TAGS = 16,
+    MOST_ENDED_OF_A_NAME = 2,
+    NUMBER_BYTES = 24,
+    CANDIDATES = 256,
+    /* A pooled value is costly with so many calls, and this fraction of the pool's time. */
+    COSTLY_CALLS = 3,
+    COSTLY_PART = 64,
+};
+
+/* Of the pooled values that hash to one place, the one that has taken more time than the others together. */
+struct candidate {
+    uint32_t hash, calls;
+    uint64_t lead_ticks;
+};
 
 struct slot {
     struct function *name;
@@ -18,6 +32,7 @@ struct tags {
     struct table nodes; /* a tag's hash and a function -> the node of those calls */
     struct slot slots[MOST_TAGS];
     union any_tag values[MOST_TAGS];
+    struct candidate candidates[CANDIDATES];
 };
 
 /* A call may also leave the stack unheard, as at a stop. */
@@ -118,15 +133,32 @@ static const char *text_of(const struct tag *tag, char digits[NUMBER_BYTES])
     return digits;
 }
 
-static struct dump_node *find_node(struct recorder *recorder, dump_ref function, const struct tag *tag)
+/* Counts a call that would go to the pool. */
+static bool has_proved_costly(struct tags *tags, const struct dump_node *pool, uint64_t hash, uint64_t ticks)
+{
+    struct candidate *known = &tags->candidates[(hash >> 32) % CANDIDATES];
+    if (known->hash == (uint32_t)hash) {
+        known->lead_ticks += ticks;
+        return ++known->calls >= COSTLY_CALLS && known->lead_ticks >= (uint64_t)pool->sum_ticks / COSTLY_PART;
+    }
+    if (known->lead_ticks > ticks)
+        known->lead_ticks -= ticks;
+    else
+        *known = (struct candidate){(uint32_t)hash, 1, ticks - known->lead_ticks};
+    return false;
+}
+
+static struct dump_node *find_node(struct recorder *recorder, dump_ref function, const struct tag *tag,
+                                   uint64_t ticks)
 {
     struct tags *tags = recorder->tags;
     uint64_t pool_key = mix(tag->name->address, function) | 1;
     struct dump_node *pool = table_get(&tags->nodes, pool_key);
-    if (pool && !functions_known(NULL, tag->hash | UINT64_C(1) << 63))
+    bool is_costly = pool && has_proved_costly(tags, pool, tag->hash, ticks);
+    if (pool && !is_costly && !functions_known(NULL, tag->hash | UINT64_C(1) << 63))
         return pool;
     char digits[NUMBER_BYTES];
-    struct function *value = functions_of_value(tag->name, tag->hash, text_of(tag, digits));
+    struct function *value = functions_of_value(tag->name, tag->hash, text_of(tag, digits), is_costly);
     dump_ref ref = value ? functions_record(value) : 0;
     struct dump_node *node = ref ? tree_edge_measure(&recorder->tree, function, ref, DUMP_MEASURE_TAG) : NULL;
     if (node)
@@ -140,7 +172,7 @@ void tags_count(struct recorder *recorder, dump_ref function, const struct tag *
     if (!recorder->tags && !(recorder->tags = memory_get(sizeof *recorder->tags)))
         return;
     struct dump_node *node = table_get(&recorder->tags->nodes, mix(tag->hash, function) | 1);
-    if (!node && !(node = find_node(recorder, function, tag)))
+    if (!node && !(node = find_node(recorder, function, tag, ticks)))
         return store_count_caveat(DUMP_CAVEAT_TAG_DROPPED, 1);
     if (!durations_add_quickly(recorder->thread, node, ticks))
         durations_add(&recorder->tree, node, ticks);

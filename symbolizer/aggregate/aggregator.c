@@ -221,6 +221,7 @@ struct profile *aggregator_finish(struct aggregator *aggregator)
     aggregate_note_figures(profile, aggregator->caveats.processes[CONDITION_TORN]);
     aggregate_settle_estimates(profile);
     aggregate_find_idle(profile, aggregator->query);
+    aggregate_mark_pooled_tags(profile);
     aggregate_note_spans(profile, aggregator->query);
     aggregate_note_budget(profile);
     g_autoptr(GPtrArray) advice = symbols_advice(aggregator->catalog.symbols);

@@ -84,6 +84,9 @@ static void find_rounds(const struct survey *survey)
 {
     FOR_EACH (struct node, path, survey->paths) {
         const struct node *above = path->parent ? path->parent->round : NULL;
+        /* A process that is started from a rare call has a life of its own. */
+        if (above && path->begins_process && calls_of(above) < MANY_CALLS)
+            above = NULL;
         bool is_better = !above || (calls_of(above) < MANY_CALLS && calls_of(path) >= MANY_CALLS);
         path->round = is_better && is_repeated(survey, path) ? path : above;
     }

@@ -36,6 +36,7 @@ void aggregate_note_spans(struct profile *profile, const struct query *query);
 
 /* tags.c: takes the durations by tag out of a thread's tree, before any filter. */
 void aggregate_tags(struct profile *profile, struct tree *tree);
+void aggregate_mark_pooled_tags(struct profile *profile);
 
 /* idle.c: sets the idle time of every path, edge and function. */
 #define IDLE_SETTING "CYGPROF_IDLE="

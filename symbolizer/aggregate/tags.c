@@ -18,3 +18,16 @@ void aggregate_tags(struct profile *profile, struct tree *tree)
         tree_drop_measure(tree, node);
     }
 }
+
+/* A value may have been pooled in another process, or before it proved costly. */
+void aggregate_mark_pooled_tags(struct profile *profile)
+{
+    g_autoptr(GHashTable) pools = pairs_new(NULL);
+    FOR_EACH (struct tagged, tagged, profile->tagged)
+        if (!tagged_value(tagged))
+            PAIRS_PUT(pools, tagged->function, g_intern_string(tagged->value->symbol.name), tagged);
+    FOR_EACH (struct tagged, tagged, profile->tagged)
+        tagged->figures.partial =
+            tagged_value(tagged) &&
+            PAIRS_GET(pools, tagged->function, g_intern_string(tagged->value->symbol.name));
+}

@@ -106,7 +106,7 @@
     X(CALL_TAGS, "tags", NULL, TEXT, call, of_new_text(tags_words(call->tags))) \
     X(TAG, "tag", NULL, TEXT, row->tagged, of_name(row->tagged->value)) \
     X(TAG_VALUE, "value", NULL, TEXT, row->tagged, of_text(tagged_value(row->tagged))) \
-    X(TAG_SHOWN, "shown_value", "value", TEXT, row->tagged, of_text(tagged_value(row->tagged) ? tagged_value(row->tagged) : "(all other values)")) \
+    X(TAG_SHOWN, "shown_value", "value", TEXT, row->tagged, of_text(tagged_value(row->tagged) ? tagged_value(row->tagged) : "(other values, and calls that ~ rows lack)")) \
     X(TAG_POOLED, "pooled", NULL, FLAG, row->tagged, of_number(!tagged_value(row->tagged))) \
     X(TAG_TOTAL, "total_ns", "total", DURATION, row->tagged, of_real(row->tagged->figures.finished.sum_ns)) \
     /* Windows of time. */ \

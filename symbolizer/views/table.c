@@ -105,6 +105,8 @@ static char *cell_text(const struct row *row, enum column_id id, int width)
         text = name_shorten(cell.text, width);
     } else if (id == COLUMN_NATIVE) {
         text = text_cut_middle(cell.text, width);
+    } else if (id == COLUMN_TAG_SHOWN) {
+        text = text_cut_end(cell.text, width);
     } else if (column->kind == CELL_TEXT) {
         text = id == COLUMN_SOURCE || id == COLUMN_NATIVE_SOURCE ? shorten_source(cell.text, width)
                                                                  : text_cut_start(cell.text, width);

@@ -3,7 +3,8 @@
 
 static const enum column_id FIELDS[] = {COLUMN_FUNCTION,  COLUMN_FUNCTION_ID,      COLUMN_TAG,
                                         COLUMN_TAG_VALUE, COLUMN_TAG_POOLED,       COLUMN_CALLS,
-                                        COLUMN_TAG_TOTAL, COLUMNS_OF_DISTRIBUTION, COLUMN_END};
+                                        COLUMN_TAG_TOTAL, COLUMNS_OF_DISTRIBUTION, COLUMN_PARTIAL,
+                                        COLUMN_END};
 
 static const struct shown_column SHOWN[] = {
     {COLUMN_TAG_TOTAL, 2}, {COLUMN_CALLS, 1}, {COLUMN_P50, 0},       {COLUMN_P99, 0}, {COLUMN_MAX, 1},

@@ -35,6 +35,8 @@ STEPS = {
     "zones++": ['{cxx} -std=c++11 {strict} -Wno-unused-command-line-argument -DOTHER -c "$PROGRAMS/zones.cpp"',
                 '{cxx} -std=c++11 {strict} "$PROGRAMS/zones.cpp" zones.o -o zones++'],
     "handover": ['{c} "$PROGRAMS/handover.c" -pthread -o handover'],
+    "tagged": ['{c} -std=gnu99 {strict} "$PROGRAMS/tagged.c" -pthread -o tagged'],
+    "tagged++": ['{cxx} -std=c++11 {strict} -x c++ "$PROGRAMS/tagged.c" -pthread -o tagged++'],
     "tasks": ['{c} "$PROGRAMS/tasks.c" -fopenmp -o tasks'],
     "steered": ['{c} "$PROGRAMS/steered.c" -pthread -lm -o steered'],
 }

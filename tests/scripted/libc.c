@@ -11,11 +11,14 @@
 
 #include "tests/scripted/kernel.h"
 #include "tests/scripted/scheduler.h"
+#include "tests/scripted/script.h"
 
 #define REAL(name) ((__typeof__(name) *)dlsym(RTLD_NEXT, #name))
 #define NS_PER_US UINT64_C(1000)
 #define NS_PER_MS UINT64_C(1000000)
 #define NS_PER_S UINT64_C(1000000000)
+
+enum { RWLOCK_HAS_WAITERS = 2 };
 
 struct descriptors {
     struct pollfd *all;
@@ -104,6 +107,38 @@ int pthread_mutex_lock(pthread_mutex_t *mutex)
         scheduler_block(is_free, mutex, SCHEDULER_NEVER);
     }
     return result;
+}
+
+static bool has_no_writer(const void *lock)
+{
+    return !((const pthread_rwlock_t *)lock)->__data.__cur_writer;
+}
+
+/* Only a writer keeps it waiting. */
+static int take_rwlock(pthread_rwlock_t *lock, int (*try)(pthread_rwlock_t *))
+{
+    while (!has_no_writer(lock)) {
+        lock->__data.__writers_futex |= RWLOCK_HAS_WAITERS;
+        scheduler_block(has_no_writer, lock, SCHEDULER_NEVER);
+    }
+    return try(lock);
+}
+
+int pthread_rwlock_rdlock(pthread_rwlock_t *lock)
+{
+    return take_rwlock(lock, pthread_rwlock_tryrdlock);
+}
+
+int pthread_rwlock_wrlock(pthread_rwlock_t *lock)
+{
+    return take_rwlock(lock, pthread_rwlock_trywrlock);
+}
+
+int fsync(int fd)
+{
+    (void)fd;
+    scheduler_block(NULL, NULL, SCRIPT_FSYNC_MS * NS_PER_MS);
+    return 0;
 }
 
 static bool has_been_signalled(const void *signals_before)

@@ -11,6 +11,8 @@ extern "C" {
 
 #define SCRIPTED __attribute__((weak))
 
+enum { SCRIPT_FSYNC_MS = 30 };
+
 SCRIPTED void script_compute(long ns);
 /* The thread spends this long in the kernel, on so many page faults. */
 SCRIPTED void script_fault(long faults, long ns);
