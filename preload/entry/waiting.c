@@ -92,7 +92,8 @@ static inline uint64_t begin(struct recorder *recorder, const char *name, enum d
     return start_ticks;
 }
 
-/* The last arguments are more fields of a struct wait, and may use the `result` of the call. */
+/* The last arguments are more fields of a struct wait, and may use the `result` of the call.
+ * In a thread with no open call, this returns from the function that it is in. */
 #define TIMED_CALL(real, label, of_kind, is_meant_to_wait, ...)                                              \
     ({                                                                                                       \
         struct recorder *recorder_ = busy_recorder();                                                        \
@@ -174,7 +175,7 @@ static __attribute__((noinline)) long wait_for_lock(any_function *real, const ch
     const uintptr_t f = 0;
     if (is_first && busy_recorder())
         holders_begin(a, clock_ticks());
-    return TIMED_CALL(real, name, DUMP_WAIT_LOCK, false, .fd = -1, .address = a);
+    return TIMED_CALL(real, name, DUMP_WAIT_LOCK, true, .fd = -1, .address = a);
 }
 
 #define LOCK(symbol, is_taken, has_waiters)                                                                  \

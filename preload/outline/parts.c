@@ -166,10 +166,9 @@ static void add_to_band(struct dump_tail_band *band, const struct tree *tree, st
         band->part_count++;
         return;
     }
-    /* A wait has no heir, so it is the last to go. */
     struct dump_tail_part *lightest = &part;
     for (sum = band->parts + 1; sum < band->parts + DUMP_TAIL_PARTS; sum++)
-        if (sum->ticks << (sum->cause ? 4 : 0) < lightest->ticks << (lightest->cause ? 4 : 0))
+        if (part_weight(sum->cause, sum->ticks) < part_weight(lightest->cause, lightest->ticks))
             lightest = sum;
     struct dump_tail_part loser = *lightest;
     *lightest = part;

@@ -27,6 +27,13 @@ void parts_since(struct parts *parts, const struct recorder *recorder, dump_ref 
 /* About how often its node was called; 0 if the marks do not tell. */
 uint64_t part_entries(const struct part *part);
 
+/* Of several parts for which there is no room, the lightest goes. Running time can pass to a caller, and a
+ * wait cannot, so that is the last to go. */
+static inline uint64_t part_weight(enum dump_cause cause, uint64_t ticks)
+{
+    return cause == DUMP_CAUSE_RUNNING ? ticks : 16 * ticks;
+}
+
 /* The call stands for `calls` of them. */
 void parts_add_to_band(const struct parts *parts, const struct tree *tree, struct dump_tail_band *band,
                        uint64_t calls);

@@ -37,9 +37,13 @@ static uint64_t find_tail_ticks(const struct tree *tree, const struct dump_node 
          end -= SLOTS_PER_OCTAVE) {
         uint64_t counts[SLOTS_PER_OCTAVE];
         durations_in_octave(tree, node, end - SLOTS_PER_OCTAVE, counts);
-        for (unsigned i = SLOTS_PER_OCTAVE; i-- > 0;)
+        for (unsigned i = SLOTS_PER_OCTAVE; i-- > 0;) {
+            /* Slow calls that are all alike lie in one slot. It is taken if it has the p99 and not the p50.
+             */
+            bool is_needed = above < node->calls / 100 && above + counts[i] < node->calls / 2;
             if ((above += counts[i]) > node->calls / CALLS_PER_TAIL_CALL)
-                return slot_floor(end - SLOTS_PER_OCTAVE + i + 1);
+                return slot_floor(end - SLOTS_PER_OCTAVE + i + !is_needed);
+        }
     }
     /* Any short function is interrupted now and then. That is no tail. */
     return is_costly || above * RAREST_TAIL >= node->calls ? least_ticks : UINT64_MAX;

@@ -87,8 +87,8 @@ static void copy_text(struct tag *tag, const char *text)
         if (length % sizeof word == sizeof word - 1)
             tag->hash = mix(tag->hash, word);
     }
-    tag->hash = mix(mix(tag->hash, word), length);
     bool is_cut = text[length];
+    tag->hash = mix(mix(tag->hash, word), length + is_cut);
     for (int i = 0; is_cut && i < 3 && (text[length] & 0xc0) == 0x80; i++)
         length--;
     tag->text[length] = '\0';
@@ -234,6 +234,7 @@ void tags_list(const struct recorder *recorder, struct text *list, uint32_t dept
     for (uint32_t i = 0; tags && i < tags->count; i++) {
         uint64_t rank = rank_of(recorder, &tags->slots[i], depth, start_ticks);
         bool is_best = with_others ? rank != 0 : rank == UINT64_MAX;
+        /* Of two that rank the same, the first is taken. */
         for (uint32_t j = 0; is_best && j < tags->count; j++)
             is_best = j == i || tags->slots[j].name != tags->slots[i].name ||
                       rank_of(recorder, &tags->slots[j], depth, start_ticks) <= rank - (j < i);

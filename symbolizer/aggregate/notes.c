@@ -186,9 +186,11 @@ void aggregate_note_spans(struct profile *profile, const struct query *query)
     FOR_EACH (const struct function, function, query->thread || query->since ? NULL : profile->functions) {
         uint64_t open = number_less(function->figures.begun, function->figures.calls);
         if (open && function->symbol.name)
-            profile_warn(profile, "%s span%s of %s had not ended, and %s in none of its figures.",
-                         number_count(open).text, number_plural(open), function->symbol.name,
-                         open == 1 ? "is" : "are");
+            profile_warn(
+                profile,
+                "%s span%s of %s had not ended while cygprof was recording, and %s in none of its figures.",
+                number_count(open).text, number_plural(open), function->symbol.name,
+                open == 1 ? "is" : "are");
     }
 }
 

@@ -12,9 +12,6 @@ enum { LEAST_MORE_CALLS = 8, MOST_FOLDED = 256 };
 /* The most that a loop spends of its own on one turn. */
 static const double TURN_NS = 1e3;
 
-/* Of a wait's time. A subject that leads by so much has more than half. */
-static const double SURE_LEAD = 0.1;
-
 /* A part that is less than this of the calls and of the time goes with the rest. */
 static const double LEAST_SHARE = 0.005;
 
@@ -116,23 +113,39 @@ static const struct function *shown_as(const struct function *function)
     return function && function->giver ? function->giver : function;
 }
 
+/* The tail keeps one subject of a wait, and at least how much of the time was that one's. If that leaves it
+ * in doubt, all of the function's waits in the same call decide. */
+static struct wait_subject sure_subject(const struct tail_sum *sum)
+{
+    struct wait_subject sure = {.call = sum->subject.call, .kind = sum->subject.kind};
+    double all_ns = 0, object_ns = 0, subject_ns = 0;
+    FOR_EACH_ROW (const struct waited, waited, sum->function ? sum->function->figures.waits : NULL) {
+        double ns = waited->subject.call == sure.call ? waited->ns : 0;
+        all_ns += ns;
+        object_ns += waited->subject.object == sum->subject.object ? ns : 0;
+        subject_ns += wait_subjects_equal(&waited->subject, &sum->subject) ? ns : 0;
+    }
+    if (sum->lead_ns >= sum->ns / 2 || subject_ns > all_ns / 2)
+        return sum->subject;
+    sure.object = object_ns > all_ns / 2 ? sum->subject.object : NULL;
+    return sure;
+}
+
 static struct makeup_part part_of(const struct tail_sum *sum, struct amount all)
 {
     static const enum cause causes[] = {[DUMP_CAUSE_RUNNING] = CAUSE_CPU,
                                         [DUMP_CAUSE_BLOCKED] = CAUSE_BLOCKED,
                                         [DUMP_CAUSE_PREEMPTED] = CAUSE_PREEMPTED,
                                         [DUMP_CAUSE_FAULTS] = CAUSE_PAGE_FAULTS};
-    bool is_counted = is_by_count(sum), leads = sum->lead_ns >= SURE_LEAD * sum->ns;
-    return (struct makeup_part){
-        .cause = is_counted ? CAUSE_MORE_CALLS : causes[sum->cause],
-        .culprit = shown_as(sum->function),
-        .under = sum->cause == DUMP_CAUSE_BLOCKED ? shown_as(sum->caller) : NULL,
-        .wait = leads ? sum->subject
-                      : (struct wait_subject){.call = sum->subject.call, .kind = sum->subject.kind},
-        .calls_share = sum->calls / all.calls,
-        .time_share = sum->ns / fmax(all.ns, 1),
-        .calls = is_counted ? sum->entries / sum->counted : NAN,
-        .usual_calls = is_counted ? sum->usual_entries / sum->counted : NAN};
+    bool is_counted = is_by_count(sum);
+    return (struct makeup_part){.cause = is_counted ? CAUSE_MORE_CALLS : causes[sum->cause],
+                                .culprit = shown_as(sum->function),
+                                .under = sum->cause == DUMP_CAUSE_BLOCKED ? shown_as(sum->caller) : NULL,
+                                .wait = sure_subject(sum),
+                                .calls_share = sum->calls / all.calls,
+                                .time_share = sum->ns / fmax(all.ns, 1),
+                                .calls = is_counted ? sum->entries / sum->counted : NAN,
+                                .usual_calls = is_counted ? sum->usual_entries / sum->counted : NAN};
 }
 
 static int most_calls_first(const void *a, const void *b)
@@ -187,13 +200,17 @@ static double calls_from(const struct figures *figures, double ns)
     return calls;
 }
 
-struct telling_tag makeup_find_tag(const struct profile *profile, const struct function *function)
+struct telling_tag makeup_find_tag(const struct profile *profile, const struct edge *edge)
 {
+    const struct function *function = edge->function;
     const struct figures *all = &function->figures;
     double calls = (double)all->finished.count;
     double p99_ns = histogram_at_rank(&all->histogram, all->finished.count - all->finished.count / 100 + 1);
     struct telling_tag best = {0};
-    FOR_EACH (const struct tagged, tagged, figures_support(all, 990) ? profile->tagged : NULL) {
+    /* Tags are counted by function, so they speak only of the edge that has most of its tail. */
+    bool has_tail =
+        figures_support(all, 990) && calls_from(&edge->figures, p99_ns) > calls_from(all, p99_ns) / 2;
+    FOR_EACH (const struct tagged, tagged, has_tail ? profile->tagged : NULL) {
         if (tagged->function != function || !tagged_value(tagged))
             continue;
         struct telling_tag tag = {

@@ -30,7 +30,7 @@ struct makeup {
 
 /* It has no tag. */
 struct makeup makeup_of(const struct figures *figures);
-struct telling_tag makeup_find_tag(const struct profile *profile, const struct function *function);
+struct telling_tag makeup_find_tag(const struct profile *profile, const struct edge *edge);
 void makeup_clear(struct makeup *makeup);
 
 /* Such as "computed longer in checksum". The result is the caller's. */

@@ -61,8 +61,9 @@ static const struct {
          "of a span came after its end, or in another process than the one that began it, and did nothing."},
     [DUMP_CAVEAT_SPAN_DROPPED] = {"span", "went unrecorded: over 200,000 were open, a signal handler had "
                                           "interrupted a hook, or the dump could not grow."},
-    [DUMP_CAVEAT_TAG_DROPPED] = {"tag", "went unrecorded: no call, zone or span was open, they had too many "
-                                        "tags, or the dump could not grow."},
+    [DUMP_CAVEAT_TAG_DROPPED] = {"tag",
+                                 "went unrecorded: no call, zone or span was open, they had too many tags, "
+                                 "another thread was updating the span, or the dump could not grow."},
     [DUMP_CAVEAT_NO_SHARE] = {"new process",
                               "recorded nothing: the run's dumps had reached their limit. Merge or "
                               "delete old dumps, or raise CYGPROF_MAX_TOTAL."},

@@ -105,7 +105,7 @@ static char *cell_text(const struct row *row, enum column_id id, int width)
         text = name_shorten(cell.text, width);
     } else if (id == COLUMN_NATIVE) {
         text = text_cut_middle(cell.text, width);
-    } else if (id == COLUMN_TAG_SHOWN) {
+    } else if (id == COLUMN_TAG_SHOWN || id == COLUMN_HOLDER) {
         text = text_cut_end(cell.text, width);
     } else if (column->kind == CELL_TEXT) {
         text = id == COLUMN_SOURCE || id == COLUMN_NATIVE_SOURCE ? shorten_source(cell.text, width)

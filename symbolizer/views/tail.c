@@ -34,7 +34,7 @@ static void row_clear(void *data)
 static void add_row(GArray *rows, const struct profile *profile, const struct edge *edge, double excess_ns)
 {
     struct makeup makeup = makeup_of(&edge->figures);
-    makeup.tag = makeup_find_tag(profile, edge->function);
+    makeup.tag = makeup_find_tag(profile, edge);
     struct row row = row_of_edge(edge);
     row.excess_ns = excess_ns;
     row.makeup = g_memdup2(&makeup, sizeof makeup);

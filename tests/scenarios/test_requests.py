@@ -63,7 +63,7 @@ def test_a_costly_value_gets_a_row_however_late_it_comes_and_says_what_it_lacks(
 def test_a_tag_stays_text(box, made):
     texts = {"": "", "=1+1": "=1+1", "\x1b[2J\n": r"\x1b[2J\x0a", os.fsdecode(b"a\xffb"): "a�b",
              "</script><b>": "</script><b>", "x" * MOST_BYTES: "x" * MOST_BYTES,
-             "y" + "é" * MOST_BYTES: "y" + "é" * (MOST_BYTES // 2 - 1) + "…"}
+             "x" * (MOST_BYTES + 1): "x" * MOST_BYTES + "…", "y" + "é" * MOST_BYTES: "y" + "é" * (MOST_BYTES // 2 - 1) + "…"}
     box.profile(made("tagged"), "texts", *texts, env={"CYGPROF_TRACE": "all"})
     assert set(values(box, "text")) == set(texts.values())
     for name in "tags", "slow":
@@ -110,6 +110,19 @@ def test_a_misused_span_is_counted_and_spoils_no_other(box, made):
     report = box.report()
     assert report.counts() == {("", name): 1 for name in ("twice", "forked", "child")}
     assert report.warns("3 uses of", "span") and report.warns("1 span of never had not ended")
+
+
+@real_clock
+def test_no_span_is_lost_to_threads_that_crowd_it(box, made):
+    box.profile("taskset", "-c", min(os.sched_getaffinity(0)), made("tagged"), "contest")
+    report = box.report()
+    assert report.calls("", "contested") == REQUESTS and not report.warns("had not ended")
+
+
+def test_a_spans_usual_stages_are_not_blamed_for_its_tail(box, made):
+    box.profile(made("tagged"), "stages")
+    part = view(box, "tail", "tails", "--function", "staged")[0]["parts"][0]
+    assert (part["culprit"], part["calls_share"]) == ("rare", 1) and part["time_share"] > 0.8
 
 
 @pytest.mark.parametrize("count", [MOST_OPEN, 3 * MOST_OPEN])

@@ -69,7 +69,7 @@ static void add_item(struct outline *outline, const struct span_part *part, uint
 static struct span_part queue_of(const struct recorder *recorder, const struct ending *ending)
 {
     return (struct span_part){tree_ref(&recorder->tree, ending->node), ending->request.queue,
-                              ending->open->queued_ticks, DUMP_CAUSE_BLOCKED, 0};
+                              ending->open->queueing.ticks, DUMP_CAUSE_BLOCKED, 0};
 }
 
 static void fill_outline(struct recorder *recorder, const struct slow_request *request,
@@ -82,7 +82,7 @@ static void fill_outline(struct recorder *recorder, const struct slow_request *r
     for (unsigned i = 0; i < open->part_count; i++) {
         part = open->parts[i];
         part.node = stand_in_for(&recorder->tree, ending->node, part.node, &(dump_ref){0});
-        add_item(outline, &part, ending->start_ticks + open->queued_ticks);
+        add_item(outline, &part, ending->start_ticks + open->queueing.ticks);
     }
 }
 
@@ -101,6 +101,16 @@ static void add_part(struct parts *parts, struct span_part part)
     parts->all[parts->count++] = (struct part){.mark = mark};
 }
 
+/* How many of the span's scopes were like those of an adoption's node. */
+static uint64_t scopes_like(const struct tree *tree, const struct open_span *open, dump_ref adoption)
+{
+    dump_ref parent = tree_parent_of(tree, adoption);
+    for (unsigned i = 0; i < open->host_count; i++)
+        if (open->hosts[i].function == (parent ? tree_node_at(tree, parent)->function : 0))
+            return open->hosts[i].scopes;
+    return 1;
+}
+
 /* A stand-in has no figures from which a reader could tell what is usual, so that is taken off here. */
 static void examine(struct recorder *recorder, const struct ending *ending, struct dump_tail_band *band,
                     uint64_t calls)
@@ -110,7 +120,7 @@ static void examine(struct recorder *recorder, const struct ending *ending, stru
     parts->node = tree_ref(tree, ending->node);
     parts->ticks = recorder->thread->last_ticks - ending->start_ticks;
     parts->count = 0;
-    parts->is_whole = true;
+    parts->is_whole = !ending->open->lacks_parts;
     add_part(parts, queue_of(recorder, ending));
     for (unsigned i = 0; i < ending->open->part_count; i++) {
         struct span_part part = ending->open->parts[i];
@@ -118,7 +128,8 @@ static void examine(struct recorder *recorder, const struct ending *ending, stru
         uint64_t all_ticks = excess((uint64_t)tree_node_at(tree, part.node)->self_ticks, part.ticks);
         part.node = stand_in_for(tree, ending->node, part.node, &host);
         if (host && part.cause != DUMP_CAUSE_PREEMPTED)
-            part.ticks = excess(part.ticks, all_ticks / greatest(tree_node_at(tree, host)->calls, 1));
+            part.ticks = excess(part.ticks, all_ticks / greatest(tree_node_at(tree, host)->calls, 1) *
+                                                scopes_like(tree, ending->open, host));
         add_part(parts, part);
     }
     parts_add_to_band(parts, tree, band, calls);
@@ -151,12 +162,12 @@ void ending_record(struct recorder *recorder, struct dump_node *node, const stru
 {
     uint64_t ticks = excess(recorder_last_ticks(recorder), open->start_ticks);
     node->calls++;
-    node->self_ticks += (int64_t)open->queued_ticks;
+    node->self_ticks += (int64_t)open->queueing.ticks;
     if (!durations_add_quickly(recorder->thread, node, ticks))
         durations_add(&recorder->tree, node, ticks);
     node->entered_ticks = ~recorder->thread->last_ticks;
-    add_queued(recorder, node, queue, open->longest_queued_ticks);
-    add_queued(recorder, node, other_queues, open->queued_ticks - open->longest_queued_ticks);
+    add_queued(recorder, node, queue, open->queueing.longest_ticks);
+    add_queued(recorder, node, other_queues, open->queueing.ticks - open->queueing.longest_ticks);
     for (unsigned i = 0; i < open->tag_count; i++)
         tags_count(recorder, node->function, open->tags[i].tag, ticks);
     windows_consider(recorder, node);
@@ -164,7 +175,7 @@ void ending_record(struct recorder *recorder, struct dump_node *node, const stru
         ending_trace(recorder, node, open, span, ticks);
     if (ticks < TAILS_LEAST_TICKS)
         return;
-    struct ending ending = {{open->queued_ticks, open->queued_ticks, queue, fill_outline, list_tags},
+    struct ending ending = {{open->queueing.ticks, open->queueing.ticks, queue, fill_outline, list_tags},
                             open,
                             node,
                             recorder->thread->last_ticks - ticks};

@@ -10,7 +10,7 @@
 #include "preload/tree/annexes.h"
 
 enum {
-    MOST_SCOPES = 8,
+    MOST_SCOPES = 32,
     KNOWN_NAMES = 4,
     TAG_ROOM_STEP = 64,
     /* A shorter stretch in no thread is mere handing over. */
@@ -122,10 +122,13 @@ static inline void set_tag(const struct cygprof_site_ *site, const char *text, i
     struct function *name = recorder_has_calls(recorder) ? function_at(recorder, site) : NULL;
     const struct tag *tag = name ? tags_set(recorder, name, text, number) : NULL;
     const struct scope *scope = tag ? innermost_scope(recorder) : NULL;
-    struct open_span *open = scope ? table_lock_span(scope->span) : NULL;
-    bool is_lost = !tag || (open && !copy_tag(open, tag, scope->depth == recorder_depth(recorder)));
-    if (open)
-        table_unlock_span(open);
+    bool is_lost = !tag || (scope && spans_of(recorder)->scope_count == MOST_SCOPES &&
+                            scope->depth != recorder_depth(recorder));
+    struct open_span *open = scope && !is_lost ? table_lock_span(scope->span, &is_lost) : NULL;
+    if (open) {
+        is_lost = !copy_tag(open, tag, scope->depth == recorder_depth(recorder));
+        table_unlock_span(open, false);
+    }
     if (is_lost)
         store_count_caveat(DUMP_CAVEAT_TAG_DROPPED, 1);
     gate_end_plainly();
@@ -151,10 +154,11 @@ cygprof_span spans_begin(const struct cygprof_site_ *site)
     if (open) {
         known->counts->begun++;
         open->function = function;
-        open->start_ticks = open->left_ticks = clock_ticks();
-        open->queued_ticks = open->longest_queued_ticks = 0;
-        open->threads = open->part_count = open->tag_count = 0;
-        table_unlock_span(open);
+        open->start_ticks = clock_ticks();
+        open->queueing = (struct queueing){.since_ticks = open->start_ticks};
+        open->part_count = open->host_count = open->tag_count = 0;
+        open->lacks_parts = false;
+        table_publish_span(open);
     } else {
         store_count_caveat(DUMP_CAVEAT_SPAN_DROPPED, is_recording());
     }
@@ -166,15 +170,15 @@ cygprof_span spans_begin(const struct cygprof_site_ *site)
 /* The function that is running on the thread now has the span, after a stretch in which none had. */
 static void end_queueing(const struct recorder *recorder, struct open_span *open, uint64_t now)
 {
-    uint64_t ticks = excess(now, open->left_ticks);
-    open->queued_ticks += ticks;
-    if (ticks <= open->longest_queued_ticks)
+    uint64_t ticks = excess(now, open->queueing.since_ticks);
+    open->queueing.ticks += ticks;
+    if (ticks <= open->queueing.longest_ticks)
         return;
     const struct place *place =
         ticks >= QUEUE_NAMED_FROM_TICKS ? tree_place(&recorder->tree, recorder->top->node) : NULL;
     struct function *taker = place ? place->edge->callee->function : NULL;
-    open->longest_queued_ticks = ticks;
-    open->taker = taker && taker->kind == DUMP_KIND_ADOPTION ? taker->giver : taker;
+    open->queueing.longest_ticks = ticks;
+    open->queueing.taker = taker && taker->kind == DUMP_KIND_ADOPTION ? taker->giver : taker;
 }
 
 /* A thread that has only these macros gets its recorder here. */
@@ -185,12 +189,13 @@ const void *spans_enter(cygprof_span span)
     struct recorder *recorder = gate_begin_plain(&ANY_SITE, OWN_SP());
     if (!recorder)
         return NULL;
-    struct open_span *open = table_lock_span(span);
-    struct function *function = open ? open->function : NULL;
-    if (open) {
-        if (!open->threads++)
-            end_queueing(recorder, open, clock_ticks());
-        table_unlock_span(open);
+    struct open_span *taken_up = NULL;
+    struct function *function = table_enter_span(span, &taken_up);
+    if (taken_up) {
+        end_queueing(recorder, taken_up, clock_ticks());
+        table_unlock_span(taken_up, false);
+    }
+    if (function) {
         struct thread_spans *spans = spans_of(recorder);
         innermost_scope(recorder);
         if (spans->scope_count < MOST_SCOPES)
@@ -203,7 +208,7 @@ const void *spans_enter(cygprof_span span)
     return function ? function->adoption : NULL;
 }
 
-static void add_part(struct open_span *open, struct span_part part)
+static void keep_part(struct open_span *open, struct span_part part)
 {
     struct span_part *lightest = open->parts;
     for (struct span_part *known = open->parts; known < open->parts + open->part_count; known++) {
@@ -212,18 +217,33 @@ static void add_part(struct open_span *open, struct span_part part)
             known->entries += part.entries;
             return;
         }
-        lightest = known->ticks < lightest->ticks ? known : lightest;
+        lightest = part_weight(known->cause, known->ticks) < part_weight(lightest->cause, lightest->ticks)
+                       ? known
+                       : lightest;
     }
+    open->lacks_parts |= open->part_count == SPAN_MOST_PARTS;
     if (open->part_count < SPAN_MOST_PARTS)
         open->parts[open->part_count++] = part;
-    else if (part.ticks > lightest->ticks)
+    else if (part_weight(part.cause, part.ticks) > part_weight(lightest->cause, lightest->ticks))
         *lightest = part;
+}
+
+static void count_scope(struct open_span *open, dump_ref function)
+{
+    unsigned at = 0;
+    while (at < open->host_count && open->hosts[at].function != function)
+        at++;
+    if (at < open->host_count)
+        open->hosts[at].scopes++;
+    else if (at < SPAN_MOST_HOSTS)
+        open->hosts[open->host_count++] = (struct span_host){function, 1};
 }
 
 /* Nobody knows yet whether the span will be slow, so it takes along what the trail has of each stretch. */
 static void add_stretch(struct recorder *recorder, struct open_span *open, const struct shadow_frame *frame)
 {
     dump_ref node = tree_ref(&recorder->tree, frame->node);
+    count_scope(open, frame[-1].node->function);
     if (!node || !trail_next(&recorder->trail, &(struct trail_cursor){0}, frame->start_ticks) ||
         !tails_room(recorder))
         return;
@@ -231,8 +251,8 @@ static void add_stretch(struct recorder *recorder, struct open_span *open, const
     parts_since(parts, recorder, node, frame->start_ticks);
     for (const struct part *part = parts->all; part < parts->all + parts->count; part++) {
         const struct trail_mark *mark = &part->mark;
-        add_part(open, (struct span_part){mark->node, mark->cause == DUMP_CAUSE_BLOCKED ? mark->subject : 0,
-                                          mark->ticks, mark->cause, (uint32_t)part_entries(part)});
+        keep_part(open, (struct span_part){mark->node, mark->cause == DUMP_CAUSE_BLOCKED ? mark->subject : 0,
+                                           mark->ticks, mark->cause, (uint32_t)part_entries(part)});
     }
 }
 
@@ -245,13 +265,15 @@ void spans_leave(cygprof_span span)
     const struct scope *scope = spans && spans->scope_count ? &spans->scopes[spans->scope_count - 1] : NULL;
     bool is_own = scope && scope->span == span && scope->depth == recorder_depth(recorder) + 1 &&
                   is_under_way(recorder, scope, scope->depth);
-    struct open_span *open = gate_is_sound() ? table_lock_span(span) : NULL;
+    bool is_busy = false;
+    struct open_span *open = gate_is_sound() ? table_lock_span(span, &is_busy) : NULL;
+    if (is_busy)
+        table_leave_busy_span(span);
     if (open) {
         if (is_own)
             add_stretch(recorder, open, recorder->top + 1);
-        open->threads -= open->threads != 0;
-        open->left_ticks = is_own ? recorder_last_ticks(recorder) : clock_ticks();
-        table_unlock_span(open);
+        open->queueing.since_ticks = is_own ? recorder_last_ticks(recorder) : clock_ticks();
+        table_unlock_span(open, true);
     }
     const struct known_name *known = is_own && settings.traces ? know(recorder, scope->function) : NULL;
     if (known)
@@ -271,11 +293,11 @@ static void record(struct recorder *recorder, struct open_span *open, uint64_t s
     const struct scope *scope = innermost_scope(recorder);
     if (scope && scope->span == span)
         add_stretch(recorder, open, &recorder->frames[scope->depth]);
-    if (!open->threads)
+    if (!table_span_has_threads(open))
         end_queueing(recorder, open, recorder_last_ticks(recorder));
-    if (open->longest_queued_ticks && known->taker != open->taker) {
-        known->queue = subjects_of_queue(open->taker);
-        known->taker = open->taker;
+    if (open->queueing.longest_ticks && known->taker != open->queueing.taker) {
+        known->queue = subjects_of_queue(open->queueing.taker);
+        known->taker = open->queueing.taker;
     }
     ending_record(recorder, known->node, open, span, known->queue, known->other_queues);
     spans_of(recorder)->cursor = table_place_of(span);
@@ -286,7 +308,8 @@ void spans_end(cygprof_span span)
     struct recorder *recorder = gate_begin_plain(&ANY_SITE, OWN_SP());
     if (recorder)
         shadow_now(recorder);
-    struct open_span *open = gate_is_sound() ? table_lock_span(span) : NULL;
+    struct open_span spare;
+    struct open_span *open = gate_is_sound() ? table_end_span(span, &spare) : NULL;
     if (open && recorder)
         record(recorder, open, span);
     else

@@ -6,11 +6,13 @@ enum {
     MOST_CHUNKS = 8192,
     NEAR_TRIES = 8,
     MOST_TRIES = 48,
-    MOST_SPINS = 20000,
-    /* The low bits of a state. Above them is how often the place has been taken, which starts at another
-     * number in each process. */
+    MOST_SPINS = 4096,
+    /* The low bits of a state, and a count of the threads that are in the span. The high half is how often
+     * the place has been taken, which starts at another number in each process. */
     IS_TAKEN = 1,
     IS_LOCKED = 2,
+    HAS_ENDED = 4, /* whoever has it locked frees the place */
+    ONE_THREAD = 8,
     TURN_SHIFT = 32,
     GENERATION_SHIFT = 24,
 };
@@ -93,33 +95,119 @@ struct open_span *table_add_span(uint64_t *span, uint32_t *cursor)
     }
 }
 
-struct open_span *table_lock_span(uint64_t span)
+static struct open_span *place_for(uint64_t span)
 {
     const struct directory *own = own_directory();
     uint32_t place = table_place_of(span);
     struct open_span *chunk = own && place < MOST_CHUNKS * CHUNK_SPANS
                                   ? __atomic_load_n(&own->chunks[place / CHUNK_SPANS], __ATOMIC_ACQUIRE)
                                   : NULL;
-    if (!chunk)
-        return NULL;
-    struct open_span *open = &chunk[place % CHUNK_SPANS];
-    uint64_t unlocked = (span - place) | IS_TAKEN;
-    for (unsigned spins = 0; spins < MOST_SPINS; spins++) {
-        uint64_t state = unlocked;
-        if (REPLACE(&open->state, &state, unlocked | IS_LOCKED))
-            return open;
-        if (state != (unlocked | IS_LOCKED))
-            return NULL;
-    }
-    return NULL;
+    return chunk ? &chunk[place % CHUNK_SPANS] : NULL;
 }
 
-void table_unlock_span(struct open_span *open)
+/* Returns 0 unless the place still has that span. */
+static uint64_t state_of(const struct open_span *open, uint64_t span)
+{
+    uint64_t state = open ? __atomic_load_n(&open->state, __ATOMIC_ACQUIRE) : 0;
+    return (state ^ span) >> TURN_SHIFT || (state & (IS_TAKEN | HAS_ENDED)) != IS_TAKEN ? 0 : state;
+}
+
+static bool has_threads(uint64_t state)
+{
+    return (uint32_t)state >= ONE_THREAD;
+}
+
+static uint64_t less_a_thread(uint64_t state)
+{
+    return has_threads(state) ? state - ONE_THREAD : state;
+}
+
+static uint64_t freed(uint64_t state)
+{
+    return state >> TURN_SHIFT << TURN_SHIFT;
+}
+
+void table_publish_span(struct open_span *open)
 {
     __atomic_store_n(&open->state, open->state & ~(uint64_t)IS_LOCKED, __ATOMIC_RELEASE);
 }
 
-void table_drop_span(struct open_span *open)
+struct open_span *table_lock_span(uint64_t span, bool *is_busy)
 {
-    __atomic_store_n(&open->state, open->state & ~(uint64_t)(IS_LOCKED | IS_TAKEN), __ATOMIC_RELEASE);
+    struct open_span *open = place_for(span);
+    uint64_t state = 0;
+    for (unsigned spins = 0; spins < MOST_SPINS && (state = state_of(open, span)); spins++)
+        if (!(state & IS_LOCKED) && REPLACE(&open->state, &state, state | IS_LOCKED))
+            return open;
+    *is_busy = state;
+    return NULL;
+}
+
+void table_unlock_span(struct open_span *open, bool is_leaving)
+{
+    uint64_t state = __atomic_load_n(&open->state, __ATOMIC_RELAXED);
+    uint64_t next = 0;
+    do
+        next = state & HAS_ENDED ? freed(state) : (is_leaving ? less_a_thread(state) : state) - IS_LOCKED;
+    while (!REPLACE(&open->state, &state, next));
+}
+
+struct function *table_enter_span(uint64_t span, struct open_span **taken_up)
+{
+    struct open_span *open = place_for(span);
+    for (uint64_t state; (state = state_of(open, span));) {
+        struct function *function = open->function;
+        bool is_first = !has_threads(state) && !(state & IS_LOCKED);
+        if (REPLACE(&open->state, &state, state + ONE_THREAD + (is_first ? IS_LOCKED : 0))) {
+            *taken_up = is_first ? open : NULL;
+            return function;
+        }
+    }
+    return NULL;
+}
+
+void table_leave_busy_span(uint64_t span)
+{
+    struct open_span *open = place_for(span);
+    for (uint64_t state; (state = state_of(open, span));)
+        if (REPLACE(&open->state, &state, less_a_thread(state)))
+            return;
+}
+
+struct open_span *table_end_span(uint64_t span, struct open_span *spare)
+{
+    struct open_span *open = place_for(span);
+    unsigned spins = 0;
+    for (uint64_t state; (state = state_of(open, span));) {
+        bool is_busy = state & IS_LOCKED;
+        if (is_busy && spins++ < MOST_SPINS)
+            continue;
+        /* The place may be another span's as soon as this one has ended. */
+        if (is_busy) {
+            spare->state = state;
+            spare->function = open->function;
+            spare->start_ticks = open->start_ticks;
+            spare->queueing = open->queueing;
+            spare->tag_count = open->tag_count;
+        }
+        if (!REPLACE(&open->state, &state, state | IS_LOCKED | HAS_ENDED))
+            continue;
+        if (!is_busy)
+            return open;
+        store_count_caveat(DUMP_CAVEAT_TAG_DROPPED, spare->tag_count);
+        spare->tag_count = spare->part_count = spare->host_count = 0;
+        spare->lacks_parts = true;
+        return spare;
+    }
+    return NULL;
+}
+
+bool table_span_has_threads(const struct open_span *ended)
+{
+    return has_threads(ended->state);
+}
+
+void table_drop_span(struct open_span *ended)
+{
+    __atomic_store_n(&ended->state, freed(ended->state), __ATOMIC_RELEASE);
 }

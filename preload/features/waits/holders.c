@@ -41,7 +41,7 @@ uint64_t holders_end(uintptr_t lock, uint64_t now)
 }
 
 /* The node that was running a quarter and three quarters of the way through the thread's last `ticks`, or the
- * nearest above both; 0 if the trail does not tell. */
+ * nearest above both; 0 if the trail does not tell. A callee's node lies after its caller's. */
 static dump_ref node_around(const struct recorder *recorder, uint64_t ticks)
 {
     dump_ref late = 0;

@@ -81,6 +81,57 @@ static void serve(void)
     pthread_join(thread, NULL);
 }
 
+static volatile cygprof_span contested;
+static volatile bool is_over;
+
+static void *crowd_in(void *unused)
+{
+    while (!is_over) {
+        CYGPROF_IN_SPAN(contested);
+        CYGPROF_TAG("piece", "some text");
+    }
+    return unused;
+}
+
+/* Each span is ended while other threads go in and out of it. */
+static void contest(void)
+{
+    pthread_t threads[3];
+    for (int i = 0; i < 3; i++)
+        pthread_create(&threads[i], NULL, crowd_in, NULL);
+    for (int i = 0; i < REQUESTS; i++) {
+        cygprof_span span = CYGPROF_SPAN_BEGIN("contested");
+        contested = span;
+        usleep(100);
+        CYGPROF_SPAN_END(span);
+    }
+    is_over = true;
+    for (int i = 0; i < 3; i++)
+        pthread_join(threads[i], NULL);
+}
+
+#define STAGE(span, name)                                                                                    \
+    {                                                                                                        \
+        CYGPROF_IN_SPAN(span);                                                                               \
+        CYGPROF_ZONE(name);                                                                                  \
+        compute(4 * WORK_NS);                                                                                \
+    }
+#define STAGES(span, name)                                                                                   \
+    STAGE(span, name "1") STAGE(span, name "2") STAGE(span, name "3") STAGE(span, name "4")
+
+/* The tail comes from the least of many parts. */
+static void go_through_stages(int number)
+{
+    cygprof_span span = CYGPROF_SPAN_BEGIN("staged");
+    STAGES(span, "a") STAGES(span, "b") if (number % 25 == 24)
+    {
+        CYGPROF_IN_SPAN(span);
+        CYGPROF_ZONE("rare");
+        compute(3 * WORK_NS);
+    }
+    CYGPROF_SPAN_END(span);
+}
+
 static void misuse(void)
 {
     cygprof_span twice = CYGPROF_SPAN_BEGIN("twice");
@@ -123,6 +174,10 @@ int main(int argc, char **argv)
         say(argv[i]);
     if (!strcmp(argv[1], "spans"))
         serve();
+    for (int i = 0; !strcmp(argv[1], "stages") && i < REQUESTS; i++)
+        go_through_stages(i);
+    if (!strcmp(argv[1], "contest"))
+        contest();
     if (!strcmp(argv[1], "misuse"))
         misuse();
     if (!strcmp(argv[1], "open"))
