@@ -101,7 +101,8 @@ static inline uint64_t begin(struct recorder *recorder, const char *name, enum d
             return real(a, b, c, d, e, f);                                                                   \
         uint64_t start_ticks_ = (is_meant_to_wait) ? begin(recorder_, label, of_kind) : clock_ticks();       \
         long result = real(a, b, c, d, e, f);                                                                \
-        finish(&(struct wait){.name = label, .kind = (of_kind), __VA_ARGS__}, start_ticks_);                 \
+        if ((is_meant_to_wait) || clock_ticks() - start_ticks_ >= LEAST_WAIT_TICKS)                          \
+            finish(&(struct wait){.name = label, .kind = (of_kind), __VA_ARGS__}, start_ticks_);             \
         result;                                                                                              \
     })
 

@@ -8,21 +8,17 @@
 /* So many page faults, each of which may take so long, account for a gap. */
 enum { LEAST_FAULTS = 8, FAULT_NS = 6000 };
 
-static void add_wait(struct tree *tree, struct dump_node *node, const struct dump_waited *waited)
+struct dump_wait *gaps_wait_for(struct tree *tree, struct dump_node *node, dump_ref subject)
 {
     struct dump_wait *wait = NULL;
     unsigned others = 0;
-    while ((wait = annexes_next(tree, node, DUMP_ANNEX_WAIT, wait)) && wait->head.key != waited->subject)
+    while ((wait = annexes_next(tree, node, DUMP_ANNEX_WAIT, wait)) && wait->head.key != subject)
         others++;
-    if (!wait) {
-        dump_ref pool = ((const struct dump_wait_subject *)(tree->base + waited->subject))->pool;
-        dump_ref subject = pool && others >= DUMP_WAITS_PER_NODE ? pool : waited->subject;
-        if (!(wait = annexes_get_keyed(tree, node, DUMP_ANNEX_WAIT, subject, sizeof *wait)))
-            return;
-    }
-    wait->count++;
-    wait->ticks += waited->ticks;
-    wait->max_ticks = greatest(wait->max_ticks, waited->ticks);
+    if (wait)
+        return wait;
+    dump_ref pool = ((const struct dump_wait_subject *)(tree->base + subject))->pool;
+    return annexes_get_keyed(tree, node, DUMP_ANNEX_WAIT,
+                             pool && others >= DUMP_WAITS_PER_NODE ? pool : subject, sizeof *wait);
 }
 
 void gaps_add_off_cpu(struct recorder *recorder, struct dump_node *node, const struct gap *gap)
@@ -39,7 +35,7 @@ void gaps_add_off_cpu(struct recorder *recorder, struct dump_node *node, const s
     off_cpu->preempted_ticks += usage->preempted_ticks;
     off_cpu->waits += usage->blocked_ticks != 0;
     if (gap->waited.subject)
-        add_wait(&recorder->tree, node, &gap->waited);
+        gaps_count_wait(gaps_wait_for(&recorder->tree, node, gap->waited.subject), gap->waited.ticks);
 }
 
 static void name_wait(struct recorder *recorder, const struct dump_node *node, struct gap *gap)

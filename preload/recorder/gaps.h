@@ -14,4 +14,16 @@ void gaps_tell_of_waits(struct recorder *recorder);
 /* Adds a gap's time off the CPU to its node. */
 void gaps_add_off_cpu(struct recorder *recorder, struct dump_node *node, const struct gap *gap);
 
+/* Returns NULL if there is no room. */
+struct dump_wait *gaps_wait_for(struct tree *tree, struct dump_node *node, dump_ref subject);
+
+static inline void gaps_count_wait(struct dump_wait *wait, uint64_t ticks)
+{
+    if (!wait)
+        return;
+    wait->count++;
+    wait->ticks += ticks;
+    wait->max_ticks = greatest(wait->max_ticks, ticks);
+}
+
 #endif

@@ -5,6 +5,8 @@
 #include "preload/outline/tails.h"
 #include "preload/outline/windows.h"
 #include "preload/recorder/gaps.h"
+#include "preload/recorder/subjects.h"
+#include "preload/tree/annexes.h"
 #include "preload/tree/durations.h"
 
 enum { DEEPEST_PART = 48 };
@@ -16,13 +18,25 @@ struct ending {
     uint64_t start_ticks; /* on the thread's clock */
 };
 
-struct dump_node *ending_node_of(struct recorder *recorder, struct function *function)
+static struct queue_record queue_for(struct tree *tree, struct dump_node *node, struct function *taker)
 {
+    dump_ref subject = subjects_of_queue(taker);
+    return (struct queue_record){taker, subject, subject ? gaps_wait_for(tree, node, subject) : NULL};
+}
+
+bool ending_find_records(struct recorder *recorder, struct function *function, struct span_records *records)
+{
+    struct tree *tree = &recorder->tree;
     dump_ref ref = functions_record(function);
-    struct dump_node *node = ref ? tree_measure(&recorder->tree, NULL, ref, DUMP_MEASURE_CALLS) : NULL;
-    if (node)
-        tree_place(&recorder->tree, node)->edge->callee->function = function;
-    return node;
+    struct dump_node *node = ref ? tree_measure(tree, NULL, ref, DUMP_MEASURE_CALLS) : NULL;
+    if (!node)
+        return false;
+    tree_place(tree, node)->edge->callee->function = function;
+    records->node = node;
+    records->counts = annexes_get(tree, node, DUMP_ANNEX_SPANS, sizeof *records->counts);
+    records->off_cpu = annexes_get(tree, node, DUMP_ANNEX_OFF_CPU, sizeof *records->off_cpu);
+    records->queue = records->other_queues = queue_for(tree, node, NULL);
+    return records->counts && records->off_cpu;
 }
 
 static bool is_adoption(const struct tree *tree, dump_ref node)
@@ -149,25 +163,29 @@ void ending_trace(struct recorder *recorder, struct dump_node *node, const struc
     FEATURES_TELL(call_ended, recorder, &call, NULL);
 }
 
-static void add_queued(struct recorder *recorder, struct dump_node *node, dump_ref subject, uint64_t ticks)
+static void add_queued(struct dump_off_cpu *off_cpu, const struct queue_record *queue, uint64_t ticks)
 {
-    if (ticks)
-        gaps_add_off_cpu(
-            recorder, node,
-            &(struct gap){.usage.blocked_ticks = ticks, .waited = {.subject = subject, .ticks = ticks}});
+    if (!ticks)
+        return;
+    off_cpu->blocked_ticks += ticks;
+    off_cpu->waits++;
+    gaps_count_wait(queue->wait, ticks);
 }
 
-void ending_record(struct recorder *recorder, struct dump_node *node, const struct open_span *open,
-                   uint64_t span, dump_ref queue, dump_ref other_queues)
+void ending_record(struct recorder *recorder, struct span_records *records, const struct open_span *open,
+                   uint64_t span)
 {
+    struct dump_node *node = records->node;
+    if (open->queueing.longest_ticks && records->queue.taker != open->queueing.taker)
+        records->queue = queue_for(&recorder->tree, node, open->queueing.taker);
     uint64_t ticks = excess(recorder_last_ticks(recorder), open->start_ticks);
     node->calls++;
     node->self_ticks += (int64_t)open->queueing.ticks;
     if (!durations_add_quickly(recorder->thread, node, ticks))
         durations_add(&recorder->tree, node, ticks);
     node->entered_ticks = ~recorder->thread->last_ticks;
-    add_queued(recorder, node, queue, open->queueing.longest_ticks);
-    add_queued(recorder, node, other_queues, open->queueing.ticks - open->queueing.longest_ticks);
+    add_queued(records->off_cpu, &records->queue, open->queueing.longest_ticks);
+    add_queued(records->off_cpu, &records->other_queues, open->queueing.ticks - open->queueing.longest_ticks);
     for (unsigned i = 0; i < open->tag_count; i++)
         tags_count(recorder, node->function, open->tags[i].tag, ticks);
     windows_consider(recorder, node);
@@ -175,10 +193,11 @@ void ending_record(struct recorder *recorder, struct dump_node *node, const stru
         ending_trace(recorder, node, open, span, ticks);
     if (ticks < TAILS_LEAST_TICKS)
         return;
-    struct ending ending = {{open->queueing.ticks, open->queueing.ticks, queue, fill_outline, list_tags},
-                            open,
-                            node,
-                            recorder->thread->last_ticks - ticks};
+    struct ending ending = {
+        {open->queueing.ticks, open->queueing.ticks, records->queue.subject, fill_outline, list_tags},
+        open,
+        node,
+        recorder->thread->last_ticks - ticks};
     for (unsigned i = 0; i < open->part_count; i++)
         ending.request.blocked_ticks += open->parts[i].cause == DUMP_CAUSE_BLOCKED ? open->parts[i].ticks : 0;
     slow_offer(recorder, &(struct slow_span){.node = node,

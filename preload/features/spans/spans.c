@@ -6,8 +6,6 @@
 #include "preload/features/spans/ending.h"
 #include "preload/outline/tails.h"
 #include "preload/recorder/shadow.h"
-#include "preload/recorder/subjects.h"
-#include "preload/tree/annexes.h"
 
 enum {
     MOST_SCOPES = 32,
@@ -26,20 +24,11 @@ struct scope {
     uint32_t depth; /* of its adoption's frame */
 };
 
-/* What would otherwise take several look-ups for each span. */
-struct known_name {
-    const struct function *function;
-    struct dump_node *node;
-    struct dump_spans *counts;
-    struct function *taker;
-    dump_ref queue, other_queues;
-};
-
 struct thread_spans {
     uint32_t cursor;
     uint32_t scope_count;
     struct scope scopes[MOST_SCOPES];
-    struct known_name names[KNOWN_NAMES];
+    struct span_records names[KNOWN_NAMES];
 };
 
 static struct feature_state state = {.bytes = sizeof(struct thread_spans)};
@@ -60,19 +49,16 @@ static bool is_recording(void)
 }
 
 /* Returns NULL if there is no room. */
-static struct known_name *know(struct recorder *recorder, struct function *function)
+static struct span_records *know(struct recorder *recorder, struct function *function)
 {
-    struct known_name *known = &spans_of(recorder)->names[function->number % KNOWN_NAMES];
+    struct span_records *known = &spans_of(recorder)->names[function->number % KNOWN_NAMES];
     if (known->function == function)
         return known;
-    *known = (struct known_name){.node = ending_node_of(recorder, function),
-                                 .other_queues = subjects_of_queue(NULL)};
-    known->queue = known->other_queues;
-    known->counts = known->node
-                        ? annexes_get(&recorder->tree, known->node, DUMP_ANNEX_SPANS, sizeof *known->counts)
-                        : NULL;
+    known->function = NULL;
     IN_ORDER();
-    known->function = known->counts ? function : NULL;
+    bool has_room = ending_find_records(recorder, function, known);
+    IN_ORDER();
+    known->function = has_room ? function : NULL;
     return known->function ? known : NULL;
 }
 
@@ -124,10 +110,10 @@ static inline void set_tag(const struct cygprof_site_ *site, const char *text, i
     const struct scope *scope = tag ? innermost_scope(recorder) : NULL;
     bool is_lost = !tag || (scope && spans_of(recorder)->scope_count == MOST_SCOPES &&
                             scope->depth != recorder_depth(recorder));
-    struct open_span *open = scope && !is_lost ? table_lock_span(scope->span, &is_lost) : NULL;
+    struct open_span *open = scope && !is_lost ? table_lock_span(scope->span, false, &is_lost) : NULL;
     if (open) {
         is_lost = !copy_tag(open, tag, scope->depth == recorder_depth(recorder));
-        table_unlock_span(open, false);
+        table_unlock_span(open);
     }
     if (is_lost)
         store_count_caveat(DUMP_CAVEAT_TAG_DROPPED, 1);
@@ -148,7 +134,8 @@ cygprof_span spans_begin(const struct cygprof_site_ *site)
 {
     struct recorder *recorder = gate_begin_plain(site, OWN_SP());
     struct function *function = recorder ? function_at(recorder, site) : NULL;
-    const struct known_name *known = function && adoption_of_span(function) ? know(recorder, function) : NULL;
+    const struct span_records *known =
+        function && adoption_of_span(function) ? know(recorder, function) : NULL;
     uint64_t span = 0;
     struct open_span *open = known ? table_add_span(&span, &spans_of(recorder)->cursor) : NULL;
     if (open) {
@@ -158,7 +145,7 @@ cygprof_span spans_begin(const struct cygprof_site_ *site)
         open->queueing = (struct queueing){.since_ticks = open->start_ticks};
         open->part_count = open->host_count = open->tag_count = 0;
         open->lacks_parts = false;
-        table_publish_span(open);
+        table_unlock_span(open);
     } else {
         store_count_caveat(DUMP_CAVEAT_SPAN_DROPPED, is_recording());
     }
@@ -193,7 +180,7 @@ const void *spans_enter(cygprof_span span)
     struct function *function = table_enter_span(span, &taken_up);
     if (taken_up) {
         end_queueing(recorder, taken_up, clock_ticks());
-        table_unlock_span(taken_up, false);
+        table_unlock_span(taken_up);
     }
     if (function) {
         struct thread_spans *spans = spans_of(recorder);
@@ -265,17 +252,14 @@ void spans_leave(cygprof_span span)
     const struct scope *scope = spans && spans->scope_count ? &spans->scopes[spans->scope_count - 1] : NULL;
     bool is_own = scope && scope->span == span && scope->depth == recorder_depth(recorder) + 1 &&
                   is_under_way(recorder, scope, scope->depth);
-    bool is_busy = false;
-    struct open_span *open = gate_is_sound() ? table_lock_span(span, &is_busy) : NULL;
-    if (is_busy)
-        table_leave_busy_span(span);
+    struct open_span *open = gate_is_sound() ? table_lock_span(span, true, &(bool){false}) : NULL;
     if (open) {
         if (is_own)
             add_stretch(recorder, open, recorder->top + 1);
         open->queueing.since_ticks = is_own ? recorder_last_ticks(recorder) : clock_ticks();
-        table_unlock_span(open, true);
+        table_unlock_span(open);
     }
-    const struct known_name *known = is_own && settings.traces ? know(recorder, scope->function) : NULL;
+    const struct span_records *known = is_own && settings.traces ? know(recorder, scope->function) : NULL;
     if (known)
         ending_trace(recorder, known->node, NULL, span,
                      recorder->thread->last_ticks - recorder->top[1].start_ticks);
@@ -287,7 +271,7 @@ void spans_leave(cygprof_span span)
 
 static void record(struct recorder *recorder, struct open_span *open, uint64_t span)
 {
-    struct known_name *known = know(recorder, open->function);
+    struct span_records *known = know(recorder, open->function);
     if (!known)
         return store_count_caveat(DUMP_CAVEAT_SPAN_DROPPED, 1);
     const struct scope *scope = innermost_scope(recorder);
@@ -295,11 +279,7 @@ static void record(struct recorder *recorder, struct open_span *open, uint64_t s
         add_stretch(recorder, open, &recorder->frames[scope->depth]);
     if (!table_span_has_threads(open))
         end_queueing(recorder, open, recorder_last_ticks(recorder));
-    if (open->queueing.longest_ticks && known->taker != open->queueing.taker) {
-        known->queue = subjects_of_queue(open->queueing.taker);
-        known->taker = open->queueing.taker;
-    }
-    ending_record(recorder, known->node, open, span, known->queue, known->other_queues);
+    ending_record(recorder, known, open, span);
     spans_of(recorder)->cursor = table_place_of(span);
 }
 
@@ -315,7 +295,7 @@ void spans_end(cygprof_span span)
     else
         store_count_caveat(open ? DUMP_CAVEAT_SPAN_DROPPED : DUMP_CAVEAT_SPAN_STALE, is_recording());
     if (open)
-        table_drop_span(open);
+        table_unlock_span(open);
     if (recorder)
         gate_end_plainly();
 }

@@ -9,10 +9,9 @@ enum {
     MOST_SPINS = 4096,
     /* The low bits of a state, and a count of the threads that are in the span. The high half is how often
      * the place has been taken, which starts at another number in each process. */
-    IS_TAKEN = 1,
-    IS_LOCKED = 2,
-    HAS_ENDED = 4, /* whoever has it locked frees the place */
-    ONE_THREAD = 8,
+    IS_LOCKED = 1, /* it has the first byte to itself, so that a plain store unlocks */
+    IS_OPEN = 1 << 8,
+    ONE_THREAD = 1 << 9,
     TURN_SHIFT = 32,
     GENERATION_SHIFT = 24,
 };
@@ -67,7 +66,7 @@ static struct open_span *take(struct directory *own, uint32_t place, uint64_t *s
     uint64_t state = __atomic_load_n(&open->state, __ATOMIC_RELAXED);
     /* A turn of 0 in the first place would be no span. */
     uint64_t turn = greatest((uint32_t)((state >> TURN_SHIFT) + 1), 1) << TURN_SHIFT;
-    if (state & IS_TAKEN || !REPLACE(&open->state, &state, turn | IS_TAKEN | IS_LOCKED))
+    if (state & (IS_OPEN | IS_LOCKED) || !REPLACE(&open->state, &state, turn | IS_OPEN | IS_LOCKED))
         return NULL;
     *span = turn | place;
     return open;
@@ -109,7 +108,7 @@ static struct open_span *place_for(uint64_t span)
 static uint64_t state_of(const struct open_span *open, uint64_t span)
 {
     uint64_t state = open ? __atomic_load_n(&open->state, __ATOMIC_ACQUIRE) : 0;
-    return (state ^ span) >> TURN_SHIFT || (state & (IS_TAKEN | HAS_ENDED)) != IS_TAKEN ? 0 : state;
+    return (state ^ span) >> TURN_SHIFT || !(state & IS_OPEN) ? 0 : state;
 }
 
 static bool has_threads(uint64_t state)
@@ -122,34 +121,19 @@ static uint64_t less_a_thread(uint64_t state)
     return has_threads(state) ? state - ONE_THREAD : state;
 }
 
-static uint64_t freed(uint64_t state)
-{
-    return state >> TURN_SHIFT << TURN_SHIFT;
-}
-
-void table_publish_span(struct open_span *open)
-{
-    __atomic_store_n(&open->state, open->state & ~(uint64_t)IS_LOCKED, __ATOMIC_RELEASE);
-}
-
-struct open_span *table_lock_span(uint64_t span, bool *is_busy)
+struct open_span *table_lock_span(uint64_t span, bool is_leaving, bool *is_busy)
 {
     struct open_span *open = place_for(span);
-    uint64_t state = 0;
-    for (unsigned spins = 0; spins < MOST_SPINS && (state = state_of(open, span)); spins++)
-        if (!(state & IS_LOCKED) && REPLACE(&open->state, &state, state | IS_LOCKED))
-            return open;
-    *is_busy = state;
+    unsigned spins = 0;
+    for (uint64_t state; (state = state_of(open, span));) {
+        if (state & IS_LOCKED && spins++ < MOST_SPINS)
+            continue;
+        if (REPLACE(&open->state, &state, (is_leaving ? less_a_thread(state) : state) | IS_LOCKED)) {
+            *is_busy = state & IS_LOCKED;
+            return *is_busy ? NULL : open;
+        }
+    }
     return NULL;
-}
-
-void table_unlock_span(struct open_span *open, bool is_leaving)
-{
-    uint64_t state = __atomic_load_n(&open->state, __ATOMIC_RELAXED);
-    uint64_t next = 0;
-    do
-        next = state & HAS_ENDED ? freed(state) : (is_leaving ? less_a_thread(state) : state) - IS_LOCKED;
-    while (!REPLACE(&open->state, &state, next));
 }
 
 struct function *table_enter_span(uint64_t span, struct open_span **taken_up)
@@ -166,14 +150,6 @@ struct function *table_enter_span(uint64_t span, struct open_span **taken_up)
     return NULL;
 }
 
-void table_leave_busy_span(uint64_t span)
-{
-    struct open_span *open = place_for(span);
-    for (uint64_t state; (state = state_of(open, span));)
-        if (REPLACE(&open->state, &state, less_a_thread(state)))
-            return;
-}
-
 struct open_span *table_end_span(uint64_t span, struct open_span *spare)
 {
     struct open_span *open = place_for(span);
@@ -184,13 +160,13 @@ struct open_span *table_end_span(uint64_t span, struct open_span *spare)
             continue;
         /* The place may be another span's as soon as this one has ended. */
         if (is_busy) {
-            spare->state = state;
+            spare->state = ONE_THREAD;
             spare->function = open->function;
             spare->start_ticks = open->start_ticks;
             spare->queueing = open->queueing;
             spare->tag_count = open->tag_count;
         }
-        if (!REPLACE(&open->state, &state, state | IS_LOCKED | HAS_ENDED))
+        if (!REPLACE(&open->state, &state, (state | IS_LOCKED) - IS_OPEN))
             continue;
         if (!is_busy)
             return open;
@@ -205,9 +181,4 @@ struct open_span *table_end_span(uint64_t span, struct open_span *spare)
 bool table_span_has_threads(const struct open_span *ended)
 {
     return has_threads(ended->state);
-}
-
-void table_drop_span(struct open_span *ended)
-{
-    __atomic_store_n(&ended->state, freed(ended->state), __ATOMIC_RELEASE);
 }

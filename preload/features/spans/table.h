@@ -50,24 +50,24 @@ struct open_span {
  * own, and says where to look first. */
 struct open_span *table_add_span(uint64_t *span, uint32_t *cursor);
 
-/* Unlocks a new one. */
-void table_publish_span(struct open_span *open);
+/* The place of one that has ended is then free. Takes a spare too. */
+static inline void table_unlock_span(struct open_span *open)
+{
+    __atomic_store_n((uint8_t *)&open->state, 0, __ATOMIC_RELEASE);
+}
 
 /* These take any number, and do nothing for a span that has ended or is another process's. */
 
-/* If it returns NULL, it says whether that is because the span stays locked. */
-struct open_span *table_lock_span(uint64_t span, bool *is_busy);
-void table_unlock_span(struct open_span *open, bool is_leaving);
+/* Returns NULL too if it stays locked, and then sets `*is_busy`. If it `is_leaving`, the thread has left
+ * either way. */
+struct open_span *table_lock_span(uint64_t span, bool is_leaving, bool *is_busy);
 
 /* Returns its function, or NULL. If no other thread is in it, `*taken_up` is the span, locked. */
 struct function *table_enter_span(uint64_t span, struct open_span **taken_up);
-void table_leave_busy_span(uint64_t span);
 
-/* Returns it, or NULL. If it stays locked, that is `spare`, with no parts or tags. */
+/* Returns it locked, or NULL. If another thread keeps it locked, that is `spare`, with no parts or tags. */
 struct open_span *table_end_span(uint64_t span, struct open_span *spare);
 bool table_span_has_threads(const struct open_span *ended);
-/* Frees its place. Takes a spare too. */
-void table_drop_span(struct open_span *ended);
 
 static inline uint32_t table_place_of(uint64_t span)
 {
