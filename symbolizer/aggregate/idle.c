@@ -28,9 +28,9 @@ enum ruling { RULING_NONE, RULING_IDLE, RULING_NOT_IDLE };
 /* A path's waits of the kind in which it has spent most, among those that can be idle. */
 struct claim {
     enum dump_wait_kind kind;
+    unsigned rank; /* against the loop's other waits; 0 if a request was under way */
     double ns;
     uint64_t count;
-    unsigned rank; /* against the loop's other waits; 0 if a request was under way */
 };
 
 /* The round in which a loop waits for work, or the loop itself. */

@@ -25,10 +25,12 @@ static void stored_call_clear(void *call)
 }
 
 /* clang-format off */
+/* NOLINTBEGIN(bugprone-macro-parentheses): the name of a member cannot have them. */
 #define SUBJECT_FIELDS(type, member) \
     FIELD_OR_NULL(type, "wait_call", member.call), FIELD_OR_NULL(type, "wait_object", member.object), \
     FIELD_OR_NULL(type, "holder_thread", member.holder_thread), FIELD_OR_NULL(type, "holder", member.holder), \
     FIELD(type, "wait_kind", member.kind)
+/* NOLINTEND(bugprone-macro-parentheses) */
 /* clang-format on */
 
 /* An adoption has no name to show. */

@@ -171,7 +171,7 @@ void load_tails(const struct recording *recording, const struct record_thread *t
         struct node *node =
             record->annexes[DUMP_ANNEX_TAIL_BAND] ? g_hash_table_lookup(places, record) : NULL;
         double p50_ns = node ? figures_percentile(&node->figures, 500) : NAN;
-        if (isnan(p50_ns))
+        if (!node || isnan(p50_ns))
             continue;
         g_autoptr(GArray) all = ARRAY_NEW(band, NULL);
         struct bands bands = {node, records->ns_per_tick, p50_ns, (double)node->figures.finished.count, all};

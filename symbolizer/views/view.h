@@ -6,8 +6,8 @@
 
 #include <stdio.h>
 
+#include "symbolizer/columns/columns.h"
 #include "symbolizer/query/query.h"
-#include "symbolizer/views/columns.h"
 
 enum { LIMIT_DEFAULT = -1, LIMIT_NONE = 0 };
 

@@ -63,7 +63,8 @@ def test_a_costly_value_gets_a_row_however_late_it_comes_and_says_what_it_lacks(
 def test_a_tag_stays_text(box, made):
     texts = {"": "", "=1+1": "=1+1", "\x1b[2J\n": r"\x1b[2J\x0a", os.fsdecode(b"a\xffb"): "a�b",
              "</script><b>": "</script><b>", "x" * MOST_BYTES: "x" * MOST_BYTES,
-             "x" * (MOST_BYTES + 1): "x" * MOST_BYTES + "…", "y" + "é" * MOST_BYTES: "y" + "é" * (MOST_BYTES // 2 - 1) + "…"}
+             "x" * (MOST_BYTES + 1): "x" * MOST_BYTES + "…",
+             "y" + "é" * MOST_BYTES: "y" + "é" * (MOST_BYTES // 2 - 1) + "…"}
     box.profile(made("tagged"), "texts", *texts, env={"CYGPROF_TRACE": "all"})
     assert set(values(box, "text")) == set(texts.values())
     for name in "tags", "slow":

@@ -56,7 +56,8 @@ def test_the_tail_has_its_planted_causes_whatever_the_worst_call_was(box, build,
         assert subject(lock) == ("pthread_mutex_lock", "table_lock", "janitor", "compact")
         assert (probing["culprit_calls"], probing["usual_culprit_calls"]) == (pytest.approx(200, rel=0.1), 2)
         # It has 100 ms, and the other 399 have 2 ms each.
-        assert [part["time_share"] for part in others if part["culprit"] == "reload"] == [pytest.approx(1 / 9, abs=0.01)]
+        assert [part["time_share"] for part in others if part["culprit"] == "reload"] == \
+            [pytest.approx(1 / 9, abs=0.01)]
         for share in "calls_share", "time_share":
             assert sum(part[share] for part in tail["parts"]) == pytest.approx(1, abs=0.01)
     first = box.read().out.split("\n\n")[1]

@@ -4,8 +4,8 @@
  *   P(id, key, title, per mille, when a row has it, the figures that it is a percentile of)
  *
  * The last two are evaluated in cell_get(), which has the names that they use. */
-#ifndef CYGPROF_VIEWS_COLUMN_LIST_H
-#define CYGPROF_VIEWS_COLUMN_LIST_H
+#ifndef CYGPROF_COLUMNS_COLUMN_LIST_H
+#define CYGPROF_COLUMNS_COLUMN_LIST_H
 
 /* clang-format off */
 #define COLUMNS(X, P) \

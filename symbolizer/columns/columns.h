@@ -1,12 +1,12 @@
 /* Rows and columns. A row only points at parts of the profile; a column says how to get one value from
  * it. So a column has one name and one meaning in every view and format. */
-#ifndef CYGPROF_VIEWS_COLUMNS_H
-#define CYGPROF_VIEWS_COLUMNS_H
+#ifndef CYGPROF_COLUMNS_COLUMNS_H
+#define CYGPROF_COLUMNS_COLUMNS_H
 
 #include "symbolizer/base/json.h"
+#include "symbolizer/columns/column_list.h"
 #include "symbolizer/model/profile.h"
 #include "symbolizer/model/samples.h"
-#include "symbolizer/views/column_list.h"
 
 /* Each pointer may be NULL; the columns that need it are then null. */
 struct row {

@@ -1,4 +1,4 @@
-#include "symbolizer/views/columns.h"
+#include "symbolizer/columns/columns.h"
 
 #include <math.h>
 #include <string.h>
