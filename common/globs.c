@@ -118,3 +118,20 @@ bool glob_list_matches_name(struct glob list, const char *name)
             return true;
     return false;
 }
+
+struct glob glob_take_library(struct glob *pattern)
+{
+    for (const char *at = pattern->start; at < pattern->end; at++) {
+        if (*at == '@') {
+            struct glob library = {at + 1, pattern->end};
+            pattern->end = at;
+            return library;
+        }
+    }
+    return (struct glob){0};
+}
+
+bool glob_is_for_module(struct glob library, const char *file_name, bool is_program)
+{
+    return library.start ? glob_matches_text(library, file_name) : is_program;
+}

@@ -28,7 +28,13 @@ bool glob_matches_text(struct glob pattern, const char *text);
  * scopes, and all the template arguments. An empty pattern matches no name. */
 bool glob_matches_name(struct glob pattern, const char *name);
 
-/* Whether any pattern of `list` does. */
+/* Cuts `@LIBRARY` from the end of a pattern, and returns LIBRARY. Its `start` is NULL if there is none. */
+struct glob glob_take_library(struct glob *pattern);
+
+/* Whether a pattern with that library is for a module. With none, it is for the program. */
+bool glob_is_for_module(struct glob library, const char *file_name, bool is_program);
+
+/* Whether any pattern of `list` matches a function's name. */
 bool glob_list_matches_name(struct glob list, const char *name);
 
 #endif

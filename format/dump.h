@@ -106,6 +106,9 @@ enum dump_header_flag {
     DUMP_HEADER_WAITS_ESTIMATED = 256, /* the budget could not afford to ask the kernel about every wait */
 };
 
+/* Among a dump's settings, this begins a note on the functions of a module that could not be patched. */
+#define DUMP_REFUSALS_PREFIX "REFUSED="
+
 struct dump_header {
     char magic[8];
     uint32_t version;

@@ -3,7 +3,7 @@
 READER_PACKAGES := glib-2.0 json-c ncursesw libdw libelf libunwind-generic libprotobuf-c zlib
 READER_FLAGS := $(BASE_FLAGS) -DCYGPROF_VERSION='"$(VERSION)"' \
 	$(patsubst -I%,-isystem %,$(shell pkg-config --cflags $(READER_PACKAGES) 2>/dev/null))
-READER_LIBS := $(shell pkg-config --libs $(READER_PACKAGES) 2>/dev/null) -liberty -lm
+READER_LIBS := $(shell pkg-config --libs $(READER_PACKAGES) 2>/dev/null) -lZydis -liberty -lm
 READER_SANITIZERS := -fsanitize=address,undefined,float-cast-overflow -fno-sanitize-recover=all \
 	-fno-omit-frame-pointer
 

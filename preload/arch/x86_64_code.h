@@ -9,7 +9,13 @@
 #include "preload/arch/x86_64.h"
 
 enum { ARCH_SHORT_BRANCH_BYTES = 5, ARCH_LONG_BRANCH_BYTES = 6, ARCH_STUB_BYTES = 20 };
-enum { ARCH_CALL_OPCODE = 0xe8, ARCH_TEST_OPCODE = 0xa9 };
+enum {
+    ARCH_CALL_OPCODE = 0xe8,
+    ARCH_TEST_OPCODE = 0xa9,
+    ARCH_JUMP_OPCODE = 0xe9,
+    ARCH_INDIRECT_OPCODE = 0xff,
+    ARCH_INDIRECT_TEST_OPCODE = 0x85
+};
 
 struct arch_branch {
     uintptr_t target; /* 0 if there is no such branch here */
@@ -33,13 +39,21 @@ static inline struct arch_branch arch_branch_at(const uint8_t *code)
                                     code[0] == 0xe9 ? 0xc3 : 0xa9};
     if (code[0] == 0xff && (code[1] == 0x15 || code[1] == 0x25))
         return (struct arch_branch){arch_relative(code + 2), true, code[1] == 0x25,
-                                    code[1] == 0x25 ? 0xc3 : 0x85};
+                                    code[1] == 0x25 ? 0xc3 : ARCH_INDIRECT_TEST_OPCODE};
     return (struct arch_branch){0};
 }
 
 static inline unsigned arch_branch_bytes(struct arch_branch branch)
 {
     return branch.is_indirect ? ARCH_LONG_BRANCH_BYTES : ARCH_SHORT_BRANCH_BYTES;
+}
+
+/* No thread may be running those bytes. */
+static inline void arch_write_jump(uint8_t *code, uintptr_t target)
+{
+    uint32_t distance = (uint32_t)(target - (uintptr_t)code - ARCH_SHORT_BRANCH_BYTES);
+    *code = ARCH_JUMP_OPCODE;
+    __builtin_memcpy(code + 1, &distance, sizeof distance);
 }
 
 /* Steps over an endbr64. */

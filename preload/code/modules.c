@@ -23,7 +23,7 @@ static char path_chars[PATH_MAX];
 
 static bool calls_frame_hooks(const struct object *object, const struct image *image)
 {
-    return image_each_note(object->segments, HOOK_STUBS_NOTE_NAME, NULL, NULL) ||
+    return object->plan || image_each_note(object->segments, HOOK_STUBS_NOTE_NAME, NULL, NULL) ||
            image_imports(image, HOOK_FRAME_ENTER_NAME);
 }
 
@@ -34,8 +34,7 @@ bool modules_is_profiled(const struct object *object)
            image_each_note(object->segments, CYGPROF_MAGIC_, NULL, NULL);
 }
 
-/* The first bytes, which hold the build id, tell whether the file is still the one that was loaded. */
-static bool file_matches(int fd, struct image_segments segments)
+bool modules_file_matches(int fd, struct image_segments segments)
 {
     static char start[ARCH_PAGE_BYTES / 4];
     const Elf64_Phdr *first = image_segment(segments, PT_LOAD, NULL);
@@ -50,7 +49,8 @@ static void view_code(struct module *module, int fd)
     while ((segment = image_segment(module->object.segments, PT_LOAD, segment)) &&
            segment->p_flags != (PF_R | PF_X))
         ;
-    if (!segment || !dormant_are_in(&module->object) || sys_limit(RLIMIT_AS) != RLIM_INFINITY)
+    if (!segment || !dormant_are_in(&module->object) || module->object.plan ||
+        sys_limit(RLIMIT_AS) != RLIM_INFINITY)
         return;
     uint64_t lead = segment->p_vaddr % ARCH_PAGE_BYTES;
     module->code = (struct span){segment->p_vaddr - lead,
@@ -65,7 +65,7 @@ static bool read_file(struct module *module, const char *path)
     int fd = files_open(path, O_RDONLY);
     if (fd < 0)
         return false;
-    bool matches = SYS(fstat, fd, &file) == 0 && file_matches(fd, module->object.segments);
+    bool matches = SYS(fstat, fd, &file) == 0 && modules_file_matches(fd, module->object.segments);
     if (matches) {
         module->facts.file_bytes = (uint64_t)file.st_size;
         module->facts.file_mtime_ns =
@@ -139,6 +139,8 @@ static struct module *adopt(const struct object *object)
             (fresh.build_id_bytes || text_equal(module->path, path_chars))) {
             module->image = fresh.image;
             module->object.segments = object->segments;
+            module->object.plan = object->plan;
+            module->facts.flags |= fresh.facts.flags;
             module->loads++;
             module->symbols = fresh.symbols;
             module->code = fresh.file_code ? fresh.code : module->code;
@@ -237,42 +239,31 @@ void modules_sweep(void)
              found.dlfo_link_map != module->object.map))
             unload(module);
     }
-}
-
-static void set_slot(const struct module *module, uintptr_t *slot, uintptr_t value)
-{
-    if (*slot == value || !objects_segment_at(&module->object, (uintptr_t)slot, PF_W, 0).high)
-        return;
-    const Elf64_Phdr *relro = image_segment(module->object.segments, PT_GNU_RELRO, NULL);
-    uintptr_t start = relro ? module->image.bias + relro->p_vaddr : 0;
-    uintptr_t page = (uintptr_t)slot & ~(uintptr_t)(ARCH_PAGE_BYTES - 1);
-    bool is_sealed =
-        relro && page + ARCH_PAGE_BYTES > start && page + ARCH_PAGE_BYTES <= start + relro->p_memsz;
-    if (is_sealed && SYS(mprotect, page, ARCH_PAGE_BYTES, PROT_READ | PROT_WRITE))
-        return;
-    *slot = value;
-    if (is_sealed)
-        SYS(mprotect, page, ARCH_PAGE_BYTES, PROT_READ);
+    for (struct plan *plan = plans_all; plan && critical_begin_for_libc(); plan = plan->older) {
+        struct dl_find_object found;
+        if (plan->map && (_dl_find_object((void *)plan->dynamic, &found) || found.dlfo_link_map != plan->map))
+            plan->map = NULL;
+    }
 }
 
 /* A library opened with RTLD_DEEPBIND prefers libc's empty hooks. Give it the ones that all others get. */
-static bool bind_hook(const char *name, uintptr_t *slot, void *module)
+static bool bind_hook(const char *name, uintptr_t *slot, void *object)
 {
     if (text_equal(name, HOOK_ENTER_NAME))
-        set_slot(module, slot, (uintptr_t)__cyg_profile_func_enter);
+        objects_set_slot(object, slot, (uintptr_t)__cyg_profile_func_enter);
     else if (text_equal(name, HOOK_EXIT_NAME))
-        set_slot(module, slot, (uintptr_t)__cyg_profile_func_exit);
+        objects_set_slot(object, slot, (uintptr_t)__cyg_profile_func_exit);
     return false;
 }
 
 /* The slots of link/hooks.s. The first is set last, so that no call is entered that cannot end. */
-static void bind_stubs(uint32_t type, struct image_bytes content, void *module)
+static void bind_stubs(uint32_t type, struct image_bytes content, void *object)
 {
     (void)type;
     uintptr_t *slots = (uintptr_t *)(content.start + *(const int32_t *)content.start);
-    set_slot(module, slots + 2, (uintptr_t)__cygprof_frame_relayed);
-    set_slot(module, slots + 1, (uintptr_t)__cygprof_frame_leave);
-    set_slot(module, slots, (uintptr_t)__cygprof_frame_enter);
+    objects_set_slot(object, slots + 2, (uintptr_t)__cygprof_frame_relayed);
+    objects_set_slot(object, slots + 1, (uintptr_t)__cygprof_frame_leave);
+    objects_set_slot(object, slots, (uintptr_t)__cygprof_frame_enter);
 }
 
 struct module *modules_add(const struct object *object)
@@ -286,7 +277,7 @@ struct module *modules_add(const struct object *object)
     if (!module && !(module = adopt(object)))
         return NULL;
     if (!objects_is_program(object))
-        image_each_slot(&module->image, bind_hook, module);
-    image_each_note(object->segments, HOOK_STUBS_NOTE_NAME, bind_stubs, module);
+        image_each_slot(&module->image, bind_hook, &module->object);
+    image_each_note(object->segments, HOOK_STUBS_NOTE_NAME, bind_stubs, &module->object);
     return module;
 }

@@ -52,7 +52,11 @@ struct module *modules_known(uintptr_t address);
 /* The module's record, written now if need be; 0 if there is no room. */
 dump_ref modules_record(struct module *module);
 
-/* Whether it calls hooks or has zones. */
+/* Whether the file is still the one that was loaded, by its first bytes, which hold the build id. Needs the
+ * lock. */
+bool modules_file_matches(int fd, struct image_segments segments);
+
+/* Whether it calls hooks, has zones or has been patched. */
 bool modules_is_profiled(const struct object *object);
 
 /* Such an object has just been loaded. Its file is opened now, as it may soon be deleted, and its hooks are

@@ -4,12 +4,12 @@
 #ifndef CYGPROF_CODE_OBJECTS_H
 #define CYGPROF_CODE_OBJECTS_H
 
-#include "preload/base/sys.h"
-#include "preload/code/image.h"
+#include "preload/code/plans.h"
 
 struct object {
     const struct link_map *map; /* NULL if the address is in no object */
     struct image_segments segments;
+    const struct plan *plan; /* if it has been patched */
 };
 
 struct object objects_find(uintptr_t address);
@@ -25,6 +25,9 @@ struct span objects_segment_at(const struct object *object, uintptr_t address, u
 
 /* Whether `bytes` from `address` are code that can be read. */
 bool objects_has_code(const struct object *object, uintptr_t address, size_t bytes);
+
+/* Writes to a slot of its GOT, even one that the loader has sealed. */
+void objects_set_slot(const struct object *object, uintptr_t *slot, uintptr_t value);
 
 /* The slot that the PLT entry or the stub of link/hooks.s at `code` jumps through. NULL if it is neither. */
 uintptr_t *objects_stub_slot(const struct object *object, uintptr_t code);

@@ -6,6 +6,9 @@
 
 extern INTERNAL const char __ehdr_start[], __etext[];
 
+/* In entry/x86_64.S. */
+extern INTERNAL const char relay_for_plans[];
+
 static inline struct span own_code(void)
 {
     return (struct span){(uintptr_t)__ehdr_start, (uintptr_t)__etext};

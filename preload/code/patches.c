@@ -110,7 +110,11 @@ uintptr_t patches_enter_site(uintptr_t start)
     struct object object = objects_find(start);
     if (!start || !objects_has_code(&object, start, ARCH_STUB_BYTES))
         return 0;
-    const uint8_t *code = arch_entry_call((const uint8_t *)start);
+    const uint8_t *code = arch_skip_landing_mark((const uint8_t *)start);
+    const struct plan_function *patched = object.plan ? plan_function_at(object.plan, start) : NULL;
+    if (patched && arch_branch_at(code).target == object.plan->span.low + patched->code)
+        return object.plan->span.low + patched->code + PLAN_HOOK_BYTES;
+    code = arch_entry_call((const uint8_t *)start);
     const uintptr_t *slot = objects_slot_behind(&object, (uintptr_t)code);
     struct arch_branch call = slot ? arch_branch_at(code) : (struct arch_branch){0};
     return slot && !call.is_jump && *slot == (uintptr_t)__cygprof_frame_enter
@@ -168,9 +172,51 @@ static bool is_dormant_hook(const struct module *module, uintptr_t address)
            arch_is_hook_stub((const uint8_t *)target);
 }
 
-void patches_find_dormant(struct function *function)
+static bool is_known(const struct function *function, uintptr_t address)
+{
+    for (const struct patch *patch = function->patches; patch; patch = patch->older)
+        if ((uintptr_t)patch->opcode == address && patch_is_in_place(patch))
+            return true;
+    return false;
+}
+
+static bool add(struct function *function, struct module *module, uintptr_t address, unsigned flags,
+                struct arch_branch branch, uint8_t on_opcode)
+{
+    ASSERT(lock_is_held(&modules_lock));
+    struct patch *patch = memory_get(sizeof *patch);
+    if (!patch)
+        return false;
+    *patch = (struct patch){.older = function->patches,
+                            .opcode = (uint8_t *)address,
+                            .module = module,
+                            .load = module->loads,
+                            .flags = (uint8_t)flags,
+                            .on_opcode = on_opcode,
+                            .off_opcode = branch.off_opcode,
+                            .bytes = (uint8_t)arch_branch_bytes(branch)};
+    IN_ORDER();
+    function->patches = patch;
+    return true;
+}
+
+static void find_planned(struct function *function, const struct plan *plan)
+{
+    const struct plan_function *patched = plan_function_at(plan, functions_start(function));
+    if (!patched || is_known(function, plan->span.low + patched->code))
+        return;
+    for (uint32_t i = patched->first_hook; i < patched[1].first_hook; i++)
+        add(function, function->module, plan->span.low + PLAN_LIST(plan, const uint32_t, hooks)[i],
+            PATCH_FRAME | (i == patched->first_hook ? 0 : PATCH_EXIT),
+            (struct arch_branch){.is_indirect = true, .off_opcode = ARCH_INDIRECT_TEST_OPCODE},
+            ARCH_INDIRECT_OPCODE);
+}
+
+void patches_find_known(struct function *function)
 {
     struct module *module = function->module;
+    if (module && module->object.map && module->object.plan && !function->kind)
+        find_planned(function, module->object.plan);
     struct span code =
         module && module->file_code ? unwind_function_at(functions_start(function)) : (struct span){0};
     if (!code.high || !span_has(module->code, function->address))
@@ -184,31 +230,17 @@ void patches_find_dormant(struct function *function)
 
 bool patches_add(struct function *function, struct module *module, uintptr_t address, unsigned flags)
 {
-    ASSERT(lock_is_held(&modules_lock));
-    for (const struct patch *patch = function->patches; patch; patch = patch->older)
-        if ((uintptr_t)patch->opcode == address && patch_is_in_place(patch))
-            return true;
-    if (!module || !objects_segment_at(&module->object, address, PF_R | PF_X, PF_W).high)
+    if (is_known(function, address))
+        return true;
+    /* In another process, a plan may lie elsewhere. */
+    if (!module || !objects_segment_at(&module->object, address, PF_R | PF_X, PF_W).high || plans_at(address))
         return false;
-    bool is_dormant = is_dormant_hook(module, address);
-    if (!is_dormant && !leads_to_hook(&module->object, address))
-        return false;
-    struct patch *patch = memory_get(sizeof *patch);
-    if (!patch)
-        return false;
-    struct arch_branch branch = is_dormant ? (struct arch_branch){.off_opcode = ARCH_TEST_OPCODE}
-                                           : arch_branch_at((const uint8_t *)address);
-    *patch = (struct patch){.older = function->patches,
-                            .opcode = (uint8_t *)address,
-                            .module = module,
-                            .load = module->loads,
-                            .flags = (uint8_t)flags,
-                            .on_opcode = is_dormant ? ARCH_CALL_OPCODE : *(uint8_t *)address,
-                            .off_opcode = branch.off_opcode,
-                            .bytes = (uint8_t)arch_branch_bytes(branch)};
-    IN_ORDER();
-    function->patches = patch;
-    return true;
+    if (is_dormant_hook(module, address))
+        return add(function, module, address, flags, (struct arch_branch){.off_opcode = ARCH_TEST_OPCODE},
+                   ARCH_CALL_OPCODE);
+    return leads_to_hook(&module->object, address) &&
+           add(function, module, address, flags, arch_branch_at((const uint8_t *)address),
+               *(const uint8_t *)address);
 }
 
 /* The call that returns to `site`. Sets `*address` to where it starts. */
@@ -245,6 +277,10 @@ bool patches_find(struct function *function, const struct call *call, bool is_ex
     for (const struct patch *patch = function->patches; patch; patch = patch->older)
         if ((uintptr_t)patch->opcode + patch->bytes == call->site && patch_is_in_place(patch))
             return true;
+    if (plans_at(call->site)) {
+        patches_find_known(function);
+        return function->patches;
+    }
     uintptr_t address = 0;
     struct module *module = modules_find(call->site);
     struct arch_branch branch = call_before(module, call->site, &address);

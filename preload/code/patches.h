@@ -30,8 +30,8 @@ bool patches_find(struct function *function, const struct call *call, bool is_ex
 /* The same for the instruction at an address, which another process has found. */
 bool patches_add(struct function *function, struct module *module, uintptr_t address, unsigned flags);
 
-/* Adds all that were compiled dormant. */
-void patches_find_dormant(struct function *function);
+/* Adds all that were compiled dormant, or are in its trampolines. */
+void patches_find_known(struct function *function);
 
 /* Switches all of the function's patches. Returns false if the host has forbidden that. */
 bool patches_set(struct function *function, enum patches_state state);

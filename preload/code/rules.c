@@ -164,10 +164,14 @@ void rules_publish(void)
                                     {"CYGPROF_SKIP=", settings.skip},
                                     {"CYGPROF_SLOWER_THAN=", settings.slower_than},
                                     {"CYGPROF_IDLE=", settings.idle},
+                                    {"CYGPROF_PATCH=", settings.patch},
                                     {"CYGPROF_CATEGORIES=", settings.categories}};
     size_t bytes = 1;
     for (size_t i = 0; i < sizeof lists / sizeof *lists; i++)
         bytes += text_length(lists[i][0]) + text_length(lists[i][1]) + 1;
+    const struct plan *const plans = __atomic_load_n(&plans_all, __ATOMIC_ACQUIRE);
+    for (const struct plan *plan = plans; plan; plan = plan->older)
+        bytes += plan->note ? sizeof DUMP_REFUSALS_PREFIX + text_length(plan->note) : 0;
     char *chars = settings.globs_serial ? memory_get_raw(bytes) : NULL;
     if (!chars)
         return;
@@ -176,6 +180,12 @@ void rules_publish(void)
         if (*lists[i][1]) {
             text_add(&text, lists[i][0]);
             text_add_entry(&text, lists[i][1]);
+        }
+    }
+    for (const struct plan *plan = plans; plan; plan = plan->older) {
+        if (plan->note) {
+            text_add(&text, DUMP_REFUSALS_PREFIX);
+            text_add_entry(&text, plan->note);
         }
     }
     store_header.settings = store_add_text(chars, text.length);

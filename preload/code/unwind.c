@@ -40,10 +40,12 @@ uint64_t unwind_read_leb128(const uint8_t **at, bool is_signed)
 static struct span find_from(uintptr_t address, bool takes_next, const struct unwind_description **found)
 {
     struct object object = objects_find(address);
-    const Elf64_Phdr *segment = image_segment(object.segments, PT_GNU_EH_FRAME, NULL);
+    struct image_segments segments =
+        object.plan && span_has(object.plan->span, address) ? plan_segments(object.plan) : object.segments;
+    const Elf64_Phdr *segment = image_segment(segments, PT_GNU_EH_FRAME, NULL);
     if (!segment)
         return (struct span){0};
-    uintptr_t base = object.segments.bias + segment->p_vaddr;
+    uintptr_t base = segments.bias + segment->p_vaddr;
 
     const struct unwind_index *index = (const struct unwind_index *)base;
     if (index->version_and_encodings != USUAL_VERSION_AND_ENCODINGS || !index->count)
@@ -79,7 +81,10 @@ struct span unwind_function_from(uintptr_t address)
 
 struct span unwind_function_at(uintptr_t address)
 {
-    return find(address, &(const struct unwind_description *){NULL});
+    const struct plan *plan = plans_at(address);
+    const struct plan_function *patched = plan ? plan_function_at(plan, address) : NULL;
+    return find(patched ? plan->bias + patched->address : address,
+                &(const struct unwind_description *){NULL});
 }
 
 /* Of DWARF's call frame instructions, those that bear on where a frame ends, and on the frame pointer. */

@@ -4,7 +4,7 @@
 
 #include "preload/base/sys.h"
 
-/* The machine function that `address` lies in; empty if that is unknown. */
+/* The machine function that `address` lies in, or in whose trampolines; empty if that is unknown. */
 struct span unwind_function_at(uintptr_t address);
 
 /* The same, or else the next one in that module. */

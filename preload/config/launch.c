@@ -108,17 +108,23 @@ static void capture_run(const char *current_folder)
     text_add(&folder, current_folder);
 }
 
+/* libc may not have set `environ` yet. The kernel's start-up block has the count of arguments, those, and
+ * then this. */
+char **launch_environment(void)
+{
+    return environ ? environ : (char **)__libc_stack_end + 2 + *(const long *)__libc_stack_end;
+}
+
 void launch_capture(void)
 {
     static char current_folder[PATH_MAX];
-    /* The kernel's start-up block, as libc may not have set `environ` yet. */
     char **arguments = (char **)__libc_stack_end + 1;
     struct text command = text_in(launch.command, sizeof launch.command);
     for (; *arguments; arguments++)
         text_add_entry(&command, *arguments);
     launch.command_bytes = command.length + command.overflowed;
     launch.is_command_cut = command.overflowed;
-    capture_environment(environ ? environ : arguments + 1);
+    capture_environment(launch_environment());
 
     SYS(getcwd, current_folder, sizeof current_folder);
     const char *executed = (const char *)getauxval(AT_EXECFN);

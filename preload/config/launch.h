@@ -19,6 +19,7 @@ struct launch {
 
 extern INTERNAL struct launch launch;
 
+char **launch_environment(void);
 void launch_capture(void);
 /* The value that a CYGPROF_ variable had at the start; NULL if it had none, or an empty one. */
 const char *launch_variable(const char *name);

@@ -13,7 +13,7 @@
 enum { LEAST_MAX_BYTES = 16 << 10, SHOWN_VALUE_BYTES = 256 };
 
 struct settings settings = {
-    .keep = "", .skip = "", .slower_than = "", .categories = "", .idle = "", .events = ""};
+    .keep = "", .skip = "", .slower_than = "", .categories = "", .idle = "", .patch = "", .events = ""};
 
 bool settings_output_is_valid(const char *pattern)
 {
@@ -108,6 +108,11 @@ static bool read_idle(const char *value)
     return read_globs(value, &settings.idle);
 }
 
+static bool read_patch(const char *value)
+{
+    return read_globs(value, &settings.patch);
+}
+
 static bool read_slower_than(const char *value)
 {
     return duration_rules_are_valid(value) &&
@@ -167,6 +172,7 @@ static const struct variable {
     {"CYGPROF_SKIP", read_skip, true, "the list is over 16 KiB. Using none"},
     {"CYGPROF_CATEGORIES", read_categories, true, "the list is over 16 KiB. Using none"},
     {"CYGPROF_IDLE", read_idle, false, "the list is over 16 KiB. Using none"},
+    {"CYGPROF_PATCH", read_patch, false, "the list is over 16 KiB. Patching nothing"},
     {"CYGPROF_SLOWER_THAN", read_slower_than, true,
      "give names and durations with their units, such as handle=2ms. Keeping every call"},
     {"CYGPROF_TRACE", read_trace, true,

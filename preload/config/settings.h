@@ -18,8 +18,8 @@ struct settings {
     bool starts_on;
     enum dump_clock clock;
     uint32_t budget_ppm; /* 0 for none */
-    /* Other threads read these four lists while one is replaced, so none is ever changed or freed. */
-    const char *keep, *skip, *slower_than, *categories, *idle;
+    /* Other threads read these lists while one is replaced, so none is ever changed or freed. */
+    const char *keep, *skip, *slower_than, *categories, *idle, *patch;
     uint32_t globs_serial; /* rises after any of the lists has changed */
     uint32_t sample_hz;    /* 0 if none are asked for */
     bool may_sample;       /* they have not been forbidden */

@@ -9,6 +9,7 @@
 #include "preload/core/process.h"
 #include "preload/entry/interpose.h"
 #include "preload/features/budget/ledger_memory.h"
+#include "preload/features/patching/patching.h"
 
 static void wake_hooks(void)
 {
@@ -37,6 +38,7 @@ EXPORTED void __gmon_start__(void);
 void __gmon_start__(void)
 {
     wake_hooks();
+    patching_module_loaded((uintptr_t)__builtin_return_address(0));
     process_module_loaded((uintptr_t)__builtin_return_address(0));
     /* The constructors of a library may call the program's functions, and some linkers leave its stubs for us
      * to bind. */
@@ -83,6 +85,7 @@ __attribute__((constructor)) static void at_load(void)
     launch_export_run();
     ledger_memory_export();
     /* The program may have a __gmon_start__ of its own. */
+    patching_module_loaded((uintptr_t)_r_debug.r_map->l_ld);
     process_module_loaded((uintptr_t)_r_debug.r_map->l_ld);
     critical_end();
 }

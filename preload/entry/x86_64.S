@@ -193,6 +193,21 @@ function __cygprof_frame_relayed
     ret
 end __cygprof_frame_relayed
 
+/* The relay of link/hooks.s, for functions that were patched. */
+    .hidden relay_for_plans
+function relay_for_plans
+    .cfi_def_cfa %rbp, 24
+    .cfi_offset %rbp, -24
+    endbr64
+    call *8(%rbp)
+    leave
+    .cfi_def_cfa %rsp, 16
+    .cfi_restore %rbp
+    lea 8(%rsp), %rsp
+    .cfi_def_cfa_offset 8
+    jmp .Lrelayed
+end relay_for_plans
+
 /* Each of these stands for one return address, which it puts back after the call. An unwinder finds that address by
  * the operand of the push. */
     .hidden relays_in_place, relays_returns

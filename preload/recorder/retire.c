@@ -99,7 +99,7 @@ void retire_announce(void)
 
 void retire_bring_back(struct function *function)
 {
-    patches_find_dormant(function);
+    patches_find_known(function);
     if (resting_covers(function) || !patches_set(function, PATCHES_ON))
         return;
     __atomic_sub_fetch(&store_header.retired_functions, 1, __ATOMIC_RELAXED);
@@ -239,7 +239,8 @@ bool retire_meet(struct recorder *recorder, const struct call *call, bool is_exi
         return false;
     /* It was still timed when the top call jumped to it, which will now see no end but a relay's. */
     if (recorder_has_calls(recorder) && call_has_jumped_to(&recorder->top->call, call) &&
-        !span_has(own_code(), call->call_site))
+        (!span_has(own_code(), call->call_site) ||
+         call->call_site == (uintptr_t)relay_for_plans + ARCH_RELAY_RETURN))
         shadow_give_up_above(recorder, shadow_below_chain(recorder), recorder->thread->last_ticks);
     if (!retire_ignores(recorder, call))
         switch_off(recorder, call, is_exit);

@@ -73,14 +73,16 @@ static uint64_t caller_key_of(const struct call *hook)
 
 static uintptr_t relay_of(const struct call *hook)
 {
+    if (plans_at(hook->site))
+        return (uintptr_t)relay_for_plans;
     return arch_relative((const uint8_t *)hook->site - sizeof(int32_t)) + ARCH_RELAY_DISTANCE;
 }
 
 static bool has_relay(const struct call *hook)
 {
     struct object object = objects_find(hook->site);
-    return objects_has_code(&object, relay_of(hook), ARCH_STUB_BYTES) &&
-           arch_is_relay((const uint8_t *)relay_of(hook));
+    return plans_at(hook->site) || (objects_has_code(&object, relay_of(hook), ARCH_STUB_BYTES) &&
+                                    arch_is_relay((const uint8_t *)relay_of(hook)));
 }
 
 static bool is_runtime(const struct link_map *map)
@@ -147,7 +149,8 @@ static bool may_jump_to_sensitive(const struct object *object, uintptr_t target,
         uintptr_t next = !slot                ? branch.target
                          : branch.is_indirect ? *slot
                                               : behind_plt(branch.target, &(bool){true});
-        if (slot && looks_at_caller(next))
+        /* What a trampoline goes on to is not followed. */
+        if ((slot && looks_at_caller(next)) || plans_at(next))
             return true;
         if (objects_has_code(object, next, 1) && unwind_function_at(next).low == next &&
             may_jump_to_sensitive(object, next, left_bytes))
@@ -182,7 +185,8 @@ static void *describe_caller(const struct call *hook)
                       arch_is_signal_return((const uint8_t *)hook->call_site);
     struct frame_end end =
         is_handler ? (struct frame_end){.offset = ARCH_WORD_BYTES} : unwind_frame_end(hook->call_site);
-    bool is_other = caller.map != objects_find(hook->site).map;
+    /* The relay of a patched function is not in its module. */
+    bool is_other = plans_at(hook->site) || caller.map != objects_find(hook->site).map;
     /* libgcc tells frames apart by their stack pointers, and would take the relay for a caller that catches.
      * Generated code may read its return address. */
     bool allows_in_place = !hook->call_site || (!is_handler && unwind_has_no_handlers(hook->call_site));

@@ -41,11 +41,14 @@ static void add_unmatched(GString *unmatched, const struct profile *profile, str
 {
     for (struct glob pattern; glob_next(&list, &pattern);) {
         pattern.start += has_signs && (*pattern.start == '-' || *pattern.start == '+');
+        const char *end = pattern.end;
+        if (!are_categories)
+            glob_take_library(&pattern);
         if (pattern.start < pattern.end &&
             !(are_categories ? g_hash_table_find(profile->categories, is_category_of, &pattern) != NULL
                              : matches_a_function(profile, pattern)))
-            g_string_append_printf(unmatched, "%s%.*s", unmatched->len ? "," : "",
-                                   (int)(pattern.end - pattern.start), pattern.start);
+            g_string_append_printf(unmatched, "%s%.*s", unmatched->len ? "," : "", (int)(end - pattern.start),
+                                   pattern.start);
     }
 }
 
@@ -56,7 +59,9 @@ static void note_setting(struct profile *profile, const char *setting)
     const char *value = setting + name_bytes + (setting[name_bytes] == '=');
     bool are_categories = g_str_has_prefix(setting, "CYGPROF_CATEGORIES=");
     g_autoptr(GString) unmatched = g_string_new(NULL);
-    if (g_str_has_prefix(setting, "CYGPROF_SLOWER_THAN="))
+    if (g_str_has_prefix(setting, DUMP_REFUSALS_PREFIX))
+        notes_add_once(profile->warnings, "%s", value);
+    else if (g_str_has_prefix(setting, "CYGPROF_SLOWER_THAN="))
         for (struct duration_rule rule; duration_next_rule(&value, &rule);)
             add_unmatched(unmatched, profile, (struct glob){rule.globs, rule.globs + rule.globs_bytes}, false,
                           false);

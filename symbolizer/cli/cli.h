@@ -19,6 +19,7 @@ int cli_run(char **argv, GError **error);
 int cli_cc(char **argv, GError **error);
 int cli_ctl(char **argv, GError **error);
 int cli_list(char **argv, GError **error);
+int cli_plan(char **argv, GError **error);
 int cli_merge(char **argv, GError **error);
 int cli_top(char **argv, GError **error);
 int cli_diff(char **argv, GError **error);

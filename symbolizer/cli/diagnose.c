@@ -68,7 +68,7 @@ static bool gains_privilege(file_fd fd, const struct stat *status)
            (getuid() != 0 && fgetxattr(fd, "security.capability", NULL, 0) > 0);
 }
 
-static const char *cause_in_file(const char *program)
+static const char *cause_in_file(const char *program, bool is_patched)
 {
     g_autofree char *path = g_find_program_in_path(program);
     struct stat status;
@@ -76,6 +76,8 @@ static const char *cause_in_file(const char *program)
     if (fd < 0)
         return "Its file cannot be read to tell why. Build it " REBUILD ".";
     struct traits traits = inspect(fd);
+    if (!traits.is_elf && is_patched)
+        return NULL;
     if (!traits.is_elf)
         return "It is a script, and no program that it started reached a hook. Build those " REBUILD
                ", and see that the script keeps LD_PRELOAD.";
@@ -89,15 +91,16 @@ static const char *cause_in_file(const char *program)
     if (traits.defines_hooks)
         return "It defines __cyg_profile_func_enter itself, so cygprof's hooks are not called. Link it "
                "without its own.";
-    return traits.calls_hooks || traits.has_zones
+    return traits.calls_hooks || traits.has_zones || is_patched
                ? NULL
                : "It was not built with the flag, has no zones, and nothing that it loaded or started "
-                 "reached a hook. Rebuild " REBUILD ".";
+                 "reached a hook. To time it as it is, run: cygprof run --patch '*' -- PROGRAM. Or "
+                 "rebuild " REBUILD ".";
 }
 
-char *diagnose_no_dump(const char *program, const char *folder)
+char *diagnose_no_dump(const char *program, const char *folder, const char *patched)
 {
-    const char *cause = cause_in_file(program);
+    const char *cause = cause_in_file(program, patched && *patched);
     if (cause)
         return g_strdup_printf("%s left no dump. %s", program, cause);
     if (access(folder, W_OK | X_OK) != 0)
@@ -105,6 +108,12 @@ char *diagnose_no_dump(const char *program, const char *folder)
             "%s left no dump: the folder %s is missing or not writable. Choose another with "
             "--output.",
             program, folder);
+    if (patched && *patched)
+        return g_strdup_printf(
+            "%s left no dump: no function that --patch names was patched and then called. See the names "
+            "with: cygprof list --patch '*' PROGRAM. A library's functions are written GLOB@LIBRARY, as in "
+            "'fsync@libc*'.",
+            program);
     return g_strdup_printf(
         "%s left no dump in %s, though it has the hooks, or zones. Either it reached no instrumented "
         "function and no zone, or the library said above why it could not write.",

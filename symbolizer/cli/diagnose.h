@@ -3,6 +3,6 @@
 #define CYGPROF_CLI_DIAGNOSE_H
 
 /* `program` is as typed, and `folder` is where the dump should be. The result is the caller's. */
-char *diagnose_no_dump(const char *program, const char *folder);
+char *diagnose_no_dump(const char *program, const char *folder, const char *patched);
 
 #endif

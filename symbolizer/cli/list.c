@@ -1,16 +1,24 @@
 #include <string.h>
 
+#include "common/globs.h"
+#include "symbolizer/base/numbers.h"
 #include "symbolizer/base/text.h"
 #include "symbolizer/cli/cli.h"
+#include "symbolizer/patch/plan.h"
 #include "symbolizer/symbols/sites.h"
+
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(json_object, json_object_put)
 
 enum { SCHEMA = 1, WIDEST_COLUMN = 40 };
 
-static const char SUMMARY[] = "Lists the zones, categories, frames and counters of a program and of the\n"
-                              "libraries that it needs, without running it. PROGRAM may be a shared library.";
+static const char SUMMARY[] =
+    "Lists the zones, categories, frames and counters of a program and of the\n"
+    "libraries that it needs, without running it. PROGRAM may be a shared library.\n"
+    "With --patch, lists the functions that cygprof run --patch would time instead.";
 
 static const char DETAILS[] = "Examples:\n"
                               "  cygprof list ./app\n"
+                              "  cygprof list --patch '*Command, fsync@libc*' redis-server\n"
                               "  cygprof list --format json plugin.so";
 
 static const struct {
@@ -72,6 +80,18 @@ static void print_sites(const struct listing *listing, int category_width)
     }
 }
 
+static void print_notes(const GPtrArray *warnings)
+{
+    FOR_EACH (const char, warning, warnings)
+        (void)printf("Note: %s\n", warning);
+}
+
+static void print_object(json_object *object)
+{
+    (void)puts(
+        json_object_to_json_string_ext(object, JSON_C_TO_STRING_NOSLASHESCAPE | JSON_C_TO_STRING_PRETTY));
+}
+
 static void print_text(const struct listing *listing)
 {
     int width = 0;
@@ -90,10 +110,10 @@ static void print_text(const struct listing *listing)
     if (listing->sites->len == 0)
         (void)printf(
             "%s has no zones, frames or counters. They come from cygprof.h, unless it is built with\n"
-            "-DCYGPROF_DISABLE. List a library that it opens with dlopen by its own path.\n",
+            "-DCYGPROF_DISABLE. List a library that it opens with dlopen by its own path.\n"
+            "To see the functions that can be timed with no rebuild, add --patch '*'.\n",
             listing->program);
-    for (unsigned i = 0; i < listing->warnings->len; i++)
-        (void)printf("Note: %s\n", (char *)listing->warnings->pdata[i]);
+    print_notes(listing->warnings);
 }
 
 static void put_text(json_object *object, const char *key, const char *text)
@@ -135,19 +155,77 @@ static void print_json(const struct listing *listing)
         json_put_count(row, "line", site->line);
         put_text(row, "module", site->module);
     }
-    (void)puts(json_object_to_json_string_ext(all, JSON_C_TO_STRING_NOSLASHESCAPE | JSON_C_TO_STRING_PRETTY));
+    print_object(all);
     json_object_put(all);
 }
 
-static bool list(const char *program, bool is_json, GError **error)
+/* The patterns that are for one module, without their libraries. */
+static char *globs_for(const char *globs, const char *path, bool is_program)
 {
-    g_autofree char *in_path =
-        g_file_test(program, G_FILE_TEST_EXISTS) ? NULL : g_find_program_in_path(program);
-    const char *path = in_path ? in_path : program;
+    GString *own = g_string_new(NULL);
+    for (struct glob list = glob_of(globs), pattern; glob_next(&list, &pattern);)
+        if (glob_is_for_module(glob_take_library(&pattern), text_base_name(path), is_program))
+            g_string_append_printf(own, "%s%.*s", own->len ? "," : "", (int)(pattern.end - pattern.start),
+                                   pattern.start);
+    return g_string_free(own, FALSE);
+}
+
+static void print_chosen(const GArray *chosen, const char *module)
+{
+    unsigned accepted = 0;
+    FOR_EACH_ROW (const struct chosen, function, chosen)
+        accepted += !function->refusal;
+    (void)printf("%s: %s of %s can be patched\n", module, number_count(accepted).text,
+                 number_count(chosen->len).text);
+    FOR_EACH_ROW (const struct chosen, function, chosen)
+        (void)printf("  %s%s%s\n", function->name, function->refusal ? ": refused, as it " : "",
+                     function->refusal ? function->refusal : "");
+}
+
+static void add_chosen(json_object *functions, const GArray *chosen, const char *module)
+{
+    FOR_EACH_ROW (const struct chosen, function, chosen) {
+        json_object *row = add_row(functions);
+        put_text(row, "name", function->name);
+        put_text(row, "module", module);
+        put_text(row, "refusal", function->refusal ? function->refusal : "");
+    }
+}
+
+static bool list_patches(const GPtrArray *paths, const char *globs, GPtrArray *warnings, bool is_json,
+                         GError **error)
+{
+    g_autoptr(json_object) all = json_object_new_object();
+    json_put(all, "schema", json_object_new_int(SCHEMA));
+    json_object *functions = add_array(all, "functions");
+    FOR_EACH (const char, path, paths) {
+        g_autofree char *own = globs_for(globs, path, path == paths->pdata[0]);
+        g_autofree char *module = text_clean(path);
+        g_autoptr(GArray) chosen = NULL;
+        if (*own && !plan_make(path, own, &chosen, NULL, error))
+            return false;
+        add_chosen(functions, chosen, module);
+        if (!is_json && chosen && chosen->len)
+            print_chosen(chosen, module);
+    }
+    if (!json_object_array_length(functions))
+        g_ptr_array_add(
+            warnings,
+            g_strdup(
+                "No function matches. A library's functions are written GLOB@LIBRARY, as in 'fsync@libc*'."));
+    json_put(all, "warnings", json_texts((char **)warnings->pdata, warnings->len));
+    if (is_json)
+        print_object(all);
+    else
+        print_notes(warnings);
+    return true;
+}
+
+static void list_sites(const GPtrArray *paths, GPtrArray *warnings, bool is_json)
+{
+    const char *path = paths->pdata[0];
     g_autoptr(GArray) sites = sites_new();
-    g_autoptr(GPtrArray) warnings = g_ptr_array_new_with_free_func(g_free);
-    if (!sites_find(sites, path, warnings, error))
-        return false;
+    sites_find(sites, paths);
     g_autoptr(GTree) categories = g_tree_new((GCompareFunc)strcmp);
     g_autofree char *clean = text_clean(path);
     struct listing listing = {sites, categories, warnings, clean};
@@ -158,14 +236,30 @@ static bool list(const char *program, bool is_json, GError **error)
                           GUINT_TO_POINTER(GPOINTER_TO_UINT(g_tree_lookup(categories, category)) + 1));
     }
     (is_json ? print_json : print_text)(&listing);
+}
+
+static bool list(const char *program, const char *patched, bool is_json, GError **error)
+{
+    g_autofree char *in_path =
+        g_file_test(program, G_FILE_TEST_EXISTS) ? NULL : g_find_program_in_path(program);
+    g_autoptr(GPtrArray) warnings = g_ptr_array_new_with_free_func(g_free);
+    g_autoptr(GPtrArray) paths = sites_modules_of(in_path ? in_path : program, warnings, error);
+    if (!paths || (patched && !list_patches(paths, patched, warnings, is_json, error)))
+        return false;
+    if (!patched)
+        list_sites(paths, warnings, is_json);
     return (fflush(stdout) == 0 && !ferror(stdout)) || error_set(error, "cannot write the list.");
 }
 
 int cli_list(char **argv, GError **error)
 {
     g_autofree char *format = NULL;
+    g_autofree char *patched = NULL;
     const GOptionEntry entries[] = {
-        {"format", 0, 0, G_OPTION_ARG_STRING, &format, "text (default) or json", "FORMAT"}, {0}};
+        {"format", 0, 0, G_OPTION_ARG_STRING, &format, "text (default) or json", "FORMAT"},
+        {"patch", 0, 0, G_OPTION_ARG_FILENAME, &patched,
+         "List these functions, and say which cannot be patched", "GLOBS"},
+        {0}};
     g_auto(GStrv) operands = cli_operands((struct usage){"PROGRAM", SUMMARY, DETAILS, entries}, argv, error);
     if (!operands)
         return cli_status(error);
@@ -174,7 +268,7 @@ int cli_list(char **argv, GError **error)
         error_set(error, "there is no format '%s' for a list. --format takes: text, json.", format);
     else if (g_strv_length(operands) != 1)
         error_set(error, "name one program. For example: cygprof list ./app");
-    else if (list(*operands, is_json, error))
+    else if (list(*operands, patched, is_json, error))
         return STATUS_OK;
     return STATUS_UNUSABLE;
 }

@@ -3,7 +3,8 @@
 #include "symbolizer/cli/cli.h"
 
 static const struct command {
-    const char *name, *summary;
+    const char *name;
+    const char *summary; /* NULL if it is not for people */
     int (*run)(char **argv, GError **error);
 } COMMANDS[] = {
     {"run", "Run a program under the profiler, and print its report", cli_run},
@@ -11,7 +12,8 @@ static const struct command {
     {"cc", "Compile or link with the cheapest instrumentation", cli_cc},
     {"ctl", "Start, stop, clear or change the profiling of a running process", cli_ctl},
     {"merge", "Make one dump of many, or a snapshot of a live one", cli_merge},
-    {"list", "Show the zones and categories of a program, without running it", cli_list},
+    {"list", "Show a program's zones, or what can be patched, without running it", cli_list},
+    {"plan", NULL, cli_plan},
     {"top", "Watch a running program", cli_top},
     {"diff", "Compare two sets of runs, and fail on a regression", cli_diff},
 };
@@ -23,7 +25,8 @@ static void print_help(FILE *out)
                 "under each of its callers.\n\nCommands:\n",
                 out);
     for (size_t i = 0; i < G_N_ELEMENTS(COMMANDS); i++)
-        (void)fprintf(out, "  %-8s %s\n", COMMANDS[i].name, COMMANDS[i].summary);
+        if (COMMANDS[i].summary)
+            (void)fprintf(out, "  %-8s %s\n", COMMANDS[i].name, COMMANDS[i].summary);
     (void)fputs("\nExamples:\n"
                 "  cc -O2 -g -finstrument-functions app.c -o app\n"
                 "  cygprof run -- ./app\n"

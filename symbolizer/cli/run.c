@@ -28,6 +28,7 @@ static const struct setting {
     {"max-total", 0, "CYGPROF_MAX_TOTAL", "SIZE", "Past this much in all, new processes get no dump; 4G"},
     {"children", 0, "CYGPROF_CHILDREN", "on|off", "Whether the processes that it starts record too"},
     {"clock", 0, "CYGPROF_CLOCK", "CLOCK", "tsc or monotonic; default tsc where it is sound"},
+    {"patch", 0, "CYGPROF_PATCH", "GLOBS", "Time these functions with no rebuild; or GLOB@LIBRARY"},
     {"overhead", 0, "CYGPROF_OVERHEAD", "PERCENT", "Hold this budget: short, frequent calls are estimated"},
     {"keep", 0, "CYGPROF_KEEP", "GLOBS", "Never retire these functions"},
     {"skip", 0, "CYGPROF_SKIP", "GLOBS", "Retire these functions at once"},
@@ -42,8 +43,9 @@ static const struct setting {
 };
 
 static const char SUMMARY[] =
-    "Runs a program that was built with -finstrument-functions or cygprof cc, prints\n"
-    "its report on stderr, and exits as the program did. The dump stays.";
+    "Runs a program that was built with -finstrument-functions or cygprof cc, or with\n"
+    "--patch any program. Prints its report on stderr, and exits as the program did.\n"
+    "The dump stays.";
 
 static const char DETAILS[] =
     "Each option sets a variable: --max-size is CYGPROF_MAX_SIZE, and so on.\n"
@@ -52,6 +54,7 @@ static const char DETAILS[] =
     "  cygprof run -- ./app --its-option input.txt\n"
     "  cygprof run -o /tmp/app.%p.dump --max-size 64M -- ./server\n"
     "  cygprof run --overhead 3% --keep 'handle_*' -- ./server\n"
+    "  cygprof run --patch '*Command, fsync@libc*' -- redis-server\n"
     "  cygprof run --children off -- ./forking-server";
 
 typedef struct {
@@ -222,7 +225,8 @@ static void report_on(const run_t *run, const struct child *child)
     bool killed = WIFSIGNALED(child->status);
     g_autoptr(GError) error = NULL;
     if (paths->len == 0) {
-        g_autofree char *cause = diagnose_no_dump(run->command[0], run->folder);
+        g_autofree char *cause = diagnose_no_dump(run->command[0], run->folder,
+                                                  g_environ_getenv(run->environment, "CYGPROF_PATCH"));
         cli_say("%s", cause);
     } else {
         (void)fputc('\n', stderr);

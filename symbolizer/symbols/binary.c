@@ -194,19 +194,37 @@ void binary_free(struct binary *binary)
     g_free(binary);
 }
 
+struct binary *binary_open(const char *path)
+{
+    struct stat status;
+    elf_version(EV_CURRENT);
+    g_auto(file_fd) fd = file_open(path, O_RDONLY, &status, NULL);
+    struct binary *binary = g_new0(struct binary, 1);
+    if (fd < 0 || !load(binary, path, &fd, (char *[]){NULL}))
+        g_clear_pointer(&binary, binary_free);
+    return binary;
+}
+
+void binary_each_function(const struct binary *binary, binary_visitor *visit, void *context)
+{
+    for (int i = 0, count = dwfl_module_getsymtab(binary->module); i < count; i++) {
+        GElf_Sym symbol;
+        GElf_Addr value;
+        const char *name = dwfl_module_getsym_info(binary->module, i, &symbol, &value, NULL, NULL, NULL);
+        if (name && *name && GELF_ST_TYPE(symbol.st_info) == STT_FUNC && symbol.st_value)
+            visit(symbol.st_value, name, GELF_ST_BIND(symbol.st_info) != STB_LOCAL, context);
+    }
+}
+
+static void add_symbol(uint64_t address, const char *symbol, G_GNUC_UNUSED bool is_global, void *symbols)
+{
+    g_hash_table_insert(symbols, GSIZE_TO_POINTER(address), (char *)symbol);
+}
+
 const char *binary_symbol(struct binary *binary, uint64_t address)
 {
-    if (!binary->symbols) {
-        binary->symbols = g_hash_table_new(NULL, NULL);
-        /* Global symbols come last, and so win over local aliases. */
-        for (int i = 0, count = dwfl_module_getsymtab(binary->module); i < count; i++) {
-            GElf_Sym symbol;
-            GElf_Addr value;
-            const char *name = dwfl_module_getsym_info(binary->module, i, &symbol, &value, NULL, NULL, NULL);
-            if (name && *name && GELF_ST_TYPE(symbol.st_info) == STT_FUNC && symbol.st_value)
-                g_hash_table_insert(binary->symbols, GSIZE_TO_POINTER(symbol.st_value), (char *)name);
-        }
-    }
+    if (!binary->symbols)
+        binary_each_function(binary, add_symbol, binary->symbols = g_hash_table_new(NULL, NULL));
     return g_hash_table_lookup(binary->symbols, GSIZE_TO_POINTER(address));
 }
 

@@ -16,7 +16,13 @@ struct binary;
 /* `folders` ends with NULL. If nothing matches, `*other_build` is the build id ("" if none) of the file
  * that is now at the path, or NULL if there is no such file. The caller owns it. */
 struct binary *binary_find(const struct binary_identity *identity, char *const *folders, char **other_build);
+/* The file that is now at the path, with its debug file if there is one. */
+struct binary *binary_open(const char *path);
 void binary_free(struct binary *binary);
+
+/* Global symbols come last. */
+typedef void binary_visitor(uint64_t address, const char *symbol, bool is_global, void *context);
+void binary_each_function(const struct binary *binary, binary_visitor *visit, void *context);
 
 /* Each is the binary's, or NULL. */
 const char *binary_symbol(struct binary *binary, uint64_t address);

@@ -138,14 +138,16 @@ static GStrv ask_loader(const char *path)
 }
 
 /* A line is "NAME => PATH (ADDRESS)", "PATH (ADDRESS)" or "NAME => not found". */
-static void add_library(GArray *sites, char *line, GPtrArray *warnings)
+static void add_library(GPtrArray *paths, char *line, GPtrArray *warnings)
 {
     char *arrow = strstr(line, " => "), *address = g_strrstr(line, " (0x");
     if (address)
         *address = '\0';
     const char *path = arrow ? arrow + strlen(" => ") : g_strchug(line);
-    if (address ? !strchr(path, '/') || add_file(sites, path, NULL, NULL) : !arrow)
+    if (address ? !strchr(path, '/') : !arrow)
         return;
+    if (address && add_file(NULL, path, NULL, NULL))
+        return g_ptr_array_add(paths, g_strdup(path));
     g_autofree char *raw = arrow ? g_strndup(line, arrow - line) : g_strdup(path);
     g_autofree char *name = text_clean(g_strchug(raw));
     g_ptr_array_add(warnings,
@@ -175,17 +177,25 @@ static void drop_copies(GArray *sites)
     g_array_sort(sites, in_order);
 }
 
-bool sites_find(GArray *sites, const char *path, GPtrArray *warnings, GError **error)
+GPtrArray *sites_modules_of(const char *path, GPtrArray *warnings, GError **error)
 {
     struct needs needs = {0};
-    if (!add_file(sites, path, &needs, error))
-        return false;
+    if (!add_file(NULL, path, &needs, error))
+        return NULL;
+    GPtrArray *paths = g_ptr_array_new_with_free_func(g_free);
+    g_ptr_array_add(paths, g_strdup(path));
     g_auto(GStrv) lines = needs.libraries && !needs.auditor ? ask_loader(path) : NULL;
     for (char **line = lines; line && *line; line++)
-        add_library(sites, *line, warnings);
+        add_library(paths, *line, warnings);
     if (needs.libraries && !lines)
         g_ptr_array_add(
             warnings, g_strdup("The libraries that it needs could not be looked up. List each by its path."));
+    return paths;
+}
+
+void sites_find(GArray *sites, const GPtrArray *paths)
+{
+    FOR_EACH (const char, path, paths)
+        add_file(sites, path, NULL, NULL);
     drop_copies(sites);
-    return true;
 }

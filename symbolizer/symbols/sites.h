@@ -20,8 +20,11 @@ GArray *sites_new(void);
 /* `sites` may be NULL. Returns whether the binary uses cygprof.h at all. */
 bool sites_add(GArray *sites, Elf *elf, const char *path);
 
-/* Adds those of the binary at `path`, and of the libraries that would be loaded with it. They end up in order
- * of kind, category and name, each once. Adds to `warnings` what it could not look into. */
-bool sites_find(GArray *sites, const char *path, GPtrArray *warnings, GError **error);
+/* The path, and those of the libraries that would be loaded with it. Adds to `warnings` what it could not
+ * look into. */
+GPtrArray *sites_modules_of(const char *path, GPtrArray *warnings, GError **error);
+
+/* Adds those of the binaries. They end up in order of kind, category and name, each once. */
+void sites_find(GArray *sites, const GPtrArray *paths);
 
 #endif

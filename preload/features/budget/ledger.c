@@ -163,7 +163,7 @@ void ledger_add_patches(struct function *function, const struct patch *known)
 
 void ledger_take_patches(const struct ledger *book, uint32_t index, struct function *function)
 {
-    patches_find_dormant(function);
+    patches_find_known(function);
     for (uint32_t at = book->entries[index].sites; at; at = sites_of(book)[at].older) {
         const struct ledger_site *site = &sites_of(book)[at];
         struct module *module = module_with(site->module_id);

@@ -1,0 +1,48 @@
+/* Finds a target's functions, and every place that anything may jump to. A place that is missed would crash
+ * the program, and one too many only costs a function its patch, so whatever may be one is taken for one.
+ *
+ * A function is the fragment that is its *entry*, and the *parts* that only it jumps into. Each has the entry
+ * for its `head`, and they are linked from there by `next_part`. */
+#ifndef CYGPROF_PATCH_SURVEY_H
+#define CYGPROF_PATCH_SURVEY_H
+
+#include "symbolizer/patch/instructions.h"
+
+enum refusal {
+    REFUSAL_NONE,
+    REFUSAL_HAS_HOOKS,
+    REFUSAL_NO_ROOM,
+    REFUSAL_LOOPS,
+    REFUSAL_SHARES_CODE,
+    REFUSAL_COMPUTED_JUMP,
+    REFUSAL_CONVENTION,
+    REFUSAL_SWITCHES_STACKS,
+    REFUSAL_UNWIND_TABLE,
+    REFUSAL_OBSCURE,
+    REFUSAL_RUNTIME,
+    REFUSALS,
+};
+
+struct survey {
+    struct target *target;
+    GArray *instructions; /* all, in order, with those between the fragments */
+    GPtrArray *untabled;  /* the symbols of functions that the unwind table lacks */
+    GStringChunk *texts;
+    bool walks_its_stacks;
+};
+
+bool survey_open(struct survey *survey, const char *path, GError **error);
+void survey_clear(struct survey *survey);
+
+static inline struct instruction *survey_at(const struct survey *survey, uint32_t index)
+{
+    return &g_array_index(survey->instructions, struct instruction, index);
+}
+
+#define FOR_EACH_PART(part, entry)                                                                           \
+    for (struct fragment * (part) = (entry); (part); (part) = (part)->next_part)
+#define FOR_EACH_INSTRUCTION(at, survey, fragment)                                                           \
+    for (struct instruction * (at) = survey_at(survey, (fragment)->first);                                   \
+         (at) != survey_at(survey, (fragment)->end); (at)++)
+
+#endif
