@@ -26,34 +26,35 @@ static bool is_writable(uintptr_t page)
                FUTEX_OP(FUTEX_OP_ADD, 0, FUTEX_OP_CMP_EQ, 0)) >= 0;
 }
 
-/* The page that is being written to. A function's patches are mostly on one. */
-static struct {
+/* The page that is being written to. A function's patches are mostly on one. This stays on the writer's
+ * stack: a child that another thread forks meanwhile must not take the page for open. */
+struct page {
     uintptr_t start;
     bool was_writable;
-} page;
+};
 
-static void close_page(void)
+static void close_page(struct page *page)
 {
-    if (page.start && !page.was_writable)
-        SYS(mprotect, page.start, ARCH_PAGE_BYTES, PROT_READ | PROT_EXEC);
-    page.start = 0;
+    if (page->start && !page->was_writable)
+        SYS(mprotect, page->start, ARCH_PAGE_BYTES, PROT_READ | PROT_EXEC);
+    page->start = 0;
 }
 
 /* The page stays executable throughout, for the threads that are running it. */
-static bool open_page(uintptr_t start)
+static bool open_page(struct page *page, uintptr_t start)
 {
-    if (page.start == start)
+    if (page->start == start)
         return true;
-    close_page();
-    page.was_writable = is_writable(start);
+    close_page(page);
+    page->was_writable = is_writable(start);
     long result =
-        page.was_writable ? 0 : SYS(mprotect, start, ARCH_PAGE_BYTES, PROT_READ | PROT_WRITE | PROT_EXEC);
+        page->was_writable ? 0 : SYS(mprotect, start, ARCH_PAGE_BYTES, PROT_READ | PROT_WRITE | PROT_EXEC);
     if (result && !refusal)
         COMPLAIN("cannot patch the program's code: ", complain_cause((int)-result),
                  ". The hooks of retired functions return early instead, which saves less.");
     if (result)
         store_header.patch_errno = refusal = (int)-result;
-    page.start = result ? 0 : start;
+    page->start = result ? 0 : start;
     return !result;
 }
 
@@ -73,7 +74,7 @@ static void write_through_kernel(void *context)
 }
 
 /* A debugger's breakpoint is left where it is. */
-static bool set(const struct patch *patch, bool is_on, bool avoids_writable)
+static bool set(struct page *page, const struct patch *patch, bool is_on, bool avoids_writable)
 {
     ASSERT(lock_is_held(&modules_lock));
     if (*patch->opcode != (is_on ? patch->off_opcode : patch->on_opcode))
@@ -83,7 +84,7 @@ static bool set(const struct patch *patch, bool is_on, bool avoids_writable)
         files_do(write_through_kernel, &write);
         return *patch->opcode == write.value;
     }
-    if ((refusal && !is_on) || !open_page((uintptr_t)patch->opcode & ~(uintptr_t)(ARCH_PAGE_BYTES - 1)))
+    if ((refusal && !is_on) || !open_page(page, (uintptr_t)patch->opcode & ~(uintptr_t)(ARCH_PAGE_BYTES - 1)))
         return false;
     pause_has_faults = true;
     __atomic_store_n(patch->opcode, is_on ? patch->on_opcode : patch->off_opcode, __ATOMIC_RELEASE);
@@ -129,6 +130,7 @@ static bool is_distrusted(uintptr_t address)
 static bool set_all(struct function *function, enum patches_state state, bool avoids_writable)
 {
     bool is_done = true;
+    struct page page = {0};
     for (struct patch **link = &function->patches; *link;) {
         struct patch *patch = *link;
         if (!patch_is_in_place(patch)) {
@@ -137,10 +139,10 @@ static bool set_all(struct function *function, enum patches_state state, bool av
             continue;
         }
         bool is_on = state == PATCHES_ON || (state == PATCHES_ENTRIES_ON && !(patch->flags & PATCH_EXIT));
-        is_done &= set(patch, is_on || is_distrusted((uintptr_t)patch->opcode), avoids_writable);
+        is_done &= set(&page, patch, is_on || is_distrusted((uintptr_t)patch->opcode), avoids_writable);
         link = &patch->older;
     }
-    close_page();
+    close_page(&page);
     return is_done;
 }
 
@@ -264,9 +266,10 @@ void patches_distrust(uintptr_t site)
     *entry = (struct distrusted){distrusted, code};
     IN_ORDER();
     distrusted = entry;
+    struct page page = {0};
     for (struct function *function = functions_all; function; function = function->older)
         for (const struct patch *patch = function->patches; patch; patch = patch->older)
             if (span_has(code, (uintptr_t)patch->opcode) && patch_is_in_place(patch))
-                set(patch, true, false);
-    close_page();
+                set(&page, patch, true, false);
+    close_page(&page);
 }
