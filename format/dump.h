@@ -192,6 +192,7 @@ enum dump_module_flag {
     DUMP_MODULE_INSTRUMENTED = 1, /* it calls hooks; others only lend an inlined function its address */
     DUMP_MODULE_PROGRAM = 2,      /* the executable */
     DUMP_MODULE_WHOLE_FRAMES = 4, /* it calls gcc's hooks after inlining */
+    DUMP_MODULE_PATCHED = 8,      /* or CYGPROF_PATCH has made it call them */
 };
 
 struct dump_module {

@@ -9,12 +9,13 @@
 #ifndef CYGPROF_FORMAT_PLAN_H
 #define CYGPROF_FORMAT_PLAN_H
 
+#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 
 #define PLAN_MAGIC "cygplan"
 
-enum { PLAN_HEADER_OFFSET = 256, PLAN_JUMP_BYTES = 5, PLAN_HOOK_BYTES = 6 };
+enum { PLAN_SEGMENTS = 2, PLAN_HEADER_OFFSET = 256, PLAN_JUMP_BYTES = 5, PLAN_HOOK_BYTES = 6 };
 
 struct plan_list {
     uint32_t offset, count;
@@ -44,6 +45,9 @@ struct plan_site {
     uint32_t address;
     uint32_t trampoline;
     uint32_t bytes, hash; /* of the instructions that were planned for */
+    uint8_t opcode;       /* a jump's; or a call's, if the site is a call that is redirected */
+    bool has_island;      /* it gets only a short jump, over this distance, and the jump itself goes there */
+    int8_t island;
 };
 
 static inline uint32_t plan_hash(uint32_t hash, const uint8_t *bytes, size_t count)

@@ -16,6 +16,7 @@ CHECKED_OBJECTS := $(PRELOAD_OBJECTS:$(BUILD)/%=$(BUILD)/checked/%)
 .PHONY: checked-library
 checked-library:
 	@$(MAKE) -s BUILD=$(BUILD)/checked CPPFLAGS='-DCYGPROF_ASSERTIONS $(CPPFLAGS)' $(BUILD)/checked/libcygprof.so
+	@ln -sf ../cygprof $(BUILD)/checked/cygprof
 
 # Its objects make their own system calls, so there are no sanitizers here.
 # The tests' own reads and writes go straight to libc: a timed one would move the clock that they compare with.

@@ -12,7 +12,7 @@ enum { ARCH_SHORT_BRANCH_BYTES = 5, ARCH_LONG_BRANCH_BYTES = 6, ARCH_STUB_BYTES 
 enum {
     ARCH_CALL_OPCODE = 0xe8,
     ARCH_TEST_OPCODE = 0xa9,
-    ARCH_JUMP_OPCODE = 0xe9,
+
     ARCH_INDIRECT_OPCODE = 0xff,
     ARCH_INDIRECT_TEST_OPCODE = 0x85
 };
@@ -48,12 +48,20 @@ static inline unsigned arch_branch_bytes(struct arch_branch branch)
     return branch.is_indirect ? ARCH_LONG_BRANCH_BYTES : ARCH_SHORT_BRANCH_BYTES;
 }
 
-/* No thread may be running those bytes. */
-static inline void arch_write_jump(uint8_t *code, uintptr_t target)
+/* No thread may be running the bytes that these write. */
+static inline void arch_write_branch(uint8_t *code, uint8_t opcode, uintptr_t target)
 {
     uint32_t distance = (uint32_t)(target - (uintptr_t)code - ARCH_SHORT_BRANCH_BYTES);
-    *code = ARCH_JUMP_OPCODE;
+    *code = opcode;
     __builtin_memcpy(code + 1, &distance, sizeof distance);
+}
+
+/* Returns where it goes. */
+static inline uint8_t *arch_write_short_jump(uint8_t *code, int8_t distance)
+{
+    code[0] = 0xeb;
+    code[1] = (uint8_t)distance;
+    return code + 2 + distance;
 }
 
 /* Steps over an endbr64. */

@@ -111,6 +111,8 @@ static void examine(struct module *module)
         module->facts.flags |= DUMP_MODULE_PROGRAM;
     if (calls_frame_hooks(&module->object, &module->image))
         module->facts.flags |= DUMP_MODULE_INSTRUMENTED | DUMP_MODULE_WHOLE_FRAMES;
+    if (module->object.plan)
+        module->facts.flags |= DUMP_MODULE_PATCHED;
     if (image_imports(&module->image, HOOK_ENTER_NAME))
         module->facts.flags |= DUMP_MODULE_INSTRUMENTED;
     struct image_bytes id = image_build_id(module->object.segments);

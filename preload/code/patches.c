@@ -111,11 +111,10 @@ uintptr_t patches_enter_site(uintptr_t start)
     struct object object = objects_find(start);
     if (!start || !objects_has_code(&object, start, ARCH_STUB_BYTES))
         return 0;
-    const uint8_t *code = arch_skip_landing_mark((const uint8_t *)start);
     const struct plan_function *patched = object.plan ? plan_function_at(object.plan, start) : NULL;
-    if (patched && arch_branch_at(code).target == object.plan->span.low + patched->code)
-        return object.plan->span.low + patched->code + PLAN_HOOK_BYTES;
-    code = arch_entry_call((const uint8_t *)start);
+    if (patched && plan_has_patched(object.plan, patched))
+        return plan_hook(object.plan, patched->first_hook) + PLAN_HOOK_BYTES;
+    const uint8_t *code = arch_entry_call((const uint8_t *)start);
     const uintptr_t *slot = objects_slot_behind(&object, (uintptr_t)code);
     struct arch_branch call = slot ? arch_branch_at(code) : (struct arch_branch){0};
     return slot && !call.is_jump && *slot == (uintptr_t)__cygprof_frame_enter
@@ -205,10 +204,10 @@ static bool add(struct function *function, struct module *module, uintptr_t addr
 static void find_planned(struct function *function, const struct plan *plan)
 {
     const struct plan_function *patched = plan_function_at(plan, functions_start(function));
-    if (!patched || is_known(function, plan->span.low + patched->code))
+    if (!patched || is_known(function, plan_hook(plan, patched->first_hook)))
         return;
     for (uint32_t i = patched->first_hook; i < patched[1].first_hook; i++)
-        add(function, function->module, plan->span.low + PLAN_LIST(plan, const uint32_t, hooks)[i],
+        add(function, function->module, plan_hook(plan, i),
             PATCH_FRAME | (i == patched->first_hook ? 0 : PATCH_EXIT),
             (struct arch_branch){.is_indirect = true, .off_opcode = ARCH_INDIRECT_TEST_OPCODE},
             ARCH_INDIRECT_OPCODE);

@@ -1,5 +1,7 @@
 #include "preload/code/plans.h"
 
+#include "preload/arch/x86_64_code.h"
+
 struct plan *plans_all;
 
 const struct plan *plans_at(uintptr_t address)
@@ -31,4 +33,12 @@ const struct plan_function *plan_function_at(const struct plan *plan, uintptr_t 
     }
     const struct plan_function *found = &functions[low];
     return (is_trampoline ? key >= found->code && key < found[1].code : key == found->address) ? found : NULL;
+}
+
+/* By its distance alone, as a debugger may have a breakpoint on the opcode. */
+bool plan_has_patched(const struct plan *plan, const struct plan_function *function)
+{
+    const struct plan_site *entry = PLAN_LIST(plan, const struct plan_site, sites) + function->first_site;
+    return arch_relative((const uint8_t *)plan->bias + entry->address + 1) ==
+           plan->span.low + entry->trampoline;
 }

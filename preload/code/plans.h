@@ -33,8 +33,17 @@ static inline const struct plan_header *plan_header(const struct plan *plan)
 
 static inline struct image_segments plan_segments(const struct plan *plan)
 {
-    return image_segments_of((const Elf64_Ehdr *)plan->span.low, plan->span.low);
+    return (struct image_segments){(const Elf64_Phdr *)(plan->span.low + sizeof(Elf64_Ehdr)), PLAN_SEGMENTS,
+                                   plan->span.low};
 }
+
+static inline uintptr_t plan_hook(const struct plan *plan, uint32_t number)
+{
+    return plan->span.low + PLAN_LIST(plan, const uint32_t, hooks)[number];
+}
+
+/* False if its code was not as planned, or is another module's by now. */
+bool plan_has_patched(const struct plan *plan, const struct plan_function *function);
 
 /* The patched function that starts at `address`, or that has a trampoline there; or NULL. */
 const struct plan_function *plan_function_at(const struct plan *plan, uintptr_t address);

@@ -11,6 +11,8 @@
 #include "preload/features/budget/ledger_memory.h"
 #include "preload/features/patching/patching.h"
 
+static char *own_path;
+
 static void wake_hooks(void)
 {
     int error = dormant_wake();
@@ -38,7 +40,7 @@ EXPORTED void __gmon_start__(void);
 void __gmon_start__(void)
 {
     wake_hooks();
-    patching_module_loaded((uintptr_t)__builtin_return_address(0));
+    patching_module_loaded((uintptr_t)__builtin_return_address(0), own_path);
     process_module_loaded((uintptr_t)__builtin_return_address(0));
     /* The constructors of a library may call the program's functions, and some linkers leave its stubs for us
      * to bind. */
@@ -53,7 +55,6 @@ void __gmon_start__(void)
  * this library is relocated until its constructor, it is listed under such a name. It interposes nothing that
  * the sanitizer would not be passed. */
 static struct link_map *renamed;
-static char *true_name;
 
 static void do_nothing(void)
 {
@@ -64,9 +65,9 @@ __attribute__((used)) static void (*resolve_at_relocation(void))(void)
     struct link_map *own = _r_debug.r_map;
     while (own && own->l_ld != _DYNAMIC)
         own = own->l_next;
+    own_path = own ? own->l_name : "";
     if (own && own->l_next && text_after(text_base_name(own->l_next->l_name), "libasan.so")) {
         renamed = own;
-        true_name = own->l_name;
         own->l_name = "linux-cygprof.so";
     }
     /* No later moment comes before the program's .preinit_array. */
@@ -80,12 +81,12 @@ __attribute__((constructor)) static void at_load(void)
 {
     at_relocation();
     if (renamed)
-        renamed->l_name = true_name;
+        renamed->l_name = own_path;
     interpose_start();
     launch_export_run();
     ledger_memory_export();
     /* The program may have a __gmon_start__ of its own. */
-    patching_module_loaded((uintptr_t)_r_debug.r_map->l_ld);
+    patching_module_loaded((uintptr_t)_r_debug.r_map->l_ld, own_path);
     process_module_loaded((uintptr_t)_r_debug.r_map->l_ld);
     critical_end();
 }

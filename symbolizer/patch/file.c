@@ -5,9 +5,9 @@
 #include "format/plan.h"
 #include "symbolizer/patch/writer.h"
 
-enum { NONE, TEXT, FRAMES, INDEX, SYMBOLS, NAMES, SECTIONS, SEGMENTS = 2, PAGE_BYTES = 4096 };
+enum { NONE, TEXT, FRAMES, INDEX, SYMBOLS, NAMES, SECTIONS, PAGE_BYTES = 4096 };
 
-_Static_assert(sizeof(Elf64_Ehdr) + SEGMENTS * sizeof(Elf64_Phdr) <= PLAN_HEADER_OFFSET &&
+_Static_assert(sizeof(Elf64_Ehdr) + PLAN_SEGMENTS * sizeof(Elf64_Phdr) <= PLAN_HEADER_OFFSET &&
                    PLAN_HEADER_OFFSET + sizeof(struct plan_header) <= WRITER_CODE_OFFSET,
                "the headers come before the code");
 
@@ -76,15 +76,15 @@ static void put_elf_headers(GByteArray *file, const Elf64_Shdr *sections)
         .e_shoff = put(file, sections, SECTIONS * sizeof *sections),
         .e_ehsize = sizeof elf,
         .e_phentsize = sizeof(Elf64_Phdr),
-        .e_phnum = SEGMENTS,
+        .e_phnum = PLAN_SEGMENTS,
         .e_shentsize = sizeof *sections,
         .e_shnum = SECTIONS,
         .e_shstrndx = NAMES};
     const Elf64_Shdr *index = &sections[INDEX];
-    const Elf64_Phdr segments[SEGMENTS] = {{PT_LOAD, PF_R | PF_X, 0, 0, 0, file->len, file->len, PAGE_BYTES},
-                                           {PT_GNU_EH_FRAME, PF_R, index->sh_offset, index->sh_addr,
-                                            index->sh_addr, index->sh_size, index->sh_size,
-                                            sizeof(uint32_t)}};
+    const Elf64_Phdr segments[PLAN_SEGMENTS] = {
+        {PT_LOAD, PF_R | PF_X, 0, 0, 0, file->len, file->len, PAGE_BYTES},
+        {PT_GNU_EH_FRAME, PF_R, index->sh_offset, index->sh_addr, index->sh_addr, index->sh_size,
+         index->sh_size, sizeof(uint32_t)}};
     memcpy(file->data, &elf, sizeof elf);
     memcpy(file->data + sizeof elf, segments, sizeof segments);
 }

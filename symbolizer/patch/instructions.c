@@ -91,10 +91,10 @@ static unsigned stack_traits(const ZydisDecodedInstruction *from)
     case ZYDIS_MNEMONIC_XCHG:
         return has_stack_register || (names_stack && !is_memory) ? SETS_STACK : 0;
     case ZYDIS_MNEMONIC_MOV:
-        return (from->opcode == 0x8b && has_stack_register) ||
-                       (from->opcode == 0x89 && names_stack && !is_memory)
-                   ? SETS_STACK
-                   : 0;
+        /* Compilers keep the stack pointer in a saved register around an array of any length. */
+        if (from->opcode == 0x89 && names_stack && !is_memory)
+            return is_saved(from->raw.modrm.reg | from->raw.rex.R << 3) ? 0 : SETS_STACK;
+        return from->opcode == 0x8b && has_stack_register ? SETS_STACK : 0;
     default:
         return 0;
     }
@@ -139,6 +139,12 @@ static void describe(const ZydisDecodedInstruction *from, struct instruction *to
     if (from->mnemonic == ZYDIS_MNEMONIC_ADD && (from->opcode == 1 || from->opcode == 3) && from->raw.rex.W &&
         !has_memory_operand(from))
         to->traits |= ADDS_REGISTERS;
+    if (!has_memory_operand(from) && base_of(from) != RSP &&
+        (from->opcode == 0x89
+             ? from->mnemonic == ZYDIS_MNEMONIC_MOV
+             : from->mnemonic == ZYDIS_MNEMONIC_XOR && from->opcode == 0x31 &&
+                   from->raw.modrm.reg == from->raw.modrm.rm && from->raw.rex.R == from->raw.rex.B))
+        to->traits |= IS_REPEATABLE;
     const ZydisAccessedFlags *flags = from->cpu_flags;
     to->flags_read = flags && from->mnemonic != ZYDIS_MNEMONIC_PUSHFQ ? packed_flags(flags->tested) : 0;
     to->flags_written =

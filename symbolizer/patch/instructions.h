@@ -27,9 +27,13 @@ enum trait {
     ADDS_REGISTERS = 1 << 7, /* as before the jump of a switch */
     IS_UNTRACKED = 1 << 8,   /* a jump that compilers mark so only for a switch */
     NEEDS_FRAME = 1 << 9,    /* a jump through a register that a tail call would have restored */
-    /* These are for sites.h. */
-    IS_EXIT = 1 << 10,
-    IS_MOVED = 1 << 11,
+    IS_REPEATABLE = 1 << 10, /* it copies a register to another, or clears one */
+    /* The rest are for the plan. */
+    IS_EXIT = 1 << 11,
+    IS_MOVED = 1 << 12,
+    IS_ABSORBED = 1 << 13,   /* it is a label, and the jumps to it are moved too, and go to its copy */
+    HAS_ISLAND = 1 << 14,    /* it begins a site of under five bytes, which gets a short jump to one */
+    IS_REDIRECTED = 1 << 15, /* a call at the function's entry, which goes to the enter hook first */
 };
 
 struct instruction {
@@ -37,6 +41,7 @@ struct instruction {
     uint32_t address_used; /* where it jumps to, or the address in its operand; or 0 */
     uint16_t traits;
     uint8_t bytes;
+    int8_t island;     /* with HAS_ISLAND: the distance of its short jump */
     uint8_t flow;      /* enum flow */
     uint8_t field;     /* where its displacement begins */
     uint8_t condition; /* of a branch */
@@ -55,6 +60,11 @@ static inline uint32_t instruction_end(const struct instruction *instruction)
 static inline bool instruction_jumps_directly(const struct instruction *instruction)
 {
     return instruction->flow == FLOW_BRANCH || instruction->flow == FLOW_JUMP;
+}
+
+static inline bool instruction_is_padding(const struct instruction *instruction)
+{
+    return instruction->flow == FLOW_NOTHING || (instruction->flow == FLOW_TRAP && instruction->bytes == 1);
 }
 
 static inline bool instruction_goes_on(const struct instruction *instruction)

@@ -22,6 +22,17 @@ static const char *const WORDS[REFUSALS] = {
     [REFUSAL_RUNTIME] = "belongs to a runtime that walks its own stacks",
 };
 
+/* Every program has these from the linker, and they do nothing. */
+static const char *const START_FILES[] = {"_start",
+                                          "_init",
+                                          "_fini",
+                                          "frame_dummy",
+                                          "register_tm_clones",
+                                          "deregister_tm_clones",
+                                          "__do_global_dtors_aux",
+                                          "_dl_relocate_static_pie",
+                                          NULL};
+
 struct choice {
     struct glob globs;
     const char *module;
@@ -36,6 +47,8 @@ static void chosen_clear(void *chosen)
 /* Returns the name that matches, or NULL. */
 static char *match(const struct choice *choice, const char *symbol)
 {
+    if (g_strv_contains(START_FILES, symbol))
+        return NULL;
     g_autofree char *name = name_from_symbol(symbol);
     return glob_list_matches_name(choice->globs, name) ? g_steal_pointer(&name) : NULL;
 }
@@ -98,7 +111,9 @@ bool plan_make(const char *path, const char *globs, GArray **chosen, GBytes **pl
         char *name = entry->is_entry ? name_of(&choice, entry) : NULL;
         if (!name)
             continue;
-        enum refusal refusal = sites_choose(&survey, entry);
+        enum refusal refusal = exits_find(&survey, entry);
+        if (!refusal && !sites_choose(&survey, entry))
+            refusal = REFUSAL_NO_ROOM;
         add(&choice, name, refusal);
         if (!refusal)
             writer_add(&writer, &survey, entry);

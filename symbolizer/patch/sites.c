@@ -4,261 +4,195 @@
 
 #include "format/plan.h"
 
-enum { STUB_BYTES = 16, DORMANT_BYTES = 6, MOST_LOOKED_BACK = 8 };
+enum { SHORT_JUMP_BYTES = 2, MOST_ROUNDS = 16, PUSH = 0x50, REX_B = 0x41 };
 
-static const uint8_t LANDING_MARK[] = {0xf3, 0x0f, 0x1e, 0xfa};
-
-/* What a function's instructions say of its computed jumps. */
-struct labels {
-    bool are_any;      /* the address of some place in it is taken */
-    bool are_computed; /* by its own code, which may add anything to that */
+/* One try at a site. */
+struct run {
+    struct instruction *first, *last;
+    bool may_go_back, may_absorb;
 };
 
-static bool is_in(const struct survey *survey, const struct fragment *entry, uint32_t address)
+static bool is_hard(const struct survey *survey, const struct instruction *at)
 {
-    const struct fragment *fragment = target_fragment_at(survey->target, address);
-    return fragment && fragment->head == entry;
-}
-
-/* See preload/link/hooks.s. */
-static bool is_hook_stub(const struct target *target, uint32_t address)
-{
-    const uint8_t *code = target_bytes(target, address, STUB_BYTES);
-    return code && !memcmp(code, "\xf3\x0f\x1e\xfa\x48\x83\x3d", 7) &&
-           !memcmp(code + 11, "\x00\x74\x06\xff\x25", 5);
-}
-
-static uint32_t relative_at(const uint8_t *field, uint32_t end)
-{
-    uint32_t distance;
-    memcpy(&distance, field, sizeof distance);
-    return end + distance;
-}
-
-/* The place in the GOT that an entry of the PLT jumps through; or 0. */
-static uint32_t slot_behind(const struct target *target, uint32_t address)
-{
-    const uint8_t *code =
-        target_has(target, address, MARK_LINKAGE) ? target_bytes(target, address, STUB_BYTES) : NULL;
-    for (uint32_t i = 0; code && i + PLAN_HOOK_BYTES <= STUB_BYTES; i++)
-        if (code[i] == 0xff && code[i + 1] == 0x25)
-            return relative_at(code + i + 2, address + i + PLAN_HOOK_BYTES);
-    return 0;
-}
-
-static bool is_hook(const struct target *target, const struct instruction *at)
-{
-    const uint8_t *code =
-        at->bytes == DORMANT_BYTES ? target_bytes(target, at->address, DORMANT_BYTES) : NULL;
-    if (code && code[0] == 0x40 && code[1] == 0xa9)
-        return is_hook_stub(target, relative_at(code + 2, instruction_end(at)));
-    uint32_t slot = at->traits & IS_RELATIVE ? at->address_used
-                    : at->flow == FLOW_CALL  ? slot_behind(target, at->address_used)
-                                             : 0;
-    return (slot && g_hash_table_contains(target->hook_slots, GUINT_TO_POINTER(slot))) ||
-           (at->flow == FLOW_CALL && is_hook_stub(target, at->address_used));
-}
-
-static enum refusal check_instruction(struct survey *survey, const struct fragment *entry,
-                                      const struct instruction *at)
-{
-    struct target *target = survey->target;
-    struct frame_rule rule;
-    if (at->flow == FLOW_UNKNOWN)
-        return REFUSAL_OBSCURE;
-    if (at->address != entry->low && target_has(target, at->address, MARK_CALLED))
-        return REFUSAL_SHARES_CODE;
-    /* A jump past a prefix is harmless while that instruction stays where it is. */
-    if (instruction_jumps_directly(at) && !target_has(target, at->address_used, MARK_INSTRUCTION) &&
-        !target_has(target, at->address_used - 1, MARK_INSTRUCTION))
-        return REFUSAL_OBSCURE;
-    if (at->traits & SETS_STACK && target_rule_at(target, at->address, &rule) &&
-        rule.base == DWARF_STACK_POINTER)
-        return REFUSAL_SWITCHES_STACKS;
-    return REFUSAL_NONE;
-}
-
-static enum refusal check_code(struct survey *survey, struct fragment *entry, struct labels *labels)
-{
-    struct target *target = survey->target;
-    enum refusal refusal = REFUSAL_NONE;
-    bool has_grown = false;
-    FOR_EACH_PART(part, entry)
-    {
-        FOR_EACH_INSTRUCTION(at, survey, part)
-        {
-            if (is_hook(target, at))
-                return REFUSAL_HAS_HOOKS;
-            refusal = refusal ? refusal : check_instruction(survey, entry, at);
-            labels->are_any |= at->address != entry->low && target_has(target, at->address, MARK_TAKEN);
-            labels->are_computed |= at->traits & TAKES_ADDRESS && at->traits & IS_RELATIVE &&
-                                    at->address_used != entry->low && is_in(survey, entry, at->address_used);
-            /* Assembly may have a table that says nothing of its frame. */
-            if (at->traits & GROWS_STACK && !has_grown && (has_grown = true) &&
-                target_is_frameless_at(target, instruction_end(at)))
-                refusal = refusal ? refusal : REFUSAL_UNWIND_TABLE;
-        }
-        refusal = refusal ? refusal : part->is_obscure ? REFUSAL_OBSCURE : (enum refusal)part->refusal;
-    }
-    return refusal;
-}
-
-/* These look back along the straight line of code that leads to a jump. */
-static const struct instruction *before(const struct survey *survey, const struct instruction *at, int steps)
-{
-    return steps < MOST_LOOKED_BACK && !target_has(survey->target, at->address, MARK_REACHED) &&
-                   at[-1].flow <= FLOW_NOTHING
-               ? at - 1
-               : NULL;
-}
-
-static bool is_switch(const struct survey *survey, const struct fragment *entry,
-                      const struct instruction *jump)
-{
-    uint64_t label = 0;
-    const uint8_t *table =
-        jump->traits & MAY_FAULT ? target_bytes(survey->target, jump->address_used, sizeof label) : NULL;
-    if (table)
-        memcpy(&label, table, sizeof label);
-    const struct instruction *last = before(survey, jump, 0);
-    return jump->traits & (IS_UNTRACKED | NEEDS_FRAME) ||
-           (label <= UINT32_MAX && label != entry->low && is_in(survey, entry, (uint32_t)label)) ||
-           (!(jump->traits & MAY_FAULT) && last && last->traits & ADDS_REGISTERS);
-}
-
-static bool ends_epilogue(const struct survey *survey, const struct instruction *at)
-{
-    for (int steps = 0; (at = before(survey, at, steps)); steps++)
-        if (!target_is_frameless_at(survey->target, at->address))
-            return true;
-    return false;
-}
-
-/* To take a jump within the function for a tail call would be fatal. */
-static enum refusal judge_computed_jump(struct survey *survey, const struct fragment *entry,
-                                        struct instruction *jump, struct labels labels)
-{
-    bool is_frameless = target_is_frameless_at(survey->target, jump->address);
-    bool is_through_slot = jump->traits & IS_RELATIVE && !labels.are_computed;
-    if (is_frameless && (is_through_slot || (!is_switch(survey, entry, jump) &&
-                                             (!labels.are_any || ends_epilogue(survey, jump))))) {
-        jump->traits |= IS_EXIT;
-        return REFUSAL_NONE;
-    }
-    return labels.are_any && !labels.are_computed && (!is_frameless || is_switch(survey, entry, jump))
-               ? REFUSAL_NONE
-               : REFUSAL_COMPUTED_JUMP;
-}
-
-static enum refusal judge_direct_jump(struct survey *survey, const struct fragment *entry,
-                                      struct instruction *jump)
-{
-    const struct fragment *other = target_fragment_at(survey->target, jump->address_used);
-    if (jump->address_used == entry->low || jump->address_used == sites_entry(survey, entry)->address)
-        return REFUSAL_LOOPS;
-    if (other && other->head == entry)
-        return REFUSAL_NONE;
-    /* clang sends what cannot happen to the function's end. */
-    if (jump->flow == FLOW_BRANCH && jump->address_used == entry->high && !other)
-        return REFUSAL_NONE;
-    if (!target_has(survey->target, jump->address_used, MARK_LINKAGE) && !(other && other->is_entry))
-        return REFUSAL_SHARES_CODE;
-    if (other && (other->refusal == REFUSAL_CONVENTION || other->refusal == REFUSAL_SWITCHES_STACKS))
-        return other->refusal;
-    jump->traits |= IS_EXIT;
-    return target_is_frameless_at(survey->target, jump->address) ? REFUSAL_NONE : REFUSAL_UNWIND_TABLE;
-}
-
-/* After a call that never returns, a compiler may end with anything. */
-static bool runs_off_its_end(const struct survey *survey, const struct fragment *part)
-{
-    const struct instruction *last = survey_at(survey, part->end - 1);
-    while (last->flow == FLOW_NOTHING && last->address > part->low)
-        last--;
-    return last->flow == FLOW_ON && part->is_entry && target_is_frameless_at(survey->target, last->address);
-}
-
-static enum refusal find_exits(struct survey *survey, struct fragment *entry, struct labels labels)
-{
-    FOR_EACH_PART(part, entry)
-    {
-        FOR_EACH_INSTRUCTION(at, survey, part)
-        {
-            enum refusal refusal = REFUSAL_NONE;
-            at->traits |= at->flow == FLOW_RETURN ? IS_EXIT : 0;
-            if (at->flow == FLOW_RETURN && !target_is_frameless_at(survey->target, at->address))
-                refusal = REFUSAL_UNWIND_TABLE;
-            else if (at->flow == FLOW_COMPUTED_JUMP)
-                refusal = judge_computed_jump(survey, entry, at, labels);
-            else if (instruction_jumps_directly(at))
-                refusal = judge_direct_jump(survey, entry, at);
-            if (refusal)
-                return refusal;
-        }
-        if (part->first != part->end && runs_off_its_end(survey, part))
-            return REFUSAL_SHARES_CODE;
-    }
-    return REFUSAL_NONE;
+    return target_has(survey->target, at->address, MARK_REACHED) || at->traits & HAS_ISLAND;
 }
 
 static bool is_reached(const struct survey *survey, const struct instruction *at)
 {
-    return target_has(survey->target, at->address, MARK_REACHED);
+    return is_hard(survey, at) ||
+           (target_has(survey->target, at->address, MARK_LABEL) && !(at->traits & IS_ABSORBED));
 }
 
 static bool can_move(const struct survey *survey, const struct instruction *at)
 {
     struct frame_rule rule;
-    for (unsigned i = 1; i < at->bytes; i++)
-        if (target_has(survey->target, at->address + i, MARK_REACHED) &&
-            !target_has(survey->target, at->address + i, MARK_TAKEN))
+    /* A word of data that points into an instruction is no address. A jump past a prefix is real. */
+    for (uint32_t inner = at->address + 1; inner < instruction_end(at); inner++)
+        if (target_has(survey->target, inner, MARK_LABEL) ||
+            (target_has(survey->target, inner, MARK_REACHED) &&
+             !target_has(survey->target, inner, MARK_TAKEN)))
             return false;
     /* A fault there could be thrown as an exception, which goes by the address. */
     return !(at->traits & IS_PINNED) &&
            !(at->traits & MAY_FAULT && target_has(survey->target, at->address, MARK_GUARDED)) &&
-           target_rule_at(survey->target, at->address, &rule);
+           target_rule_at(survey->target, at->address, &rule) &&
+           (!instruction_goes_on(at) || at->flow == FLOW_NOTHING ||
+            target_rule_at(survey->target, instruction_end(at), &rule));
 }
 
-static bool is_padding(const struct instruction *at)
+static bool is_dead_padding(const struct survey *survey, const struct run *run, const struct instruction *at)
 {
-    return at->flow == FLOW_NOTHING || (at->flow == FLOW_TRAP && at->bytes == 1);
+    const struct instruction *live = at - 1;
+    while (live > run->first && instruction_is_padding(live) &&
+           !target_has(survey->target, live->address, MARK_LABEL))
+        live--;
+    return instruction_is_padding(at) && !instruction_goes_on(live) &&
+           !target_has(survey->target, at->address, MARK_LABEL);
 }
 
-/* Moves instructions around `first` until they have room for a jump. Only the first of them may be reached
- * from elsewhere. */
-static bool make_room(struct survey *survey, const struct fragment *part, struct instruction *first,
-                      bool may_go_back)
+static bool can_cross(const struct survey *survey, const struct run *run, const struct instruction *at)
 {
-    struct instruction *last = first;
-    if (!can_move(survey, first))
-        return false;
-    for (bool is_live = instruction_goes_on(first);
-         instruction_end(last) - first->address < PLAN_JUMP_BYTES;) {
-        const struct instruction *next = last + 1;
-        if (next->address == instruction_end(last) && !is_reached(survey, next) &&
-            (is_live ? next->address < part->high && can_move(survey, next) : is_padding(next))) {
-            last++;
-            is_live = is_live && instruction_goes_on(last);
-        } else if (may_go_back && !is_reached(survey, first) && instruction_goes_on(first - 1) &&
-                   can_move(survey, first - 1)) {
-            first--;
-        } else {
+    return at->address == instruction_end(at - 1) && !(run->may_absorb ? is_hard : is_reached)(survey, at);
+}
+
+static uint32_t bytes_of(const struct run *run)
+{
+    return instruction_end(run->last) - run->first->address;
+}
+
+/* Returns whether it has got to `bytes`. A run that meets a site on its way back joins that, which has room.
+ */
+static bool grow(const struct survey *survey, const struct fragment *part, struct run *run, uint32_t bytes)
+{
+    while (bytes_of(run) < bytes) {
+        const struct instruction *next = run->last + 1;
+        if (can_cross(survey, run, next) &&
+            (is_dead_padding(survey, run, next) || (next->address < part->high && can_move(survey, next))))
+            run->last++;
+        else if (run->may_go_back && can_cross(survey, run, run->first) && can_move(survey, run->first - 1))
+            run->first--;
+        else
             return false;
-        }
     }
-    struct frame_rule rule;
-    for (; first <= last; first++)
-        first->traits |= IS_MOVED;
-    return !instruction_goes_on(last) || is_padding(last) ||
-           target_rule_at(survey->target, instruction_end(last), &rule);
+    return true;
 }
 
-struct instruction *sites_entry(const struct survey *survey, const struct fragment *entry)
+static void move(const struct survey *survey, const struct run *run)
 {
-    const uint8_t *code = target_bytes(survey->target, entry->low, sizeof LANDING_MARK);
-    bool is_marked =
-        code && !memcmp(code, LANDING_MARK, sizeof LANDING_MARK) && entry->end > entry->first + 1;
-    return survey_at(survey, entry->first + is_marked);
+    for (struct instruction *at = run->first; at <= run->last; at++)
+        at->traits |=
+            IS_MOVED |
+            (at != run->first && target_has(survey->target, at->address, MARK_LABEL) ? IS_ABSORBED : 0);
+}
+
+static bool try_site(const struct survey *survey, const struct fragment *part, struct run run)
+{
+    if (!can_move(survey, run.first) || !grow(survey, part, &run, PLAN_JUMP_BYTES))
+        return false;
+    move(survey, &run);
+    return true;
+}
+
+static bool have_same_rule(struct target *target, uint32_t one, uint32_t other)
+{
+    struct frame_rule rules[2];
+    return target_rule_at(target, one, &rules[0]) && target_rule_at(target, other, &rules[1]) &&
+           !memcmp(&rules[0], &rules[1], sizeof *rules);
+}
+
+/* The island is the second five bytes of a new site. That is kept apart from all others, so that those bytes
+ * stay dead and are nobody else's. */
+static bool try_host(const struct survey *survey, const struct fragment *part, struct run *site,
+                     struct instruction *first)
+{
+    struct run host = {first, first, false, false};
+    int64_t distance = (int64_t)first->address + PLAN_JUMP_BYTES - (site->first->address + SHORT_JUMP_BYTES);
+    if (distance < INT8_MIN || distance > INT8_MAX || !can_move(survey, first) ||
+        !grow(survey, part, &host, 2 * PLAN_JUMP_BYTES) ||
+        (host.first <= site->last && host.last >= site->first) ||
+        first->address + PLAN_JUMP_BYTES >= part->high ||
+        !have_same_rule(survey->target, first->address + PLAN_JUMP_BYTES, site->first->address))
+        return false;
+    for (const struct instruction *at = host.first; at <= host.last; at++)
+        if (at->traits & IS_MOVED)
+            return false;
+    move(survey, &host);
+    move(survey, site);
+    site->first->traits |= HAS_ISLAND;
+    site->first->island = (int8_t)distance;
+    return true;
+}
+
+static bool try_island(const struct survey *survey, const struct fragment *part, struct instruction *at,
+                       bool may_absorb)
+{
+    struct run site = {at, at, true, may_absorb};
+    if (!can_move(survey, at) || !grow(survey, part, &site, SHORT_JUMP_BYTES) ||
+        site.first->traits & IS_MOVED)
+        return false;
+    for (struct instruction *first = at;
+         first->address > part->low && at->address - first->address <= -INT8_MIN; first--)
+        if (try_host(survey, part, &site, first - 1))
+            return true;
+    for (struct instruction *first = at + 1;
+         first->address < part->high && first->address - at->address <= INT8_MAX; first++)
+        if (try_host(survey, part, &site, first))
+            return true;
+    return false;
+}
+
+static bool make_room(const struct survey *survey, const struct fragment *part, struct instruction *at)
+{
+    /* It may join the site before it, which has room already. */
+    if (can_cross(survey, &(struct run){0}, at) && at[-1].traits & IS_MOVED && can_move(survey, at)) {
+        at->traits |= IS_MOVED;
+        return true;
+    }
+    return try_site(survey, part, (struct run){at, at, true, false}) ||
+           try_site(survey, part, (struct run){at, at, true, true}) || try_island(survey, part, at, false) ||
+           try_island(survey, part, at, true);
+}
+
+static bool is_push(const struct survey *survey, const struct instruction *at)
+{
+    const uint8_t *code = target_bytes(survey->target, at->address, at->bytes);
+    return (code[at->bytes - 1] & ~7) == PUSH && (at->bytes == 1 || (at->bytes == 2 && *code == REX_B));
+}
+
+/* The trampoline takes the instructions before the call back, calls the hook, and does them again. So they
+ * must be pushes or room on the stack, and at most one other that may be done twice. */
+static bool try_redirecting(const struct survey *survey, struct instruction *start)
+{
+    static const uint8_t SUBTRACT_FROM_STACK[] = {0x48, 0x83, 0xec};
+    struct instruction *at = start;
+    struct frame_rule rule;
+    for (unsigned others = 0; at->flow != FLOW_CALL; at++) {
+        const uint8_t *code = target_bytes(survey->target, at->address, sizeof SUBTRACT_FROM_STACK);
+        bool is_stack =
+            at->traits & GROWS_STACK && code &&
+            (is_push(survey, at) || !memcmp(code, SUBTRACT_FROM_STACK, sizeof SUBTRACT_FROM_STACK));
+        if (at->address - start->address >= PLAN_JUMP_BYTES ||
+            !(is_stack || (at->traits & IS_REPEATABLE && !others++)) ||
+            target_has(survey->target, at[1].address, MARK_REACHED | MARK_LABEL) ||
+            !target_rule_at(survey->target, at[1].address, &rule))
+            return false;
+    }
+    if (at->bytes != PLAN_JUMP_BYTES || at->traits & (MAY_FAULT | IS_RELATIVE) ||
+        at->address - start->address >= PLAN_JUMP_BYTES ||
+        target_has(survey->target, start->address, MARK_LABEL))
+        return false;
+    at->traits |= IS_REDIRECTED;
+    for (; start < at; start++)
+        start->traits |= IS_PINNED;
+    return true;
+}
+
+const struct instruction *sites_redirected_call(const struct instruction *start)
+{
+    const struct instruction *at = start;
+    while (at->flow == FLOW_ON && at->address - start->address < PLAN_JUMP_BYTES)
+        at++;
+    return at->traits & IS_REDIRECTED ? at : NULL;
 }
 
 const struct instruction *sites_end(const struct survey *survey, const struct instruction *first)
@@ -269,33 +203,32 @@ const struct instruction *sites_end(const struct survey *survey, const struct in
     return at;
 }
 
-enum refusal sites_choose(struct survey *survey, struct fragment *entry)
+static bool must_move(const struct survey *survey, const struct fragment *part, const struct instruction *at)
 {
-    struct labels labels = {0};
-    if (survey->walks_its_stacks)
-        return REFUSAL_RUNTIME;
-    if (is_hook_stub(survey->target, entry->low))
-        return REFUSAL_HAS_HOOKS;
-    if (entry->head != entry)
-        return REFUSAL_SHARES_CODE;
-    enum refusal refusal = check_code(survey, entry, &labels);
-    if (!refusal && !target_is_frameless_at(survey->target, entry->low))
-        refusal = REFUSAL_UNWIND_TABLE;
-    if (refusal || (refusal = find_exits(survey, entry, labels)))
-        return refusal;
-    struct instruction *start = sites_entry(survey, entry);
-    if (start->address != entry->low && is_reached(survey, start))
-        return REFUSAL_LOOPS;
-    if (!make_room(survey, entry, start, false))
-        return REFUSAL_NO_ROOM;
-    FOR_EACH_PART(part, entry)
-    FOR_EACH_INSTRUCTION(at, survey, part)
-    if (at->traits & IS_EXIT && !(at->traits & IS_MOVED)) {
-        /* It may join the site before it, which has room already. */
-        if (!is_reached(survey, at) && at[-1].traits & IS_MOVED && can_move(survey, at))
-            at->traits |= IS_MOVED;
-        else if (!make_room(survey, part, at, true))
-            return REFUSAL_NO_ROOM;
+    const struct instruction *label =
+        instruction_jumps_directly(at) ? survey_find(survey, part, at->address_used) : NULL;
+    return at->traits & IS_EXIT || (label && label->traits & IS_ABSORBED);
+}
+
+bool sites_choose(struct survey *survey, struct fragment *entry)
+{
+    struct instruction *start = exits_entry(survey, entry);
+    if (!try_site(survey, entry, (struct run){start, start, false, false}) &&
+        !try_redirecting(survey, start) && !try_site(survey, entry, (struct run){start, start, false, true}))
+        return false;
+    start->traits |= target_has(survey->target, start->address, MARK_LABEL) ? IS_ABSORBED : 0;
+    FOR_EACH_PART (part, entry) {
+        bool has_moved = true;
+        for (int round = 0; has_moved; round++) {
+            has_moved = false;
+            FOR_EACH_INSTRUCTION (at, survey, part) {
+                if (at->traits & IS_MOVED || !must_move(survey, part, at))
+                    continue;
+                if (round == MOST_ROUNDS || !make_room(survey, part, at))
+                    return false;
+                has_moved = true;
+            }
+        }
     }
-    return REFUSAL_NONE;
+    return true;
 }

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "common/globs.h"
+#include "symbolizer/base/numbers.h"
 #include "symbolizer/symbols/binary.h"
 
 enum { MOST_LOOKED_AHEAD = 32, ALL_FLAGS = 0xff };
@@ -74,19 +75,37 @@ static void decode(struct survey *survey)
 static void mark_uses(struct survey *survey)
 {
     struct target *target = survey->target;
+    const struct fragment *fragment = NULL;
     FOR_EACH_ROW (const struct instruction, at, survey->instructions) {
         target_mark(target, at->address, MARK_INSTRUCTION);
+        if (instruction_jumps_directly(at) && (!fragment || at->address >= fragment->high))
+            fragment = target_fragment_at(target, at->address);
         if (at->flow == FLOW_CALL)
             target_mark(target, instruction_end(at), MARK_REACHED);
         if (at->traits & TAKES_ADDRESS)
             target_mark(target, at->address_used, MARK_REACHED | MARK_TAKEN);
         else if (at->flow == FLOW_CALL && !(at->traits & (IS_RELATIVE | MAY_FAULT)))
             target_mark(target, at->address_used, MARK_REACHED | MARK_CALLED);
+        else if (instruction_jumps_directly(at) && fragment && at->address_used >= fragment->low &&
+                 at->address_used < fragment->high)
+            target_mark(target, at->address_used, MARK_LABEL);
         else if (instruction_jumps_directly(at) || at->traits & IS_RELATIVE)
             target_mark(target, at->address_used, MARK_REACHED);
     }
-    FOR_EACH_ROW (const struct fragment, fragment, target->fragments)
-        target_mark(target, fragment->low, MARK_REACHED);
+    FOR_EACH_ROW (const struct fragment, each, target->fragments)
+        target_mark(target, each->low, MARK_REACHED);
+}
+
+/* Code that nothing is known to reach is reached somehow. */
+static void mark_orphans(struct survey *survey)
+{
+    bool is_live = false;
+    FOR_EACH_ROW (const struct instruction, at, survey->instructions) {
+        is_live |= target_has(survey->target, at->address, MARK_REACHED | MARK_LABEL);
+        if (!is_live && !instruction_is_padding(at))
+            target_mark(survey->target, at->address, MARK_REACHED);
+        is_live = instruction_goes_on(at) && (is_live || !instruction_is_padding(at));
+    }
 }
 
 /* The hooks change the flags. Compilers pass nothing in them, but assembly may. */
@@ -105,13 +124,14 @@ static bool reads_flags_first(const struct instruction *at)
 
 static void note_jumps_and_calls(struct survey *survey, struct fragment *fragment)
 {
-    FOR_EACH_INSTRUCTION(at, survey, fragment)
-    {
+    FOR_EACH_INSTRUCTION (at, survey, fragment) {
         bool is_inner = at->address_used >= fragment->low && at->address_used < fragment->high;
-        struct fragment *other = (instruction_jumps_directly(at) && !is_inner) ||
-                                         (at->flow == FLOW_CALL && reads_flags_first(at + 1))
-                                     ? target_fragment_at(survey->target, at->address_used)
-                                     : NULL;
+        struct fragment *other =
+            (instruction_jumps_directly(at) && !is_inner) ||
+                    (at->flow == FLOW_CALL && !target_has(survey->target, at[1].address, MARK_LABEL) &&
+                     reads_flags_first(at + 1))
+                ? target_fragment_at(survey->target, at->address_used)
+                : NULL;
         if (!other || target_has(survey->target, other->low, MARK_LINKAGE))
             continue;
         if (at->flow == FLOW_CALL) {
@@ -141,8 +161,8 @@ static bool is_entry(const struct survey *survey, struct fragment *fragment)
         !(fragment->has_many_jumpers || target_has(target, fragment->low, MARK_TAKEN)))
         return false;
     bool uses_red_zone = false;
-    FOR_EACH_INSTRUCTION(at, survey, fragment)
-    uses_red_zone |= at->traits & USES_RED_ZONE;
+    FOR_EACH_INSTRUCTION (at, survey, fragment)
+        uses_red_zone |= at->traits & USES_RED_ZONE;
     return !(uses_red_zone && (fragment->jumper || target->is_fixed)) &&
            !reads_flags_first(survey_at(survey, fragment->first)) &&
            target_is_frameless_at(target, fragment->low);
@@ -169,8 +189,7 @@ static void join(struct fragment *one, struct fragment *other)
 
 static void join_by_jumps(struct survey *survey, struct fragment *fragment)
 {
-    FOR_EACH_INSTRUCTION(at, survey, fragment)
-    {
+    FOR_EACH_INSTRUCTION (at, survey, fragment) {
         if (!instruction_jumps_directly(at) ||
             (at->address_used >= fragment->low && at->address_used < fragment->high) ||
             target_has(survey->target, at->address_used, MARK_LINKAGE))
@@ -205,9 +224,9 @@ static void mark_table(struct survey *survey, struct fragment *fragment, uint32_
 
 static void mark_tables(struct survey *survey, struct fragment *fragment)
 {
-    FOR_EACH_INSTRUCTION(at, survey, fragment)
-    if (at->traits & TAKES_ADDRESS && at->traits & IS_RELATIVE && at->address_used % sizeof(int32_t) == 0)
-        mark_table(survey, fragment, at->address_used);
+    FOR_EACH_INSTRUCTION (at, survey, fragment)
+        if (at->traits & TAKES_ADDRESS && at->traits & IS_RELATIVE && at->address_used % sizeof(int32_t) == 0)
+            mark_table(survey, fragment, at->address_used);
 }
 
 static void find_functions(struct survey *survey)
@@ -251,6 +270,7 @@ bool survey_open(struct survey *survey, const char *path, GError **error)
     decode(survey);
     mark_uses(survey);
     find_functions(survey);
+    mark_orphans(survey);
     return true;
 }
 
@@ -260,4 +280,23 @@ void survey_clear(struct survey *survey)
     g_clear_pointer(&survey->instructions, g_array_unref);
     g_clear_pointer(&survey->untabled, g_ptr_array_unref);
     g_clear_pointer(&survey->texts, g_string_chunk_free);
+}
+
+static int against_instruction(const void *address, const void *instruction)
+{
+    return NUMBER_ORDER(*(const uint32_t *)address, ((const struct instruction *)instruction)->address);
+}
+
+const struct instruction *survey_find(const struct survey *survey, const struct fragment *fragment,
+                                      uint32_t address)
+{
+    return bsearch(&address, survey_at(survey, fragment->first), fragment->end - fragment->first,
+                   sizeof(struct instruction), against_instruction);
+}
+
+bool survey_may_be_function(const struct survey *survey, uint32_t address)
+{
+    const struct instruction *first =
+        survey_find(survey, &(struct fragment){.end = survey->instructions->len}, address);
+    return first && !reads_flags_first(first);
 }

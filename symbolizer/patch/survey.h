@@ -34,6 +34,13 @@ struct survey {
 bool survey_open(struct survey *survey, const char *path, GError **error);
 void survey_clear(struct survey *survey);
 
+/* Whether code that is in no fragment begins there, and needs nothing in the flags. */
+bool survey_may_be_function(const struct survey *survey, uint32_t address);
+
+/* The fragment's instruction at an address, or NULL. */
+const struct instruction *survey_find(const struct survey *survey, const struct fragment *fragment,
+                                      uint32_t address);
+
 static inline struct instruction *survey_at(const struct survey *survey, uint32_t index)
 {
     return &g_array_index(survey->instructions, struct instruction, index);

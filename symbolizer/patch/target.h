@@ -12,11 +12,12 @@
 /* What is known of one byte of code. */
 enum mark {
     MARK_INSTRUCTION = 1, /* one begins here */
-    MARK_REACHED = 2,     /* other than from the instruction before */
+    MARK_REACHED = 2,     /* other than from the instruction before, or by a jump within its fragment */
     MARK_CALLED = 4,
     MARK_TAKEN = 8,    /* its address is, so anything may reach it */
     MARK_GUARDED = 16, /* an exception from here has a handler */
     MARK_LINKAGE = 32, /* it is in the PLT */
+    MARK_LABEL = 64,   /* its own fragment jumps here */
 };
 
 struct section {

@@ -9,7 +9,9 @@
 
 enum {
     SITE_ALIGNMENT = 16,
+    CALL = 0xe8,
     JUMP = 0xe9,
+    POP_BIT = 8,
     RETURN = 0xc3,
     TRAP = 0xcc,
     SHORT_BRANCH = 0x70,
@@ -21,7 +23,10 @@ static const struct frame_rule FRAMELESS = {DWARF_STACK_POINTER, sizeof(uint64_t
 
 struct pen {
     struct writer *writer;
-    struct target *target;
+    const struct survey *survey;
+    const struct fragment *part;
+    GHashTable *copies;  /* the address of an absorbed label -> the offset of its copy */
+    GArray *inner_jumps; /* the offsets of distances that still hold the address of such a label */
     struct frame_rule rule;
     uint32_t rule_offset; /* in the code, from which it holds */
 };
@@ -65,7 +70,7 @@ static void set_rule(struct pen *pen, const struct frame_rule *rule)
 static void set_rule_of(struct pen *pen, uint32_t address)
 {
     struct frame_rule rule;
-    if (target_rule_at(pen->target, address, &rule))
+    if (target_rule_at(pen->survey->target, address, &rule))
         set_rule(pen, &rule);
 }
 
@@ -89,6 +94,26 @@ static void put_jump(struct writer *writer, uint32_t address)
     put_destination(writer, address);
 }
 
+static void put_label(struct pen *pen, uint32_t address)
+{
+    const struct instruction *label = survey_find(pen->survey, pen->part, address);
+    if (!label || !(label->traits & IS_ABSORBED))
+        return put_destination(pen->writer, address);
+    g_array_append_val(pen->inner_jumps, pen->writer->code->len);
+    put_number(pen->writer->code, address);
+}
+
+static void finish_inner_jumps(const struct pen *pen)
+{
+    FOR_EACH_ROW (const uint32_t, field, pen->inner_jumps) {
+        uint32_t number;
+        memcpy(&number, pen->writer->code->data + *field, sizeof number);
+        number = GPOINTER_TO_UINT(g_hash_table_lookup(pen->copies, GUINT_TO_POINTER(number))) -
+                 (*field + sizeof number);
+        memcpy(pen->writer->code->data + *field, &number, sizeof number);
+    }
+}
+
 static void put_hook(struct pen *pen, size_t slot)
 {
     GByteArray *code = pen->writer->code;
@@ -102,6 +127,10 @@ static void put_instruction(struct pen *pen, const struct instruction *at)
 {
     struct writer *writer = pen->writer;
     bool is_exit = at->traits & IS_EXIT;
+    if (at->traits & IS_ABSORBED)
+        g_hash_table_insert(pen->copies, GUINT_TO_POINTER(at->address), GUINT_TO_POINTER(writer->code->len));
+    if (instruction_is_padding(at))
+        return;
     set_rule_of(pen, at->address);
     if (is_exit && at->flow == FLOW_BRANCH)
         PUT(writer->code, SHORT_BRANCH | (at->condition ^ 1), PLAN_HOOK_BYTES + PLAN_JUMP_BYTES);
@@ -111,49 +140,120 @@ static void put_instruction(struct pen *pen, const struct instruction *at)
         PUT(writer->code, RETURN);
     } else if (at->flow == FLOW_BRANCH && !is_exit) {
         PUT(writer->code, 0x0f, LONG_BRANCH | at->condition);
-        put_destination(writer, at->address_used);
+        put_label(pen, at->address_used);
     } else if (instruction_jumps_directly(at)) {
-        put_jump(writer, at->address_used);
-    } else if (at->flow != FLOW_NOTHING) {
-        g_byte_array_append(writer->code, target_bytes(pen->target, at->address, at->bytes), at->bytes);
+        PUT(writer->code, JUMP);
+        put_label(pen, at->address_used);
+    } else {
+        g_byte_array_append(writer->code, target_bytes(pen->survey->target, at->address, at->bytes),
+                            at->bytes);
         if (at->traits & IS_RELATIVE)
             aim(writer, writer->code->len - at->bytes + at->field, at->address_used);
     }
 }
 
+static void align(GByteArray *code)
+{
+    while (code->len % SITE_ALIGNMENT)
+        PUT(code, TRAP);
+}
+
+static void add_site(struct pen *pen, const struct instruction *at, const struct instruction *end,
+                     uint8_t opcode)
+{
+    align(pen->writer->code);
+    struct plan_site site = {at->address,
+                             pen->writer->code->len,
+                             instruction_end(end - 1) - at->address,
+                             0,
+                             opcode,
+                             at->traits & HAS_ISLAND,
+                             at->island};
+    for (; at < end; at++)
+        site.hash =
+            plan_hash(site.hash, target_bytes(pen->survey->target, at->address, at->bytes), at->bytes);
+    g_array_append_val(pen->writer->sites, site);
+}
+
 static void put_site(struct pen *pen, const struct instruction *at, const struct instruction *end,
                      bool is_entry)
 {
-    struct writer *writer = pen->writer;
-    while (writer->code->len % SITE_ALIGNMENT)
-        PUT(writer->code, TRAP);
-    uint32_t bytes = instruction_end(end - 1) - at->address;
-    struct plan_site site = {at->address, writer->code->len, bytes, 0};
-    for (const struct instruction *each = at; each < end; each++)
-        site.hash = plan_hash(site.hash, target_bytes(pen->target, each->address, each->bytes), each->bytes);
-    g_array_append_val(writer->sites, site);
+    add_site(pen, at, end, JUMP);
     if (is_entry)
         put_hook(pen, offsetof(struct plan_header, enter));
+    bool goes_on = true;
     for (; at < end; at++) {
         put_instruction(pen, at);
-        if (!instruction_goes_on(at))
-            return;
+        goes_on = instruction_is_padding(at) ? goes_on || at->traits & IS_ABSORBED : instruction_goes_on(at);
     }
-    set_rule_of(pen, site.address + bytes);
-    put_jump(writer, site.address + bytes);
+    if (!goes_on)
+        return;
+    set_rule_of(pen, instruction_end(end - 1));
+    put_jump(pen->writer, instruction_end(end - 1));
 }
 
-static void put_sites(struct pen *pen, struct survey *survey, struct fragment *entry)
+static void take_back(struct pen *pen, const struct instruction *at)
 {
-    FOR_EACH_PART(part, entry)
-    {
-        const struct instruction *end = survey_at(survey, part->first);
-        FOR_EACH_INSTRUCTION(at, survey, part)
-        if (at->traits & IS_MOVED && at >= end)
-            put_site(pen, at, end = sites_end(survey, at), at == sites_entry(survey, entry));
+    const uint8_t *code = target_bytes(pen->survey->target, at->address, at->bytes);
+    set_rule_of(pen, instruction_end(at));
+    if (at->traits & GROWS_STACK && at->bytes > 2)
+        PUT(pen->writer->code, 0x48, 0x83, 0xc4, code[3]); /* add $N, %rsp */
+    else if (at->traits & GROWS_STACK)
+        PUT(g_byte_array_append(pen->writer->code, code, at->bytes - 1), code[at->bytes - 1] | POP_BIT);
+}
+
+/* The rule of a call, with so many words more on the stack. */
+static void set_rule_in_call(struct pen *pen, const struct instruction *call, uint32_t words)
+{
+    struct frame_rule rule;
+    if (!target_rule_at(pen->survey->target, call->address, &rule))
+        return;
+    rule.offset += rule.base == DWARF_STACK_POINTER ? words * sizeof(uint64_t) : 0;
+    set_rule(pen, &rule);
+}
+
+/* The hook overwrites the call's return address, so that is then pushed anew. */
+static void put_redirected_call(struct pen *pen, const struct instruction *start,
+                                const struct instruction *call)
+{
+    GByteArray *code = pen->writer->code;
+    add_site(pen, call, call + 1, CALL);
+    set_rule_in_call(pen, call, 1);
+    PUT(code, 0x48, 0x83, 0xc4, 8); /* add $8, %rsp */
+    for (const struct instruction *at = call; at-- > start;)
+        take_back(pen, at);
+    put_hook(pen, offsetof(struct plan_header, enter));
+    for (const struct instruction *at = start; at < call; at++)
+        put_instruction(pen, at);
+    for (uint32_t words = 0; words < 2; words++) {
+        set_rule_in_call(pen, call, words);
+        PUT(code, 0x50); /* push %rax */
     }
-    while (pen->writer->code->len % SITE_ALIGNMENT)
-        PUT(pen->writer->code, TRAP);
+    set_rule_in_call(pen, call, 2);
+    PUT(code, 0x48, 0x8d, 0x05); /* lea RETURN(%rip), %rax */
+    put_destination(pen->writer, instruction_end(call));
+    PUT(code, 0x48, 0x89, 0x44, 0x24, 8, 0x58); /* mov %rax, 8(%rsp); pop %rax */
+    set_rule_in_call(pen, call, 1);
+    put_jump(pen->writer, call->address_used);
+}
+
+static void put_sites(struct writer *writer, const struct survey *survey, struct fragment *entry)
+{
+    g_autoptr(GHashTable) copies = g_hash_table_new(NULL, NULL);
+    g_autoptr(GArray) inner_jumps = array_new(sizeof(uint32_t), NULL);
+    struct pen pen = {writer, survey, entry, copies, inner_jumps, FRAMELESS, writer->code->len};
+    const struct instruction *start = exits_entry(survey, entry);
+    if (sites_redirected_call(start))
+        put_redirected_call(&pen, start, sites_redirected_call(start));
+    FOR_EACH_PART (part, entry) {
+        const struct instruction *end = survey_at(survey, part->first);
+        pen.part = part;
+        FOR_EACH_INSTRUCTION (at, survey, part)
+            if (at->traits & IS_MOVED && at >= end)
+                put_site(&pen, at, end = sites_end(survey, at), at == start);
+    }
+    finish_inner_jumps(&pen);
+    align(writer->code);
 }
 
 /* An entry of .eh_frame begins with its length. */
@@ -194,7 +294,7 @@ void writer_add(struct writer *writer, struct survey *survey, struct fragment *e
     const uint32_t head[] = {0, start + sizeof start, function.code, 0};
     PUT(g_byte_array_append(writer->frames, (const uint8_t *)head, sizeof head), 0);
 
-    put_sites(&(struct pen){writer, survey->target, FRAMELESS, function.code}, survey, entry);
+    put_sites(writer, survey, entry);
 
     uint32_t bytes = writer->code->len - function.code;
     memcpy(writer->frames->data + start + 3 * sizeof bytes, &bytes, sizeof bytes);

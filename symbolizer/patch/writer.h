@@ -13,7 +13,7 @@ struct writer {
 };
 
 struct writer writer_new(void);
-/* For a function that sites_choose() has accepted. They must come in order. */
+/* For a function that has its sites. They must come in order. */
 void writer_add(struct writer *writer, struct survey *survey, struct fragment *entry);
 /* Frees the rest of the writer. */
 GBytes *writer_finish(struct writer *writer, const char *note);

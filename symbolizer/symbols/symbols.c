@@ -12,6 +12,7 @@
 enum { FILES_NAMED = 3 };
 
 struct symbols_module {
+    bool is_patched;
     GHashTable *variables;     /* address -> interned name; or NULL */
     struct module_facts facts; /* with the path as it is, and only the advice that a merged dump had */
     struct binary *binary;     /* or NULL */
@@ -107,6 +108,7 @@ struct symbols_module *symbols_module(struct symbols *symbols, const struct reco
     struct symbols_module *module = find_module(symbols, identity, raw->names_hash);
     seek_binary(symbols, module, record->path);
     module->facts.instrumented |= (raw->flags & DUMP_MODULE_INSTRUMENTED) != 0;
+    module->is_patched |= (raw->flags & DUMP_MODULE_PATCHED) != 0;
     return module;
 }
 
@@ -319,7 +321,7 @@ static char *advise_on_lines(const struct symbols_module *module)
 static char *advise_on_old_objects(const struct symbols_module *module)
 {
     const struct debuginfo *info = module->binary ? binary_debuginfo(module->binary) : NULL;
-    g_autoptr(GPtrArray) files = info ? debuginfo_uninstrumented_files(info) : NULL;
+    g_autoptr(GPtrArray) files = info && !module->is_patched ? debuginfo_uninstrumented_files(info) : NULL;
     if (!files || files->len == 0)
         return NULL;
     g_autoptr(GString) list = g_string_new(NULL);

@@ -59,6 +59,13 @@ VARIANTS = {
     "cc-clang-whole": Variant("clang", f"{WRAPPER} clang", f"{WRAPPER} clang++", f"-O2 -g {NO_INLINING}"),
 }
 OPTIMISED = [name for name in VARIANTS if name.endswith("O2")]
+# Builds with no hooks, for CYGPROF_PATCH. gcc is kept from splitting and folding functions, as `cygprof cc` keeps it.
+UNHOOKED = {
+    "plain-gcc-O2": Variant("gcc", "gcc", "g++", "-O2 -g -fno-partial-inlining -fno-ipa-icf", hides_inlined=True),
+    "plain-gcc-O0": Variant("gcc", "gcc", "g++", "-O0 -g", hides_inlined=True),
+    "plain-clang-O2": Variant("clang", "clang", "clang++", "-O2 -g", hides_inlined=True),
+}
+EVERY_VARIANT = {**VARIANTS, **UNHOOKED}
 
 needs_root = pytest.mark.skipif(os.geteuid() != 0, reason="only root can change its uid")
 
@@ -81,7 +88,7 @@ def need_namespaces():
 
 def shell(command, folder, variant="gcc-O2"):
     """Runs a build step, with $CC, $CXX, $CFLAGS and $PROGRAMS set."""
-    how = VARIANTS[variant]
+    how = EVERY_VARIANT[variant]
     env = {**ENVIRONMENT, "CC": how.cc, "CXX": how.cxx, "CFLAGS": how.flags, "PROGRAMS": str(PROGRAMS),
            "CPATH": str(ROOT / "tests" / "cases" / "include")}
     done = subprocess.run(command, shell=True, cwd=folder, env=env, capture_output=True, text=True,
@@ -173,7 +180,7 @@ class Sandbox:
                 hard = resource.getrlimit(kind)[1]
                 resource.setrlimit(kind, (value if hard < 0 else min(value, hard), hard))
 
-        env = {**ENVIRONMENT, **(self.machine if preload else {}), **(env or {})}
+        env = {**ENVIRONMENT, "XDG_CACHE_HOME": self.folder / ".cache", **(self.machine if preload else {}), **(env or {})}
         process = subprocess.Popen([str(word) for word in command], cwd=self.folder, preexec_fn=set_limits,
                                    env={name: str(value) for name, value in env.items()},
                                    start_new_session=True, **streams)

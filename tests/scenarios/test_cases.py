@@ -6,7 +6,7 @@ import shutil
 
 import pytest
 
-from harness import FAST_READER, OPTIMISED, ROOT, VARIANTS, need_namespaces, needs_root
+from harness import EVERY_VARIANT, FAST_READER, OPTIMISED, ROOT, UNHOOKED, VARIANTS, need_namespaces, needs_root
 
 CASES = ROOT / "tests" / "cases"
 DEFAULTS = {"run": "./prog", "exit": 0, "env": {}, "after": [], "compilers": ["gcc", "clang"], "needs": None,
@@ -32,17 +32,17 @@ def each_run(variants, quick=()):
         for name in variants:
             is_slow = name in case["slow"] or name not in quick
             marks = [needs_root] * (case["needs"] == "root") + [pytest.mark.slow] * is_slow
-            if VARIANTS[name].family in case["compilers"]:
+            if EVERY_VARIANT[name].family in case["compilers"]:
                 yield pytest.param(case, name, id=f"{path.parent.name}-{name}", marks=marks)
 
 
-def apart_from_inlining(case):
+def apart_from_inlining(case, refused=()):
     """What still holds of a case when the compiler may inline any function that its sources do not protect."""
     sources = "".join(path.read_text() for folder in case["folders"] for path in folder.glob("*.c*"))
     protected = {"", "*", "main", *re.findall(r"(?:NOINLINE [^(;]*?|LEAF\()(\w+)[()]", sources)}
 
     def is_protected(name):
-        return name.split("::")[-1] in protected
+        return name.split("::")[-1] in protected and name not in refused
 
     # The callees of an inlined function pass to its caller, and add to those edges.
     moved = {function for parent, function, *_ in case["edges"] + case["some"] if not is_protected(parent)}
@@ -99,10 +99,10 @@ def run_into(box, dumps, case, **env):
     return box.run(*shlex.split(case["run"]), env={**case["env"], **env, "CYGPROF_OUTPUT": dumps / "%p.dump"})
 
 
-def assert_conforms(box, case, variant, dumps):
+def assert_conforms(box, case, variant, dumps, refused=()):
     box.build(*case["after"], variant=variant)
     report = box.report(dumps)
-    expected = apart_from_inlining(case) if VARIANTS[variant].hides_inlined else case
+    expected = apart_from_inlining(case, refused) if EVERY_VARIANT[variant].hides_inlined else case
     faults = [*edge_faults(expected, report), *warning_faults(case, report)]
     assert not faults, "; ".join(faults)
     if not report.warns("wrong parent or times"):
@@ -126,3 +126,26 @@ def test_retiring_and_sampling_change_no_behaviour(box, case, variant):
         assert run_into(box, box.folder / "dumps", case) == plain
         assert_conforms(box, case, variant, "dumps")
     assert box.report("all", reader=FAST_READER).counts() == {}
+
+
+@pytest.mark.parametrize("case, variant", each_run(UNHOOKED))
+def test_case_when_patched(box, case, variant):
+    plain = build_and_run_plainly(box, case, variant)
+    libraries = list(box.folder.rglob("*.so*"))
+    refused = {function["name"] for path in [*box.folder.glob("prog"), *libraries] for function in json.loads(
+        box.cygprof("list", "--patch", "*", "--format", "json", path).out)["functions"] if function["refusal"]}
+
+    def patching(*names):
+        modules = ["", *(f"@{path.name}" for path in libraries)]
+        return {"CYGPROF_PATCH": ",".join(name + module for name in names for module in modules)}
+
+    assert run_into(box, box.folder / "all", case, **patching("*")) == plain
+    assert run_into(box, box.folder / "budget", case, **patching("*"), **RETIRING["budget"]) == plain
+    # The others are those that the case keeps from having hooks.
+    named = {name for edge in case["edges"] + case["some"] for name in edge[:2]} - {"", "*"}
+    assert run_into(box, box.folder / "dumps", case, **patching(*named)) == plain
+    # Fibers are told apart by their calls, so one that switches in a refused function can lose its place, with a note.
+    if named & refused and box.report("dumps").warns("wrong parent"):
+        return
+    notes = ["No function that ran matches", "could not be patched", "ended in a tail call", *case["warns"]]
+    assert_conforms(box, {**case, "warns": [], "may_warn": case["may_warn"] + notes}, variant, "dumps", refused)

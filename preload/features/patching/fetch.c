@@ -13,7 +13,6 @@
 #include "preload/base/sandbox.h"
 #include "preload/base/text.h"
 #include "preload/code/modules.h"
-#include "preload/code/own_code.h"
 #include "preload/config/launch.h"
 
 enum { STACK_BYTES = 16 << 10, FIRST_FREE_FD = 3, HASH_DIGITS = 16 };
@@ -45,21 +44,17 @@ static void find_path(char *chars, const char *name)
     text_add_path(&path, folder, name);
 }
 
-/* The command lies beside the library, or in ../bin. */
-static bool find_command(void)
+void fetch_find_command(const char *library_path)
 {
     static const char *const places[] = {"cygprof", "../bin/cygprof"};
-    if (*command)
-        return true;
     for (size_t i = 0; i < sizeof places / sizeof *places; i++) {
-        find_path(command, objects_find(own_code().low).map->l_name);
+        find_path(command, library_path);
         struct text path = {command, sizeof command, (size_t)(text_base_name(command) - command), false};
         text_add(&path, places[i]);
         if (!SYS(access, command, X_OK))
-            return true;
+            return;
     }
     *command = '\0';
-    return false;
 }
 
 static bool is_file_of(const struct object *object)
@@ -187,7 +182,7 @@ int fetch_plan(const struct object *object, const char *globs)
                  ", as its file cannot be read, or has changed since it was loaded.");
         return -1;
     }
-    if (!find_command()) {
+    if (!*command) {
         COMPLAIN("cannot patch ", module_path,
                  ", as the command cygprof is neither beside the library nor in ../bin from there.");
         return -1;

@@ -8,6 +8,9 @@
 /* Takes a variable of the environment, if it says where the cache is. */
 void fetch_note_variable(const char *entry);
 
+/* It lies beside the library, or in ../bin from there. */
+void fetch_find_command(const char *library_path);
+
 /* Returns a descriptor, or -1 after a complaint. Only within files_do, and with modules_lock. */
 int fetch_plan(const struct object *object, const char *globs);
 

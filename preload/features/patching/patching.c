@@ -141,7 +141,15 @@ static bool is_as_planned(const struct job *job, const struct plan_site *site)
            plan_hash(0, (const uint8_t *)start, site->bytes) == site->hash;
 }
 
-/* The rest of a site stays as it was. Returns how many functions it has left alone. */
+/* The rest of it stays as it was. */
+static void write_site(const struct plan *plan, const struct plan_site *site)
+{
+    uint8_t *code = (uint8_t *)plan->bias + site->address;
+    arch_write_branch(site->has_island ? arch_write_short_jump(code, site->island) : code, site->opcode,
+                      plan->span.low + site->trampoline);
+}
+
+/* Returns how many functions it has left alone. */
 static unsigned write_jumps(const struct job *job)
 {
     const struct plan *plan = job->plan;
@@ -154,7 +162,7 @@ static unsigned write_jumps(const struct job *job)
             is_whole &= is_as_planned(job, &sites[i]);
         changed += !is_whole;
         for (uint32_t i = function->first_site; is_whole && i < function[1].first_site; i++)
-            arch_write_jump((uint8_t *)plan->bias + sites[i].address, plan->span.low + sites[i].trampoline);
+            write_site(plan, &sites[i]);
     }
     return changed;
 }
@@ -215,12 +223,10 @@ static void apply(struct job *job)
 
 static bool has_its_jumps(const struct plan *plan)
 {
-    const struct plan_site *sites = plan->span.high ? PLAN_LIST(plan, const struct plan_site, sites) : NULL;
-    for (uint32_t i = 0; sites && i < plan_header(plan)->sites.count; i++)
-        if (arch_branch_at((const uint8_t *)plan->bias + sites[i].address).target ==
-            plan->span.low + sites[i].trampoline)
+    for (uint32_t i = 0; plan->span.high && i < plan_header(plan)->functions.count; i++)
+        if (plan_has_patched(plan, PLAN_LIST(plan, const struct plan_function, functions) + i))
             return true;
-    return !sites;
+    return !plan->span.high;
 }
 
 /* A module that was here before may have been closed by a thread that has not got to modules_sweep yet. */
@@ -282,7 +288,7 @@ static bool is_asked_for(void)
     return is_set;
 }
 
-void patching_module_loaded(uintptr_t address)
+void patching_module_loaded(uintptr_t address, const char *library_path)
 {
     static bool has_begun, is_on;
     bool is_first = !has_begun;
@@ -292,6 +298,8 @@ void patching_module_loaded(uintptr_t address)
     process_start();
     settings_read();
     LOCK_SCOPE(&modules_lock);
+    if (is_first)
+        fetch_find_command(library_path);
     const struct link_map *loaded = objects_find(address).map;
     /* The loader's lock is held, or the program has not begun, so its list stays as it is. */
     for (const struct link_map *map = _r_debug.r_map; map; map = map->l_next)

@@ -6,6 +6,6 @@
 
 /* The module at `address` is about to run its constructors, so no thread is in its code. In a process of one
  * thread, every other module is patched too. */
-void patching_module_loaded(uintptr_t address);
+void patching_module_loaded(uintptr_t address, const char *library_path);
 
 #endif

@@ -93,7 +93,9 @@ __asm__(".symver debugger_list, __jit_debug_descriptor@CYGPROF_GDB, remove\n"
 
 void unwinders_tell_debugger(const struct plan *plan)
 {
-    const Elf64_Ehdr *elf = (const Elf64_Ehdr *)plan->span.low;
+    /* gdb takes sections at their addresses in memory, and would find them outside the segment. */
+    Elf64_Ehdr *elf = (Elf64_Ehdr *)plan->span.low;
+    elf->e_phnum = 0;
     Elf64_Shdr *sections = (Elf64_Shdr *)(plan->span.low + elf->e_shoff);
     for (unsigned i = 0; i < elf->e_shnum; i++)
         sections[i].sh_addr += sections[i].sh_flags & SHF_ALLOC ? plan->span.low : 0;
