@@ -56,9 +56,13 @@ void critical_begin(void)
     pause_begin();
 }
 
+void (*critical_before_libc)(void);
+
 bool critical_begin_for_libc(void)
 {
     critical_begin();
+    if (critical_before_libc)
+        critical_before_libc();
     if (!critical_guards_vectors || section.vectors)
         return true;
     section.vectors = memory_get(sizeof *section.vectors);

@@ -31,6 +31,9 @@ void critical_begin(void);
  * Returns false if there is no memory to save them in. */
 bool critical_begin_for_libc(void);
 
+/* If it is set, that calls it too. With libc patched, it keeps the library's own calls from being recorded.
+ */
+extern INTERNAL void (*critical_before_libc)(void);
 bool critical_is_open(void);
 
 /* For a signal handler: whether its signal has waited for a section to end. */

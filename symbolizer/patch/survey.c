@@ -6,7 +6,7 @@
 #include "symbolizer/base/numbers.h"
 #include "symbolizer/symbols/binary.h"
 
-enum { MOST_LOOKED_AHEAD = 32, ALL_FLAGS = 0xff };
+enum { MOST_LOOKED_AHEAD = 32, ALL_FLAGS = 0xff, FUNCTION_ALIGNMENT = 16 };
 
 /* Symbols of OCaml, Haskell and gcc's split stacks. */
 static const char RUNTIMES[] = "caml_start_program, stg_returnToStackTop, __morestack";
@@ -157,7 +157,9 @@ static bool is_entry(const struct survey *survey, struct fragment *fragment)
         return false;
     if (is_named(fragment) || target_has(target, fragment->low, MARK_CALLED))
         return true;
-    if (fragment->symbols || fragment->jumps_into_other ||
+    /* A switch's table of addresses may hold a part's. Compilers align only functions. */
+    if (fragment->symbols ||
+        (fragment->jumps_into_other && target->is_fixed && fragment->low % FUNCTION_ALIGNMENT) ||
         !(fragment->has_many_jumpers || target_has(target, fragment->low, MARK_TAKEN)))
         return false;
     bool uses_red_zone = false;
@@ -248,6 +250,10 @@ static void find_functions(struct survey *survey)
         struct fragment *head = fragment->head = head_of(fragment);
         if (head == fragment)
             continue;
+        if (fragment->low % FUNCTION_ALIGNMENT == 0 &&
+            target_has(survey->target, fragment->low, MARK_TAKEN) && !fragment->symbols &&
+            target_is_frameless_at(survey->target, fragment->low))
+            fragment->refusal = REFUSAL_SHARES_CODE;
         fragment->next_part = head->next_part;
         head->next_part = fragment;
     }

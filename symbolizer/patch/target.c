@@ -108,7 +108,7 @@ struct target *target_open(const char *path, GError **error)
     elf_version(EV_CURRENT);
     struct target *target = g_new(struct target, 1);
     *target = (struct target){.fd = fd,
-                              .elf = elf_begin(fd, ELF_C_READ, NULL),
+                              .elf = elf_begin(fd, ELF_C_READ_MMAP, NULL),
                               .sections = ARRAY_NEW(section, NULL),
                               .fragments = ARRAY_NEW(fragment, NULL),
                               .hook_slots = g_hash_table_new(NULL, NULL)};

@@ -70,11 +70,11 @@ def test_globs_choose_functions_and_libraries_and_a_note_names_one_that_matches_
 
 def test_a_stripped_program_has_its_functions_by_address_and_by_its_debug_file(box):
     build_counted(box)
-    box.build("objcopy --only-keep-debug prog prog.debug", "strip prog")
+    box.build("objcopy --only-keep-debug prog kept", "strip prog")
     box.profile("./prog", env=ALL)
     assert sorted(box.report().counts().values()) == [1, 50, 100]
     assert all(re.fullmatch(r"prog\+0x[0-9a-f]+", name) for name in listed(box, "*", "prog"))
-    box.build("objcopy --add-gnu-debuglink=prog.debug prog")
+    box.build("objcopy --add-gnu-debuglink=kept prog")
     box.profile("./prog", env={"CYGPROF_PATCH": "leaf"})
     assert box.report().counts() == {("", "leaf"): 100}
 

@@ -15,6 +15,7 @@
 #include "preload/code/rules.h"
 #include "preload/config/launch.h"
 #include "preload/config/settings.h"
+#include "preload/core/gate.h"
 #include "preload/core/process.h"
 #include "preload/features/patching/fetch.h"
 #include "preload/features/patching/unwinders.h"
@@ -297,6 +298,7 @@ void patching_module_loaded(uintptr_t address, const char *library_path)
         return;
     process_start();
     settings_read();
+    critical_before_libc = gate_shut;
     LOCK_SCOPE(&modules_lock);
     if (is_first)
         fetch_find_command(library_path);
