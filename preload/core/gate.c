@@ -204,6 +204,8 @@ static void finish(struct recorder *recorder)
         retire_drop_frames(recorder);
         shadow_now(recorder);
     }
+    if (plans_all)
+        process_go_on();
     gaps_tell_of_waits(recorder);
     if (recorder->thread->last_ticks >= recorder->periodic_ticks)
         periodic_do(recorder);

@@ -363,9 +363,29 @@ void process_exit(void)
     process_end(DUMP_STATE_EXITED);
 }
 
+enum { MOST_EXEC_STACK_BYTES = 64 << 10 };
+
+static _Thread_local struct call replacing;
+
+void process_replace(uintptr_t sp)
+{
+    replacing = (struct call){.sp = sp, .site = call_site_at(sp)};
+    process_end(DUMP_STATE_REPLACED);
+}
+
+/* In a patched libc, exec itself has hooks. */
+static bool is_being_replaced(void)
+{
+    return plans_all &&
+           span_has((struct span){(uintptr_t)__builtin_dwarf_cfa(),
+                                  (uintptr_t)__builtin_dwarf_cfa() + MOST_EXEC_STACK_BYTES},
+                    replacing.sp) &&
+           sys_can_read(replacing.sp - ARCH_WORD_BYTES) && call_site_at(replacing.sp) == replacing.site;
+}
+
 void process_go_on(void)
 {
-    if (store_header.state == DUMP_STATE_REPLACED && owns_dump()) {
+    if (store_header.state == DUMP_STATE_REPLACED && owns_dump() && !is_being_replaced()) {
         sigbus_step_in();
         store_header.state = DUMP_STATE_OPEN;
         store_header.end_ticks = 0;

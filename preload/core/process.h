@@ -44,7 +44,10 @@ void process_end(enum dump_state state);
  */
 void process_exit(void);
 
-/* The process has outlived an exec. */
+/* The function that is called at `sp` is to replace the process. */
+void process_replace(uintptr_t sp);
+
+/* The process may have outlived that. */
 void process_go_on(void);
 
 #endif

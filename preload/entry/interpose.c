@@ -125,8 +125,7 @@ static void before_exit(struct interposed_call *made)
 /* If the call fails, this thread's next hook takes the note back. */
 static void before_daemon(struct interposed_call *made)
 {
-    (void)made;
-    process_end(DUMP_STATE_REPLACED);
+    process_replace(sp_of(made->call));
     critical_end();
     gate_shut();
 }

@@ -11,10 +11,9 @@ enum { MOST_LOOKED_AHEAD = 32, ALL_FLAGS = 0xff, FUNCTION_ALIGNMENT = 16 };
 /* Symbols of OCaml, Haskell and gcc's split stacks. */
 static const char RUNTIMES[] = "caml_start_program, stg_returnToStackTop, __morestack";
 
-/* They return twice, or to another stack. */
-static const char JUMPERS[] =
-    "*setjmp, *longjmp, __longjmp_chk, getcontext, setcontext, swapcontext, *_fcontext, *vfork, "
-    "clone, __clone, __clone3, _Unwind_RaiseException, _Unwind_Resume*, _Unwind_ForcedUnwind";
+/* They return twice, or to another stack, or are part of unwinding one. */
+static const char JUMPERS[] = "*setjmp, *longjmp, __longjmp_chk, getcontext, setcontext, swapcontext, "
+                              "*_fcontext, *vfork, clone, __clone, __clone3, _Unwind_*, __g??_personality_v0";
 
 static bool is_among(const char *symbol, const char *globs)
 {

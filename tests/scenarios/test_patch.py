@@ -182,6 +182,11 @@ def test_programs_that_a_script_starts_are_patched_and_survive_a_kill(box):
     assert box.report().counts() == {("", "middle"): 100, ("middle", "leaf"): 200}
 
 
+def test_an_exec_in_a_patched_libc_is_no_crash(box):
+    box.profile("env", "true", env={"CYGPROF_PATCH": "*@libc.so*"})
+    assert box.report().states == ["exited", "exited"]
+
+
 def test_code_that_is_not_as_planned_is_left_alone(box):
     write(box, counted=COUNTED, main=MAIN + """
         #include <sys/mman.h>

@@ -115,7 +115,7 @@ static void map_plan(void *context)
         plan->span = (struct span){start, start + header.bytes};
     else if (header.functions.count)
         COMPLAIN("cannot patch ", job->name, ": there is no room for its trampolines within 2 GB of it.");
-    else if (*note)
+    else if (*note && !text_equal(job->globs, "*"))
         COMPLAIN(note);
 }
 
@@ -243,10 +243,11 @@ static bool is_done(const struct object *object, const char *name)
     return false;
 }
 
-/* The hooks need these three. */
+/* The library, the loader and the vDSO serve the hooks. The unwinder runs on after the library has ended its
+ * calls. */
 static bool is_untouchable(const struct link_map *map)
 {
-    return map->l_ld == _DYNAMIC ||
+    return map->l_ld == _DYNAMIC || text_after(text_base_name(map->l_name), "libgcc_s.so") ||
            (map->l_addr && (map->l_addr == _r_debug.r_ldbase || map->l_addr == getauxval(AT_SYSINFO_EHDR)));
 }
 
