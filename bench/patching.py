@@ -2,6 +2,7 @@
 import itertools
 import re
 import subprocess
+import tempfile
 import time
 from pathlib import Path
 from statistics import geometric_mean, mean
@@ -28,15 +29,20 @@ def counted(build: Path, command: Command, variables: Environment) -> int:
 def patched(build: Path) -> Figures:
     """What timing adds to a call of a patched plain build, against cygprof cc gcc and against uftrace -P."""
     ratios = []
-    for name, rounds in {"js": "20", "json": "100"}.items():
+    for name, rounds in {"js": "20", "json": "100", "image": "40"}.items():
         plain: Command = [workload(build, name, ()), rounds]
         wrapped: Command = [workload(build, name, (), wrapped=True), rounds]
         count = {"patched": counted(build, plain, patching(build)), "wrapped": counted(build, wrapped, {})}
-        t = least(build, plain=Contender(plain, {}),
-                  patched=Contender(plain, preloaded(build, **patching(build)), all_timed(count["patched"])),
-                  wrapped=Contender(wrapped, preloaded(build), all_timed(count["wrapped"])),
-                  uftrace=Contender([*UFTRACE, "-P", ".", *plain], {}))
-        count["uftrace"] = count["patched"]
+        contenders = {"plain": Contender(plain, {}),
+                      "patched": Contender(plain, preloaded(build, **patching(build)), all_timed(count["patched"])),
+                      "wrapped": Contender(wrapped, preloaded(build), all_timed(count["wrapped"]))}
+        traced: Command = [*UFTRACE, "-P", ".", *plain]
+        with tempfile.TemporaryDirectory() as scratch:
+            if subprocess.run(traced, cwd=scratch, capture_output=True).returncode:
+                detail(f"{name:6} fails under uftrace -P")
+            else:
+                contenders["uftrace"], count["uftrace"] = Contender(traced, {}), count["patched"]
+        t = least(build, **contenders)
         ns = {way: (t[way] - t["plain"]) * 1e9 / count[way] for way in count}
         detail(f"{name:6} " + ", ".join(f"{way} {ns[way]:.1f} ns" for way in ns))
         ratios.append(ns["patched"] / ns["wrapped"])

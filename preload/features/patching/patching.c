@@ -256,10 +256,10 @@ static void consider(const struct link_map *map, bool is_new)
     static char globs[SETTINGS_GLOBS_BYTES];
     struct job job = {.object = map ? objects_find((uintptr_t)map->l_ld) : (struct object){0},
                       .globs = globs};
+    if (job.object.map && is_new && map->l_ld != _DYNAMIC)
+        unwinders_bind(&job.object);
     if (!job.object.map || is_untouchable(map))
         return;
-    if (is_new)
-        unwinders_bind(&job.object);
     job.name = text_base_name(objects_is_program(&job.object) ? launch.program : map->l_name);
     struct text own = text_in(globs, sizeof globs);
     for (struct glob list = glob_of(settings.patch), pattern; glob_next(&list, &pattern);) {
