@@ -15,6 +15,9 @@
 
 #define PLAN_MAGIC "cygplan"
 
+/* These go by the address that they return to, so a tail call that may lead to one has to stay a jump. */
+#define PLAN_CALLER_SENSITIVE "dlopen", "dlmopen", "dlsym", "dlvsym", "backtrace"
+
 enum { PLAN_SEGMENTS = 2, PLAN_HEADER_OFFSET = 256, PLAN_JUMP_BYTES = 5, PLAN_HOOK_BYTES = 6 };
 
 struct plan_list {
@@ -31,6 +34,8 @@ struct plan_header {
     /* The offsets of 32-bit numbers, to which the module's bias is added and the plan's address subtracted.
      */
     struct plan_list fixups;
+    struct plan_list
+        sensitive; /* the addresses of the functions that may end by a jump to PLAN_CALLER_SENSITIVE */
     struct plan_list symbols; /* Elf64_Sym */
 };
 

@@ -42,3 +42,11 @@ bool plan_has_patched(const struct plan *plan, const struct plan_function *funct
     return arch_relative((const uint8_t *)plan->bias + entry->address + 1) ==
            plan->span.low + entry->trampoline;
 }
+
+bool plan_is_sensitive(const struct plan *plan, uintptr_t address)
+{
+    for (uint32_t i = 0; i < plan_header(plan)->sensitive.count; i++)
+        if (PLAN_LIST(plan, const uint32_t, sensitive)[i] == address - plan->bias)
+            return true;
+    return false;
+}

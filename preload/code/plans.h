@@ -45,6 +45,9 @@ static inline uintptr_t plan_hook(const struct plan *plan, uint32_t number)
 /* False if its code was not as planned, or is another module's by now. */
 bool plan_has_patched(const struct plan *plan, const struct plan_function *function);
 
+/* Whether the function that starts at `address` is among its `sensitive`. */
+bool plan_is_sensitive(const struct plan *plan, uintptr_t address);
+
 /* The patched function that starts at `address`, or that has a trampoline there; or NULL. */
 const struct plan_function *plan_function_at(const struct plan *plan, uintptr_t address);
 

@@ -94,8 +94,7 @@ static bool is_runtime(const struct link_map *map)
     return map->l_ld == _DYNAMIC;
 }
 
-/* These go by the address that they return to. */
-static const char *const CALLER_SENSITIVE[] = {"dlopen", "dlmopen", "dlsym", "dlvsym", "backtrace", NULL};
+static const char *const CALLER_SENSITIVE[] = {PLAN_CALLER_SENSITIVE, NULL};
 
 static bool looks_at_caller(uintptr_t target)
 {
@@ -137,6 +136,8 @@ static bool imports_caller_sensitive(const struct link_map *map)
 static bool may_jump_to_sensitive(const struct object *object, uintptr_t target, uint64_t *left_bytes)
 {
     struct span code = unwind_function_at(target);
+    if (object->plan && code.high)
+        return plan_is_sensitive(object->plan, code.low);
     uint64_t cost = greatest(code.high - code.low, MOST_SEARCHED_BYTES / 8);
     if (!code.high || cost > *left_bytes)
         return true;
@@ -149,8 +150,7 @@ static bool may_jump_to_sensitive(const struct object *object, uintptr_t target,
         uintptr_t next = !slot                ? branch.target
                          : branch.is_indirect ? *slot
                                               : behind_plt(branch.target, &(bool){true});
-        /* What a trampoline goes on to is not followed. */
-        if ((slot && looks_at_caller(next)) || plans_at(next))
+        if (slot && looks_at_caller(next))
             return true;
         if (objects_has_code(object, next, 1) && unwind_function_at(next).low == next &&
             may_jump_to_sensitive(object, next, left_bytes))

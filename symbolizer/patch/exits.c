@@ -2,8 +2,6 @@
 
 #include <string.h>
 
-#include "format/plan.h"
-
 enum { STUB_BYTES = 16, DORMANT_BYTES = 6, MOST_LOOKED_BACK = 8 };
 
 static const uint8_t LANDING_MARK[] = {0xf3, 0x0f, 0x1e, 0xfa};
@@ -36,27 +34,15 @@ static uint32_t relative_at(const uint8_t *field, uint32_t end)
     return end + distance;
 }
 
-/* The place in the GOT that an entry of the PLT jumps through; or 0. */
-static uint32_t slot_behind(const struct target *target, uint32_t address)
-{
-    const uint8_t *code =
-        target_has(target, address, MARK_LINKAGE) ? target_bytes(target, address, STUB_BYTES) : NULL;
-    for (uint32_t i = 0; code && i + PLAN_HOOK_BYTES <= STUB_BYTES; i++)
-        if (code[i] == 0xff && code[i + 1] == 0x25)
-            return relative_at(code + i + 2, address + i + PLAN_HOOK_BYTES);
-    return 0;
-}
-
 static bool is_hook(const struct target *target, const struct instruction *at)
 {
     const uint8_t *code =
         at->bytes == DORMANT_BYTES ? target_bytes(target, at->address, DORMANT_BYTES) : NULL;
     if (code && code[0] == 0x40 && code[1] == 0xa9)
         return is_hook_stub(target, relative_at(code + 2, instruction_end(at)));
-    uint32_t slot = at->traits & IS_RELATIVE ? at->address_used
-                    : at->flow == FLOW_CALL  ? slot_behind(target, at->address_used)
-                                             : 0;
-    return (slot && g_hash_table_contains(target->hook_slots, GUINT_TO_POINTER(slot))) ||
+    const struct slot *slot =
+        at->traits & IS_RELATIVE || at->flow == FLOW_CALL ? target_slot_at(target, at->address_used) : NULL;
+    return (slot && g_str_has_prefix(slot->name, "__cyg_profile_func_")) ||
            (at->flow == FLOW_CALL && is_hook_stub(target, at->address_used));
 }
 

@@ -89,7 +89,7 @@ static void put_elf_headers(GByteArray *file, const Elf64_Shdr *sections)
     memcpy(file->data + sizeof elf, segments, sizeof segments);
 }
 
-GBytes *writer_finish(struct writer *writer, const char *note)
+GBytes *writer_finish(struct writer *writer, const struct survey *survey, const char *note)
 {
     GByteArray *file = writer->code;
     struct plan_header header = {.magic = PLAN_MAGIC};
@@ -104,6 +104,7 @@ GBytes *writer_finish(struct writer *writer, const char *note)
     header.sites = put_list(file, writer->sites);
     header.hooks = put_list(file, writer->hooks);
     header.fixups = put_list(file, writer->fixups);
+    header.sensitive = put_list(file, survey_find_sensitive(survey));
     header.note = put(file, note, strlen(note) + 1);
     header.symbols = put_list(file, writer->symbols);
     sections[SYMBOLS] = section_from(writer, ".symtab", SHT_SYMTAB, header.symbols.offset);

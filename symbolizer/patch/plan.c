@@ -124,7 +124,7 @@ bool plan_make(const char *path, const char *globs, GArray **chosen, GBytes **pl
             add(&choice, name, survey.walks_its_stacks ? REFUSAL_RUNTIME : REFUSAL_UNWIND_TABLE);
     }
     g_autofree char *note = note_of(&choice);
-    g_autoptr(GBytes) bytes = writer_finish(&writer, note);
+    g_autoptr(GBytes) bytes = writer_finish(&writer, &survey, note);
     g_autoptr(GArray) all = choice.chosen;
     if (plan)
         *plan = g_steal_pointer(&bytes);

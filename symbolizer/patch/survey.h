@@ -34,6 +34,9 @@ struct survey {
 bool survey_open(struct survey *survey, const char *path, GError **error);
 void survey_clear(struct survey *survey);
 
+/* For a plan's `sensitive`. The result is the caller's. */
+GArray *survey_find_sensitive(const struct survey *survey);
+
 /* Whether code that is in no fragment begins there, and needs nothing in the flags. */
 bool survey_may_be_function(const struct survey *survey, uint32_t address);
 

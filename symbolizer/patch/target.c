@@ -7,7 +7,7 @@
 #include "symbolizer/base/numbers.h"
 
 /* A jump reaches 2 GB, and the plan needs some of that. */
-enum { MOST_ADDRESS = 1 << 30, WORD_BYTES = 8 };
+enum { MOST_ADDRESS = 1 << 30, WORD_BYTES = 8, STUB_BYTES = 16, SLOT_JUMP_BYTES = 6 };
 
 const uint8_t SAVED_REGISTER_NUMBERS[SAVED_REGISTERS] = {3, 6, 12, 13, 14, 15};
 
@@ -69,8 +69,10 @@ static void read_relocations(struct target *target, Elf_Scn *section, const GElf
         gelf_getsym(symbol_data, (int)GELF_R_SYM(relocation.r_info), &symbol);
         target_mark(target, symbol.st_value + (uint64_t)relocation.r_addend, MARK_REACHED | MARK_TAKEN);
         const char *name = symbol.st_name ? elf_strptr(target->elf, table.sh_link, symbol.st_name) : NULL;
-        if (name && g_str_has_prefix(name, "__cyg_profile_func_"))
-            g_hash_table_add(target->hook_slots, GSIZE_TO_POINTER(relocation.r_offset));
+        if (name)
+            g_hash_table_insert(
+                target->slots, GSIZE_TO_POINTER(relocation.r_offset),
+                g_memdup2(&(struct slot){name, symbol.st_shndx ? symbol.st_value : 0}, sizeof(struct slot)));
     }
 }
 
@@ -111,7 +113,7 @@ struct target *target_open(const char *path, GError **error)
                               .elf = elf_begin(fd, ELF_C_READ_MMAP, NULL),
                               .sections = ARRAY_NEW(section, NULL),
                               .fragments = ARRAY_NEW(fragment, NULL),
-                              .hook_slots = g_hash_table_new(NULL, NULL)};
+                              .slots = g_hash_table_new_full(NULL, NULL, NULL, g_free)};
     GElf_Ehdr file;
     if (!gelf_getehdr(target->elf, &file) || (file.e_type != ET_EXEC && file.e_type != ET_DYN)) {
         error_set(error, "%s is not a program or a shared library.", path);
@@ -135,7 +137,7 @@ void target_free(struct target *target)
         g_clear_pointer(&fragment->symbols, g_ptr_array_unref);
     g_array_unref(target->fragments);
     g_array_unref(target->sections);
-    g_hash_table_unref(target->hook_slots);
+    g_hash_table_unref(target->slots);
     if (target->cfi)
         dwarf_cfi_end(target->cfi);
     elf_end(target->elf);
@@ -151,6 +153,21 @@ const uint8_t *target_bytes(const struct target *target, uint64_t address, size_
             bytes <= section->bytes - (address - section->address))
             return section->data + (address - section->address);
     return NULL;
+}
+
+const struct slot *target_slot_at(const struct target *target, uint32_t address)
+{
+    const uint8_t *code = NULL;
+    for (uint32_t i = 0; i + SLOT_JUMP_BYTES <= STUB_BYTES && target_has(target, address, MARK_LINKAGE) &&
+                         (code = target_bytes(target, address + i, SLOT_JUMP_BYTES));
+         i++) {
+        uint32_t distance;
+        memcpy(&distance, code + 2, sizeof distance);
+        if (code[0] == 0xff && code[1] == 0x25)
+            return g_hash_table_lookup(target->slots,
+                                       GUINT_TO_POINTER(address + i + SLOT_JUMP_BYTES + distance));
+    }
+    return g_hash_table_lookup(target->slots, GUINT_TO_POINTER(address));
 }
 
 static int against_fragment(const void *address, const void *fragment)

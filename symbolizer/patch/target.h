@@ -35,8 +35,14 @@ struct fragment {
     uint32_t first, end; /* its instructions */
     GPtrArray *symbols;  /* or NULL */
     struct fragment *jumper, *head, *next_part;
-    bool has_many_jumpers, jumps_into_other, is_entry;
+    bool has_many_jumpers, jumps_into_other, is_entry, may_go_to_loader;
     unsigned refusal; /* enum refusal */
+};
+
+/* A place in the GOT that the loader binds by name. */
+struct slot {
+    const char *name;
+    uint64_t own_address; /* if the target itself has that symbol; else 0 */
 };
 
 enum { SAVED_REGISTERS = 6 };
@@ -58,9 +64,9 @@ struct target {
     bool is_fixed; /* it is always at the same address */
     bool is_go;
     GArray *sections;
-    GArray *fragments;      /* in order */
-    GHashTable *hook_slots; /* the places in the GOT of the hooks of -finstrument-functions */
-    uint32_t low, high;     /* of all its code */
+    GArray *fragments;  /* in order */
+    GHashTable *slots;  /* by their addresses */
+    uint32_t low, high; /* of all its code */
     uint8_t *marks;
     struct {
         uint32_t low, high;
@@ -76,6 +82,9 @@ void target_free(struct target *target);
 /* Returns NULL unless one section has `bytes` from there. */
 const uint8_t *target_bytes(const struct target *target, uint64_t address, size_t bytes);
 struct fragment *target_fragment_at(const struct target *target, uint64_t address);
+
+/* The slot at an address, or that the entry of the PLT there jumps through; or NULL. */
+const struct slot *target_slot_at(const struct target *target, uint32_t address);
 
 /* Returns false if the table has none there, or one that a frame_rule cannot hold. */
 bool target_rule_at(struct target *target, uint32_t address, struct frame_rule *rule);

@@ -16,7 +16,7 @@ struct writer writer_new(void);
 /* For a function that has its sites. They must come in order. */
 void writer_add(struct writer *writer, struct survey *survey, struct fragment *entry);
 /* Frees the rest of the writer. */
-GBytes *writer_finish(struct writer *writer, const char *note);
+GBytes *writer_finish(struct writer *writer, const struct survey *survey, const char *note);
 
 enum { WRITER_CODE_OFFSET = 384 };
 

@@ -180,7 +180,8 @@ class Sandbox:
                 hard = resource.getrlimit(kind)[1]
                 resource.setrlimit(kind, (value if hard < 0 else min(value, hard), hard))
 
-        env = {**ENVIRONMENT, "XDG_CACHE_HOME": self.folder / ".cache", **(self.machine if preload else {}), **(env or {})}
+        env = {**ENVIRONMENT, "XDG_CACHE_HOME": self.folder / ".cache",
+               **(self.machine if preload else {}), **(env or {})}
         process = subprocess.Popen([str(word) for word in command], cwd=self.folder, preexec_fn=set_limits,
                                    env={name: str(value) for name, value in env.items()},
                                    start_new_session=True, **streams)

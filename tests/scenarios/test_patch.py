@@ -182,6 +182,24 @@ def test_programs_that_a_script_starts_are_patched_and_survive_a_kill(box):
     assert box.report().counts() == {("", "middle"): 100, ("middle", "leaf"): 200}
 
 
+def test_a_tail_call_is_timed_unless_it_leads_to_the_loader(box):
+    hops = "".join(f"KEPT int hop{i}(int i) {{ sink += i; return hop{i - 1}(i); }}" for i in range(1, 20))
+    write(box, main="""
+        #define _GNU_SOURCE
+        #include <dlfcn.h>
+        #define KEPT __attribute__((noipa))
+        static volatile int sink;
+        KEPT int hop0(int i) { return sink = i; }""" + hops + """
+        KEPT void *ask(const char *name) { sink++; return dlsym(RTLD_NEXT, name); }
+        KEPT void *asks(const char *name) { sink++; return ask(name); }
+        KEPT int hops(int i) { sink++; return hop19(i); }
+        int main(void) { return hops(0) || !asks("__cygprof_frame_enter"); }""")
+    box.build("$CC $CFLAGS main.c -o prog", variant=PLAIN)
+    box.profile("./prog", env={"CYGPROF_PATCH": "hops, asks"})
+    report = box.report()
+    assert report.function("hops")["max_ns"] is not None and report.warns("1 call ended in a tail call")
+
+
 def test_an_exec_in_a_patched_libc_is_no_crash(box):
     box.profile("env", "true", env={"CYGPROF_PATCH": "*@libc.so*"})
     assert box.report().states == ["exited", "exited"]
@@ -214,14 +232,15 @@ def test_skipping_and_budgets_retire_patched_functions(box):
 
 def test_go_is_left_alone(box):
     build_counted(box)
-    box.build("echo go > note && objcopy --add-section .go.buildinfo=note --set-section-flags .go.buildinfo=alloc prog 2>&1")
+    box.build("echo go > note && objcopy --add-section .go.buildinfo=note "
+              "--set-section-flags .go.buildinfo=alloc prog 2>&1")
     assert set(listed(box, "*", "prog").values()) == {"belongs to a runtime that walks its own stacks"}
 
 
 @pytest.mark.parametrize("command, globs", [
     ([os.path.realpath(sys.executable), "-I", "-c",
       "import json, re, threading\n"
-      "def work(): print(sorted(json.loads(json.dumps({str(i): re.sub('1+', 'x', str(i)) for i in range(300)})).items()))\n"
+      "def work(): print(json.loads(json.dumps({str(i): re.sub('1+', 'x', str(i)) for i in range(300)})))\n"
       "thread = threading.Thread(target=work); thread.start(); thread.join()"], "*"),
     (["clang-format", PROGRAMS / "planted.c"], "*, *@libstdc++*, *@libz*"),
     (["sort", "-r", PROGRAMS / "planted.c"], "*, *@libc.so*"),
