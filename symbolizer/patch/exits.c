@@ -6,11 +6,12 @@ enum { STUB_BYTES = 16, DORMANT_BYTES = 6, MOST_LOOKED_BACK = 8 };
 
 static const uint8_t LANDING_MARK[] = {0xf3, 0x0f, 0x1e, 0xfa};
 
-/* What a function's instructions say of its computed jumps. */
-struct labels {
-    bool are_any;            /* the address of some place in it is taken */
-    bool may_be_in_red_zone; /* it keeps something there, which a hook would overwrite */
-    bool are_computed;       /* by its own code, which may add anything to that */
+/* What a function's instructions say of it as a whole. */
+struct signs {
+    bool has_labels;      /* the address of some place in it is taken */
+    bool computes_labels; /* by its own code, which may add anything to that */
+    bool uses_red_zone;   /* which a hook would overwrite */
+    bool grows_stack;
 };
 
 static bool is_in(const struct survey *survey, const struct fragment *entry, uint32_t address)
@@ -53,6 +54,8 @@ static enum refusal check_instruction(struct survey *survey, const struct fragme
     struct frame_rule rule;
     if (at->flow == FLOW_UNKNOWN)
         return REFUSAL_OBSCURE;
+    if (at->address_used >= target->sequences.low && at->address_used < target->sequences.high)
+        return REFUSAL_RESTARTABLE;
     if (at->address != entry->low && target_has(target, at->address, MARK_CALLED))
         return REFUSAL_SHARES_CODE;
     /* A jump past a prefix is harmless while that instruction stays where it is. */
@@ -65,24 +68,24 @@ static enum refusal check_instruction(struct survey *survey, const struct fragme
     return REFUSAL_NONE;
 }
 
-static enum refusal check_code(struct survey *survey, struct fragment *entry, struct labels *labels)
+static enum refusal check_code(struct survey *survey, struct fragment *entry, struct signs *signs)
 {
     struct target *target = survey->target;
     enum refusal refusal = REFUSAL_NONE;
-    bool has_grown = false;
     FOR_EACH_PART (part, entry) {
         FOR_EACH_INSTRUCTION (at, survey, part) {
             if (is_hook(target, at))
                 return REFUSAL_HAS_HOOKS;
             refusal = refusal ? refusal : check_instruction(survey, entry, at);
-            labels->may_be_in_red_zone |= at->traits & USES_RED_ZONE;
-            labels->are_any |= at->address != entry->low && target_has(target, at->address, MARK_TAKEN);
-            labels->are_computed |= at->traits & TAKES_ADDRESS && at->traits & IS_RELATIVE &&
-                                    at->address_used != entry->low && is_in(survey, entry, at->address_used);
+            signs->uses_red_zone |= at->traits & USES_RED_ZONE;
+            signs->has_labels |= at->address != entry->low && target_has(target, at->address, MARK_TAKEN);
+            signs->computes_labels |= at->traits & TAKES_ADDRESS && at->address_used != entry->low &&
+                                      is_in(survey, entry, at->address_used);
             /* Assembly may have a table that says nothing of its frame. */
-            if (at->traits & GROWS_STACK && !has_grown && (has_grown = true) &&
+            if (at->traits & GROWS_STACK && !signs->grows_stack &&
                 target_is_frameless_at(target, instruction_end(at)))
                 refusal = refusal ? refusal : REFUSAL_UNWIND_TABLE;
+            signs->grows_stack |= at->traits & GROWS_STACK;
         }
         refusal = refusal ? refusal : part->is_obscure ? REFUSAL_OBSCURE : (enum refusal)part->refusal;
     }
@@ -121,24 +124,32 @@ static bool ends_epilogue(const struct survey *survey, const struct instruction 
 }
 
 /* To take a jump within the function for a tail call would be fatal. */
-static enum refusal judge_computed_jump(struct survey *survey, const struct fragment *entry,
-                                        struct instruction *jump, struct labels labels)
+static bool is_tail_call(struct survey *survey, const struct fragment *entry, const struct instruction *jump,
+                         struct signs signs)
 {
-    bool is_frameless = target_is_frameless_at(survey->target, jump->address);
-    bool is_through_slot = jump->traits & IS_RELATIVE && !labels.are_computed;
-    if (is_frameless && (is_through_slot || (!is_switch(survey, entry, jump) &&
-                                             (!labels.are_any || ends_epilogue(survey, jump))))) {
+    if (!target_is_frameless_at(survey->target, jump->address) || is_switch(survey, entry, jump))
+        return false;
+    bool is_through_got = jump->traits & IS_RELATIVE && target_slot_at(survey->target, jump->address_used);
+    return is_through_got || !signs.has_labels || ends_epilogue(survey, jump);
+}
+
+static enum refusal judge_computed_jump(struct survey *survey, const struct fragment *entry,
+                                        struct instruction *jump, struct signs signs)
+{
+    if (is_tail_call(survey, entry, jump, signs)) {
         jump->traits |= IS_EXIT;
-        return labels.may_be_in_red_zone && jump->traits & (USES_RED_ZONE | MAY_FAULT) ? REFUSAL_COMPUTED_JUMP
-                                                                                       : REFUSAL_NONE;
+        /* If it does go to a part that was not found, that needs the red zone. */
+        return signs.uses_red_zone                        ? REFUSAL_COMPUTED_JUMP
+               : entry->is_doubtful && !signs.grows_stack ? REFUSAL_MAY_BE_PART
+                                                          : REFUSAL_NONE;
     }
-    return labels.are_any && !labels.are_computed && (!is_frameless || is_switch(survey, entry, jump))
-               ? REFUSAL_NONE
-               : REFUSAL_COMPUTED_JUMP;
+    bool stays_inside =
+        !target_is_frameless_at(survey->target, jump->address) || is_switch(survey, entry, jump);
+    return stays_inside && signs.has_labels && !signs.computes_labels ? REFUSAL_NONE : REFUSAL_COMPUTED_JUMP;
 }
 
 static enum refusal judge_direct_jump(struct survey *survey, const struct fragment *entry,
-                                      struct instruction *jump, struct labels labels)
+                                      struct instruction *jump, struct signs signs)
 {
     const struct fragment *other = target_fragment_at(survey->target, jump->address_used);
     /* A loop to the entry goes on behind the enter hook, which only a jump in the same fragment can be made
@@ -153,10 +164,12 @@ static enum refusal judge_direct_jump(struct survey *survey, const struct fragme
         return REFUSAL_NONE;
     /* Code that the unwind table lacks is in assembly, and may be a function. */
     if (other ? !other->is_entry && !target_has(survey->target, jump->address_used, MARK_LINKAGE)
-              : labels.may_be_in_red_zone || !survey_may_be_function(survey, jump->address_used))
+              : signs.uses_red_zone || !survey_may_be_function(survey, jump->address_used))
         return REFUSAL_SHARES_CODE;
     if (other && (other->refusal == REFUSAL_CONVENTION || other->refusal == REFUSAL_SWITCHES_STACKS))
         return other->refusal;
+    if (other && other->is_doubtful && (signs.uses_red_zone || (entry->is_doubtful && !signs.grows_stack)))
+        return REFUSAL_SHARES_CODE;
     jump->traits |= IS_EXIT;
     return target_is_frameless_at(survey->target, jump->address) ? REFUSAL_NONE : REFUSAL_UNWIND_TABLE;
 }
@@ -170,7 +183,7 @@ static bool runs_off_its_end(const struct survey *survey, const struct fragment 
     return last->flow == FLOW_ON && part->is_entry && target_is_frameless_at(survey->target, last->address);
 }
 
-static enum refusal find_exits(struct survey *survey, struct fragment *entry, struct labels labels)
+static enum refusal find_exits(struct survey *survey, struct fragment *entry, struct signs signs)
 {
     FOR_EACH_PART (part, entry) {
         FOR_EACH_INSTRUCTION (at, survey, part) {
@@ -179,9 +192,9 @@ static enum refusal find_exits(struct survey *survey, struct fragment *entry, st
             if (at->flow == FLOW_RETURN && !target_is_frameless_at(survey->target, at->address))
                 refusal = REFUSAL_UNWIND_TABLE;
             else if (at->flow == FLOW_COMPUTED_JUMP)
-                refusal = judge_computed_jump(survey, entry, at, labels);
+                refusal = judge_computed_jump(survey, entry, at, signs);
             else if (instruction_jumps_directly(at))
-                refusal = judge_direct_jump(survey, entry, at, labels);
+                refusal = judge_direct_jump(survey, entry, at, signs);
             if (refusal)
                 return refusal;
         }
@@ -201,18 +214,22 @@ struct instruction *exits_entry(const struct survey *survey, const struct fragme
 
 enum refusal exits_find(struct survey *survey, struct fragment *entry)
 {
-    struct labels labels = {0};
+    struct signs signs = {0};
     if (survey->walks_its_stacks)
         return REFUSAL_RUNTIME;
     if (is_hook_stub(survey->target, entry->low))
         return REFUSAL_HAS_HOOKS;
     if (entry->head != entry)
         return REFUSAL_SHARES_CODE;
-    enum refusal refusal = check_code(survey, entry, &labels);
+    enum refusal refusal = check_code(survey, entry, &signs);
     if (!refusal && !target_is_frameless_at(survey->target, entry->low))
         refusal = REFUSAL_UNWIND_TABLE;
+    /* If it is a part of a function with no frame, a hook would overwrite the red zone of the whole. */
+    if (!refusal && entry->is_doubtful &&
+        (signs.uses_red_zone || (!signs.grows_stack && entry->low % FUNCTION_ALIGNMENT)))
+        refusal = REFUSAL_MAY_BE_PART;
     const struct instruction *start = exits_entry(survey, entry);
     if (!refusal && start->address != entry->low && target_has(survey->target, start->address, MARK_REACHED))
         refusal = REFUSAL_LOOPS;
-    return refusal ? refusal : find_exits(survey, entry, labels);
+    return refusal ? refusal : find_exits(survey, entry, signs);
 }

@@ -151,8 +151,8 @@ static void describe(const ZydisDecodedInstruction *from, struct instruction *to
         flags ? packed_flags(flags->modified | flags->set_0 | flags->set_1 | flags->undefined) : 0;
 }
 
-void instructions_decode(GArray *instructions, const struct section *section, uint32_t low, uint32_t high,
-                         bool is_fixed)
+void instructions_decode(struct target *target, GArray *instructions, const struct section *section,
+                         uint32_t low, uint32_t high)
 {
     ZydisDecoder decoder;
     ZydisDecoderInit(&decoder, ZYDIS_MACHINE_MODE_LONG_64, ZYDIS_STACK_WIDTH_64);
@@ -163,7 +163,9 @@ void instructions_decode(GArray *instructions, const struct section *section, ui
         if (ZYAN_SUCCESS(ZydisDecoderDecodeInstruction(
                 &decoder, NULL, section->data + (low - section->address), high - low, &decoded))) {
             instruction.traits = 0;
-            describe(&decoded, &instruction, is_fixed);
+            describe(&decoded, &instruction, target->is_fixed);
+            if (target->is_fixed && decoded.raw.imm[0].size >= 32 && !decoded.raw.imm[0].is_relative)
+                target_mark(target, decoded.raw.imm[0].value.u, MARK_REACHED | MARK_TAKEN);
         }
         g_array_append_val(instructions, instruction);
         low += instruction.bytes;

@@ -4,6 +4,7 @@
 
 #include "symbolizer/patch/target.h"
 
+/* The order matters: first those that go on, and last those that are not moved. */
 enum flow {
     FLOW_ON,      /* to the next instruction */
     FLOW_NOTHING, /* the same, and it does nothing else */
@@ -36,6 +37,8 @@ enum trait {
     IS_REDIRECTED = 1 << 15, /* a call at the function's entry, which goes to the enter hook first */
 };
 
+_Static_assert(IS_REDIRECTED <= UINT16_MAX, "the traits fit");
+
 struct instruction {
     uint32_t address;
     uint32_t address_used; /* where it jumps to, or the address in its operand; or 0 */
@@ -48,9 +51,10 @@ struct instruction {
     uint8_t flags_read, flags_written;
 };
 
-/* Adds the instructions from `low` to `high`, which lie in `section`. */
-void instructions_decode(GArray *instructions, const struct section *section, uint32_t low, uint32_t high,
-                         bool is_fixed);
+/* Adds the instructions from `low` to `high`, which lie in `section`. An instruction may have an address as a
+ * constant besides the one that it uses, so this marks those. */
+void instructions_decode(struct target *target, GArray *instructions, const struct section *section,
+                         uint32_t low, uint32_t high);
 
 static inline uint32_t instruction_end(const struct instruction *instruction)
 {

@@ -19,6 +19,8 @@ static const char *const WORDS[REFUSALS] = {
     [REFUSAL_SWITCHES_STACKS] = "switches stacks, or returns twice",
     [REFUSAL_UNWIND_TABLE] = "has no usual unwind table",
     [REFUSAL_OBSCURE] = "has code or tables that cannot be read",
+    [REFUSAL_MAY_BE_PART] = "may be a part of another function",
+    [REFUSAL_RESTARTABLE] = "has a restartable sequence",
     [REFUSAL_RUNTIME] = "belongs to a runtime that walks its own stacks",
 };
 

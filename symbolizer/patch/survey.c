@@ -6,7 +6,7 @@
 #include "symbolizer/base/numbers.h"
 #include "symbolizer/symbols/binary.h"
 
-enum { MOST_LOOKED_AHEAD = 32, ALL_FLAGS = 0xff, FUNCTION_ALIGNMENT = 16 };
+enum { MOST_LOOKED_AHEAD = 32, ALL_FLAGS = 0xff };
 
 /* Symbols of OCaml, Haskell and gcc's split stacks. */
 static const char RUNTIMES[] = "caml_start_program, stg_returnToStackTop, __morestack";
@@ -56,13 +56,13 @@ static void decode(struct survey *survey)
                 break;
             if (fragment->low < at)
                 continue;
-            instructions_decode(survey->instructions, section, at, fragment->low, target->is_fixed);
+            instructions_decode(survey->target, survey->instructions, section, at, fragment->low);
             fragment->first = survey->instructions->len;
-            instructions_decode(survey->instructions, section, fragment->low, at = fragment->high,
-                                target->is_fixed);
+            instructions_decode(survey->target, survey->instructions, section, fragment->low,
+                                at = fragment->high);
             fragment->end = survey->instructions->len;
         }
-        instructions_decode(survey->instructions, section, at, end, target->is_fixed);
+        instructions_decode(survey->target, survey->instructions, section, at, end);
         at = end;
     }
     /* So every instruction has one after it. */
@@ -148,7 +148,6 @@ static bool is_named(const struct fragment *fragment)
     return fragment->symbols && !strstr(fragment->symbols->pdata[0], ".cold");
 }
 
-/* With no name, a part can look like a function. Its hook would then overwrite the red zone of the whole. */
 static bool is_entry(const struct survey *survey, struct fragment *fragment)
 {
     struct target *target = survey->target;
@@ -161,11 +160,8 @@ static bool is_entry(const struct survey *survey, struct fragment *fragment)
         (fragment->jumps_into_other && target->is_fixed && fragment->low % FUNCTION_ALIGNMENT) ||
         !(fragment->has_many_jumpers || target_has(target, fragment->low, MARK_TAKEN)))
         return false;
-    bool uses_red_zone = false;
-    FOR_EACH_INSTRUCTION (at, survey, fragment)
-        uses_red_zone |= at->traits & USES_RED_ZONE;
-    return !(uses_red_zone && (fragment->jumper || target->is_fixed)) &&
-           !reads_flags_first(survey_at(survey, fragment->first)) &&
+    fragment->is_doubtful = true;
+    return !reads_flags_first(survey_at(survey, fragment->first)) &&
            target_is_frameless_at(target, fragment->low);
 }
 

@@ -19,9 +19,13 @@ enum refusal {
     REFUSAL_SWITCHES_STACKS,
     REFUSAL_UNWIND_TABLE,
     REFUSAL_OBSCURE,
+    REFUSAL_MAY_BE_PART,
+    REFUSAL_RESTARTABLE,
     REFUSAL_RUNTIME,
     REFUSALS,
 };
+
+enum { FUNCTION_ALIGNMENT = 16 };
 
 struct survey {
     struct target *target;

@@ -87,6 +87,9 @@ static void read_tables(struct target *target)
         has_packed_relocations |= g_str_has_prefix(name, ".relr");
         target->is_go |= g_str_has_suffix(name, ".gopclntab") || g_str_has_prefix(name, ".note.go.") ||
                          g_str_equal(name, ".go.buildinfo");
+        if (g_str_equal(name, "__rseq_cs"))
+            target->sequences =
+                (__typeof__(target->sequences)){header.sh_addr, header.sh_addr + header.sh_size};
         if (header.sh_type == SHT_RELA)
             read_relocations(target, section, &header);
         else if (g_str_equal(name, ".eh_frame"))

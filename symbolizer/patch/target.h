@@ -36,6 +36,7 @@ struct fragment {
     GPtrArray *symbols;  /* or NULL */
     struct fragment *jumper, *head, *next_part;
     bool has_many_jumpers, jumps_into_other, is_entry, may_go_to_loader;
+    bool is_doubtful; /* it has no name and no call, so it may be a part though it looks like a function */
     unsigned refusal; /* enum refusal */
 };
 
@@ -68,6 +69,9 @@ struct target {
     GHashTable *slots;  /* by their addresses */
     uint32_t low, high; /* of all its code */
     uint8_t *marks;
+    struct {
+        uint64_t low, high;
+    } sequences; /* the descriptions of its restartable sequences */
     struct {
         uint32_t low, high;
         bool is_plain;

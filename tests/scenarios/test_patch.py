@@ -108,6 +108,15 @@ def test_awkward_functions_are_patched_right_or_refused_with_the_reason(box):
         assert all(report.warns("6 of the 12 chosen in prog", name, refusal) for name, refusal in refusals.items())
 
 
+@pytest.mark.parametrize("variant, flags", [
+    *((variant, flags) for variant in UNHOOKED for flags in ("-s", "-s -fno-pie -no-pie")),
+    ("plain-clang-O2", "-s -fbasic-block-sections=all")])
+def test_computed_gotos_keep_their_variables_and_a_callback_is_found(box, build, variant, flags):
+    program = build("gotos.c", flags, variant)
+    assert box.profile(program, env=ALL) == box.run(program, preload=False)
+    assert 20 in box.report().counts().values()
+
+
 @pytest.mark.parametrize("variant", UNHOOKED)
 def test_a_backtrace_is_whole_at_every_step(box, build, variant):
     program = build("stepped.c", "-lz -Wl,-z,now", variant)
