@@ -267,7 +267,9 @@ static void end_entry(GByteArray *frames, uint32_t start)
 
 struct writer writer_new(void)
 {
-    struct writer writer = {.code = g_byte_array_new_take(g_malloc0(WRITER_CODE_OFFSET), WRITER_CODE_OFFSET),
+    struct writer writer = {.code = g_byte_array_append(g_byte_array_new(),
+                                                        (const uint8_t[WRITER_CODE_OFFSET]){0},
+                                                        WRITER_CODE_OFFSET),
                             .frames = g_byte_array_new(),
                             .descriptions = array_new(sizeof(uint32_t), NULL),
                             .functions = ARRAY_NEW(plan_function, NULL),
