@@ -4,6 +4,7 @@
 
 #include "symbolizer/aggregate/aggregator.h"
 #include "symbolizer/cli/cli.h"
+#include "symbolizer/cli/filters.h"
 #include "symbolizer/cli/output.h"
 #include "symbolizer/dump/find.h"
 #include "symbolizer/export/formats.h"
@@ -49,7 +50,7 @@ static const char DETAILS[] =
 
 typedef struct {
     char *view, *format, *output, *sort, *limit, *since;
-    GStrv function, parent, thread, process, under, hide, idle, symbols;
+    filters_t filters;
     GStrv operands;
     gboolean arguments;
 } options_t;
@@ -58,38 +59,29 @@ static void options_clear(options_t *options)
 {
     char *texts[] = {options->view, options->format, options->output,
                      options->sort, options->limit,  options->since};
-    GStrv lists[] = {options->function, options->parent, options->thread,  options->process, options->under,
-                     options->hide,     options->idle,   options->symbols, options->operands};
     for (size_t i = 0; i < G_N_ELEMENTS(texts); i++)
         g_free(texts[i]);
-    for (size_t i = 0; i < G_N_ELEMENTS(lists); i++)
-        g_strfreev(lists[i]);
+    filters_clear(&options->filters);
+    g_strfreev(options->operands);
 }
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(options_t, options_clear)
 
 static bool parse_options(options_t *options, char **argv, GError **error)
 {
     /* As file names, values come through as typed, whatever the locale. */
-    const GOptionArg one = G_OPTION_ARG_FILENAME, many = G_OPTION_ARG_FILENAME_ARRAY;
-    const GOptionEntry entries[] = {
+    const GOptionArg one = G_OPTION_ARG_FILENAME;
+    const GOptionEntry own[] = {
         {"view", 0, 0, one, &options->view, "One of the views below; default edges", "VIEW"},
         {"format", 0, 0, one, &options->format, "One of the formats below; default by FILE, or text",
          "FORMAT"},
         {"output", 'o', 0, one, &options->output, "Write to FILE", "FILE"},
         {"sort", 0, 0, one, &options->sort, "Sort by a column: total, calls, p99, max...", "COLUMN"},
         {"limit", 0, 0, one, &options->limit, "At most N rows; 0 for all", "N"},
-        {"function", 0, 0, many, &options->function, "Only the rows of these functions", "GLOB"},
-        {"parent", 0, 0, many, &options->parent, "Only the rows with these parents", "GLOB"},
-        {"under", 0, 0, many, &options->under, "Only these functions and what ran inside them", "GLOB"},
-        {"hide", 0, 0, many, &options->hide, "Count these functions as part of their callers", "GLOB"},
-        CLI_IDLE_OPTION(&options->idle),
-        {"thread", 0, 0, many, &options->thread, "Only these threads, by name or id", "GLOB"},
-        {"process", 0, 0, many, &options->process, "Only these processes, by name or pid", "GLOB"},
         {"since", 0, 0, one, &options->since, "Only what happened after this; see cygprof merge", "SNAPSHOT"},
-        {"symbols", 0, 0, many, &options->symbols, "Also look here for binaries and debug files", "DIR"},
         {"arguments", 0, 0, G_OPTION_ARG_NONE, &options->arguments,
          "Put the programs' arguments in a page or an export", NULL},
         G_OPTION_ENTRY_NULL};
+    g_autofree GOptionEntry *entries = filters_add_options(&options->filters, own);
     options->operands =
         cli_operands((struct usage){"[DUMP or FOLDER]...", SUMMARY, DETAILS, entries}, argv, error);
     return options->operands;
@@ -129,7 +121,7 @@ static bool check_options(const options_t *options, const struct format *format,
     if (options->limit && !g_ascii_string_to_unsigned(options->limit, 10, 0, G_MAXUINT64, &limit, NULL))
         return error_set(error, "--limit takes a number of rows, or 0 for all, not '%s'.", options->limit);
     report->limit = options->limit ? (int)MIN(limit, INT_MAX) : LIMIT_DEFAULT;
-    return find_check_folders(options->symbols, error);
+    return find_check_folders(options->filters.symbols, error);
 }
 
 static bool check_output(const options_t *options, const GPtrArray *paths, GError **error)
@@ -172,21 +164,15 @@ int cli_report(char **argv, GError **error)
     if (!paths || !check_output(&options, paths, error))
         return STATUS_UNUSABLE;
 
-    struct query query = {.process = globs_new(options.process),
-                          .thread = globs_new(options.thread),
-                          .under = globs_new(options.under),
-                          .hide = globs_new(options.hide),
-                          .function = globs_new(options.function),
-                          .parent = globs_new(options.parent),
-                          .idle = globs_new(options.idle),
-                          .since = options.since,
-                          .wants_paths = report.view->needs_paths,
-                          .wants_shares = format->needs_shares,
-                          .wants_samples = report.view->needs_samples || format->needs_samples,
-                          .wants_traces = format->needs_traces,
-                          .wants_process_edges = format->needs_process_edges,
-                          .hides_arguments = format->view && !options.arguments};
-    g_autoptr(symbols_t) symbols = symbols_new(options.symbols);
+    struct query query = filters_make_query(&options.filters);
+    query.since = options.since;
+    query.wants_paths = report.view->needs_paths;
+    query.wants_shares = format->needs_shares;
+    query.wants_samples = report.view->needs_samples || format->needs_samples;
+    query.wants_traces = format->needs_traces;
+    query.wants_process_edges = format->needs_process_edges;
+    query.hides_arguments = format->view && !options.arguments;
+    g_autoptr(symbols_t) symbols = symbols_new(options.filters.symbols);
     g_autoptr(profile_t) profile = aggregate_files(paths, symbols, &query, error);
     report.profile = profile;
     report.query = &query;

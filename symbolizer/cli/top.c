@@ -6,6 +6,8 @@
 #include <unistd.h>
 
 #include "symbolizer/cli/cli.h"
+#include "symbolizer/cli/filters.h"
+#include "symbolizer/dump/find.h"
 #include "symbolizer/top/browser.h"
 
 enum {
@@ -141,8 +143,8 @@ static bool show(struct watch *watch, GError **error)
 
 int cli_top(char **argv, GError **error)
 {
-    g_auto(GStrv) idle = NULL;
-    const GOptionEntry entries[] = {CLI_IDLE_OPTION(&idle), G_OPTION_ENTRY_NULL};
+    g_auto(filters_t) filters = {0};
+    g_autofree GOptionEntry *entries = filters_add_options(&filters, NULL);
     g_auto(GStrv) targets =
         cli_operands((struct usage){"[DUMP, PID or FOLDER]", SUMMARY, DETAILS, entries}, argv, error);
     if (!targets)
@@ -151,10 +153,13 @@ int cli_top(char **argv, GError **error)
         error_set(error, "give one dump or pid. For several processes, name the folder of their dumps.");
         return STATUS_UNUSABLE;
     }
+    if (!find_check_folders(filters.symbols, error))
+        return STATUS_UNUSABLE;
     /* Each process takes two descriptors, and one that could not be opened would go unseen. */
     struct rlimit files = {0};
     if (getrlimit(RLIMIT_NOFILE, &files) == 0)
         setrlimit(RLIMIT_NOFILE, &(struct rlimit){files.rlim_max, files.rlim_max});
-    g_autoptr(watch_t) watch = watch_new(*targets ? *targets : ".", idle, error);
+    g_autoptr(watch_t) watch =
+        watch_new(*targets ? *targets : ".", filters_make_query(&filters), filters.symbols, error);
     return watch && show(watch, error) ? STATUS_OK : STATUS_UNUSABLE;
 }

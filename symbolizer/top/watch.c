@@ -180,14 +180,14 @@ static char *find_local_pid(const struct watch *watch)
     return path && find_is_same_file(path, watch->target) ? g_steal_pointer(&pid) : NULL;
 }
 
-struct watch *watch_new(const char *target, char *const *idle, GError **error)
+struct watch *watch_new(const char *target, struct query query, char *const *symbol_folders, GError **error)
 {
     g_autoptr(watch_t) watch = SCRATCH_NEW(struct watch, 1);
     *watch = (struct watch){.target = g_strdup(target),
                             .is_pid = control_is_pid(target),
                             .is_folder = g_file_test(target, G_FILE_TEST_IS_DIR),
-                            .symbols = symbols_new(NULL),
-                            .query.idle = globs_new(idle),
+                            .symbols = symbols_new(symbol_folders),
+                            .query = query,
                             .watched = g_ptr_array_new_with_free_func(watched_free),
                             .looked_us = g_get_monotonic_time()};
     g_autoptr(GPtrArray) paths = find_first(watch, error);
@@ -239,7 +239,8 @@ static void take_out_idle(struct figures *figures)
 scene_t watch_scene(const struct watch *watch, bool wants_whole)
 {
     const struct watched *first = watch->watched->pdata[0];
-    scene_t scene = {.first = recording_process(&first->now, 0), .processes = watch->watched->len};
+    scene_t scene = {
+        .query = &watch->query, .first = recording_process(&first->now, 0), .processes = watch->watched->len};
     FOR_EACH (const struct watched, watched, watch->watched) {
         scene.is_mixed |= !g_str_equal(watched->now.name, first->now.name);
         scene.running += is_running(watched);

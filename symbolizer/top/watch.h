@@ -3,13 +3,13 @@
 #ifndef CYGPROF_TOP_WATCH_H
 #define CYGPROF_TOP_WATCH_H
 
-#include "symbolizer/model/profile.h"
+#include "symbolizer/query/query.h"
 
 typedef struct watch watch_t;
 
-/* `target` is a dump, a pid, or a folder for the running processes that have their dumps in it. `idle` is
- * what --idle gave, or NULL. */
-struct watch *watch_new(const char *target, char *const *idle, GError **error);
+/* `target` is a dump, a pid, or a folder for the running processes that have their dumps in it. Takes
+ * the query. `symbol_folders` is what --symbols gave, or NULL. */
+struct watch *watch_new(const char *target, struct query query, char *const *symbol_folders, GError **error);
 void watch_free(struct watch *watch);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(watch_t, watch_free)
 
@@ -18,6 +18,7 @@ void watch_look(struct watch *watch);
 
 typedef struct {
     struct profile *profile;
+    const struct query *query;
     const struct process *first; /* lasts until the next look */
     unsigned processes, running, paused;
     bool is_mixed; /* they are not all of the first one's program */
