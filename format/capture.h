@@ -41,7 +41,8 @@ struct dump_item {
     uint64_t first_ticks; /* roughly when it first ran, on the thread's clock */
 };
 
-/* A call that has ended, or a frame. */
+/* A call that has ended, or a frame. Its items say how much self time each node had during it, so its outline
+ * has the shape of the tree. */
 struct dump_slow_call {
     uint32_t serial; /* the record is whole if this is not 0 and equals serial_again */
     dump_ref older;
@@ -78,7 +79,8 @@ struct dump_trace_call {
     uint32_t tid;
 };
 
-/* One writer's calls, in the order in which they ended. It is followed by room for `capacity` of them. */
+/* One writer's calls, in the order in which they ended; their depths give the nesting. It is followed by room
+ * for `capacity` of them. */
 struct dump_trace {
     dump_ref older;
     uint32_t capacity;

@@ -1,9 +1,23 @@
-/* The layout of a dump: all that the library and the reader share. docs/format.md says how the
- * records become figures.
+/* The layout of a dump, which the library writes and the reader turns into figures. The other headers here
+ * have the records of single features. Scripts should read `cygprof report --format json` instead.
  *
- * A dump is a header followed by extents, which hold records. A record
- * is complete before anything refers to it, so the file is valid at every instant. Fields named
- * `reserved` are zero; a later version may give them a meaning for which zero is "absent". */
+ * A dump is one process's shared mapping: a header followed by extents, which hold records. All of it is
+ * little-endian. Records refer to each other by their offsets in the file, so a dump is at most 4 GiB.
+ *
+ *     header -- functions -- name, module -- path, build id
+ *            +- threads ---- nodes -- function, parent, histogram, annexes
+ *            |            +- spreads
+ *            +- slow calls, traces, samples, estimates, events, counters, switches
+ *
+ * A record is complete before anything refers to it, and an extent's header before `used_bytes` covers it. So
+ * the file is valid at every instant, needs no closing step, and reads the same after `kill -9`.
+ *
+ * Times are in ticks, which the header's `ns_per_tick_q32` converts. The library measures that against
+ * CLOCK_MONOTONIC while it creates the dump, and refines it during the first second.
+ *
+ * A reader refuses a `version` above its own. New data goes into new flags, new kinds of annex, and the
+ * fields named `reserved`, which are zero and may be given a meaning for which zero is "absent". Older
+ * readers skip all of those, so the version rises only when one of them would show a wrong number. */
 #ifndef CYGPROF_FORMAT_DUMP_H
 #define CYGPROF_FORMAT_DUMP_H
 
@@ -24,6 +38,8 @@ typedef uint32_t dump_ref;
  * less the header's `mapped_at`; one outside the dump means none. */
 typedef uint64_t dump_address;
 
+/* The writer holds an exclusive flock on the file for as long as it has it mapped. A locked dump is running,
+ * whatever its state says. */
 enum dump_state {
     DUMP_STATE_OPEN, /* running if the file is locked, else cut short */
     DUMP_STATE_EXITED,
@@ -74,7 +90,11 @@ enum dump_caveat {
 };
 
 /* What other processes ask of this one. They change a field, then add DUMP_EPOCH_STEP to `epoch`
- * atomically; each thread takes the change at its next hook. */
+ * atomically; each thread takes the change at its next hook.
+ *
+ * Until then, a reader takes it for the thread. One whose `clears` differs from these has no nodes and no
+ * spreads. One that has missed a stop ends no later than `stop_ticks`, and one that has missed several ends
+ * at its `last_ticks`. symbolizer/dump/live.h says how a reader uses `hold`. */
 struct dump_control {
     uint32_t epoch; /* with DUMP_EPOCH_PAUSED */
     dump_ref
@@ -224,6 +244,7 @@ enum dump_function_kind {
     DUMP_KIND_TAG_VALUE,
 };
 
+/* If two threads meet a function at once, it may get a second record, which no node refers to. */
 struct dump_function {
     dump_ref older;
     dump_ref module; /* 0 if the address is in no module */
@@ -258,7 +279,17 @@ enum dump_thread_flag {
 
 /* One call tree and its writer. A thread that ends may leave it to a later thread, which adds to the
  * same nodes: those threads are its tenants. Times in it and in its nodes are on its own clock, which
- * is the process's clock less paused_ticks. */
+ * is the process's clock less paused_ticks.
+ *
+ * Open calls are timed up to the *end*. That of a running process is now, and that of any other is the latest
+ * of the header's `end_ticks` and each thread's `last_ticks + paused_ticks`. If `end_ticks` is 0, their times
+ * are lower bounds. A thread that has ended has its `last_ticks` for an end.
+ *
+ * A signal handler that interrupts a hook cannot write to the half-updated tree. It writes to a second
+ * dump_thread, whose `owner` is the first, which lies at a lower offset. There the interrupted path is
+ * repeated in nodes with no calls, and the last of them has the handler's time as negative self time. So
+ * adding the two trees path by path gives the thread's tree. If both have a `current` node, only the
+ * handler's is running. */
 struct dump_thread {
     uint64_t last_ticks;   /* the latest hook; it changes whenever any figure of this tree does */
     uint64_t paused_ticks; /* spent in the library's own long work */
@@ -302,7 +333,24 @@ enum dump_node_flag {
     /* Bits 8 to 10 are an enum dump_measure. */
 };
 
-/* The calls of one function along one path. */
+/* The calls of one function along one path. Its parent lies at a lower offset. preload/tree/tree.h says which
+ * node a call goes to in recursion, and once the tree is full. A reader works the figures out like this:
+ *
+ *     finished calls  The counts in its histogram and wide blocks, with the thread's `pending` one, plus
+ *                     `unbucketed`. The mean, the deviation, the min and the max are of these.
+ *     open calls      `calls` less the finished and the untimed ones. Each is summed over the process first,
+ *                     because a coroutine may finish on another thread.
+ *     total time      `sum_ticks + extra_ticks`, plus the time from `entered_ticks` to the end if it is open.
+ *                     The calls of a repeat may overlap, so it has its self time plus its children's totals.
+ *     self time       `self_ticks`, plus the time from `last_ticks` to the end if it is `current`.
+ *
+ * `extra_ticks` takes out the time for which a coroutine was switched out. It adds time that belongs to no
+ * finished call: that of suspended and untimed calls, and of calls that were open across a fork or a clear.
+ * So a node may have time and no `calls`.
+ *
+ * A function's total is the sum over its nodes without DUMP_NODE_FUNCTION_NESTED, and an edge's is the sum
+ * over its nodes without DUMP_NODE_EDGE_NESTED, so that no instant counts twice. An annex that covers self
+ * time, such as dump_off_cpu, gives a total by its sum over the subtree. */
 struct dump_node {
     /* All that the hooks touch is in this cache line. */
     uint64_t calls;         /* entries */
@@ -327,7 +375,7 @@ struct dump_node {
     dump_ref function; /* dump_function */
     dump_ref annexes;  /* the newest dump_annex */
     uint32_t unbucketed; /* finished calls for which the histogram had no room; stops at UINT32_MAX */
-    int64_t extra_ticks; /* time on this thread less sum_ticks: see docs/format.md */
+    int64_t extra_ticks; /* time on this thread less sum_ticks */
 };
 
 /* If a call of the node is on the thread's running stack, entered_ticks is its start. If not, it is the
@@ -400,7 +448,8 @@ struct dump_off_cpu {
     uint64_t waits; /* stretches in which it blocked */
 };
 
-/* One edge's per-thread totals, over the tenants that have left a tree. */
+/* One edge's per-thread totals, over the tenants that have left a tree. Each adds its total as it leaves.
+ * What the edge has in the nodes beyond `calls` and `sum_ticks` belongs to the latest tenant. */
 struct dump_spread {
     dump_ref older;
     dump_ref caller; /* dump_function, or 0 */

@@ -3,7 +3,10 @@
  *
  * The records lie in shared extents, in one list from the header's `estimates`, and each opens with a
  * dump_annex whose kind is one of those below. They are void while the header's `estimates_clears` differs
- * from the control's `clears`. They hold no address or byte of the program's stack. */
+ * from the control's `clears`. They hold no address or byte of the program's stack.
+ *
+ * A reader passes over a record that refers to something that it does not have.
+ * symbolizer/aggregate/estimates.c makes the counts, the durations and the totals agree. */
 #ifndef CYGPROF_FORMAT_ESTIMATES_H
 #define CYGPROF_FORMAT_ESTIMATES_H
 
@@ -13,7 +16,12 @@ enum dump_estimate_kind { DUMP_ESTIMATE_PATH = 1, DUMP_ESTIMATE_COUNT = 2 };
 
 /* A path of retired functions below a timed call. All the paths of one node together have every sample that
  * found that node's call on top, so they tell how its CPU time divides. A function is on a path only once:
- * recursion is cut out. */
+ * recursion is cut out.
+ *
+ * The reader divides the node's CPU time, which is its self time less that off the CPU, as the paths'
+ * `self_ns` do. Short waits are not seen, so for n samples it divides no more than n + 2 * sqrt(n) + 1
+ * periods. The empty path's part stays with the node. Each other path becomes a node below it, or an unsplit
+ * one if that is unsplit. Paths with no node go at the top, with their time as it is. */
 struct dump_sampled_path {
     struct dump_annex head;
     dump_ref thread;
@@ -46,7 +54,9 @@ struct dump_spell_count {
 /* The annex of an unsplit node with DUMP_MEASURE_SPELL. Such a node has the durations of a fair choice of the
  * calls that a retired function got in its spells from one caller, with the callees' hooks off. Its `parent`
  * is 0 if that caller has no hooks. The function's estimated calls divide among these nodes as `seen` does.
- */
+ *
+ * The calls that fall to a node with no caller divide among the function's edges as their sampled time does.
+ * These nodes are no part of the tree, and add nothing to the count of timed calls. */
 struct dump_spell {
     struct dump_annex annex;
     uint64_t seen;

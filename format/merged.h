@@ -1,5 +1,8 @@
-/* The layout of a merged dump: this header, then a zlib stream of its body, which is a GVariant.
- * docs/format.md says what the body holds. */
+/* The layout of a merged dump: this header, then one zlib stream of its body. The body is a little-endian
+ * GVariant in normal form, and symbolizer/load/merged.h says what it holds.
+ *
+ * New data is a new column of the body. A reader takes a missing column as zero or unknown, and warns of one
+ * that it does not know. The version rises only when that would show a wrong number. */
 #ifndef CYGPROF_FORMAT_MERGED_H
 #define CYGPROF_FORMAT_MERGED_H
 

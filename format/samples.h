@@ -1,8 +1,13 @@
 /* The records of CYGPROF_SAMPLE. They lie in shared extents, in one list from the header's `samples`, and
  * each opens with a dump_annex whose kind is one of those below. The oldest is the dump_sampling.
  *
- * Sites count every sample. Stacks are a bounded, random choice of the samples, and tell how the sites were
- * reached. They are used again, so a live copy may catch one half written, or lack a module that it names. */
+ * Sites count every sample, each at one address under one node. A site's CPU time is its `periods` times
+ * `period_ns`. Stacks are a bounded, random choice of the samples, and tell how the sites were reached. In a
+ * pool that was offered more than it has, each stands for an equal part of those. They are used again, so a
+ * live copy may catch one half written, or lack a module that it names.
+ *
+ * The reader shares a site's time out among the callers that its stacks unwind to. If it has no stack, those
+ * of the node's other sites in the same machine function are used. */
 #ifndef CYGPROF_FORMAT_SAMPLES_H
 #define CYGPROF_FORMAT_SAMPLES_H
 

@@ -1,6 +1,10 @@
 /* The histogram's scale. Slots widen with the value, so the relative error is the same everywhere and
  * nobody has to choose a range. Below 64 ticks each value has a slot of its own; above, the middle of a
- * slot is within 1/64 of all its values. */
+ * slot is within 1/64 of all its values.
+ *
+ * A dump's histograms stay in ticks. The reader moves each slot's middle to a scale in nanoseconds that is
+ * eight times finer, so that dumps of different clock rates can be merged: see
+ * symbolizer/model/histogram.h. */
 #ifndef CYGPROF_FORMAT_SLOTS_H
 #define CYGPROF_FORMAT_SLOTS_H
 

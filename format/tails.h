@@ -1,5 +1,6 @@
 /* What a node's slowest calls were made of. They are kept apart by octave of duration, in *bands*, so that a
- * reader can weigh each by the histogram, from wherever the p99 of all threads turns out to lie. */
+ * reader can weigh each by the histogram, from wherever the p99 of all threads turns out to lie. That is why
+ * tails add up over threads and processes, and can be subtracted. */
 #ifndef CYGPROF_FORMAT_TAILS_H
 #define CYGPROF_FORMAT_TAILS_H
 

@@ -1,5 +1,6 @@
 /* What a thread blocked in, and on what. A wait is named only if the program called one of the functions that
- * the library stands in front of; other blocked time is in dump_off_cpu alone. */
+ * the library stands in front of; other blocked time is in dump_off_cpu alone. The dump does not say which
+ * waits are idle: the reader works that out. */
 #ifndef CYGPROF_FORMAT_WAITS_H
 #define CYGPROF_FORMAT_WAITS_H
 
@@ -25,7 +26,8 @@ static inline int dump_wait_is_for_events(uint32_t kind)
 
 enum { DUMP_WAITS_PER_NODE = 16, DUMP_WAIT_MOST_SUBJECTS = 16384 };
 
-/* A shared record, which never changes. */
+/* What a wait was for: a function of libc, a file or a lock, and the lock's holder. It is a shared record,
+ * which never changes. */
 struct dump_wait_subject {
     dump_ref call;          /* dump_text: libc's function. Subjects of one function share it */
     dump_ref file;          /* dump_text, or 0: a path, or a kind of descriptor */

@@ -1,6 +1,11 @@
 /* A recorder is one thread's shadow stack and call tree. This header has its layout, and the few steps that
  * the hooks' usual path and all the slower ones have in common. Only its own thread touches a recorder, and
- * only while it holds the recorder's gate (see core/gate.h). */
+ * only while it holds the recorder's gate (see core/gate.h).
+ *
+ * The shadow stack is in private memory, and has a *shadow frame* for each open call. A *machine frame* is a
+ * function's part of the real stack. The tree is in the dump. A hook that finds all as expected takes the
+ * *usual path*, and any other work is the *slow path*. A *gap* is the time between two hooks of a thread.
+ */
 #ifndef CYGPROF_RECORDER_RECORDER_H
 #define CYGPROF_RECORDER_RECORDER_H
 

@@ -1,5 +1,15 @@
-/* A thread's call tree: which node a call belongs to. docs/format.md gives the rules for recursion and the
- * cap. */
+/* A thread's call tree: which node a call belongs to. Most calls go to the node for their whole path. There
+ * are two exceptions.
+ *
+ * Recursion is folded. A node is a *repeat* if its edge is already on its path, at or below the last node
+ * that brought a new function to the path. When a call would add a repeat to an unbroken run of repeats that
+ * already has its edge, it goes to that earlier node instead. So recursion of any depth takes few nodes. The
+ * path of a node still has exactly the functions and edges of the real stack, both as a whole and below the
+ * first call of any function, which keeps --under exact.
+ *
+ * The tree has a cap. Once it is full, a call on a new path goes to an *unsplit* node, as does all that it
+ * calls, and the last node on its path is marked DUMP_NODE_CUT. An edge has an unsplit node for each of the
+ * TREE_NESTINGS, so edges and functions stay exact. */
 #ifndef CYGPROF_TREE_TREE_H
 #define CYGPROF_TREE_TREE_H
 
@@ -61,7 +71,7 @@ struct habit {
     bool is_named; /* its waits are in a function that the library times */
 };
 
-/* What a tree knows of a node. */
+/* What a tree knows of a node, in private memory. */
 struct place {
     struct dump_node *node;
     struct place *sibling;

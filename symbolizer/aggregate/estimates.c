@@ -138,7 +138,9 @@ static bool is_seen(const struct function *function, const struct function *pare
     return !function->retirement.is_inlined && !function->retirement.lacks_samples && function != parent;
 }
 
-/* Takes what `spells` holds. */
+/* Gives a row the durations of its spells, unless too many of the chosen calls are missing from those, or
+ * most of its calls were timed. They are scaled so that the mean times the calls is the total. A total with
+ * few samples behind it is first raised a little towards that product. Takes what `spells` holds. */
 static void settle(struct figures *figures, struct mix *spells, bool is_time_whole, double period_ns)
 {
     figures->total_ns += figures->estimate.beneath_ns;

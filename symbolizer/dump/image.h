@@ -40,7 +40,8 @@ bool image_stamp_end(const char *path, bool has_exited, GError **error);
 
 /* `cp` of a dump that is being written looks just like the dump of a process that was killed. It reads the
  * header first, so its later pages may refer to records that lie beyond `used_bytes`, or that were still
- * zeros when their own page was read. */
+ * zeros when their own page was read. In such an image the reader follows references past `used_bytes`, and
+ * leaves out a record that is not valid instead of refusing the file. */
 static inline bool image_may_be_copy(const struct image *image, const struct dump_header *header)
 {
     return !image->running && header->state == DUMP_STATE_OPEN && !header->end_ticks;

@@ -1,4 +1,17 @@
-/* A merged dump: recordings, with the names and source lines of their functions. */
+/* A merged dump: recordings, with the names and source lines of their functions.
+ *
+ * Its body is a table (see packing.h), and a column may hold a further table for each row. merged.c and
+ * stored_tree.c list every column.
+ *
+ *     notes, settings, categories, modules, functions
+ *     recordings -- processes -- pauses
+ *                +- counters, retirements, ranks
+ *                +- threads -- spreads
+ *                           +- nodes -- kept calls, samples, events, waits, tails, windows, frames
+ *
+ * The nodes are the reader's: they are in nanoseconds, with the trees of signal handlers, the time of open
+ * calls and the sampled paths added in. A function is stored as its row in `functions`, counted from 1. A
+ * histogram's slot is the top 20 bits of the duration as a double. */
 #ifndef CYGPROF_LOAD_MERGED_H
 #define CYGPROF_LOAD_MERGED_H
 

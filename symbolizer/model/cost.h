@@ -22,7 +22,8 @@ void cost_merge(struct cost *into, const struct cost *from);
 /* Leaves what came after `earlier`, whose ticks are `tick_ratio` times as long by now. */
 void cost_subtract(struct cost *later, const struct cost *earlier, double tick_ratio);
 
-/* The library's part of the CPU time, below 1; NAN if it is not known. */
+/* The library's part of the CPU time, below 1; NAN if it is not known. It is the mean of the samples' share
+ * and the model's, in which the model weighs as much as ten samples. */
 double cost_share(const struct cost *cost);
 
 /* Whether that owes more to the samples than to the model. */

@@ -1,4 +1,8 @@
-/* Chooses the functions of one program or library by their names, and plans their patches. */
+/* Chooses the functions of one program or library by their names, and plans their patches.
+ *
+ * survey.c finds the functions, and every place that anything jumps to. exits.c decides which are safe, and
+ * sites.c makes room for the jumps. trampolines.c writes the code, with the unwind rule of each instruction
+ * that it moves. */
 #ifndef CYGPROF_PATCH_PLAN_H
 #define CYGPROF_PATCH_PLAN_H
 

@@ -1,4 +1,4 @@
-/* Copies this process's dump to a file, as `cygprof-report` copies a live one: see docs/format.md. */
+/* Copies this process's dump to a file, as the reader copies a live one: see symbolizer/dump/live.h. */
 #ifndef CYGPROF_COMMANDS_SNAPSHOT_H
 #define CYGPROF_COMMANDS_SNAPSHOT_H
 

@@ -1,4 +1,6 @@
-/* Random call sequences through the hooks, against the model. */
+/* Plays random call sequences through the hooks, and compares the dump's records with a plain model, exactly.
+ * Each sequence runs twice: on a scripted clock, and on the real counter, where the model takes the times
+ * that the hooks read. A new kind of sequence is one line in SHAPES. */
 #include <setjmp.h>
 
 #include "preload/tree/tree.h"

@@ -1,4 +1,4 @@
-/* Turns the recording's records into figures, by the rules in docs/format.md and with none of the reader's
+/* Turns the recording's records into figures, by the rules in format/dump.h and with none of the reader's
  * code. */
 #ifndef CYGPROF_TESTS_PRELOAD_READING_H
 #define CYGPROF_TESTS_PRELOAD_READING_H

@@ -1,4 +1,4 @@
-/* Random programs, recorded into a draft by the rules of docs/format.md: folded recursion and the cap. */
+/* Random programs, recorded into a draft by preload/tree/tree.h's rules for recursion and the cap. */
 #ifndef CYGPROF_TESTS_READER_SIMULATION_H
 #define CYGPROF_TESTS_READER_SIMULATION_H
 
