@@ -1,4 +1,9 @@
-"""Runs programs, times them, and reads what they recorded."""
+"""Runs programs, times them, and reads what they recorded.
+
+A cost is a ratio of CPU times, each the least of REPEATS interleaved runs unless its benchmark says otherwise. The
+floor is a pair of hooks that only read the counter. A run counts only if the program's output is right, and its
+report holds what the mode promises: see promises.py.
+"""
 import contextlib
 import json
 import os

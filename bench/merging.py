@@ -1,4 +1,7 @@
-"""How cygprof merge holds up under many dumps."""
+"""How cygprof merge holds up under many dumps.
+
+The dumps take 2 GB of disk while it runs.
+"""
 import shutil
 import tempfile
 import time

@@ -1,4 +1,13 @@
-"""What a budget costs a real server: PostgreSQL 15 under pgbench. Run alone, this file measures one load once."""
+"""What a budget costs a real server: PostgreSQL 15 under pgbench. Run alone, this file measures one load once.
+
+It fetches the source with apt-get source, which needs a deb-src line, or takes it from the folder that
+POSTGRES_SOURCE names. It builds that twice, which takes some minutes, and keeps the results in the build's bench
+folder. A change to the flags or files of cygprof cc rebuilds one of them; a change to the library does not.
+
+Each run has a new server with no warm-up, on a Unix socket in a private folder, and as the user nobody if you are
+root. Its cost is the CPU time of all the server's processes from the start of the load, those that have ended
+included.
+"""
 import argparse
 import contextlib
 import hashlib

@@ -1,4 +1,7 @@
-"""What a budget costs a server's requests, however they are spread, as the server itself measures them."""
+"""What a budget costs a server's requests, however they are spread, as the server itself measures them.
+
+The figure is a request's mean CPU time after 3 s of warm-up. Each side is the least of ROUNDS interleaved runs.
+"""
 import json
 import tempfile
 from pathlib import Path

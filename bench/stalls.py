@@ -1,4 +1,10 @@
-"""Whether the library adds a tail of its own to a server's requests, as the server itself measures them."""
+"""Whether the library adds a tail of its own to a server's requests, as the server itself measures them.
+
+Each of the SITUATIONS is a benchmark, which can be run alone. Each figure is the better of ROUNDS runs, and the
+worst request is printed too. A request never blocks by itself, so one that sleeps has waited for the library. The
+thread that unloads the plug-in, or writes the snapshots, serves no requests. The build's folder must be on a disk
+for `stalls-writeback` to show anything.
+"""
 import itertools
 import json
 import os

@@ -1,4 +1,14 @@
 # The linters. Each C or C++ file leaves a stamp when it passes, so a second run checks only what has changed.
+#
+#   lint-c       gcc and clang with warnings as errors, and clang-tidy
+#   lint-layers  scripts/check-layers: no two folders of the product include each other, and none is too large
+#   lint-format  clang-format
+#   lint-page    Prettier, ESLint and tsc on the page's sources; its rule is in page/build.mk
+#   lint-shell   shellcheck
+#   lint-python  flake8, and mypy --strict outside tests/
+#
+# clang-tidy's checks are in .clang-tidy. A folder whose programs misbehave on purpose turns off what they trip in a
+# .clang-tidy of its own, with the reason. A file that needs flags to compile gets them below.
 
 LINT_FOLDERS := $(wildcard .ci bench common examples format include packaging preload scripts symbolizer tests)
 lint_find = $(sort $(shell find $(LINT_FOLDERS) -type f $(1)))

@@ -73,10 +73,16 @@ needs_root = pytest.mark.skipif(os.geteuid() != 0, reason="only root can change 
 HOOK_NS, START_UP_NS = 15, 100000
 REAL_MACHINE = {"LD_PRELOAD": LIBRARY}
 SCRIPTED_MACHINE = {"LD_PRELOAD": ":".join(map(str, SCRIPTED_LIBRARIES))}
+# The default. A test on it asserts only what holds under any load: counts, lower bounds, order and sums. Tests of
+# `cygprof run` and `cygprof ctl` need it, as the one loads the ordinary library, and the other dates a stop or a clear
+# by the real counter.
 real_clock = pytest.mark.machine(REAL_MACHINE)
 # For real times that are set against the program's own, which include the samples that cygprof's leave out.
 real_clock_unsampled = pytest.mark.machine({**REAL_MACHINE, "CYGPROF_SAMPLE": "off"})
+# Hooks and the library's other work take no time here, but for START_UP_NS as it starts.
 scripted = pytest.mark.machine(SCRIPTED_MACHINE)
+# Each reading of the counter, and so each hook, takes HOOK_NS. Budgets need that, and so do events that must not share
+# an instant.
 scripted_with_hook_cost = pytest.mark.machine({**SCRIPTED_MACHINE, "SCRIPTED_HOOK_NS": HOOK_NS})
 
 

@@ -7,7 +7,7 @@ import pytest
 from harness import CYGPROF, ROOT
 from installing import commands, install_once, options_of  # noqa: F401 (a fixture)
 
-FOR_THE_SOURCE_TREE = {"architecture.md", "development.md", "format.md", "install.md"}
+FOR_THE_SOURCE_TREE = {"architecture.md", "development.md", "install.md"}
 
 
 @pytest.fixture
