@@ -18,6 +18,14 @@ all: needs-build
 needs-build needs-test needs-lint needs-bench: needs-%:
 	@scripts/packages check $*
 
+# `make test` installs its missing packages. That happens while this file is read, so that even under -j it happens
+# once, and before the files below ask pkg-config or start a compiler. `make -n` installs nothing.
+IS_DRY_RUN := $(findstring n,$(firstword -$(MAKEFLAGS)))
+ifeq ($(filter test,$(MAKECMDGOALS))$(IS_DRY_RUN),test)
+$(shell PYTHON='$(PYTHON)' CPPFLAGS='$(subst ','\'',$(CPPFLAGS))' scripts/packages install test >&2)
+$(if $(filter 0,$(.SHELLSTATUS)),,$(error the tests need the packages named above))
+endif
+
 include preload/build.mk
 include symbolizer/build.mk
 include symbolizer/export/build.mk
