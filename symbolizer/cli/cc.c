@@ -15,6 +15,7 @@ static const char HELP[] =
     "without the library. A command line that it cannot instrument runs unchanged.\n\n"
     "Options, before COMPILER:\n"
     "  --print      Show the command instead of running it\n"
+    "  --strict     Fail if the compiler or its target cannot have hooks\n"
     "  -h, --help   Show this help\n"
     "  --version    Show the version\n\n"
     "Examples:\n"
@@ -88,6 +89,18 @@ static int run(char **command, const cc_plan_t *plan, enum cc_hooks hooks, GErro
     return cause == ENOENT ? STATUS_NOT_FOUND : STATUS_CANNOT_EXECUTE;
 }
 
+/* A compiler also gives no plan for a command line that has a mistake, and then its own message is the one
+ * that helps. So it runs first. */
+static int refuse_unknown_compiler(char **command, GError **error)
+{
+    int status = cc_job_run(command, error);
+    if (status != 0)
+        return status;
+    error_set(error, "cannot add hooks: %s does not answer -### as gcc and clang do.",
+              *cc_words_compiler(command));
+    return STATUS_UNUSABLE;
+}
+
 int cli_cc(char **argv, GError **error)
 {
     bool wants_version = g_strcmp0(argv[1], "--version") == 0;
@@ -95,13 +108,30 @@ int cli_cc(char **argv, GError **error)
         (void)puts(wants_version ? "cygprof " CYGPROF_VERSION : HELP);
         return STATUS_OK;
     }
-    bool only_print = g_strcmp0(argv[1], "--print") == 0;
-    char **command = argv + 1 + only_print;
+    bool only_print = false, is_strict = false;
+    char **command = argv + 1;
+    for (; *command; command++) {
+        if (strcmp(*command, "--print") == 0)
+            only_print = true;
+        else if (strcmp(*command, "--strict") == 0)
+            is_strict = true;
+        else
+            break;
+    }
     if (!*command || **command == '-') {
         error_set(error, "which compiler? For example: cygprof cc gcc -O2 -g app.c -o app");
         return STATUS_UNUSABLE;
     }
     g_autoptr(cc_plan_t) plan = cc_plan_ask(command, NULL);
+    if (is_strict && !plan && !only_print)
+        return refuse_unknown_compiler(command, error);
+    if (is_strict && plan && cc_flags_is_foreign(plan)) {
+        error_set(error,
+                  "cannot add hooks: they are for 64-bit programs on x86-64 Linux, and this command line is "
+                  "not. Its compiler's target is %s; look for an option such as -m32 too.",
+                  plan->target);
+        return STATUS_UNUSABLE;
+    }
     enum cc_hooks hooks = cc_flags_choose(plan);
     g_auto(GStrv) full = cc_flags_add(command, plan, hooks, error);
     if (!full)

@@ -67,6 +67,11 @@ static bool is_for_this_system(const cc_plan_t *plan)
            !cc_words_have_any(plan->options, FOREIGN) && !find_job(plan, is_foreign_job);
 }
 
+bool cc_flags_is_foreign(const cc_plan_t *plan)
+{
+    return find_job(plan, cc_job_compiles) && !is_for_this_system(plan);
+}
+
 /* Each of gcc's compilers is given this option, whatever its language. */
 static bool is_gcc_compiler(char **job)
 {

@@ -17,6 +17,9 @@ enum cc_hooks {
 /* `plan` may be NULL. */
 enum cc_hooks cc_flags_choose(const cc_plan_t *plan);
 
+/* Whether the command compiles C or C++ into code that can never be in a process with the library. */
+bool cc_flags_is_foreign(const cc_plan_t *plan);
+
 /* The command with the flags added. None of its own words is changed or dropped. */
 GStrv cc_flags_add(char **command, const cc_plan_t *plan, enum cc_hooks hooks, GError **error);
 

@@ -106,3 +106,15 @@ def test_print_shows_a_command_that_works(project):
 def test_a_missing_compiler_is_explained(box, words, status):
     outcome = box.cygprof("cc", *words)
     assert outcome.status == status and "cygprof cc gcc" in outcome.err
+
+
+def test_strict_refuses_only_what_cannot_have_hooks(project):
+    project.build(f"{WRAPPER} --strict gcc -O2 -g -c part.c && {WRAPPER} --strict clang++ -O2 -g -c app.cpp",
+                  f"{WRAPPER} --strict clang++ app.o part.o -o app")
+    assert_works(project)
+    causes = {"gcc -m32": "-m32", "clang --target=aarch64-linux-gnu": "aarch64", "true": "true does not"}
+    for words, cause in causes.items():
+        outcome = project.cygprof("cc", "--strict", *words.split(), "-c", "part.c")
+        assert outcome.status == 2 and "cannot add hooks" in outcome.err and cause in outcome.err
+    mistake = "gcc", "--no-such-option", "-c", "part.c"
+    assert project.cygprof("cc", "--strict", *mistake) == project.run(*mistake, preload=False)
