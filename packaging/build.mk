@@ -44,6 +44,8 @@ ROOT := $(DESTDIR)$(PREFIX)
 DOC := share/doc/cygprof
 COMPLETIONS := share/bash-completion/completions
 PC := lib/pkgconfig/cygprof.pc
+CMAKE_FOLDER := lib/cmake/cygprof
+CMAKE_VERSION_FILE := $(CMAKE_FOLDER)/cygprof-config-version.cmake
 
 # Each is SOURCE:DESTINATION. Both install and uninstall go by these lists.
 into = $(foreach file,$(2),$(file):$(1)/$(notdir $(file)))
@@ -51,6 +53,7 @@ INSTALLED_PROGRAMS := $(call into,bin,$(BUILD)/cygprof)
 INSTALLED_LINKS := cygprof:bin/cygprof-report cygprof:$(COMPLETIONS)/cygprof-report
 INSTALLED_DATA := $(call into,lib,$(BUILD)/libcygprof.so $(BUILD)/cygprof-hooks.o) \
 	$(call into,lib/cygprof-cc,$(CC_FILES)) \
+	$(call into,$(CMAKE_FOLDER),packaging/cmake/cygprof-config.cmake) \
 	$(call into,include,$(wildcard include/*.h)) \
 	packaging/completion.bash:$(COMPLETIONS)/cygprof \
 	$(foreach page,$(MANUAL),$(call into,share/man/man$(subst .,,$(suffix $(page))),$(BUILD)/man/$(page))) \
@@ -67,11 +70,13 @@ install: all
 	@$(call for_pairs,$(INSTALLED_LINKS),ln -sf "$$from" "$$to")
 	@echo "prefix=$(PREFIX)" | sed 's/ /\\ /g' | cat - packaging/cygprof.pc.in | sed 's/@VERSION@/$(VERSION)/' | \
 		install -D -m 644 /dev/stdin "$(ROOT)/$(PC)"
+	@sed 's/@VERSION@/$(VERSION)/' packaging/cmake/cygprof-config-version.cmake.in | \
+		install -m 644 /dev/stdin "$(ROOT)/$(CMAKE_VERSION_FILE)"
 	$(if $(DESTDIR),,@scripts/register-library "$(PREFIX)/lib/libcygprof.so")
 
 uninstall:
-	@$(call for_pairs,$(INSTALLED_PROGRAMS) $(INSTALLED_DATA) $(INSTALLED_LINKS) :$(PC),rm -f "$$to")
-	@for folder in "$(ROOT)/$(DOC)" "$(ROOT)/lib/cygprof-cc"; do \
+	@$(call for_pairs,$(INSTALLED_PROGRAMS) $(INSTALLED_DATA) $(INSTALLED_LINKS) :$(PC) :$(CMAKE_VERSION_FILE),rm -f "$$to")
+	@for folder in "$(ROOT)/$(DOC)" "$(ROOT)/lib/cygprof-cc" "$(ROOT)/$(CMAKE_FOLDER)"; do \
 		[ ! -d "$$folder" ] || find "$$folder" -type d -empty -delete; done
 	$(if $(DESTDIR),,@scripts/register-library "$(PREFIX)/lib/libcygprof.so")
 

@@ -5,7 +5,7 @@ import shutil
 
 import pytest
 
-from harness import ROOT
+from harness import PROGRAMS, ROOT
 from installing import files_in, install_once, make  # noqa: F401 (a fixture)
 
 
@@ -30,6 +30,7 @@ def test_what_is_installed(installed):
     headers = {f"include/{path.name}" for path in (ROOT / "include").iterdir()}
     assert files >= documents | headers | {
         "bin/cygprof", "bin/cygprof-report", "lib/libcygprof.so", "lib/cygprof-hooks.o", "lib/pkgconfig/cygprof.pc",
+        "lib/cmake/cygprof/cygprof-config.cmake", "lib/cmake/cygprof/cygprof-config-version.cmake",
         "share/man/man1/cygprof.1", "share/man/man3/cygprof.h.3", "share/man/man7/libcygprof.7",
         "share/bash-completion/completions/cygprof", "share/bash-completion/completions/cygprof-report",
         "share/doc/cygprof/README.md", "share/doc/cygprof/LICENSE", "share/doc/cygprof/NOTICES"}
@@ -49,7 +50,7 @@ def test_uninstall_removes_what_was_installed_and_no_more(box):
     assert shlex.split(flags.out) == ["-I/my tools/include"]
 
     make("uninstall", *where)
-    assert files_in(stage) == others and not (stage / "my tools/share/doc/cygprof").exists()
+    assert files_in(stage) == others and not list(stage.rglob("cygprof"))
     make("uninstall", *where)
 
 
@@ -100,3 +101,10 @@ def test_the_debian_package_runs_the_main_job(box, build, installed):
     box.build(f"{usr}/bin/cygprof cc gcc -O0 -g $PROGRAMS/simple.c -o app")
     outcome = box.run(usr / "bin/cygprof", "run", "--", "./app", 21, preload=False)
     assert outcome.status == 0 and re.search(r"leaf( [*†])? +twice +42 ", outcome.err)
+
+    shutil.copytree(PROGRAMS.parent / "project", box.folder / "project")
+    with open(box.folder / "project/CMakeLists.txt", "a") as lists:
+        lists.write("find_package(cygprof REQUIRED)\ncygprof_instrument(app part)\n")
+    box.build(f"cmake -S project -B built -DCMAKE_PREFIX_PATH={usr} && cmake --build built")
+    box.profile("built/app", env={"LD_PRELOAD": usr / "lib/libcygprof.so"})
+    assert box.report(*box.folder.glob("cygprof.app.*.dump")).calls("part_run", "callback") == 10
