@@ -46,12 +46,23 @@ static bool is_in_operator(const char *at, const char *start)
     return false;
 }
 
+static bool is_mark(const char *at)
+{
+    static const char marks[][sizeof "†"] = {"†", "∥", "↻", "≈"};
+    for (size_t i = 0; *at == marks[0][0] && i < sizeof marks / sizeof *marks; i++)
+        if (syntax_after_prefix(at, marks[i]))
+            return true;
+    return false;
+}
+
 /* Steps over what does not count, in the text that begins at `start`. */
 static const char *next_significant(const char *at, const char *start, bool skips_templates)
 {
     for (;;) {
         if (*at == ' ')
             at++;
+        else if (is_mark(at))
+            at += sizeof "†" - 1;
         else if (*at == '<' && skips_templates && !is_in_operator(at, start))
             at = syntax_skip(at);
         else if (*at == '[' && syntax_after_prefix(at, "[abi:"))
@@ -80,8 +91,8 @@ static bool matches(struct glob pattern, const char *text, bool skips_templates)
         at = next_significant(at, text, skips_templates);
         want = next_significant(want, pattern.start, false);
         bool wants_more = want < pattern.end;
-        if (wants_more && *want == '*') {
-            after_star = ++want;
+        if (wants_more && (*want == '*' || syntax_after_prefix(want, "…"))) {
+            after_star = want = *want == '*' ? want + 1 : syntax_after_prefix(want, "…");
             retry = at;
         } else if (!*at) {
             return !wants_more;
@@ -105,6 +116,9 @@ bool glob_matches_name(struct glob pattern, const char *name)
 {
     if (pattern.start == pattern.end)
         return false;
+    /* A shortened name that begins so has lost whole scopes. */
+    const char *after_scopes = syntax_after_prefix(pattern.start, "…");
+    pattern.start = after_scopes ? after_scopes : pattern.start;
     for (int i = 0; name && i < MAX_SCOPES; i++, name = syntax_after_scope(name))
         if (matches(pattern, name, false) || matches(pattern, name, true))
             return true;

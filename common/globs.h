@@ -1,8 +1,9 @@
 /* Glob patterns, as the library's settings and the reader's filters both take them.
  *
- * Only `*` (any text) and `?` (one UTF-8 character) are special, so `operator[]` means itself. Spaces and
- * `[abi:...]` tags do not count, in a pattern or in what it is matched with. A list of patterns is split
- * at its commas outside brackets.
+ * Only `*` (any text) and `?` (one UTF-8 character) are special, so `operator[]` means itself. So that a name
+ * can be pasted as a report shows it, `…` is any text too. Spaces, `[abi:...]` tags and a report's marks do
+ * not count, in a pattern or in what it is matched with. A list of patterns is split at its commas outside
+ * brackets.
  *
  * Nothing here calls libc, allocates or recurses, so all of it is async-signal-safe. */
 #ifndef CYGPROF_COMMON_GLOBS_H

@@ -43,6 +43,7 @@ struct function {
     struct function *next_dozing; /* for doze.c */
     struct function *adoption;    /* of a span: what the work for it runs under */
     uint32_t tag_values;          /* of a tag: how many it has had */
+    uint8_t plumbing;             /* for rules.c: one more than its enum plumbing, once that is known */
     bool is_tagged;               /* a call of it has had a tag, so no budget retires it */
     /* For the slow calls: what a call must pass to be kept, if it is not mostly blocked and if it is. */
     uint64_t slow_bar_ticks[2];

@@ -4,6 +4,7 @@
 #include <libiberty/demangle.h>
 
 #include "common/globs.h"
+#include "common/plumbing.h"
 #include "format/duration.h"
 #include "format/notes.h"
 #include "preload/base/mapping.h"
@@ -84,37 +85,56 @@ static void add_readable_name(struct text *name, const char *symbol)
         text_add_bytes(name, symbol, 1);
 }
 
-static uint64_t judge_name(const char *name)
+/* A symbol's readable name, and the one that reports show for it. */
+struct names {
+    char *own, *shown; /* the second is NULL if it is the same */
+    size_t bytes;
+};
+
+static bool names_get(struct names *names, const char *symbol)
+{
+    size_t each = NAME_BYTES + 8 * text_length(symbol);
+    *names = (struct names){.own = memory_get_raw(2 * each), .bytes = 2 * each};
+    if (!names->own)
+        return false;
+    struct text name = text_in(names->own, each);
+    add_readable_name(&name, symbol);
+    names->shown = plumbing_show(names->own, names->own + each, each) ? names->own + each : NULL;
+    return true;
+}
+
+static bool is_listed(struct glob list, const struct names *names)
+{
+    return glob_list_matches_name(list, names->own) || glob_list_matches_name(list, names->shown);
+}
+
+static uint64_t judge_names(const struct names *names)
 {
     struct duration_rule rule;
     for (const char *list = settings.slower_than; duration_next_rule(&list, &rule);)
-        if (rule.ns && glob_list_matches_name((struct glob){rule.globs, rule.globs + rule.globs_bytes}, name))
+        if (rule.ns && is_listed((struct glob){rule.globs, rule.globs + rule.globs_bytes}, names))
             return clock_ticks_in(rule.ns) << RULE_BITS | RULE_KEEP;
-    if (glob_list_matches_name(glob_of(settings.keep), name))
+    if (is_listed(glob_of(settings.keep), names))
         return RULE_KEEP;
-    return glob_list_matches_name(glob_of(settings.skip), name) ? RULE_SKIP : RULE_NONE;
+    return is_listed(glob_of(settings.skip), names) ? RULE_SKIP : RULE_NONE;
 }
 
 /* A function that the linker has folded with others goes by any of their names. */
-static uint64_t judge(const struct function *function)
+static uint64_t judge(struct function *function)
 {
+    struct names names = {.own = function->name};
     if (function->kind)
-        return function->kind == DUMP_KIND_ADOPTION ? RULE_KEEP : judge_name(function->name);
+        return function->kind == DUMP_KIND_ADOPTION ? RULE_KEEP : judge_names(&names);
     if (!*settings.keep && !*settings.skip && !*settings.slower_than)
         return RULE_NONE;
     uint64_t verdict = RULE_NONE;
     const char *last = function->name + text_length(function->name) + function->alias_bytes;
-    for (const char *symbol = function->name; symbol <= last && !(verdict & RULE_KEEP);
+    for (const char *symbol = function->name;
+         symbol <= last && !(verdict & RULE_KEEP) && names_get(&names, symbol);
          symbol += text_length(symbol) + 1) {
-        size_t bytes = NAME_BYTES + 8 * text_length(symbol);
-        char *chars = memory_get_raw(bytes);
-        if (!chars)
-            break;
-        struct text name = text_in(chars, bytes);
-        add_readable_name(&name, symbol);
-        uint64_t own = judge_name(chars);
+        uint64_t own = judge_names(&names);
         verdict = own ? own : verdict;
-        memory_put(chars, bytes);
+        memory_put(names.own, names.bytes);
     }
     return verdict;
 }
@@ -143,6 +163,17 @@ enum rule rules_for(struct function *function)
 uint64_t rules_slower_than_ticks(struct function *function)
 {
     return verdict_on(function) >> RULE_BITS;
+}
+
+enum plumbing rules_plumbing(struct function *function)
+{
+    struct names names;
+    if (!function->plumbing && !function->kind && text_after(function->name, "_Z") &&
+        names_get(&names, function->name)) {
+        function->plumbing = (uint8_t)(1 + plumbing_of(names.own));
+        memory_put(names.own, names.bytes);
+    }
+    return function->plumbing ? (enum plumbing)(function->plumbing - 1) : PLUMBING_NONE;
 }
 
 /* The last glob that matches decides. */

@@ -4,6 +4,7 @@
 #ifndef CYGPROF_CODE_RULES_H
 #define CYGPROF_CODE_RULES_H
 
+#include "common/plumbing.h"
 #include "preload/code/functions.h"
 
 enum rule { RULE_NONE, RULE_KEEP, RULE_SKIP };
@@ -13,6 +14,9 @@ enum rule rules_for(struct function *function);
 
 /* By CYGPROF_SLOWER_THAN; 0 if all its calls are to be kept. */
 uint64_t rules_slower_than_ticks(struct function *function);
+
+/* Needs a pause. */
+enum plumbing rules_plumbing(struct function *function);
 
 /* By CYGPROF_CATEGORIES. */
 bool rules_category_is_on(const char *category);

@@ -11,6 +11,7 @@
 #include "symbolizer/load/inputs.h"
 #include "symbolizer/model/trace.h"
 #include "symbolizer/query/adoption.h"
+#include "symbolizer/query/plumbing.h"
 
 struct aggregator {
     struct catalog catalog;
@@ -204,6 +205,8 @@ struct profile *aggregator_finish(struct aggregator *aggregator)
     aggregate_count_estimates(profile, aggregator->query);
     FOR_EACH (struct edge, edge, profile->edges) {
         edge->figures.partial |= edge->function->callers_unsure;
+        edge->spread_unknown |= edge->function->spreads_unknown;
+        edge->ranks_unknown |= edge->function->spreads_unknown;
         figures_merge(&edge->function->figures, &edge->figures, true);
     }
     aggregate_cover_self_times(profile);
@@ -227,6 +230,8 @@ struct profile *aggregator_finish(struct aggregator *aggregator)
     g_autoptr(GPtrArray) advice = symbols_advice(aggregator->catalog.symbols);
     for (unsigned i = 0; i < advice->len; i++)
         profile_warn(profile, "%s", (char *)advice->pdata[i]);
+    if (aggregator->query->folds_plumbing)
+        plumbing_rename(profile);
     aggregate_note_aliases(profile, aggregator->query);
     g_hash_table_unref(aggregator->identities);
     g_free(aggregator->repeated.name);

@@ -10,6 +10,7 @@
 #include "symbolizer/aggregate/parts.h"
 #include "symbolizer/base/scratch.h"
 #include "symbolizer/base/text.h"
+#include "symbolizer/symbols/names.h"
 
 enum {
     /* A call that is made fewer times than this gives way, as a round, to one inside it that is made more. */
@@ -245,7 +246,7 @@ static void apply_globs(const struct profile *profile, const char *list, enum ru
         pattern.start += *pattern.start == '-' || *pattern.start == '+';
         FOR_EACH (const struct function, function, profile->functions)
             if (function->symbol.name && pattern.start < pattern.end &&
-                glob_matches_name(pattern, function->symbol.name))
+                name_matches(pattern, function->symbol.name))
                 rulings[function->id] = ruling;
     }
 }

@@ -22,10 +22,10 @@ static const double NOTABLE_BRIEF_SHARE = 0.05;
 static bool matches_a_function(const struct profile *profile, struct glob pattern)
 {
     FOR_EACH (const struct function, function, profile->functions) {
-        if (glob_matches_name(pattern, function->symbol.name))
+        if (name_matches(pattern, function->symbol.name))
             return true;
         for (char **alias = function->symbol.aliases; alias && *alias; alias++)
-            if (glob_matches_name(pattern, *alias))
+            if (name_matches(pattern, *alias))
                 return true;
     }
     return false;
@@ -256,8 +256,8 @@ void aggregate_note_figures(struct profile *profile, bool is_torn)
     if (partial && !is_torn)
         profile_warn(profile,
                      "Rows marked partial (~) may lack calls or time: past the call tree's cap, and within "
-                     "folded recursion, the dump does not have the paths that --under, --hide and "
-                     "CYGPROF_ADOPT need.");
+                     "folded recursion, the dump does not have the paths that --under, --hide, "
+                     "CYGPROF_ADOPT and the folding of C++ plumbing need.");
     if (unsplit)
         profile_warn(
             profile,

@@ -9,6 +9,7 @@
 #include "symbolizer/model/samples.h"
 #include "symbolizer/query/adoption.h"
 #include "symbolizer/query/filter.h"
+#include "symbolizer/query/plumbing.h"
 
 /* A function's other figures are added up from its edges at the end, which is cheaper than node by node. */
 static void add_edges(struct profile *profile, const struct tree *tree, bool has_tenants)
@@ -121,7 +122,7 @@ static void add_path_spreads(struct profile *profile, const struct recorded_thre
         const struct spread *edge = PAIRS_GET(edges, path->function, path->caller);
         if (thread->tenants == 1)
             moments_add(&path->spread, part->ns);
-        else if (edge && edge->calls == part->calls &&
+        else if (edge && edge->calls == part->calls && !path->function->spreads_unknown &&
                  !profile_edge(profile, path->caller, path->function)->spread_unknown)
             moments_merge(&path->spread, &edge->totals);
         else
@@ -230,19 +231,20 @@ static void link_processes(const struct tree *tree, struct process *const *proce
             time->process = processes[time->process_index % count];
 }
 
-static void apply_filters(struct profile *profile, const struct query *query,
+static void apply_filters(struct profile *profile, const struct query *query, bool has_plumbing,
                           struct recorded_thread *recorded)
 {
     struct tree *tree = &recorded->tree;
     tree_drop_index(tree);
-    g_autofree struct node **hosts = adoption_graft(tree, query_changes_trees(query));
+    bool changes = query_changes_trees(query) || has_plumbing;
+    g_autofree struct node **hosts = adoption_graft(tree, changes);
     if (hosts && recorded->tenants > 1)
         adoption_move_spreads(profile, recorded->spreads, false);
     if (query->under)
         filter_under(tree);
-    if (query->hide)
+    if (query->hide || has_plumbing)
         filter_hide(tree);
-    if (query_changes_trees(query))
+    if (changes)
         filter_finish(tree);
     if (hosts)
         filter_set_nesting(tree, hosts);
@@ -272,8 +274,9 @@ GArray *aggregate_thread(struct profile *profile, const struct query *query,
     link_processes(tree, processes, count);
     aggregate_frames(profile, tree);
     aggregate_tags(profile, tree);
+    bool has_plumbing = plumbing_prepare(tree);
     aggregate_spells(profile, query, tree);
-    apply_filters(profile, query, recorded);
+    apply_filters(profile, query, has_plumbing, recorded);
     if (query->wants_paths)
         aggregate_frames_as_calls(profile, tree);
     add_edges(profile, tree, recorded->tenants > 1 && !recording->pooling);

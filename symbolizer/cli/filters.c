@@ -19,6 +19,8 @@ GOptionEntry *filters_add_options(filters_t *filters, const GOptionEntry *own)
         {"parent", 0, 0, many, &filters->parent, "Only the rows with these parents", "GLOB"},
         {"under", 0, 0, many, &filters->under, "Only these functions and what ran inside them", "GLOB"},
         {"hide", 0, 0, many, &filters->hide, "Count these functions as part of their callers", "GLOB"},
+        {"plumbing", 0, 0, G_OPTION_ARG_NONE, &filters->plumbing,
+         "Show std::function and its kin, and lambdas' real names", NULL},
         CLI_IDLE_OPTION(&filters->idle),
         {"thread", 0, 0, many, &filters->thread, "Only these threads, by name or id", "GLOB"},
         {"process", 0, 0, many, &filters->process, "Only these processes, by name or pid", "GLOB"},
@@ -39,5 +41,6 @@ struct query filters_make_query(const filters_t *filters)
                           .hide = globs_new(filters->hide),
                           .function = globs_new(filters->function),
                           .parent = globs_new(filters->parent),
-                          .idle = globs_new(filters->idle)};
+                          .idle = globs_new(filters->idle),
+                          .folds_plumbing = !filters->plumbing};
 }

@@ -4,9 +4,10 @@
 
 #include "symbolizer/query/query.h"
 
-/* As typed. Each is NULL if its option was not given. */
+/* As typed. Each list is NULL if its option was not given. */
 typedef struct {
     GStrv function, parent, under, hide, idle, thread, process, symbols;
+    gboolean plumbing;
 } filters_t;
 
 void filters_clear(filters_t *filters);

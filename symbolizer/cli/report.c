@@ -171,6 +171,7 @@ int cli_report(char **argv, GError **error)
     query.wants_samples = report.view->needs_samples || format->needs_samples;
     query.wants_traces = format->needs_traces;
     query.wants_process_edges = format->needs_process_edges;
+    query.folds_plumbing &= format->folds_plumbing;
     query.hides_arguments = format->view && !options.arguments;
     g_autoptr(symbols_t) symbols = symbols_new(options.filters.symbols);
     g_autoptr(profile_t) profile = aggregate_files(paths, symbols, &query, error);
@@ -183,7 +184,7 @@ int cli_report(char **argv, GError **error)
 
 bool cli_print_summary(FILE *out, const GPtrArray *paths, int lines_taken, GError **error)
 {
-    struct query query = {0};
+    struct query query = {.folds_plumbing = true};
     g_autoptr(symbols_t) symbols = symbols_new(NULL);
     g_autoptr(profile_t) profile = aggregate_files(paths, symbols, &query, error);
     if (!profile)

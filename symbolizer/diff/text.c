@@ -58,7 +58,7 @@ static enum section section_of(const struct finding *finding)
 
 static char *short_name(const struct subject *subject, const struct screen *screen)
 {
-    return name_shorten(subject->symbol.name, screen->width / 2 - INDENT);
+    return name_shorten_shown(subject->symbol.name, screen->width / 2 - INDENT);
 }
 
 static char *explain(const struct finding *finding, const struct screen *screen)
@@ -112,8 +112,8 @@ static void write_subject(GString *out, const struct comparison *comparison, con
     const struct symbol *symbol = &subject->symbol;
     g_autofree char *size = size_of(finding->change, finding->ratio);
     g_autofree char *why = explain(finding, screen);
-    g_autofree char *name =
-        name_shorten(symbol->name, MAX(screen->width - INDENT - 2 - text_width(why), screen->width / 3));
+    g_autofree char *name = name_shorten_shown(
+        symbol->name, MAX(screen->width - INDENT - 2 - text_width(why), screen->width / 3));
     style_line(out, screen, finding->fails && !finding->cause ? STYLE_NOTICE : STYLE_PLAIN, "%*s%s  %s: %s",
                INDENT - 2 - text_width(size), "", size, name, why);
 
@@ -166,7 +166,7 @@ static void write_latency(GString *out, const struct screen *screen, const struc
 {
     const struct latency_side *old = &latency->sides[SIDE_OLD], *new = &latency->sides[SIDE_NEW];
     g_autofree char *size = size_of(latency->change, latency->ratio);
-    g_autofree char *name = name_shorten(latency->symbol.name, screen->width / 2 - INDENT);
+    g_autofree char *name = name_shorten_shown(latency->symbol.name, screen->width / 2 - INDENT);
     bool is_unsure = latency->change <= CHANGE_FASTER && !latency->is_sure;
     style_line(out, screen, latency->fails ? STYLE_NOTICE : STYLE_PLAIN, "%*s%s  %s: %s %s%s%s%s",
                INDENT - 2 - text_width(size), "", size, name, latency->statistic->name,
@@ -193,7 +193,7 @@ static char *conclude_latencies(const struct comparison *comparison, const struc
     FOR_EACH (const struct latency, latency, comparison->latencies)
         failing += latency->fails;
     const struct latency *first = comparison->latencies->pdata[0];
-    g_autofree char *name = name_shorten(first->symbol.name, screen->width / 2 - INDENT);
+    g_autofree char *name = name_shorten_shown(first->symbol.name, screen->width / 2 - INDENT);
     g_autofree char *others = failing > 1 ? g_strdup_printf(" and %u more", failing - 1) : g_strdup("");
     return g_strdup_printf("FAIL: over %g%% slower in the %s of %s%s.", 100 * comparison->fail_over,
                            first->statistic->name, name, others);

@@ -236,8 +236,8 @@ char *makeup_part_words(const struct makeup_part *part, int name_width)
         return g_strdup("preempted");
     if (!part->culprit)
         return g_strdup("spread thin, or not examined");
-    g_autofree char *own = name_shorten(part->culprit->symbol.name, name_width);
-    g_autofree char *under = part->under ? name_shorten(part->under->symbol.name, name_width) : NULL;
+    g_autofree char *own = name_shorten_shown(part->culprit->symbol.name, name_width);
+    g_autofree char *under = part->under ? name_shorten_shown(part->under->symbol.name, name_width) : NULL;
     g_autofree char *name = g_strconcat(own, under ? ", under " : NULL, under, NULL);
     if (part->cause == CAUSE_MORE_CALLS)
         return g_strdup_printf("called %s about %s times instead of %s", name, roughly(part->calls).text,

@@ -1,4 +1,4 @@
-/* What samples and spells say of retired functions -> a thread's tree. docs/format.md gives the rules. */
+/* What samples and spells say of retired functions -> a thread's tree. format/estimates.h gives the rules. */
 #include <math.h>
 
 #include "symbolizer/base/numbers.h"

@@ -1,4 +1,4 @@
-/* A thread's records -> its call tree. docs/format.md gives the rules that this follows. */
+/* A thread's records -> its call tree. format/dump.h gives the rules that this follows. */
 #include "symbolizer/base/numbers.h"
 #include "symbolizer/base/scratch.h"
 #include "symbolizer/load/parts.h"

@@ -17,7 +17,11 @@ enum function_mark {
     MARK_UNDER = 4,
     MARK_HIDE = 8,
     MARKS_SET = 16,
-
+    /* Only where plumbing is folded: see query/plumbing.h. */
+    MARK_CALLABLE = 32,
+    MARK_STAND_IN = 64,
+    MARK_FOLDED = 128, /* MARK_HIDE is set for that reason alone */
+    MARK_SPARED = 256, /* the user has asked for it by its own name */
 };
 
 /* One thread's calls of one function. A percentile with too few calls behind it is NAN. */
@@ -52,6 +56,8 @@ struct function {
     struct retirement retirement;
     struct figures *spells; /* of its calls from unknown callers, or NULL */
     bool callers_unsure;    /* some of its calls may be under the wrong parent */
+    bool spreads_unknown; /* of its edges: threads that shared a tree called it from a function that is hidden
+                           */
 
     GArray *shares; /* struct share, most time first; NULL unless the query wants them */
     unsigned unlisted_shares;

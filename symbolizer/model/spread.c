@@ -70,10 +70,22 @@ void spreads_make_rank(GArray *spreads, int rank)
     }
 }
 
+/* A spread that the dump has summed up is of an edge as it ran. Returns NULL if that edge is hidden. */
+static struct edge *edge_of(struct profile *profile, const struct spread *spread)
+{
+    if (spread->function->marks & MARK_FOLDED)
+        return NULL;
+    bool has_moved = spread->caller && (spread->caller->marks & MARK_FOLDED);
+    spread->function->spreads_unknown |= has_moved;
+    return has_moved ? NULL : profile_edge(profile, spread->caller, spread->function);
+}
+
 void spreads_add_threads(struct profile *profile, const GArray *spreads, bool is_unknown)
 {
     FOR_EACH_ROW (const struct spread, spread, spreads) {
-        struct edge *edge = profile_edge(profile, spread->caller, spread->function);
+        struct edge *edge = edge_of(profile, spread);
+        if (!edge)
+            continue;
         moments_merge(&edge->spread, &spread->totals);
         edge->spread_unknown |= is_unknown;
     }
@@ -82,7 +94,9 @@ void spreads_add_threads(struct profile *profile, const GArray *spreads, bool is
 void spreads_add_ranks(struct profile *profile, const GArray *spreads, bool is_unknown)
 {
     FOR_EACH_ROW (const struct spread, spread, spreads) {
-        struct edge *edge = profile_edge(profile, spread->caller, spread->function);
+        struct edge *edge = edge_of(profile, spread);
+        if (!edge)
+            continue;
         merge_ranked(&edge->ranks, &edge->slowest_rank, spread);
         edge->ranks_unknown |= is_unknown;
     }

@@ -44,6 +44,7 @@ struct node {
     bool open;
     bool total_short;          /* a repeat whose total lacks its unsplit callees */
     bool dropped;              /* by a filter */
+    bool stays;                /* although its function is hidden */
     bool is_scaffold, adopted; /* see query/adoption.h */
 };
 

@@ -52,7 +52,7 @@ static char *match(const struct choice *choice, const char *symbol)
     if (g_strv_contains(START_FILES, symbol))
         return NULL;
     g_autofree char *name = name_from_symbol(symbol);
-    return glob_list_matches_name(choice->globs, name) ? g_steal_pointer(&name) : NULL;
+    return name_matches_list(choice->globs, name) ? g_steal_pointer(&name) : NULL;
 }
 
 /* Global symbols come last, and are the ones that people know. */

@@ -5,6 +5,7 @@
 #include "common/globs.h"
 #include "symbolizer/base/arrays.h"
 #include "symbolizer/base/text.h"
+#include "symbolizer/symbols/names.h"
 
 struct pattern {
     char *text;
@@ -57,9 +58,9 @@ bool globs_match(const struct globs *globs, const char *text)
 
 bool globs_match_function(const struct globs *globs, const struct symbol *symbol)
 {
-    bool any = match_all(globs, symbol->name, glob_matches_name);
+    bool any = match_all(globs, symbol->name, name_matches);
     for (char **alias = symbol->aliases; alias && *alias; alias++)
-        any |= match_all(globs, *alias, glob_matches_name);
+        any |= match_all(globs, *alias, name_matches);
     if (!globs->has_parameters)
         return any;
     /* People leave out the return type, and what follows the parameters. */
@@ -70,6 +71,11 @@ bool globs_match_function(const struct globs *globs, const struct symbol *symbol
     any |= globs_match(globs, symbol->signature);
     any |= match_all(globs, start, glob_matches_name);
     return (end && match_all(globs, call, glob_matches_name)) || any;
+}
+
+bool globs_match_just(const struct globs *globs, const char *name)
+{
+    return globs && match_all(globs, name, glob_matches_name);
 }
 
 /* A stray comma is no pattern. */

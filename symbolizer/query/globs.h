@@ -18,9 +18,12 @@ void globs_free(struct globs *globs);
 /* `text` is clean. */
 bool globs_match(const struct globs *globs, const char *text);
 
-/* By its name or an alias. A pattern may leave out leading scopes and template arguments, and may give the
- * parameters. */
+/* By its name, as it is or as it is shown, or by an alias. A pattern may leave out leading scopes and
+ * template arguments, and may give the parameters. */
 bool globs_match_function(const struct globs *globs, const struct symbol *symbol);
+
+/* By this one form of a function's name. `globs` may be NULL. */
+bool globs_match_just(const struct globs *globs, const char *name);
 
 /* The patterns that have matched nothing so far, as a list that is the caller's; or NULL. */
 char *globs_unmatched(const struct globs *globs);

@@ -1,8 +1,11 @@
 #include "symbolizer/base/pairs.h"
 #include "symbolizer/base/scratch.h"
 #include "symbolizer/model/samples.h"
+#include "symbolizer/model/tail.h"
 #include "symbolizer/query/callgraph.h"
 #include "symbolizer/query/filter.h"
+
+static const double SURE_SHARE = 0.9;
 
 /* A node's heir is the nearest visible node at or above it: it takes a hidden node's self time and
  * callees. A run is a connected set of repeats; recursion folds only within one. */
@@ -26,6 +29,11 @@ static bool is_hidden(const struct function *function)
     return function && (function->marks & MARK_HIDE);
 }
 
+static bool is_hidden_node(const struct node *node)
+{
+    return is_hidden(node->function) && !node->stays;
+}
+
 static struct function *function_of(const struct node *node)
 {
     return node ? node->function : NULL;
@@ -44,7 +52,7 @@ static bool is_repeat(const struct node *node)
 static void find_heirs(const struct tree *tree, struct lineage *lines)
 {
     FOR_EACH (struct node, node, tree->nodes) {
-        lines[node->id].heir = is_hidden(node->function) ? heir_above(lines, node) : node;
+        lines[node->id].heir = is_hidden_node(node) ? heir_above(lines, node) : node;
         lines[node->id].run = is_repeat(node->parent) ? lines[node->parent->id].run : node->id;
     }
 }
@@ -181,12 +189,73 @@ static void hide_unsplit(const struct tree *tree, const struct lineage *lines)
     }
 }
 
+/* Of the calls of a hidden function inside some call. */
+struct bequest {
+    double all_ns, most_ns;
+    struct function *heir; /* that gets the most of their time */
+};
+
+static void find_bequests(GHashTable *bequests, const struct tree_links *links, const struct lineage *lines,
+                          const struct node *top)
+{
+    g_autoptr(GHashTable) sums = pairs_new(g_free);
+    g_autoptr(GPtrArray) waiting = g_ptr_array_new();
+    for (g_ptr_array_add(waiting, (void *)top); waiting->len;) {
+        const struct node *node = g_ptr_array_steal_index(waiting, waiting->len - 1);
+        for (const struct node *next = links[node->id].first_callee; next;
+             next = links[next->id].next_sibling)
+            g_ptr_array_add(waiting, (void *)next);
+        if (!is_hidden_node(node))
+            continue;
+        struct function *heir = function_of(lines[node->id].heir);
+        struct bequest *bequest = PAIRS_VALUE(struct bequest, bequests, node->function, 0);
+        double ns = *PAIRS_VALUE(double, sums, node->function, heir) += node->figures.self_ns;
+        bequest->all_ns += node->figures.self_ns;
+        if (ns >= bequest->most_ns)
+            *bequest = (struct bequest){bequest->all_ns, ns, heir};
+    }
+}
+
+static struct function *sure_heir(GHashTable *bequests, struct function *function)
+{
+    const struct bequest *bequest = PAIRS_GET(bequests, function, 0);
+    return bequest && bequest->heir && bequest->most_ns >= SURE_SHARE * bequest->all_ns ? bequest->heir
+                                                                                        : function;
+}
+
+/* A tail knows its culprits by function, not by path. One whose time has several heirs keeps its own name. */
+static void hide_in_tails(const struct tree *tree, const struct lineage *lines)
+{
+    g_autofree struct tree_links *links = tree_links(tree);
+    FOR_EACH (struct node, node, tree->nodes) {
+        bool has_hidden = false;
+        FOR_EACH_ROW (const struct tail_sum, sum, is_hidden_node(node) ? NULL : node->figures.tail)
+            has_hidden |= is_hidden(sum->function) || is_hidden(sum->caller);
+        if (!has_hidden)
+            continue;
+        g_autoptr(GHashTable) bequests = pairs_new(g_free);
+        find_bequests(bequests, links, lines, node);
+        g_autoptr(GArray) old = g_steal_pointer(&node->figures.tail);
+        FOR_EACH_ROW (struct tail_sum, sum, old) {
+            /* Its calls are not the heir's. */
+            if (sure_heir(bequests, sum->function) != sum->function)
+                sum->counted = sum->entries = sum->usual_entries = 0;
+            sum->function = sure_heir(bequests, sum->function);
+            sum->caller = sure_heir(bequests, sum->caller);
+            if (is_hidden(sum->caller) || (sum->caller == sum->function && sum->cause == DUMP_CAUSE_BLOCKED))
+                sum->caller = NULL;
+            tail_add(&node->figures.tail, sum, 1);
+        }
+    }
+}
+
 void filter_hide(const struct tree *tree)
 {
     g_autofree struct lineage *lines = SCRATCH_NEW(struct lineage, tree->nodes->len);
     find_heirs(tree, lines);
     find_unsure_runs(tree, lines);
     mark_folds(tree, lines);
+    hide_in_tails(tree, lines);
     hide_unsplit(tree, lines);
     FOR_EACH_BACKWARDS (struct node, node, tree->nodes) {
         if (node_is(node, DUMP_NODE_UNSPLIT))
@@ -195,7 +264,7 @@ void filter_hide(const struct tree *tree)
         node->total_short |= is_repeat(node) && lines[node->id].run != node->id;
         node->parent = heir_above(lines, node);
         node->caller = function_of(node->parent);
-        if (!is_hidden(node->function))
+        if (!is_hidden_node(node))
             continue;
         if (node->parent)
             node->parent->flags |= node->flags & DUMP_NODE_CUT;

@@ -1,5 +1,7 @@
 #include "symbolizer/query/query.h"
 
+#include "symbolizer/query/plumbing.h"
+
 void query_clear(struct query *query)
 {
     struct globs *all[] = {query->process,  query->thread, query->under, query->hide,
@@ -18,11 +20,13 @@ void query_mark(const struct query *query, const struct profile *profile)
 {
     FOR_EACH (struct function, function, profile->functions) {
         const struct symbol *symbol = &function->symbol;
-        if (!function->marks && function->kind != DUMP_KIND_ADOPTION)
-            function->marks = MARKS_SET | mark_if(query->function, symbol, MARK_FUNCTION) |
-                              mark_if(query->parent, symbol, MARK_PARENT) |
-                              mark_if(query->under, symbol, MARK_UNDER) |
-                              mark_if(query->hide, symbol, MARK_HIDE);
+        if (function->marks || function->kind == DUMP_KIND_ADOPTION)
+            continue;
+        function->marks = MARKS_SET | mark_if(query->function, symbol, MARK_FUNCTION) |
+                          mark_if(query->parent, symbol, MARK_PARENT) |
+                          mark_if(query->under, symbol, MARK_UNDER) | mark_if(query->hide, symbol, MARK_HIDE);
+        if (query->folds_plumbing && function->kind == DUMP_KIND_FUNCTION)
+            plumbing_mark(query, function);
     }
 }
 

@@ -11,7 +11,8 @@ struct query {
     struct globs *idle;                            /* with signs: see aggregate/idle.c */
     bool wants_paths, wants_traces, wants_shares, wants_samples, wants_process_edges;
     bool hides_arguments;
-    const char *since; /* the path of a snapshot to subtract first, or NULL; not owned */
+    bool folds_plumbing; /* see plumbing.h */
+    const char *since;   /* the path of a snapshot to subtract first, or NULL; not owned */
 };
 
 void query_clear(struct query *query);

@@ -137,6 +137,16 @@ static void find_line(struct debuginfo_place *place, struct unit *unit, uint64_t
         place->file = full_path(&unit->outer, file);
 }
 
+static struct range *function_at(struct unit *unit, uint64_t address)
+{
+    if (!unit->ranges) {
+        unit->ranges = ARRAY_NEW(range, NULL);
+        dwarf_getfuncs(&unit->inner, index_function, unit, 0);
+        g_array_sort(unit->ranges, by_start);
+    }
+    return range_at(unit->ranges, address);
+}
+
 struct debuginfo_place debuginfo_find(struct debuginfo *info, uint64_t address)
 {
     struct debuginfo_place place = {0};
@@ -144,12 +154,7 @@ struct debuginfo_place debuginfo_find(struct debuginfo *info, uint64_t address)
     if (!range)
         return place;
     struct unit *unit = range->unit;
-    if (!unit->ranges) {
-        unit->ranges = ARRAY_NEW(range, NULL);
-        dwarf_getfuncs(&unit->inner, index_function, unit, 0);
-        g_array_sort(unit->ranges, by_start);
-    }
-    range = range_at(unit->ranges, address);
+    range = function_at(unit, address);
     if (range) {
         static const unsigned names[] = {DW_AT_linkage_name, DW_AT_MIPS_linkage_name, DW_AT_name};
         for (size_t i = 0; i < G_N_ELEMENTS(names) && !place.symbol; i++)
@@ -160,6 +165,47 @@ struct debuginfo_place debuginfo_find(struct debuginfo *info, uint64_t address)
     if (!place.file)
         find_line(&place, unit, address);
     return place;
+}
+
+bool debuginfo_is_library_file(const char *path)
+{
+    return g_str_has_prefix(path, "/usr/include/") || strstr(path, "/include/c++/") || strstr(path, "/asio/");
+}
+
+static uint64_t address_of(Dwarf_Lines *lines, size_t index)
+{
+    Dwarf_Addr address = 0;
+    dwarf_lineaddr(dwarf_onesrcline(lines, index), &address);
+    return address;
+}
+
+struct debuginfo_place debuginfo_own_line(struct debuginfo *info, uint64_t address)
+{
+    struct range *range = range_at(info->ranges, address);
+    range = range ? function_at(range->unit, address) : NULL;
+    Dwarf_Lines *lines;
+    size_t count, low = 0;
+    if (!range || dwarf_getsrclines(&range->unit->outer, &lines, &count) != 0)
+        return (struct debuginfo_place){0};
+    for (size_t high = count; low < high;) {
+        size_t middle = low + (high - low) / 2;
+        if (address_of(lines, middle) < range->start)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    for (; low < count && address_of(lines, low) < range->end; low++) {
+        Dwarf_Line *line = dwarf_onesrcline(lines, low);
+        const char *file = dwarf_linesrc(line, NULL, NULL);
+        g_autofree char *path = file ? full_path(&range->unit->outer, file) : NULL;
+        bool ends_previous = false;
+        int number = 0;
+        dwarf_lineendsequence(line, &ends_previous);
+        if (path && !ends_previous && !debuginfo_is_library_file(path) && !dwarf_lineno(line, &number) &&
+            number > 0)
+            return (struct debuginfo_place){.file = g_steal_pointer(&path), .line = number};
+    }
+    return (struct debuginfo_place){0};
 }
 
 struct debuginfo_place debuginfo_line(struct debuginfo *info, uint64_t address)

@@ -20,6 +20,10 @@ struct debuginfo *debuginfo_new(Dwarf *dwarf);
 void debuginfo_free(struct debuginfo *info);
 
 struct debuginfo_place debuginfo_find(struct debuginfo *info, uint64_t address);
+/* The first line in the function at `address` that is the user's own, with no symbol. For plumbing, that is
+ * where the callable that is inlined in it begins. */
+struct debuginfo_place debuginfo_own_line(struct debuginfo *info, uint64_t address);
+bool debuginfo_is_library_file(const char *path);
 /* The line of the instruction at `address`, with no symbol. */
 struct debuginfo_place debuginfo_line(struct debuginfo *info, uint64_t address);
 

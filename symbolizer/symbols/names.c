@@ -8,6 +8,7 @@
 #include <libiberty/demangle.h>
 #include <pthread.h>
 
+#include "common/plumbing.h"
 #include "common/syntax.h"
 #include "symbolizer/base/text.h"
 
@@ -165,6 +166,29 @@ char *name_signature(const char *symbol)
     return text_clean(signature ? signature : bounded);
 }
 
+char *name_as_shown(const char *name)
+{
+    size_t capacity = strlen(name) + PLUMBING_EXTRA_BYTES;
+    g_autofree char *shown = g_malloc(capacity);
+    return g_strdup(plumbing_show(name, shown, capacity) ? shown : name);
+}
+
+bool name_matches(struct glob pattern, const char *name)
+{
+    if (glob_matches_name(pattern, name))
+        return true;
+    g_autofree char *shown = name_as_shown(name);
+    return !g_str_equal(shown, name) && glob_matches_name(pattern, shown);
+}
+
+bool name_matches_list(struct glob list, const char *name)
+{
+    for (struct glob pattern; glob_next(&list, &pattern);)
+        if (name_matches(pattern, name))
+            return true;
+    return false;
+}
+
 /* Puts `stand_in` in place of each outermost bracket that opens with `opener`. */
 static char *replace_brackets(const char *name, char opener, const char *stand_in)
 {
@@ -186,6 +210,13 @@ char *name_without_templates(const char *name, const char *stand_in)
     return replace_brackets(name, '<', stand_in);
 }
 
+/* Without the scope before it, such a name says nothing. */
+static bool needs_its_scope(const char *name)
+{
+    return g_str_has_prefix(name, "operator()") ||
+           (g_str_has_prefix(name, "lambda") && strchr("#:< ", name[strlen("lambda")]));
+}
+
 char *name_shorten(const char *name, int width)
 {
     if (text_width(name) <= width)
@@ -195,14 +226,22 @@ char *name_shorten(const char *name, int width)
         return g_steal_pointer(&marked);
 
     g_autofree char *bare = name_without_templates(name, "");
-    g_autofree char *plain = replace_brackets(bare, '(', "()");
+    g_autofree char *plain = replace_brackets(bare, '(', "(…)");
     const char *rest = plain;
     int left = text_width(plain);
-    for (const char *next; left + (rest != plain) > width && (next = syntax_after_scope(rest)); rest = next) {
+    for (const char *next;
+         left + (rest != plain) > width && (next = syntax_after_scope(rest)) && !needs_its_scope(next);
+         rest = next) {
         g_autofree char *scope = g_strndup(rest, next - rest);
         left -= text_width(scope);
     }
     if (rest != plain && left < width)
         return g_strconcat("…", rest, NULL);
     return text_cut_middle(rest, width);
+}
+
+char *name_shorten_shown(const char *name, int width)
+{
+    g_autofree char *shown = name_as_shown(name);
+    return name_shorten(shown, width);
 }

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "common/plumbing.h"
 #include "symbolizer/base/numbers.h"
 #include "symbolizer/base/text.h"
 #include "symbolizer/symbols/binary.h"
@@ -148,6 +149,11 @@ struct symbol symbols_describe(struct symbols_module *module, uint64_t address, 
         symbol.name = g_strdup_printf("%s%s0x%" PRIx64, symbol.module ? text_base_name(symbol.module) : "",
                                       symbol.module ? "+" : "", address);
         symbol.signature = g_strdup(symbol.name);
+    }
+    if (place.file && plumbing_of(symbol.name) == PLUMBING_STAND_IN) {
+        struct debuginfo_place inlined = debuginfo_own_line(binary_debuginfo(binary), address);
+        g_free(inlined.file ? place.file : NULL);
+        place = inlined.file ? inlined : place;
     }
     if (place.file) {
         symbol.file = text_clean(place.file);

@@ -150,4 +150,4 @@ static void write_text(FILE *file, const struct report *report)
 }
 
 const struct format FORMAT_TEXT = {
-    .name = "text", .files = "*.txt", .write = write_text, .holds_warnings = true};
+    .name = "text", .files = "*.txt", .write = write_text, .holds_warnings = true, .folds_plumbing = true};

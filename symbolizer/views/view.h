@@ -71,6 +71,7 @@ struct format {
     bool holds_warnings; /* where its reader cannot miss them; otherwise they go to stderr */
     const char *files;   /* globs of the names that -o takes to mean this format */
     bool is_binary;
+    bool folds_plumbing; /* it is for people, and not for programs */
     bool needs_traces, needs_shares, needs_samples, needs_process_edges;
 
     /* A format with a shape of its own takes no other --view than this, and gets what this one needs:

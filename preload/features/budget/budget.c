@@ -84,6 +84,27 @@ static void begin_round(struct ledger *book, struct recorder *recorder, struct r
     round->next_address = tree->has_unseen_calls;
 }
 
+static struct function *function_at(const struct place *place)
+{
+    return place ? place->edge->callee->function : NULL;
+}
+
+/* The caller as reports show it, or NULL. They fold C++ plumbing, so the function that it leads to must stay
+ * timed in its place. What a stand-in calls besides is called by the user's code that is inlined in it. */
+static struct function *shown_caller(struct ledger *book, const struct place *place)
+{
+    struct function *callee = function_at(place), *caller;
+    for (; (caller = function_at(place->parent)); place = place->parent) {
+        if (judge_is_loop(book, ledger_index(book, caller)) || rules_slower_than_ticks(caller))
+            break;
+        enum plumbing plumbing = rules_plumbing(caller);
+        if (plumbing < PLUMBING_STAND_IN || rules_plumbing(callee) == PLUMBING_PIPE ||
+            (plumbing == PLUMBING_STAND_IN && rules_plumbing(callee) == PLUMBING_NONE))
+            break;
+    }
+    return caller;
+}
+
 /* A function that CYGPROF_SLOWER_THAN names counts as a loop too. */
 static bool is_handler(struct ledger *book, uint32_t index, const struct place *place, uint64_t calls,
                        uint64_t ticks, uint64_t cost_ticks)
@@ -94,7 +115,7 @@ static bool is_handler(struct ledger *book, uint32_t index, const struct place *
     if (place->parent &&
         ticks < least(cost_ticks * LEAST_HANDLER_FACTOR, calls * clock_ticks_in(JUDGE_LONG_NS)))
         return false;
-    struct function *caller = place->parent ? place->parent->edge->callee->function : NULL;
+    struct function *caller = shown_caller(book, place);
     uint32_t loop = caller ? ledger_index(book, caller) : 0;
     if (!caller || rules_slower_than_ticks(caller))
         return book->entries[index].is_handler = true;
@@ -140,7 +161,7 @@ static void charge(struct ledger *book, struct round *round, struct function *fu
 static void hand_in_place(struct ledger *book, struct round *round)
 {
     struct place *place = *round->next;
-    struct function *function = place->edge->callee->function;
+    struct function *function = function_at(place);
     const struct dump_node *node = place->node;
     /* An open call is left for the round that will know its duration. */
     uint64_t calls =

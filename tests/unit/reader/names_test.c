@@ -80,7 +80,10 @@ static const struct {
     {"std::vector<int, std::allocator<int> >::push_back", 10, "…push_back"},
     {"std::operator<< <std::char_traits<char> >", 15, "std::operator<<"},
     {"ns::Box<ns::Side>::operator->", 16, "…Box::operator->"},
-    {"run(std::string)::{lambda(std::size_t)#1}::operator()", 27, "…{lambda()#1}::operator()"},
+    {"run(std::string)::{lambda(std::size_t)#1}::operator()", 27, "…{lambda(…)#1}::operator()"},
+    {"shop::Server::start::lambda#2", 16, "…start::lambda#2"},
+    {"shop::Server::start::lambda#2", 12, "star…ambda#2"},
+    {"shop::Server::lambda_count", 14, "…lambda_count"},
     {"duk_js_execute_bytecode", 12, "duk_…ytecode"},
 };
 
@@ -109,6 +112,11 @@ static const struct {
     {"operator<,x", "_ZN3BoxltERKS_", true},
     {"operator()", "_ZN3BoxclEi", true},
     {"std::*", "_Z4makeIiESt6vectorIT_SaIS1_EEv", false},
+    {"std::vector<…>::push_back †", PUSH_BACK, true},
+    {"…back", PUSH_BACK, false},
+    {"main::lambda", "_ZZ4mainENKUliE_clEi", true},
+    {"main::lambda", "_ZZ4mainENKUliE0_clEi", false},
+    {"main::lambda*", "_ZZ4mainENKUliE0_clEi", true},
 };
 
 START_TEST(globs_match_names_as_people_type_them)

@@ -16,6 +16,7 @@ TCase *filter_tests(void);
 TCase *live_tests(void);
 TCase *merge_tests(void);
 TCase *names_tests(void);
+TCase *plumbing_tests(void);
 TCase *notes_tests(void);
 TCase *slow_tests(void);
 TCase *threads_tests(void);
