@@ -110,7 +110,7 @@ def test_the_library_knows_a_lambda_by_the_name_that_is_shown(box, shop, variant
 
 
 def test_a_lambda_is_patched_by_the_name_that_is_shown(box, shop):
-    assert box.cygprof("run", "--patch", GET, "--", shop("plain-clang-O2"), 200).status == 0
+    assert box.cygprof("run", "--patch", GET, "--", shop("plain-gcc-O0"), 200).status == 0
     assert shown_calls(box) == {(None, GET): 200}
 
 
