@@ -1,4 +1,4 @@
-"""The page holds what the other formats say. test_page_browser.py looks at it."""
+"""The page holds what the other formats say. The other test_page_*.py look at it in a browser."""
 import collections
 
 import pytest
