@@ -64,12 +64,31 @@ function(_cygprof_resolve result name)
   set(${result} ${target} PARENT_SCOPE)
 endfunction()
 
+# Reports what can only be known once the project has been read.
+function(_cygprof_check target is_instrumented)
+  get_property(sources TARGET ${target} PROPERTY SOURCES)
+  list(FILTER sources INCLUDE REGEX "\\.(cu|hip|[fF][0-9]*)$")
+  if(is_instrumented AND sources)
+    message(WARNING "cygprof_instrument: only C and C++ get hooks, so these sources of ${target} do not: ${sources}")
+  endif()
+
+  get_property(owner TARGET ${target} PROPERTY PRECOMPILE_HEADERS_REUSE_FROM)
+  if(TARGET "${owner}")
+    get_property(owner_is_instrumented TARGET ${owner} PROPERTY _cygprof_is_instrumented)
+    if(NOT "${owner_is_instrumented}" STREQUAL "${is_instrumented}")
+      message(FATAL_ERROR "cygprof_instrument: ${target} reuses the precompiled header of ${owner}, so they need the "
+                          "same flags. Instrument both.")
+    endif()
+  endif()
+endfunction()
+
 function(_cygprof_set_launchers directory)
   # These tools must see the real compiler, and `cygprof cc` can look past them, so it goes before them.
   set(cache_pattern "([^;]*/)?(s?ccache|distcc|icecc)")
   get_property(targets DIRECTORY "${directory}" PROPERTY BUILDSYSTEM_TARGETS)
   foreach(target IN LISTS targets)
     get_property(is_instrumented TARGET ${target} PROPERTY _cygprof_is_instrumented)
+    _cygprof_check(${target} "${is_instrumented}")
     # Older projects name ccache in this property, which comes before every launcher. It becomes a launcher.
     get_property(rule TARGET ${target} PROPERTY RULE_LAUNCH_COMPILE)
     if(is_instrumented AND "${rule}" MATCHES "^${cache_pattern}$" AND NOT rule MATCHES " ")

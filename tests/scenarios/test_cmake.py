@@ -218,6 +218,24 @@ def test_wrong_use_is_explained(project, text, cause):
     assert outcome.status != 0 and cause in " ".join(outcome.err.split())
 
 
+def test_a_precompiled_header_is_shared_only_between_like_targets(project):
+    project.write({"common.h": "#include <stdio.h>\n"})
+    text = FIND + APP + """add_library(base main.c)
+        target_precompile_headers(base PRIVATE common.h)
+        target_precompile_headers(app REUSE_FROM base)\n"""
+    for target in "app", "base":
+        outcome = project.configure(f"{text}cygprof_instrument({target})")
+        assert outcome.status != 0 and "app reuses the precompiled header of base" in " ".join(outcome.err.split())
+    project.build(text + "cygprof_instrument(app base)")
+    assert project.counts() == {("", "main"): 1}
+
+
+def test_sources_in_another_language_are_named(project):
+    project.write({"solver.f90": ""})
+    outcome = project.configure(FIND + APP + "cygprof_instrument(app)\ntarget_sources(app PRIVATE solver.f90)")
+    assert outcome.status == 0 and "these sources of app do not: solver.f90" in " ".join(outcome.err.split())
+
+
 def test_code_that_cannot_have_hooks_stops_the_build(project):
     assert project.configure(FIND + """add_library(part main.c)
         cygprof_instrument(part)
