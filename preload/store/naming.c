@@ -48,6 +48,17 @@ bool naming_is_null_device(const char *path)
     return !SYS(stat, path, &found) && S_ISCHR(found.st_mode) && found.st_rdev == NULL_DEVICE;
 }
 
+bool naming_make_folder(char *path)
+{
+    if (text_after(path, "/dev/") && !text_after(path, "/dev/shm/"))
+        return false;
+    char *name = path + (text_base_name(path) - path), first = *name;
+    *name = '\0';
+    long result = SYS(mkdir, path, 0755);
+    *name = first;
+    return !result || result == -EEXIST;
+}
+
 int naming_open_draft(struct text *draft, const char *path)
 {
     struct stat folder = {0}, devices = {0};

@@ -19,6 +19,10 @@ void naming_expand(struct text *path, const char *pattern, const struct naming_f
 /* Whether `path` leads to /dev/null, by which people say that they want no file. */
 bool naming_is_null_device(const char *path);
 
+/* Makes the folder that `path` is in, if the folder above that exists. Returns whether it may be there now.
+ */
+bool naming_make_folder(char *path);
+
 /* The rest are for use within files_do. */
 
 /* Creates a file under a hidden name in the folder of `path`, and adds that name to `draft`. Returns its

@@ -131,6 +131,9 @@ enum store_outcome store_open(const char *host)
     store.start_ticks = store_header.start_ticks;
     store.claimed_bytes = DUMP_HEADER_BYTES;
     int result = path.overflowed ? -ENAMETOOLONG : file_create(&file, &store_header);
+    /* A later process may have another root folder, or its folder may have been removed on purpose. */
+    if (result == -ENOENT && launch_claim_first() && naming_make_folder(file.path))
+        result = file_create(&file, &store_header);
     if (!result) {
         store_header.mapped_at = (uintptr_t)file.base;
         store.has_complained = false;

@@ -10,7 +10,8 @@
 #include "symbolizer/symbols/sites.h"
 
 #define REBUILD                                                                                              \
-    "with -finstrument-functions in the flags of every source file (old object files count: make clean)"
+    "through cygprof cc, links included, or with -finstrument-functions (old object files count: make "      \
+    "clean)"
 
 struct traits {
     bool is_elf, is_foreign, has_interpreter, calls_hooks, defines_hooks, has_zones;
@@ -93,7 +94,7 @@ static const char *cause_in_file(const char *program, bool is_patched)
                "without its own.";
     return traits.calls_hooks || traits.has_zones || is_patched
                ? NULL
-               : "It was not built with the flag, has no zones, and nothing that it loaded or started "
+               : "It has no hooks and no zones, and nothing that it loaded or started "
                  "reached a hook. To time it as it is, run: cygprof run --patch '*' -- PROGRAM. Or "
                  "rebuild " REBUILD ".";
 }

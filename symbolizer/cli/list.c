@@ -12,7 +12,7 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(json_object, json_object_put)
 enum { SCHEMA = 1, WIDEST_COLUMN = 40 };
 
 static const char SUMMARY[] =
-    "Lists the zones, categories, frames and counters of a program and of the\n"
+    "Lists the zones, spans, tags, frames and counters of a program and of the\n"
     "libraries that it needs, without running it. PROGRAM may be a shared library.\n"
     "With --patch, lists the functions that cygprof run --patch would time instead.";
 

@@ -28,7 +28,7 @@ static void print_help(FILE *out)
         if (COMMANDS[i].summary)
             (void)fprintf(out, "  %-8s %s\n", COMMANDS[i].name, COMMANDS[i].summary);
     (void)fputs("\nExamples:\n"
-                "  cc -O2 -g -finstrument-functions app.c -o app\n"
+                "  cygprof cc gcc -O2 -g app.c -o app\n"
                 "  cygprof run -- ./app\n"
                 "  cygprof report --view tree\n"
                 "  make CC=\"cygprof cc gcc\" && cygprof run --overhead 3% -- ./app\n\n"

@@ -151,7 +151,7 @@ static bool prepare(run_t *run, GError **error)
     g_autofree char *given = g_strdup(g_environ_getenv(run->environment, "CYGPROF_OUTPUT"));
     const char *output = given && *g_strstrip(given) ? given : DEFAULT_OUTPUT;
     run->records_nothing = strcmp(output, NO_OUTPUT) == 0;
-    bool is_folder = g_file_test(output, G_FILE_TEST_IS_DIR);
+    bool is_folder = g_str_has_suffix(output, "/") || g_file_test(output, G_FILE_TEST_IS_DIR);
     g_autofree char *pattern = is_folder ? g_build_filename(output, DEFAULT_OUTPUT, NULL) : g_strdup(output);
     run->dumps = glob_of(pattern);
     run->folder = g_path_get_dirname(pattern);

@@ -13,11 +13,10 @@ static GPtrArray *dumps_in(const char *folder, GError **error)
 {
     g_autoptr(GPtrArray) paths = file_list(folder, ".dump", error);
     if (paths && paths->len == 0) {
-        error_set(
-            error,
-            "there is no dump (*.dump) in %s. To make one, build the program with -finstrument-functions "
-            "(make clean first, and do not link with -static), then: cygprof run -- PROGRAM",
-            strcmp(folder, ".") == 0 ? "this folder" : folder);
+        error_set(error,
+                  "there is no dump (*.dump) in %s. To make one, build the program through cygprof cc, "
+                  "(make clean first, and do not link with -static), then: cygprof run -- PROGRAM",
+                  strcmp(folder, ".") == 0 ? "this folder" : folder);
         return NULL;
     }
     return g_steal_pointer(&paths);

@@ -333,7 +333,7 @@ static char *advise_on_old_objects(const struct symbols_module *module)
     g_autoptr(GString) list = g_string_new(NULL);
     for (unsigned i = 0; i < MIN(files->len, FILES_NAMED); i++)
         g_string_append_printf(list, "%s%s", i ? ", " : "", text_base_name(files->pdata[i]));
-    return g_strdup_printf("%s has %u source file%s built without -finstrument-functions (%s%s), whose time "
+    return g_strdup_printf("%s has %u source file%s built without hooks (%s%s), whose time "
                            "counts as the callers'. If old object files are the cause: make clean.",
                            text_base_name(module->facts.identity.path), files->len, number_plural(files->len),
                            list->str, files->len > FILES_NAMED ? ", ..." : "");

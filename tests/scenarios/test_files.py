@@ -59,7 +59,14 @@ def test_an_empty_file_gives_up_its_name(box, build):
     assert rounds_in(box, "app.dump") == 10
 
 
-@pytest.mark.parametrize("name, complaint", [("null", None), ("zero", "device"), ("stdout", "device")])
+@pytest.mark.parametrize("output", ["new/", "new/%p.dump"])
+def test_a_missing_folder_is_made(box, build, output):
+    outcome = box.cygprof("run", "-o", output, build("simple.c"), 10)
+    assert outcome.status == 0 and " leaf " in outcome.err and box.report("new").calls("*", "leaf") > 0
+
+
+@pytest.mark.parametrize("name, complaint", [("null", None), ("zero", "device"), ("stdout", "device"),
+                                             ("smh/", "no such")])
 def test_nothing_is_made_among_the_devices(box, build, name, complaint):
     need_namespaces()
     (box.folder / "dev").mkdir()

@@ -83,7 +83,7 @@ def test_unwritable_folder(box, build):
     assert os.listdir(box.folder / "locked") == []
 
 
-@pytest.mark.parametrize("output, cause", [("missing/a.dump", "no such file or folder"),
+@pytest.mark.parametrize("output, cause", [("missing/deeper/a.dump", "no such file or folder"),
                                            ("n" * 300, "too long"), ("n/" * 3000, "too long")],
                          ids=["missing", "long-name", "long-path"])
 def test_impossible_path(box, build, output, cause):

@@ -15,8 +15,8 @@ def assert_refused(outcome, *phrases):
 
 
 @pytest.mark.parametrize("step, cause, cure", [
-    (f"$CC -g {SIMPLE}", "not built with the flag", "-finstrument-functions"),
-    ('$CC -c "$PROGRAMS/simple.c" && $CC $CFLAGS simple.o -o app', "not built with the flag", "make clean"),
+    (f"$CC -g {SIMPLE}", "no hooks", "cygprof cc"),
+    ('$CC -c "$PROGRAMS/simple.c" && $CC $CFLAGS simple.o -o app', "no hooks", "make clean"),
     (f"$CC $CFLAGS -static {SIMPLE}", "statically linked", "without -static"),
     (f"$CC $CFLAGS -static-pie {SIMPLE}", "statically linked", "without -static"),
     (f'$CC $CFLAGS "$PROGRAMS/own_hooks.c" {SIMPLE}', "defines __cyg_profile_func_enter", "without its own"),
@@ -42,11 +42,11 @@ def test_a_set_uid_program(box, build):
 def test_some_old_object_files(box):
     box.build('$CC -g -c "$PROGRAMS/extra.c"', f"$CC $CFLAGS extra.o {SIMPLE}")
     box.profile("./app")
-    assert box.report().warns("without -finstrument-functions", "extra.c", "make clean")
+    assert box.report().warns("without hooks", "extra.c", "make clean")
 
 
 def test_no_dump_here(box):
-    assert_refused(box.read(), "no dump", "-finstrument-functions", "cygprof run")
+    assert_refused(box.read(), "no dump", "cygprof cc", "cygprof run")
     assert_refused(box.read("typo.dump"), "typo.dump", "No such file")
 
 
