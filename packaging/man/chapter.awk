@@ -1,23 +1,12 @@
-# Usage: parts | awk -v page=PAGE -v part=FILE[#SECTION] -f chapter.awk - docs/FILE
-# Prints that part as Markdown that suits man: links name manual pages, and tables become lists of terms, since
+# Usage: parts | awk -v page=PAGE -f chapter.awk - docs/FILE
+# Prints the file as Markdown that suits man: links name manual pages, and tables become lists of terms, since
 # columns of prose do not fit a terminal.
-
-function anchor(heading) {
-    heading = tolower(heading)
-    sub(/^#+ /, "", heading)
-    gsub(/[^a-z0-9_ -]/, "", heading)
-    gsub(/ /, "-", heading)
-    return heading
-}
 
 # A link to a source file has its name as its text.
 function reference(target,    name) {
-    if (target ~ /^\.\.\//)
+    sub(/#.*/, "", target)
+    if (target == "" || target ~ /^\.\.\//)
         return ""
-    if (target ~ /^#/)
-        target = file target
-    if (!(target in page_of))
-        sub(/#.*/, "", target)
     if (!(target in page_of) || page_of[target] == "none")
         return " \\[" target "\\]"
     name = page_of[target]
@@ -60,32 +49,14 @@ function print_row(row,    cells, meaning, i) {
     print "\n" cells[1] "\n: " meaning
 }
 
-BEGIN {
-    file = part
-    sub(/#.*/, "", file)
-    owner = file
-}
-
 NR == FNR { page_of[$2] = $1; next }
 
 /^```/ { fenced = !fenced }
-
-!fenced && /^##? / {
-    owner = file "#" anchor($0)
-    if (!(owner in page_of))
-        owner = file
-}
-
-owner != part { next }
-
-{ found = 1 }
 
 fenced || /^    / { print; next }
 
 /^#/ {
     gsub(/`/, "")
-    if (part != file)
-        sub(/^#/, "")
     print /^# / ? toupper($0) : $0
     next
 }
@@ -101,11 +72,4 @@ fenced || /^    / { print; next }
 {
     rows = 0
     print unlinked($0)
-}
-
-END {
-    if (!found) {
-        print "packaging/man/pages.txt names " part ", which is not in docs/. Mend that line." > "/dev/stderr"
-        exit 1
-    }
 }

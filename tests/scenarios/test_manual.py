@@ -1,10 +1,9 @@
 """The manual pages, as man shows them."""
 import re
-import shutil
 
 import pytest
 
-from harness import CYGPROF, ROOT
+from harness import ROOT
 from installing import commands, install_once, options_of  # noqa: F401 (a fixture)
 
 FOR_THE_SOURCE_TREE = {"architecture.md", "development.md", "install.md"}
@@ -54,10 +53,20 @@ def test_the_pages_are_clean_and_lose_no_word_of_the_docs(box, installed, man):
             assert set(re.findall(r"\w+", text.lower())) - shown == set(), path.name
 
 
-def test_a_section_that_is_gone_stops_the_build(box):
-    for folder in "docs", "packaging":
-        shutil.copytree(ROOT / folder, box.folder / folder)
-    for path in (box.folder / "docs").glob("*.md"):
-        path.write_text(path.read_text().replace("\n## ", "\n## Another "))
-    outcome = box.run("packaging/man/page", CYGPROF, "cygprof-cc.1", preload=False)
-    assert outcome.status == 1 and "pages.txt names" in outcome.err
+def test_every_link_leads_somewhere():
+    for path in [ROOT / "README.md", ROOT / "CHANGELOG.md", *(ROOT / "docs").glob("*.md")]:
+        for target, anchor in re.findall(r"\]\((?!https:)([^)#]*)#?([^)]*)\)", path.read_text()):
+            other = path.parent / target if target else path
+            assert other.exists(), f"{path.name}: {target}"
+            headings = re.findall(r"^#+ (.*)", other.read_text(), re.M) if anchor else []
+            anchors = {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
+            assert not anchor or anchor in anchors, f"{path.name}: {target}#{anchor}"
+
+
+def test_every_field_of_every_view_is_described(box, build):
+    box.profile(build("simple.c"))
+    described = set(re.findall(r"`(\w+)`", (ROOT / "docs/json.md").read_text()))
+    views = re.search(r"Views:\n(.*?)\n\n", box.cygprof("report", "--help").out, re.S)[1]
+    for view in re.findall(r"^  (\w+)", views, re.M):
+        fields = set(box.read("--view", view, "--format", "csv").out.splitlines()[0].split(","))
+        assert len(fields) >= 5 and fields - described == set(), view
