@@ -8,7 +8,9 @@
 
 enum { ENOUGH_RUNS = 5, SURE_WEIGHT = 4 };
 
+/* A smaller change is not listed, unless --fail-over is smaller still. */
 static const double LEAST_SHOWN = 0.1;
+/* A function with less of the time cannot fail the gate by itself. */
 static const double LEAST_SHARE = 0.01;
 /* Of the time, that a change adds. Interrupts and cold caches alone add less. */
 static const double LEAST_ADDED = 0.0015;
@@ -244,6 +246,8 @@ static bool explains(const struct context *context, const struct subject *cause,
     return is_enough && !changed_itself(context, above);
 }
 
+/* This follows the call graph, since paths do not match across a rebuild. Where nearly every function can
+ * reach every other, as in an interpreter, a caller may get a cause that it never reached. */
 static void mark_as_cause(const struct context *context, struct subject *cause)
 {
     g_autoptr(GHashTable) reached = g_hash_table_new(NULL, NULL);

@@ -23,6 +23,8 @@ static const double BATCH_DEVIATION = 1.5, BATCH_DRIFT = 0.05;
 /* A function with less time in a run may have spent it all in one spell, as start-up code does. */
 static const double BRIEF_NS = 10e6;
 
+/* Code that waits for memory can change speed twofold with the machine's other tenants, while no control
+ * does. Unless the sides took turns, that cannot be told from a regression. */
 struct noise {
     const struct comparison *comparison;
     GPtrArray *controls;

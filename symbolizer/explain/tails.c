@@ -8,6 +8,7 @@
 
 enum { LONGEST_CYCLE = 32, FEW_OUTLIERS = 10 };
 
+/* A call is slow from this many times the p50, and an edge has a tail only if its p99 is slow. */
 static const double SLOW_OVER_MEDIAN = 3;
 static const double LEAST_SHARE = 0.002;   /* of the busy time */
 static const double LEAST_EXPLAINED = 0.5; /* of a caller's excess, for the callee to be its cause */

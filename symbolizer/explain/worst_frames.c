@@ -6,7 +6,8 @@
 #include "symbolizer/base/numbers.h"
 #include "symbolizer/symbols/names.h"
 
-/* Of a typical frame. Missing one refresh of the screen doubles it. */
+/* These are ratios to a typical frame. Missing one refresh of the screen doubles a frame. Except for the very
+ * worst, a frame that is only a little longer is not listed. */
 static const double LITTLE_LONGER = 1.1, MUCH_LONGER = 1.5;
 static const double LEAST_NOTICED_NS = 1e6;
 

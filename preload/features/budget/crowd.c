@@ -9,6 +9,8 @@
 #include "preload/store/store.h"
 
 enum {
+    /* Each process has its own copy of a patched page. From this many on, the copies crowd each other out of
+       the CPU's caches. A process that was killed still counts, as it could not take itself off. */
     LEAST_PROCESSES = 8,
     /* A function whose calls are long keeps its page awake for so many windows after the last. */
     RECENT_WINDOWS = 2,
