@@ -19,9 +19,9 @@
  *   cygprof_start(); cygprof_stop(); cygprof_clear();
  *   cygprof_snapshot("path");                0, or -1 if none was written
  *
- * Names and categories are string literals. There is nothing to link, and without libcygprof.so all of this
- * does nothing. With -DCYGPROF_DISABLE, or for another platform than x86-64 Linux, it compiles to nothing,
- * and no argument is evaluated.
+ * Keep co_await out of these scopes. Names and categories are string literals. There is nothing to link, and
+ * without libcygprof.so all of this does nothing. With -DCYGPROF_DISABLE, or for another platform than x86-64
+ * Linux, it compiles to nothing, and no argument is evaluated.
  *
  * Names that end in an underscore are not for programs to use. */
 #ifndef CYGPROF_H

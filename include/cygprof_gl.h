@@ -10,6 +10,7 @@
  * loader or library. The last is CYGPROF_GL_STATISTICS, or 0 in a program that begins pipeline statistics
  * queries of its own inside zones: GL allows only one at a time.
  *
+ * Keep zones out of glBegin and display lists, where their calls can raise GL errors.
  * GL is not called until a zone is recorded. With -DCYGPROF_DISABLE all of this compiles to nothing. */
 #ifndef CYGPROF_GL_H
 #define CYGPROF_GL_H

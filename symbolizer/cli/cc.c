@@ -21,7 +21,7 @@ static const char HELP[] =
     "Examples:\n"
     "  cygprof cc gcc -O2 -g app.c -o app\n"
     "  make CC=\"cygprof cc gcc\" CXX=\"cygprof cc g++\"\n"
-    "  CC=\"cygprof cc clang\" CXX=\"cygprof cc clang++\" cmake -B build\n"
+    "  cmake -B build -DCMAKE_{C,CXX}_{COMPILER,LINKER}_LAUNCHER=\"cygprof;cc\"\n"
     "  ./configure CC=\"cygprof cc gcc\"";
 
 static void print_command(char **command)

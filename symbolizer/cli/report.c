@@ -175,6 +175,9 @@ int cli_report(char **argv, GError **error)
     query.hides_arguments = format->view && !options.arguments;
     g_autoptr(symbols_t) symbols = symbols_new(options.filters.symbols);
     g_autoptr(profile_t) profile = aggregate_files(paths, symbols, &query, error);
+    if (profile && report.view->ignores_tree && query_changes_trees(&query))
+        profile_warn(profile, "--under and --hide do not apply to --view %s. --function chooses its rows.",
+                     report.view->name);
     report.profile = profile;
     report.query = &query;
     bool written = profile && write_report(options.output, format, &report, error);

@@ -51,6 +51,7 @@ const struct view VIEW_COUNTERS = {
     .fields = FIELDS,
     .shown = SHOWN,
     .default_sort = COLUMN_COUNTER,
+    .ignores_tree = true,
     .rows = counter_rows,
     .text = write_counters,
     .has_text_without_rows = true,

@@ -28,5 +28,6 @@ const struct view VIEW_TAGS = {
     .fields = FIELDS,
     .shown = SHOWN,
     .default_sort = COLUMN_TAG_TOTAL,
+    .ignores_tree = true,
     .rows = tag_rows,
 };

@@ -62,9 +62,9 @@ static void write_caption(GString *out, const struct report *report)
                                    report->sort == COLUMN_WAITED || report->sort == COLUMN_EXCESS
                                ? " time"
                                : "");
-    if (report->query->under)
+    if (report->query->under && !report->view->ignores_tree)
         g_string_append_printf(caption, ", under %s", report->query->under->typed);
-    if (report->query->hide)
+    if (report->query->hide && !report->view->ignores_tree)
         g_string_append_printf(caption, ", hiding %s", report->query->hide->typed);
     g_autofree char *snapshot =
         report->query->since ? text_clean(text_base_name(report->query->since)) : NULL;

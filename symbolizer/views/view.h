@@ -47,6 +47,7 @@ struct view {
     bool needs_paths, needs_samples;
     bool has_events; /* it gains the columns of the events that were counted */
     bool has_text_without_rows;
+    bool ignores_tree; /* its figures are not of call paths, so --under and --hide cannot change them */
     const struct view *appendix; /* whose rows follow these in JSON; or NULL */
 
     /* Every chosen row, in order. */

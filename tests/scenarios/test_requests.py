@@ -60,6 +60,12 @@ def test_a_costly_value_gets_a_row_however_late_it_comes_and_says_what_it_lacks(
     assert view(box, "tail", "tails", "--function", "query")[0]["tag"]["value"] == "-1"
 
 
+def test_the_tags_say_that_a_filter_of_paths_does_not_apply(box, made):
+    box.profile(made("tagged", "gcc-plain-O2"), "tags")
+    text = box.read("--view", "tags", "--hide", "statement").out
+    assert "hiding" not in text and "--under and --hide do not apply" in text and " statement " in text
+
+
 def test_a_tag_stays_text(box, made):
     texts = {"": "", "=1+1": "=1+1", "\x1b[2J\n": r"\x1b[2J\x0a", os.fsdecode(b"a\xffb"): "a�b",
              "</script><b>": "</script><b>", "x" * MOST_BYTES: "x" * MOST_BYTES,
