@@ -3,8 +3,10 @@ import { fill, html, part } from "./base/dom.js";
 import { count, duration } from "./base/numbers.js";
 import { placeGet, placeLink, placeWatch } from "./base/place.js";
 import { profileLoad } from "./base/profile.js";
+import { themeRestore, themeSwitch } from "./base/theme.js";
 import { tipHide } from "./base/tip.js";
-import { notice } from "./parts/blocks.js";
+import { missing, notice } from "./parts/blocks.js";
+import { bookmarkOpen, bookmarkTake } from "./parts/bookmark.js";
 import { tableStep } from "./parts/table.js";
 import { flameView } from "./views/flame.js";
 import { framesView } from "./views/frames.js";
@@ -17,6 +19,7 @@ import { windowView } from "./views/window.js";
 
 /** @import {Child} from "./base/dom.js" */
 /** @import {Profile} from "./base/profile.js" */
+/** @import {Bookmark} from "./parts/bookmark.js" */
 
 /** @type {{name: string, tab?: string, draw: (profile: Profile) => Child[]}[]} the default first */
 const VIEWS = [
@@ -30,15 +33,6 @@ const VIEWS = [
     { name: "window", draw: windowView },
 ];
 
-/** The theme is the reader's and not the link's, so it stays out of the URL. */
-function switchTheme() {
-    const { dataset } = document.documentElement;
-    const isDark = dataset.theme
-        ? dataset.theme === "dark"
-        : matchMedia("(prefers-color-scheme: dark)").matches;
-    dataset.theme = isDark ? "light" : "dark";
-}
-
 /** @param {Profile} profile */
 function drawHeader({ run, frame_sets, gpu_zones, left_out }) {
     const command = run.processes.length ? commandOf(run.processes[0]) : "no process";
@@ -46,7 +40,7 @@ function drawHeader({ run, frame_sets, gpu_zones, left_out }) {
     const more = run.processes.length + (left_out.processes ?? 0) - 1;
     const others = more > 0 ? [`and ${count(more)} more`] : [];
     const theme = html("button", { class: "theme", "aria-label": "Light or dark", title: "Light or dark" });
-    theme.addEventListener("click", switchTheme);
+    theme.addEventListener("click", themeSwitch);
     const hasFrames = frame_sets.length + gpu_zones.length > 0;
     const tabs = VIEWS.filter(({ name, tab }) => tab && (name !== "frames" || hasFrames)).map(
         ({ name, tab }) =>
@@ -96,17 +90,21 @@ function caveats({ run, left_out }) {
 
 /**
  * @param {Profile} profile
- * @param {boolean} isNew
+ * @param {Bookmark | null} bookmark
  */
-function show(profile, isNew) {
-    const view = VIEWS.find(({ name }) => name === placeGet("view")) ?? VIEWS[0];
+function show(profile, bookmark) {
+    const asked = placeGet("view") ?? VIEWS[0].name;
+    const view = VIEWS.find(({ name }) => name === asked) ?? {
+        name: "none",
+        draw: () => missing("such view", "summary"),
+    };
     for (const tab of part("nav").querySelectorAll("a"))
         tab.ariaCurrent = tab.dataset.view === view.name ? "page" : null;
     tipHide();
     const main = fill(part("main"), [...caveats(profile), ...view.draw(profile)]);
     main.dataset.view = view.name;
     main.focus({ preventScroll: true });
-    if (isNew) scrollTo(0, 0);
+    bookmarkOpen(bookmark);
 }
 
 /** @param {KeyboardEvent} event */
@@ -122,8 +120,8 @@ function press(event) {
     } else if (isTyping) return;
     else if (key === "j" || (key === "ArrowDown" && target.closest("tbody"))) tableStep(1);
     else if (key === "k" || (key === "ArrowUp" && target.closest("tbody"))) tableStep(-1);
-    else if (key === "n" || key === "p") part(key === "n" ? "[rel=next]" : "[rel=prev]")?.click();
-    else if (key === "t") switchTheme();
+    else if (key === "n" || key === "p") part(`[aria-keyshortcuts=${key}]`)?.click();
+    else if (key === "t") themeSwitch();
     else if (key === "/") {
         if (!part("input")) location.hash = placeLink({ view: "functions" });
         part("input")?.focus();
@@ -132,10 +130,11 @@ function press(event) {
     event.preventDefault();
 }
 
+themeRestore();
 profileLoad().then(
     (profile) => {
         drawHeader(profile);
-        placeWatch((isNew) => show(profile, isNew));
+        placeWatch((bookmark) => show(profile, bookmark), bookmarkTake);
         addEventListener("keydown", press);
     },
     (error) =>

@@ -56,17 +56,21 @@ export function part(selector) {
 }
 
 /**
- * Calls `draw` once the element is laid out, and again whenever its width changes.
+ * Calls `draw` once the element is in the document, before anything is painted, and again whenever its width
+ * changes.
  * @param {HTMLElement} element
  * @param {(width: number) => void} draw
  */
 export function onWidth(element, draw) {
     let drawn = 0;
+    const drawIfChanged = () => {
+        if (element.isConnected && element.clientWidth !== drawn) draw((drawn = element.clientWidth));
+    };
+    queueMicrotask(drawIfChanged);
     const observer = new ResizeObserver(() => {
         if (!element.isConnected) observer.disconnect();
-        else if (element.clientWidth !== drawn)
-            // Drawing changes the height, which an observer may not do to its own element.
-            requestAnimationFrame(() => draw((drawn = element.clientWidth)));
+        // Drawing changes the height, which an observer may not do to its own element.
+        else requestAnimationFrame(drawIfChanged);
     });
     observer.observe(element);
 }

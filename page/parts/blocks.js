@@ -1,6 +1,6 @@
 // The small parts that every view is made of.
 import { html } from "../base/dom.js";
-import { placeGet, placeSet } from "../base/place.js";
+import { placeGet, placeLink, placeSet } from "../base/place.js";
 
 /** @import {Child} from "../base/dom.js" */
 
@@ -14,14 +14,19 @@ export function section(title, hint, ...content) {
     return html("section", { "aria-label": title }, head, content);
 }
 
-/** @param {[label: string, value: string, style?: string | false][]} facts */
-export function tiles(facts) {
+/**
+ * @param {[label: string, value: string, style?: string | false][]} facts
+ * @param {Child[]} covered what they are the figures of, where that is not the whole profile
+ */
+export function tiles(facts, ...covered) {
+    const all = facts.map(([label, value, style]) =>
+        html("div", { class: style }, html("dt", {}, label), html("dd", {}, value || "–")),
+    );
     return html(
-        "dl",
+        "div",
         { class: "tiles" },
-        facts.map(([label, value, style]) =>
-            html("div", { class: style }, html("dt", {}, label), html("dd", {}, value || "–")),
-        ),
+        covered.length > 0 && html("p", { class: "beside" }, covered),
+        html("dl", {}, all),
     );
 }
 
@@ -33,6 +38,20 @@ export function notice(...content) {
 /** @param {string} text that stands where there is nothing to show */
 export function empty(text) {
     return html("p", { class: "empty" }, text);
+}
+
+/**
+ * A whole view, for a link to something that is not here. Anything shown in its place would be taken for it.
+ * @param {string} what follows "no"
+ * @param {string} view in which the reader can look further
+ */
+export function missing(what, view) {
+    return [
+        notice(
+            `This profile has no ${what}. The link may be to another run, or to a page with other filters. `,
+            html("a", { href: placeLink({ view }) }, "See what it has"),
+        ),
+    ];
 }
 
 /**
@@ -112,7 +131,7 @@ export function stepper(previous, next) {
     return html(
         "span",
         { class: "stepper" },
-        html("a", { rel: "prev", href: previous }, "‹ Previous"),
-        html("a", { rel: "next", href: next }, "Next ›"),
+        html("a", { rel: "prev", "aria-keyshortcuts": "p", href: previous }, "‹ Previous"),
+        html("a", { rel: "next", "aria-keyshortcuts": "n", href: next }, "Next ›"),
     );
 }

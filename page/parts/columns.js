@@ -1,17 +1,18 @@
 // The columns that several tables share. A style of "spareN" lets a narrow table drop one, the highest N first.
-import { html } from "../base/dom.js";
-import { count, counted, duration, percent, ratio, sum, times } from "../base/numbers.js";
+import { html, part } from "../base/dom.js";
+import { count, counted, duration, most, percent, ratio, times } from "../base/numbers.js";
 import { metered } from "./blocks.js";
 import { marked, markedCalls, nameLink, sourceOf } from "./names.js";
 import { sparkColumn } from "./spark.js";
 
-/** @import {Distribution, Figures, Link, Marks, Run} from "../base/profile.js" */
+/** @import {Distribution, Figures, Func, Link, Marks, Run} from "../base/profile.js" */
 /** @import {Marked} from "./names.js" */
 /** @import {Column} from "./table.js" */
 
 /** From here on, a p99 is a tail: the same as in the text report. */
 export const TAIL_OVER_MEDIAN = 3;
-const LONG_NAME = 28;
+/** About how wide a character of a name is, and the figures of a wide table as far as its histograms. */
+const [CHARACTER_PX, FIGURES_PX] = [7.3, 860];
 
 /**
  * @template Row
@@ -102,15 +103,18 @@ export const PARENT = {
 };
 
 /**
- * Long names share one column, the parent's beneath the function's, so that each gets twice the room.
+ * Names that would crowd out the figures share one column, the parent's beneath the function's.
  * @param {Link[]} rows
  * @returns {Column<Link & Marked>[]}
  */
 export function edgeColumns(rows) {
-    const length = sum(rows, ({ func }) => func.scope.length + func.base.length) / rows.length;
+    const lengthOf = (/** @type {Func | null} */ func) => (func ? func.scope.length + func.base.length : 0);
+    const length = most(rows, (row) => lengthOf(row.func)) + most(rows, (row) => lengthOf(row.parent));
+    const width = part("main").clientWidth;
+    const isLong = length * CHARACTER_PX > Math.max(width - FIGURES_PX, width / 4);
     /** @param {Link & Marked} row */
     const cell = (row) => [FUNCTION.cell(row), html("span", { class: "parent" }, PARENT.cell(row))].flat();
-    return length > LONG_NAME ? [{ ...FUNCTION, style: "text rest stacked", cell }] : [FUNCTION, PARENT];
+    return isLong ? [{ ...FUNCTION, style: "text rest stacked", cell }] : [FUNCTION, PARENT];
 }
 
 /** @type {Column<Link>} */

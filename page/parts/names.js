@@ -6,6 +6,9 @@ import { placeLink } from "../base/place.js";
 /** @import {Func, Link, Marks} from "../base/profile.js" */
 /** @typedef {{partial?: boolean, mostly_hooks?: boolean, idle_ns?: number, marks?: Marks | null}} Marked */
 
+/** A browser cuts a tooltip's text at about a thousand characters. */
+const HINT_LENGTH = 600;
+
 const MARKS = {
     partial: ["~", "Partial: a filter, or the dump, leaves these figures in doubt"],
     retired: ["†", "Retired: no longer timed, so its later time is its caller's"],
@@ -64,24 +67,39 @@ export function markSign([sign, title]) {
 }
 
 /**
- * Where there is little room, the start of the scope gives way first.
+ * Where there is little room, the start of the scope gives way first. The parts are inline, as the items of a flex
+ * box would be copied with a line break between them.
  * @param {Func} func
  */
-export function nameParts(func) {
-    return [
-        func.scope && html("span", { class: "scope" }, html("bdi", {}, func.scope)),
-        html("span", { class: "base" }, func.base),
-    ];
+export function nameWords({ scope, base }) {
+    return html(
+        "span",
+        { class: "words", "--base": [...base].length },
+        scope && html("span", { class: "scope" }, html("bdi", {}, scope)),
+        html("span", { class: "base" }, base),
+    );
 }
 
-/** @param {Func} func to tell it from others of its name */
+/**
+ * The short form comes first, since template arguments may fill all the room before the function's own name.
+ * @param {Func} func
+ */
+export function nameTip({ scope, base, name }) {
+    return [html("code", {}, scope + base), name !== scope + base && html("code", { class: "whole" }, name)];
+}
+
+/** @param {Func} func to tell it from others of its name. The short form comes first, as in nameTip. */
 export function nameHint(func) {
-    return `${func.signature}\n${sourceOf(func)}`.trim();
+    const { scope, base, signature } = func;
+    const brief = signature.length > HINT_LENGTH ? `${signature.slice(0, HINT_LENGTH)}…` : signature;
+    return [!signature.startsWith(scope + base) && scope + base, brief, sourceOf(func)]
+        .filter(Boolean)
+        .join("\n");
 }
 
 /** @param {Func} func a frame's name or a GPU zone, which has no page */
 export function nameText(func) {
-    return html("span", { class: "name", title: func.name }, nameParts(func));
+    return html("span", { class: "name", title: func.name }, nameWords(func));
 }
 
 /**
@@ -95,7 +113,7 @@ export function nameLink(func, figures = {}, caller = undefined) {
     return html(
         "a",
         { class: "name", href, title: nameHint(func) },
-        nameParts(func),
+        nameWords(func),
         marksOf(func, figures).map(markSign),
     );
 }
@@ -116,16 +134,4 @@ export function nameChain(stack, outer) {
 /** @param {Func} func */
 export function sourceOf({ file, line, module }) {
     return file ? `${file}:${line}` : (module ?? "");
-}
-
-/**
- * Every word must be in one of the texts, in any case.
- * @param {string} search
- */
-export function matcher(search) {
-    const words = search.toLowerCase().split(/\s+/);
-    return (/** @type {(string | null | undefined)[]} */ ...texts) => {
-        const all = texts.join("\n").toLowerCase();
-        return words.every((word) => all.includes(word));
-    };
 }

@@ -47,7 +47,7 @@ export function sparkColumn(rows) {
     return {
         title: "Durations",
         hint: "The calls' durations on a log axis. Those beyond the p99 are orange.",
-        style: "shape",
+        style: "shape spare2",
         head: () =>
             svg(
                 "svg",

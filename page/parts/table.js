@@ -1,7 +1,8 @@
 // A table that sorts by any column, and draws its rows a batch at a time.
 import { fill, html, onWidth } from "../base/dom.js";
-import { count, most } from "../base/numbers.js";
+import { count, counted } from "../base/numbers.js";
 import { placeGet, placeSet } from "../base/place.js";
+import { widthsFit } from "./widths.js";
 
 /** @import {Child} from "../base/dom.js" */
 
@@ -26,7 +27,17 @@ import { placeGet, placeSet } from "../base/place.js";
  * @property {(row: Row) => boolean} [isCurrent]
  */
 
+/**
+ * @typedef {object} TableState what the reader has done to a table
+ * @property {string} order a column's title. A minus in front turns that column's usual order round.
+ * @property {number} shown how many rows are drawn
+ * @property {boolean} keepsAll the columns, with or without room for them
+ */
+
 const BATCH = 100;
+
+/** @type {WeakMap<Element, {state: TableState, draw: () => void}>} */
+const tables = new WeakMap();
 
 /**
  * @template Row
@@ -46,28 +57,6 @@ function sorted(rows, column, rises) {
 }
 
 /**
- * Widens each column of numbers to its longest, since a number must never be cut. How wide that is depends on
- * the reader's fonts, so it is measured.
- * @param {HTMLTableCellElement[]} heads
- * @param {HTMLTableSectionElement} body
- */
-function fitNumbers(heads, body) {
-    for (const head of heads) head.style.width = "";
-    const range = new Range();
-    const widths = heads.map((head, i) => {
-        if (head.matches(".text, .shape") || !head.offsetWidth) return "";
-        const { paddingLeft, paddingRight } = getComputedStyle(head);
-        const longest = most([...body.rows], (row) => {
-            range.selectNodeContents(row.cells[i]);
-            return range.getBoundingClientRect().width;
-        });
-        const needed = Math.ceil(longest + parseFloat(paddingLeft) + parseFloat(paddingRight));
-        return needed > head.offsetWidth ? `${needed}px` : "";
-    });
-    heads.forEach((head, i) => (head.style.width = widths[i]));
-}
-
-/**
  * @template Row
  * @param {Column<Row>[]} columns
  * @param {Row[]} rows
@@ -75,58 +64,83 @@ function fitNumbers(heads, body) {
  */
 export function table(columns, rows, { sort = "", key, first = BATCH, legend, isCurrent } = {}) {
     const [body, foot] = [html("tbody"), html("div", { class: "foot" })];
-    // A minus in front turns the column's usual order round.
-    let order = (key && placeGet(key)) || sort;
-    let [ordered, shown] = [rows, 0];
+    const widen = html("button", { class: "widen", hidden: true });
+    /** @type {TableState} */
+    const state = { order: (key && placeGet(key)) || sort, shown: first, keepsAll: false };
+    let ordered = rows;
 
-    /** @param {number} upTo */
-    function extend(upTo) {
-        for (const row of ordered.slice(shown, upTo)) {
+    function fit() {
+        const lacking = widthsFit(frame, grid, state.keepsAll);
+        frame.classList.toggle("crowded", state.keepsAll);
+        widen.hidden = !lacking.length;
+        widen.ariaLabel = state.keepsAll ? "Fewer columns" : `+${counted(lacking.length, "column")}`;
+        widen.title = lacking.filter(Boolean).join(", ");
+    }
+
+    function extend() {
+        for (const row of ordered.slice(body.rows.length, state.shown)) {
             const cells = columns.map((column) => html("td", { class: column.style }, column.cell(row)));
             body.append(html("tr", { "aria-current": isCurrent?.(row) }, cells));
         }
-        shown = Math.min(upTo, rows.length);
+        const shown = body.rows.length;
         const more = html("button", {}, `Show more: ${count(shown)} of ${count(rows.length)}`);
         more.addEventListener("click", () => {
-            const next = shown;
-            extend(shown + BATCH);
-            body.rows[next].querySelector("a")?.focus();
+            state.shown = shown + BATCH;
+            extend();
+            body.rows[shown].querySelector("a")?.focus();
         });
         fill(foot, [shown < rows.length && more, ...(legend?.(ordered.slice(0, shown)) ?? [])]);
-        // By then a new table is in the document, and nothing has been painted.
-        queueMicrotask(() => fitNumbers(heads, body));
+        if (body.isConnected) fit();
     }
 
     function draw() {
-        const by = columns.find(({ title }) => title === order.replace(/^-/, ""));
-        const rises = Boolean(by?.style.includes("text")) !== order.startsWith("-");
+        const by = columns.find(({ title, value }) => value && title === state.order.replace(/^-/, ""));
+        const rises = Boolean(by?.style.includes("text")) !== state.order.startsWith("-");
         heads.forEach(
             (head, i) => (head.ariaSort = columns[i] !== by ? null : rises ? "ascending" : "descending"),
         );
-        [ordered, shown] = [sorted(rows, by, rises), 0];
+        ordered = sorted(rows, by, rises);
         body.replaceChildren();
-        extend(first);
+        extend();
     }
 
     const heads = columns.map(({ title, hint, style, value, head }) => {
         const label = head?.() ?? (value ? html("button", {}, title) : title);
         if (label instanceof HTMLButtonElement)
             label.addEventListener("click", () => {
-                order = order === title ? `-${title}` : title;
-                if (key) placeSet({ [key]: order });
+                Object.assign(state, { order: state.order === title ? `-${title}` : title, shown: first });
+                if (key) placeSet({ [key]: state.order });
                 draw();
             });
-        return html("th", { class: style, title: hint, scope: "col" }, label);
+        return html("th", { class: style, title: hint, scope: "col", "data-title": title }, label);
     });
+    heads.find((head) => head.matches(".rest"))?.append(widen);
+    widen.addEventListener("click", () => {
+        state.keepsAll = !state.keepsAll;
+        fit();
+    });
+    const grid = html("table", {}, html("thead", {}, html("tr", {}, heads)), body);
+    const frame = html("div", { class: "grid" }, grid);
+    const whole = html("div", { class: "table" }, frame, foot);
     draw();
-    const whole = html(
-        "div",
-        { class: "table" },
-        html("table", {}, html("thead", {}, html("tr", {}, heads)), body),
-        foot,
-    );
-    onWidth(whole, () => fitNumbers(heads, body));
+    onWidth(whole, fit);
+    tables.set(whole, { state, draw });
     return whole;
+}
+
+const tablesShown = () => [...document.querySelectorAll(".table")].flatMap((one) => tables.get(one) ?? []);
+
+export function tablesState() {
+    return tablesShown().map(({ state }) => ({ ...state }));
+}
+
+/** @param {TableState[]} states as tablesState gave them for the same view */
+export function tablesRestore(states) {
+    tablesShown().forEach(({ state, draw }, i) => {
+        if (!states[i] || JSON.stringify(states[i]) === JSON.stringify(state)) return;
+        Object.assign(state, states[i]);
+        draw();
+    });
 }
 
 /**

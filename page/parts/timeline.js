@@ -1,7 +1,7 @@
 // One slow call beside a typical one. Only an outline was kept, so each path is one bar: it starts about where
 // the path first ran, and is as long as all its calls together.
 import { html } from "../base/dom.js";
-import { count, counted, duration, ratio, times } from "../base/numbers.js";
+import { count, counted, duration, most, ratio, times } from "../base/numbers.js";
 import { legend } from "./blocks.js";
 import { nameLink, nameText } from "./names.js";
 import { table } from "./table.js";
@@ -9,6 +9,9 @@ import { table } from "./table.js";
 /** @import {SlowCall, Step} from "../base/profile.js" */
 /** @import {Column} from "./table.js" */
 /** @typedef {{start: number, length: number}} Span */
+
+/** From this depth on, the eye cannot count the steps, so each row has its number. */
+const NUMBERED_DEPTH = 12;
 
 const nounOf = (/** @type {SlowCall} */ call) => (call.kind === "frame" ? "frame" : "call");
 
@@ -111,6 +114,52 @@ function typicalColumns(call, outline) {
     ];
 }
 
+/**
+ * Every row lies to the right of its caller's, however deep. Where the steps must shrink for that, those along a
+ * chain of only callees shrink apart from those that tell rows from their siblings, or the culprit from its caller.
+ * @param {SlowCall} call
+ * @param {Step[]} rows
+ * @returns {Column<Step>}
+ */
+function nestedColumn(call, rows) {
+    const culprit = call.outline[call.culprit ?? -1];
+    /** @type {Step[]} the latest row at each depth */
+    const open = [];
+    /** @type {Map<Step, Step | undefined>} */
+    const callers = new Map(rows.map((step) => [(open[step.depth] = step), open[step.depth - 1]]));
+    /** @type {Map<Step | undefined, number>} */
+    const callees = new Map();
+    for (const caller of callers.values()) callees.set(caller, (callees.get(caller) ?? 0) + 1);
+    /** @type {Map<Step, number>} how many of the steps down to a row are of the second kind */
+    const forks = new Map();
+    for (const [step, caller] of callers) {
+        const isFork = step === culprit || callees.get(caller) !== 1;
+        forks.set(step, caller ? (forks.get(caller) ?? 0) + Number(isFork) : 0);
+    }
+    const forksOf = (/** @type {Step} */ step) => forks.get(step) ?? 0;
+    const extremes = {
+        "--most-forks": most(rows, forksOf) || 1,
+        "--most-links": most(rows, (step) => step.depth - forksOf(step)) || 1,
+    };
+    const isDeep = most(rows, (step) => step.depth) >= NUMBERED_DEPTH;
+    return {
+        title: "Function",
+        style: "text rest",
+        cell: (step) =>
+            html(
+                "span",
+                {
+                    class: step.depth ? "indented callee" : "indented",
+                    "data-depth": isDeep && step.depth,
+                    "--forks": forksOf(step),
+                    "--links": step.depth - forksOf(step),
+                    ...extremes,
+                },
+                call.kind === "frame" && !step.depth ? nameText(step.func) : nameLink(step.func),
+            ),
+    };
+}
+
 /** @param {SlowCall} call */
 export function timeline(call) {
     const { duration_ns, unitemised_ns } = call;
@@ -123,18 +172,10 @@ export function timeline(call) {
         (step) => step.total_ns,
         (step) => (step === last ? duration_ns : step.first_ns),
     );
+    const rows = outline.filter((step) => step.total_ns > 0 || !step.depth);
     /** @type {Column<Step>[]} */
     const columns = [
-        {
-            title: "Function",
-            style: "text rest",
-            cell: (step) =>
-                html(
-                    "span",
-                    { class: "indented", "--depth": step.depth },
-                    call.kind === "frame" && !step.depth ? nameText(step.func) : nameLink(step.func),
-                ),
-        },
+        nestedColumn(call, rows),
         {
             title: `This ${nounOf(call)}`,
             style: "text rest lane",
@@ -179,7 +220,6 @@ export function timeline(call) {
             !outline[0].usual_total_ns && ` There is no typical ${nounOf(call)} to compare with.`,
         ),
     ];
-    const rows = outline.filter((step) => step.total_ns > 0 || !step.depth);
     return table(columns, rows, {
         first: rows.length,
         legend: keys,

@@ -1,134 +1,33 @@
 // The call tree as a flame graph, callers on top. Width is time; colour is how long the tail is along that path.
 import { fill, html, onWidth } from "../base/dom.js";
-import { counted, duration, percent, sum } from "../base/numbers.js";
+import { count, counted, duration, percent } from "../base/numbers.js";
 import { placeGet, placeSet } from "../base/place.js";
-import { tipFacts, tipHide, tipHideOnLeaving, tipShow, tipShowAt } from "../base/tip.js";
-import { empty, idleChoice, legend, searchBox, section } from "../parts/blocks.js";
-import {
-    CALLS,
-    FUNCTION,
-    MAX,
-    P50,
-    P99,
-    PARENT,
-    TAIL_OVER_MEDIAN,
-    TOTAL,
-    selfColumn,
-    tailFactor,
-} from "../parts/columns.js";
-import {
-    estimateMarks,
-    markSign,
-    marked,
-    markedCalls,
-    marksLegend,
-    marksOf,
-    matcher,
-    nameLink,
-    nameParts,
-    signsLegend,
-} from "../parts/names.js";
+import { searchMatcher } from "../base/search.js";
+import { tipHide, tipHideOnLeaving, tipShow, tipShowAt } from "../base/tip.js";
+import { empty, idleChoice, legend, missing, searchBox, section } from "../parts/blocks.js";
+import { HEATS, LEAST_LABEL_PX, box, describe, layOut, signsOf, zoomThatShows } from "../parts/boxes.js";
+import { CALLS, FUNCTION, MAX, P50, P99, PARENT, TOTAL, selfColumn } from "../parts/columns.js";
+import { marked, markedCalls, marksLegend, nameLink, signsLegend } from "../parts/names.js";
 import { table } from "../parts/table.js";
 import { treeBuild, treeSearch } from "../parts/tree.js";
 
-/** @import {Path, Profile} from "../base/profile.js" */
+/** @import {Profile} from "../base/profile.js" */
 /** @import {Branch} from "../parts/tree.js" */
 
-const [LEAST_BOX_PX, LEAST_LABEL_PX, MOST_BOXES] = [2, 34, 8000];
-/** The least p99/p50 of each colour. */
-const HEATS = [0, TAIL_OVER_MEDIAN, 10, 100];
+/** The URL's `node` for the whole graph, where it would otherwise be zoomed to a match. */
+const ROOT = "all";
 
-/** @param {Path} path */
-function signsOf(path) {
+/** @param {Branch} branch */
+function pathWords({ path, ns }) {
+    if (!path) return [`${duration(ns)} over all threads. Click a call to zoom in.`];
+    const calls =
+        path.marks?.calls && !path.calls
+            ? ""
+            : ` in ${markedCalls(path)} ${path.calls === 1 ? "call" : "calls"}`;
     return [
-        ...marksOf(path.func, path),
-        ...(path.marks?.total ? estimateMarks(path) : []),
-        ...(path.folded ? [["↻", "Holds deeper recursion too"]] : []),
-        ...(path.adopted ? [["∥", "Handed over: drawn under its giver, and not under its worker"]] : []),
-        ...(path.cut ? [["+", "Has callees that are not split by path"]] : []),
+        nameLink(path.func, path, path.parent),
+        `${marked(path, "total", duration(ns))}${calls} along this path`,
     ];
-}
-
-/**
- * @param {Branch} branch
- * @param {Branch} root
- */
-function describe({ path, ns }, root) {
-    if (!path) return [html("b", {}, "All threads"), tipFacts([["Total", duration(ns)]])];
-    return [
-        html("code", {}, path.func.name),
-        tipFacts([
-            ["Total", `${marked(path, "total", duration(ns))} · ${percent(ns / root.ns)}`],
-            ["Idle, left out", ns < path.weight_ns ? duration(path.weight_ns - ns) : ""],
-            [
-                "Its calls lasted",
-                duration(path.total_ns) === duration(path.weight_ns) ? "" : duration(path.total_ns),
-            ],
-            [
-                "Self",
-                marked(
-                    path,
-                    "self",
-                    duration(ns < path.weight_ns ? Math.max(path.self_ns - path.idle_ns, 0) : path.self_ns),
-                ),
-            ],
-            ["Calls", markedCalls(path)],
-            ["p50", duration(path.p50_ns)],
-            ["p99", duration(path.p99_ns)],
-            ["Max", duration(path.max_ns)],
-        ]),
-        ...signsOf(path).map((sign) => html("p", {}, sign.join(" "))),
-    ];
-}
-
-/**
- * @param {Branch} branch
- * @param {{left: number, width: number, row: number}} at
- */
-function box({ path, matches, leads }, { left, width, row }) {
-    const factor = path && tailFactor(path);
-    const heat = factor === null ? "" : `heat${HEATS.findLastIndex((least) => factor >= least)}`;
-    const label = path ? [...nameParts(path.func), ...signsOf(path).map(markSign)] : "all";
-    return html(
-        "div",
-        {
-            class: `box name ${heat} ${matches ? "match" : leads ? "leads" : ""} ${width < LEAST_LABEL_PX ? "bare" : ""}`,
-            "--left": `${left}px`,
-            "--width": `${width}px`,
-            "--row": row,
-        },
-        width >= LEAST_LABEL_PX && label,
-    );
-}
-
-/**
- * The zoomed branch and all that is above it span the width. The rest is laid out level by level.
- * @param {Branch} zoomed
- * @param {number} fullWidth
- */
-function layOut(zoomed, fullWidth) {
-    const chain = [];
-    for (let branch = /** @type {Branch | null} */ (zoomed); branch; branch = branch.above)
-        chain.push(branch);
-    const placed = chain.reverse().map((branch, row) => ({ branch, left: 0, width: fullWidth, row }));
-    for (let i = chain.length - 1; i < placed.length && placed.length < chain.length + MOST_BOXES; i++) {
-        const { branch, width, row } = placed[i];
-        // Folded recursion can make the callees add up to more than their caller.
-        const scale =
-            width /
-            Math.max(
-                branch.ns,
-                sum(branch.below, (one) => one.ns),
-                1,
-            );
-        let left = placed[i].left;
-        for (const one of branch.below) {
-            if (one.ns * scale < LEAST_BOX_PX) break;
-            placed.push({ branch: one, left, width: one.ns * scale, row: row + 1 });
-            left += one.ns * scale;
-        }
-    }
-    return placed;
 }
 
 /**
@@ -152,6 +51,9 @@ class Flame {
     signs = html("div", { class: "foot" });
     /** @type {Branch[]} */
     branches = [];
+    /** @type {Branch[]} the search's, widest first */
+    matches = [];
+    tour = html("span", { class: "tour", role: "status" });
     /** @type {Map<Branch, HTMLElement>} */
     boxes = new Map();
     /** @type {WeakMap<Element, Branch>} */
@@ -174,16 +76,46 @@ class Flame {
         onWidth(element, () => this.draw());
     }
 
+    /** The match that the reader has stepped to. The URL counts them from 1. */
+    get match() {
+        return this.matches.find((_, i) => String(i + 1) === placeGet("match"));
+    }
+
+    /** The branch that the reader has zoomed to. */
+    get asked() {
+        return this.branches.find(({ path }) => String(path?.node ?? ROOT) === placeGet("node"));
+    }
+
     get zoomed() {
-        return this.branches.find(({ path }) => String(path?.node) === placeGet("node")) ?? this.branches[0];
+        const { match } = this;
+        return this.asked ?? (match ? zoomThatShows(match, this.element.clientWidth) : this.branches[0]);
     }
 
     /** @param {Branch | undefined} branch */
     zoom(branch) {
         if (!branch || branch === this.zoomed) return;
-        placeSet({ node: branch.path?.node }, "pushState");
+        placeSet({ node: branch.path?.node ?? (this.match && ROOT) }, "pushState");
         tipHide();
         this.draw();
+    }
+
+    /**
+     * Goes round the matches. All the steps together are one for the Back button.
+     * @param {1 | -1} by
+     */
+    step(by) {
+        const { match, matches } = this;
+        if (!matches.length) return;
+        const from = match ? matches.indexOf(match) : by > 0 ? -1 : 0;
+        const rank = ((from + by + matches.length) % matches.length) + 1;
+        placeSet({ match: rank, node: null }, match && !this.asked ? "replaceState" : "pushState");
+        tipHide();
+        this.draw();
+        this.reveal();
+    }
+
+    reveal() {
+        this.element.querySelector(".current")?.scrollIntoView({ block: "nearest" });
     }
 
     /** @param {KeyboardEvent} event */
@@ -193,7 +125,7 @@ class Flame {
         const from = this.cursor ?? this.zoomed;
         if (event.key === "Enter") this.zoom(from);
         if (event.key === "Escape") this.zoom(this.branches[0]);
-        const to = neighbour(from, event.key) ?? from;
+        const to = neighbour(from, event.key) ?? (this.boxes.has(from) ? from : this.zoomed);
         // What is too narrow to draw, or beside the zoomed branch, can still be reached.
         if (!this.boxes.has(to)) this.zoom(to);
         this.boxes.get(from)?.classList.remove("cursor");
@@ -205,34 +137,46 @@ class Flame {
     }
 
     draw() {
-        const { zoomed, element } = this;
+        const { zoomed, element, match, matches } = this;
         const placed = layOut(zoomed, element.clientWidth);
-        this.cursor = zoomed;
+        this.cursor = this.asked ?? match ?? zoomed;
         this.boxes = new Map(placed.map((at) => [at.branch, box(at.branch, at)]));
         for (const [branch, one] of this.boxes) this.owners.set(one, branch);
         for (let { above } = zoomed; above; above = above.above)
             this.boxes.get(above)?.classList.add("above");
+        if (match) this.boxes.get(match)?.classList.add("current");
         element.style.setProperty("--rows", String(placed[placed.length - 1].row + 1));
         fill(element, [...this.boxes.values()]);
         const labelled = placed.flatMap(({ branch, width }) =>
             branch.path && width >= LEAST_LABEL_PX ? branch.path : [],
         );
         fill(this.signs, signsLegend(labelled.flatMap(signsOf)));
-        const { path, ns } = zoomed;
-        const calls =
-            !path || (path.marks?.calls && !path.calls)
-                ? ""
-                : ` in ${markedCalls(path)} ${path.calls === 1 ? "call" : "calls"}`;
-        fill(
-            this.status,
-            path
-                ? [
-                      nameLink(path.func, path, path.parent),
-                      `${marked(path, "total", duration(ns))}${calls} along this path`,
-                  ]
-                : [`${duration(ns)} over all threads. Click a call to zoom in.`],
-        );
+        fill(this.status, pathWords(zoomed));
+        const rank = match && `${count(matches.indexOf(match) + 1)} of ${count(matches.length)}`;
+        fill(this.tour, match ? [html("b", {}, rank), ...pathWords(match)] : []);
     }
+}
+
+/**
+ * @param {Flame} flame
+ * @param {1 | -1} by
+ */
+function stepButton(flame, by) {
+    const [key, label] = by > 0 ? ["n", "Next match ›"] : ["p", "‹ Previous"];
+    const button = html("button", { "aria-keyshortcuts": key }, label);
+    button.addEventListener("click", () => flame.step(by));
+    return button;
+}
+
+/**
+ * @param {Profile} profile
+ * @param {string} search
+ */
+function functionsFound({ functions }, search) {
+    // A function's page links to that function alone, whatever else has its name in it.
+    const linked = functions.filter(({ id, name }) => name === search && `${id}` === placeGet("id"));
+    const matches = searchMatcher(search);
+    return linked.length ? new Set(linked) : matches && new Set(functions.filter((func) => matches([func])));
 }
 
 /** @param {Profile} profile */
@@ -255,29 +199,30 @@ export function flameView(profile) {
     if (!profile.paths.length) return [empty("No calls to show.")];
     const flame = new Flame();
     const tally = html("span", { class: "faint", role: "status" });
+    const steps = html("span", { class: "stepper" }, stepButton(flame, -1), stepButton(flame, 1));
     let search = "";
 
     function find() {
-        if (!flame.branches.length) return;
-        const matches = matcher(search);
-        // A function's page links to that function alone, whatever else has its name in it.
-        const linked = profile.functions.filter(
-            ({ id, name }) => name === search && `${id}` === placeGet("id"),
-        );
-        const found = new Set(
-            linked.length || !search ? linked : profile.functions.filter((func) => matches(func.name)),
-        );
-        const ns = treeSearch(flame.branches, (path) => found.has(path.func));
-        const paths = flame.branches.filter((branch) => branch.matches).length;
+        const { branches } = flame;
+        const found = functionsFound(profile, search);
+        const ns = treeSearch(branches, (path) => found?.has(path.func) ?? false);
+        flame.matches = branches.filter((branch) => branch.matches).sort((a, b) => b.ns - a.ns);
         tally.textContent =
-            search &&
-            `${counted(paths, "path")}: ${duration(ns)}, ${percent(ns / (flame.branches[0].ns || 1))} of all`;
-        flame.element.classList.toggle("searching", search !== "");
+            found &&
+            `${counted(flame.matches.length, "path")}: ${duration(ns)}, ${percent(ns / (branches[0].ns || 1))} of all`;
+        steps.hidden = !flame.matches.length;
+        flame.element.classList.toggle("searching", found !== null);
         flame.draw();
     }
     const input = searchBox("Search names", (value) => {
         search = value;
+        if (!flame.branches.length) return;
+        // The rank was among the last search's matches.
+        placeSet({ match: null });
         find();
+    });
+    input.addEventListener("keydown", (event) => {
+        if (event.key === "Enter") flame.step(event.shiftKey ? -1 : 1);
     });
     const idle = idleChoice(
         profile.paths.some((path) => path.idle_ns),
@@ -286,6 +231,9 @@ export function flameView(profile) {
             find();
         },
     );
+    if (placeGet("node") !== null && !flame.asked) return missing("such call path", "flame");
+    if (placeGet("match") !== null && !flame.match) return missing("such match in its flame graph", "flame");
+    queueMicrotask(() => flame.reveal());
     const heats = legend([
         ["heat0", `p99 under ${HEATS[1]}× p50`],
         ...HEATS.slice(1).map(
@@ -294,7 +242,7 @@ export function flameView(profile) {
         ["unheated", "too few calls"],
     ]);
     return [
-        html("div", { class: "tools" }, input, idle, tally),
+        html("div", { class: "tools" }, input, idle, tally, steps, flame.tour),
         html("div", { class: "between" }, flame.status, html("div", { class: "foot" }, heats)),
         flame.element,
         flame.signs,

@@ -4,7 +4,7 @@ import { framesOf } from "../base/frames.js";
 import { count, counted, duration, sum } from "../base/numbers.js";
 import { placeGet, placeLink, placeSet } from "../base/place.js";
 import { barsChart, ceilingOf } from "../parts/bars.js";
-import { empty, legend, notice, section, stepper, tiles } from "../parts/blocks.js";
+import { empty, legend, missing, notice, section, stepper, tiles } from "../parts/blocks.js";
 import {
     CAUSE,
     CALLS,
@@ -135,8 +135,9 @@ function worstTable(set, worst, chosen) {
 /**
  * @param {FrameSet} set
  * @param {Frame[]} frames not empty
+ * @param {Frame | undefined} asked
  */
-function singleFrames(set, frames) {
+function singleFrames(set, frames, asked) {
     const longest = [...frames].sort((a, b) => b.duration_ns - a.duration_ns);
     const worst = longest.filter((frame) => frame.verdict);
     const [opened, listed] = [html("div"), html("div")];
@@ -145,9 +146,6 @@ function singleFrames(set, frames) {
         fill(opened, [frameCard(set, frame, worst)]);
         fill(listed, [worst.length > 0 && section("Worst frames", null, worstTable(set, worst, frame))]);
     }
-    const asked = frames.find(
-        ({ lane, number }) => String(number) === placeGet("frame") && lane === Number(placeGet("lane")),
-    );
     const first = asked ?? worst[0] ?? longest[0];
     show(first);
     const chart = barsChart(frames, first, (frame) => {
@@ -245,10 +243,21 @@ function gpuZones(zones) {
 /** @param {Profile} profile */
 export function framesView(profile) {
     const { frame_sets: sets, gpu_zones: zones } = profile;
-    const set = sets.find(({ func }) => String(func.id) === placeGet("id")) ?? sets.at(0);
+    const set = sets.find(({ func }) => [null, String(func.id)].includes(placeGet("id")));
+    if (!set && (placeGet("id") ?? placeGet("frame")) !== null) return missing("such frame", "frames");
     if (!set) return [empty("No frames to show."), zones.length > 0 && gpuZones(zones)];
     const { whole, cpu, gpu } = set;
     const frames = framesOf(profile, set);
+    const asked = frames.find(
+        ({ lane, number }) =>
+            String(number) === placeGet("frame") && String(lane) === (placeGet("lane") ?? "0"),
+    );
+    if (placeGet("frame") !== null && !asked)
+        return missing(
+            `such frame${frames.length < whole.calls ? " among those that were kept" : ""}`,
+            "frames",
+        );
+    const lanes = new Set(frames.map((frame) => frame.lane)).size;
     const rate = 1e9 / Math.max(whole.mean_ns ?? 0, 1);
     return [
         ["under", "hide"].some((filter) => filter in profile.run.filters) &&
@@ -263,16 +272,19 @@ export function framesView(profile) {
         ...marksOf(set.func, { partial: whole.partial }).map(([sign, meaning]) =>
             notice(`${sign} ${meaning}.`),
         ),
-        tiles([
-            ["Frames", count(whole.calls)],
-            ["Per second", rate < 100 ? rate.toPrecision(3) : count(rate)],
-            ["p50", duration(whole.p50_ns)],
-            ["p99", duration(whole.p99_ns)],
-            ["Max", duration(whole.max_ns)],
-            ["CPU p50", duration(cpu.p50_ns), set.bound === "cpu" && "hot"],
-            ["GPU p50", duration(gpu.p50_ns), set.bound === "gpu" && "hot"],
-        ]),
-        ...(frames.length ? singleFrames(set, frames) : [empty("No single frame was kept.")]),
+        tiles(
+            [
+                ["Frames", count(whole.calls)],
+                ["Per second", rate < 100 ? rate.toPrecision(3) : count(rate)],
+                ["p50", duration(whole.p50_ns)],
+                ["p99", duration(whole.p99_ns)],
+                ["Max", duration(whole.max_ns)],
+                ["CPU p50", duration(cpu.p50_ns), set.bound === "cpu" && "hot"],
+                ["GPU p50", duration(gpu.p50_ns), set.bound === "gpu" && "hot"],
+            ],
+            `Every frame of this name${lanes > 1 ? ", in all threads" : ""}`,
+        ),
+        ...(frames.length ? singleFrames(set, frames, asked) : [empty("No single frame was kept.")]),
         measures(set),
         zones.length > 0 && gpuZones(zones),
     ];

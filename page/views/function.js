@@ -2,7 +2,7 @@
 import { fill, html } from "../base/dom.js";
 import { count, counted, duration, most, ratio, sum, times } from "../base/numbers.js";
 import { placeGet, placeLink, placeSet } from "../base/place.js";
-import { empty, notice, section, tiles } from "../parts/blocks.js";
+import { empty, missing, notice, section, tiles } from "../parts/blocks.js";
 import {
     CALLS,
     FUNCTION,
@@ -25,6 +25,7 @@ import {
     marksLegend,
     marksOf,
     nameLink,
+    signsLegend,
     sourceOf,
 } from "../parts/names.js";
 import { sparkColumn } from "../parts/spark.js";
@@ -61,7 +62,8 @@ function totalColumn(func) {
  * @param {Func} func
  */
 function heading(profile, func) {
-    const flame = placeLink({ view: "flame", search: func.name, id: func.id });
+    const flame = placeLink({ view: "flame", search: func.name, id: func.id, match: 1 });
+    const isDrawn = profile.paths.some((path) => path.func === func && !path.unsplit);
     const isThinned = profile.left_out.edges > 0;
     const isFiltered = "function" in profile.run.filters || "parent" in profile.run.filters;
     return [
@@ -74,7 +76,7 @@ function heading(profile, func) {
                 {},
                 func.category && html("span", {}, `Category: ${func.category}`),
                 html("span", {}, sourceOf(func)),
-                html("a", { href: flame }, "In the flame graph"),
+                isDrawn && html("a", { href: flame }, "In the flame graph"),
             ),
             func.signature !== func.scope + func.base && html("code", { tabindex: 0 }, func.signature),
         ),
@@ -89,31 +91,54 @@ function heading(profile, func) {
             notice(`The dump was full, so the curves lack ${counted(func.unbucketed, "call")}.`),
         (isThinned || isFiltered) &&
             notice("This page lacks some edges, so there may be more callers and callees."),
-        tiles([
-            [func.open_calls ? `Calls, ${count(func.open_calls)} open` : "Calls", markedCalls(func)],
-            ["Total", marked(func, "total", duration(func.total_ns))],
-            ["Self", marked(func, "self", duration(func.self_ns))],
-            ["Off the CPU", duration(func.off_cpu_ns)],
-            ["Hooks, about", duration(func.overhead_ns), func.mostly_hooks && "hot"],
-            ["Mean", marked(func, "durations", duration(func.mean_ns))],
-            ["p50", marked(func, "durations", duration(func.p50_ns))],
-            ["p99", marked(func, "durations", duration(func.p99_ns))],
-            ["Max", marked(func, "durations", duration(func.max_ns))],
-        ]),
     ];
 }
 
 /**
- * What called the function, where that is the slow call, its culprit or the call around it.
+ * @param {Func} func
+ * @param {Edge | undefined} picked
+ */
+function figureTiles(func, picked) {
+    const row = picked ?? func;
+    const { callers } = func;
+    const only = picked ?? (callers.length === 1 && callers[0].calls === func.calls ? callers[0] : undefined);
+    const under = only?.parent
+        ? ["under", nameLink(only.parent)]
+        : only
+          ? ["with no instrumented caller"]
+          : ["under all callers"];
+    return tiles(
+        [
+            [row.open_calls ? `Calls, ${count(row.open_calls)} open` : "Calls", markedCalls(row)],
+            ["Total", marked(row, "total", duration(row.total_ns))],
+            ["Self", marked(row, "self", duration(row.self_ns))],
+            ["Off the CPU", duration(row.off_cpu_ns)],
+            ["Hooks, about", duration(row.overhead_ns), row.mostly_hooks && "hot"],
+            ["Mean", marked(row, "durations", duration(row.mean_ns))],
+            ["p50", marked(row, "durations", duration(row.p50_ns))],
+            ["p99", marked(row, "durations", duration(row.p99_ns))],
+            ["Max", marked(row, "durations", duration(row.max_ns))],
+        ],
+        picked && callers.length > 1 ? "Only its calls " : "Its calls ",
+        ...under,
+    );
+}
+
+/**
+ * The function's part in a slow call, and what called the function there.
  * @param {Func} func
  * @param {SlowCall} call
+ * @returns {{role: string, caller: Func | null}}
  */
-function callerIn(func, call) {
-    if (call.func === func) return call.parent;
-    if (call.around?.func === func)
-        return call.stack[call.stack.findLastIndex((above) => above.func === func) - 1]?.func ?? null;
+function partIn(func, call) {
+    if (call.func === func) return { role: "that call", caller: call.parent };
+    if (call.around?.func === func) {
+        const caller = call.stack[call.stack.findLastIndex((above) => above.func === func) - 1];
+        return { role: "around it", caller: caller?.func ?? null };
+    }
     const at = call.culprit ?? 0;
-    return call.outline.findLast((step, i) => i < at && step.depth < call.outline[at].depth)?.func ?? null;
+    const caller = call.outline.findLast((step, i) => i < at && step.depth < call.outline[at].depth);
+    return { role: "its culprit", caller: caller?.func ?? null };
 }
 
 /**
@@ -122,21 +147,24 @@ function callerIn(func, call) {
  * @param {Edge | undefined} picked
  */
 function slowCalls(func, calls, picked) {
-    const shown = picked ? calls.filter((call) => callerIn(func, call) === picked.parent) : calls;
+    const shown = picked ? calls.filter((call) => partIn(func, call).caller === picked.parent) : calls;
     /** @type {Column<SlowCall>} */
-    const caller = {
-        title: "Caller",
-        style: "text rest parent",
-        value: (call) => callerIn(func, call)?.name ?? null,
-        cell: (call) => nameLink(callerIn(func, call)),
+    const role = {
+        title: "This function is",
+        style: "text rest",
+        value: (call) => partIn(func, call).role,
+        cell: (call) => {
+            const part = partIn(func, call);
+            const words = part.caller ? `${part.role}, called by ` : part.role;
+            return html("span", { class: "beside" }, words, part.caller && nameLink(part.caller));
+        },
     };
     const others = calls.length - shown.length;
-    const hint =
-        "Its own, and those in which it is the culprit or the outer call. The caller is always this function's.";
+    const hint = "Its own, and those in which it is the culprit or the outer call.";
     return section(
         "Slow calls",
         others ? `${hint} Left out: ${count(others)} under other callers.` : hint,
-        shown.length ? slowTable(shown, { first: 5, caller }) : empty("None was kept under this caller."),
+        shown.length ? slowTable(shown, { first: 5, role }) : empty("None was kept under this caller."),
     );
 }
 
@@ -156,8 +184,40 @@ function tailsSection(makeups, picked) {
 }
 
 /**
- * The chart, the table of callers that is its legend, the tails and the slow calls all follow the caller
- * that is picked out.
+ * A caller's name has only its own mark. Those of the function's calls under it stand with their total, but for
+ * its being retired, which is so under every caller.
+ * @param {Func} func
+ * @param {Map<Edge, HTMLElement>} keys
+ */
+function callersTable(func, keys) {
+    const marksUnder = (/** @type {Edge} */ edge) => marksOf(func, edge).filter(([sign]) => sign !== "†");
+    const total = totalColumn(func);
+    /** @type {Column<Edge>[]} */
+    const columns = [
+        {
+            title: "Caller",
+            style: "text rest",
+            value: callerName,
+            cell: (edge) => html("span", { class: "keyed" }, keys.get(edge), nameLink(edge.parent)),
+        },
+        CALLS,
+        { ...total, cell: (edge) => [total.cell(edge), marksUnder(edge).map(markSign)].flat() },
+        ...PERCENTILES,
+        sparkColumn(func.callers),
+    ];
+    /** @param {Edge} edge */
+    const signs = (edge) => [
+        ...(edge.parent ? marksOf(edge.parent, {}) : []),
+        ...marksUnder(edge),
+        ...estimateMarks(edge),
+    ];
+    const legend = (/** @type {Edge[]} */ shown) => signsLegend(shown.flatMap(signs));
+    return table(columns, func.callers, { sort: "Total", first: FIRST_ROWS, legend });
+}
+
+/**
+ * The tiles, the chart, the table of callers that is its legend, the tails and the slow calls all follow the
+ * caller that is picked out.
  * @param {Profile} profile
  * @param {Func} func
  */
@@ -165,7 +225,7 @@ function byCaller(profile, func) {
     const involved = slowCallsOf(profile, func);
     const makeups = profile.examined_tails.filter((makeup) => makeup.func === func);
     const timeline = profile.timelines.find((one) => one.func === func);
-    const [chart, tails, slow] = [html("div"), html("div"), html("div")];
+    const [figures, chart, tails, slow] = [html("div"), html("div"), html("div"), html("div")];
     const keys = new Map(
         func.callers.map((edge) => [edge, html("button", { "aria-label": `Pick out ${callerName(edge)}` })]),
     );
@@ -191,15 +251,20 @@ function byCaller(profile, func) {
                 href: slowLink(call),
                 label: `${duration(call.duration_ns)} under ${callerName(call)}: ${call.reason}`,
             }));
-        const chosen = series.find(({ figures }) => figures === picked) ?? all;
+        const chosen = series.find((one) => one.figures === picked) ?? all;
         const lacksSome = func.calls > sum(drawn, (edge) => edge.calls) && !picked;
         const curves = lacksSome || !series.length ? [all, ...series] : series;
-        const hint = `One curve for each caller${func.callers.length > MOST_CURVES ? `, for ${MOST_CURVES} of them` : ""}.`;
+        const about = `One curve for each caller${func.callers.length > MOST_CURVES ? `, for ${MOST_CURVES} of them` : ""}.`;
         const marks = chosen === all ? "over all callers" : `under ${chosen.label}`;
+        const isLost = placeGet("caller") !== null && !picked;
+        fill(figures, [
+            isLost && notice("This page has no calls of it under the caller that the link names."),
+            figureTiles(func, picked),
+        ]);
         fill(chart, [
             section(
                 "Distribution",
-                `${hint}${curves.includes(all) ? " The dashed one is all calls." : ""} The percentiles marked are those ${marks}.${pins.length ? " A triangle opens a slow call." : ""}`,
+                `${about}${curves.includes(all) ? " The dashed one is all calls." : ""} The percentiles marked are those ${marks}.${pins.length ? " A triangle opens a slow call." : ""}`,
                 func.histogram.length
                     ? curvesChart(curves, chosen, pins)
                     : empty(
@@ -221,25 +286,11 @@ function byCaller(profile, func) {
         });
     draw();
 
-    /** @type {Column<Edge>} */
-    const caller = {
-        title: "Caller",
-        style: "text rest",
-        value: callerName,
-        cell: (edge) =>
-            html(
-                "span",
-                { class: "keyed" },
-                keys.get(edge),
-                nameLink(edge.parent),
-                marksOf(func, edge).map(markSign),
-            ),
-    };
-    const columns = [caller, CALLS, totalColumn(func), ...PERCENTILES, sparkColumn(func.callers)];
-    const callers = table(columns, func.callers, { sort: "Total", first: FIRST_ROWS, legend: marksLegend });
+    const hint = "Each row has this function's figures under that caller. Press a colour to pick it out.";
     return [
+        figures,
         chart,
-        func.callers.length > 0 && section("Callers", "Press a colour to pick out that caller.", callers),
+        func.callers.length > 0 && section("Callers", hint, callersTable(func, keys)),
         makeups.length > 0 && tails,
         timeline && heatSection(profile, timeline),
         involved.length > 0 && slow,
@@ -256,7 +307,10 @@ function callees(func) {
         sparkColumn(func.callees),
     ];
     const rows = table(columns, func.callees, { sort: "Total", first: FIRST_ROWS, legend: marksLegend });
-    return func.callees.length > 0 && section("Callees", "Only the calls that this function made.", rows);
+    return (
+        func.callees.length > 0 &&
+        section("Callees", "The calls that this function made, under all its callers.", rows)
+    );
 }
 
 /**
@@ -290,13 +344,16 @@ function threads(func) {
         spreads(func, "thread"),
         spreads(func, "rank"),
     ];
-    const hint = func.unlisted_shares > 0 && `${count(func.unlisted_shares)} with less time are not listed.`;
+    const unlisted = func.unlisted_shares
+        ? ` ${count(func.unlisted_shares)} with less time are not listed.`
+        : "";
+    const hint = `Its calls under all callers.${unlisted}`;
     return tables.some(Boolean) && section("Threads", hint, html("div", { class: "pair" }, tables));
 }
 
 /** @param {Profile} profile */
 export function functionView(profile) {
-    const func = profile.byId.get(Number(placeGet("id") ?? NaN));
-    if (!func) return [empty("This profile has no such function.")];
+    const func = profile.functions.find(({ id }) => String(id) === placeGet("id"));
+    if (!func) return missing("such function", "functions");
     return [...heading(profile, func), ...byCaller(profile, func), callees(func), threads(func)];
 }

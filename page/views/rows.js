@@ -1,9 +1,10 @@
 // Every edge or every function, to sort and search.
 import { fill, html } from "../base/dom.js";
 import { counted } from "../base/numbers.js";
+import { searchMatcher } from "../base/search.js";
 import { choice, empty, idleChoice, searchBox } from "../parts/blocks.js";
 import { FUNCTION, edgeColumns, selfColumn, wideColumns } from "../parts/columns.js";
-import { marksLegend, matcher, sourceOf } from "../parts/names.js";
+import { marksLegend, sourceOf } from "../parts/names.js";
 import { table } from "../parts/table.js";
 
 /** @import {Edge, Func, Profile} from "../base/profile.js" */
@@ -31,11 +32,11 @@ export function rowsView(profile) {
         const { search, kind, withIdle } = Object.assign(state, changes);
         if (!isReady) return;
         const all = kind === "edge" ? profile.edges : profile.functions.filter((func) => func.listed);
-        const matches = matcher(search);
+        const matches = searchMatcher(search);
         /** @param {Edge | Func} row */
         const isFound = ({ func, parent }) =>
-            matches(func.name, parent?.name, func.category, sourceOf(func).replace(/.*\//, ""));
-        const rows = search ? all.filter(isFound) : all;
+            matches?.([func, parent], func.category, sourceOf(func).replace(/.*\//, ""));
+        const rows = matches ? all.filter(isFound) : all;
         tally.textContent = counted(rows.length, kind);
         fill(found, [
             rows.length ? rowsTable(profile, rows, { key: "sort", withIdle }) : empty("No calls to show."),

@@ -3,7 +3,7 @@ import { clockOf, momentOf } from "../base/clock.js";
 import { html } from "../base/dom.js";
 import { count, duration, ratio, times } from "../base/numbers.js";
 import { placeGet, placeLink } from "../base/place.js";
-import { empty, section, stepper } from "../parts/blocks.js";
+import { empty, missing, section, stepper } from "../parts/blocks.js";
 import {
     CAUSE,
     FUNCTION,
@@ -14,7 +14,7 @@ import {
     textColumn,
     timeColumn,
 } from "../parts/columns.js";
-import { nameChain, nameHint, nameLink, nameParts } from "../parts/names.js";
+import { nameChain, nameHint, nameLink, nameWords } from "../parts/names.js";
 import { table } from "../parts/table.js";
 import { timeline } from "../parts/timeline.js";
 import { waitHolder, waitWords } from "../parts/waits.js";
@@ -45,28 +45,28 @@ export function slowCallsOf({ slow_calls }, func) {
 
 /**
  * @param {SlowCall[]} calls
- * @param {Options<SlowCall> & {caller?: Column<SlowCall>}} options
+ * @param {Options<SlowCall> & {role?: Column<SlowCall>}} options
  */
 export function slowTable(calls, options) {
     /** @type {Column<SlowCall>[]} */
     const columns = [
         {
-            title: "Call",
+            title: options.role ? "Slow call" : "Call",
             style: "text rest",
             value: (call) => call.func.name,
             cell: (call) =>
                 html(
                     "a",
                     { class: "name", href: slowLink(call), title: nameHint(call.func) },
-                    nameParts(call.func),
+                    nameWords(call.func),
                 ),
         },
-        ...(options.caller ? [options.caller] : []),
+        ...(options.role ? [options.role] : []),
         timeColumn("Took", (call) => call.duration_ns, "strong"),
         timeColumn("Usually", (call) => call.p50_ns, "spare1", "The p50 along the same path"),
         CAUSE,
         textColumn("Verdict", (call) => call.reason, "rest double spare1"),
-        textColumn("Thread", threadName, options.caller ? "label spare4" : "label spare3"),
+        textColumn("Thread", threadName, options.role ? "label spare4" : "label spare3"),
         {
             title: "At, UTC",
             hint: "When it began",
@@ -170,8 +170,9 @@ export function slowView(profile) {
     const [incidents, phases] = ["incident", "phase"].map((kind) =>
         profile.slow_calls.filter((call) => call.kind === kind),
     );
-    const chosen =
-        profile.slow_calls.find((call) => String(call.id) === placeGet("call")) ?? incidents[0] ?? phases[0];
+    const asked = profile.slow_calls.find((call) => String(call.id) === placeGet("call"));
+    if (placeGet("call") !== null && !asked) return missing("such slow call", "slow");
+    const chosen = asked ?? incidents[0] ?? phases[0];
     const peers = profile.slow_calls
         .filter(({ kind, func }) => (chosen?.kind === "other" ? func === chosen.func : kind === chosen?.kind))
         .sort((a, b) => b.duration_ns - a.duration_ns);

@@ -79,7 +79,7 @@ export function threadsView(profile) {
         textColumn(
             "Command",
             (process) => (process.rank === null ? "" : `Rank ${process.rank}: `) + commandOf(process),
-            "rest",
+            "rest double",
         ),
         numberColumn("pid", (process) => process.pid, String),
         textColumn("State", (process) => process.state.replace("-", " "), "cause"),

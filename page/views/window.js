@@ -3,7 +3,7 @@ import { periodOf } from "../base/clock.js";
 import { html } from "../base/dom.js";
 import { count, duration, percent, roundDuration } from "../base/numbers.js";
 import { placeGet, placeLink } from "../base/place.js";
-import { empty, legend, notice, section, stepper, tiles } from "../parts/blocks.js";
+import { empty, legend, missing, notice, section, stepper, tiles } from "../parts/blocks.js";
 import { heatChart } from "../parts/heat.js";
 import { nameLink } from "../parts/names.js";
 import { slowCallsOf, slowTable } from "./slow.js";
@@ -43,7 +43,7 @@ export function heatSection(profile, timeline, chosen) {
         "span",
         { class: "beside" },
         nameLink(func, timeline),
-        `${periodOf(windows[0].start_ms, whole_ms)}, in windows of ${roundDuration(window_ms * 1e6)}.`,
+        `${periodOf(windows[0].start_ms, whole_ms)}, in windows of ${roundDuration(window_ms * 1e6)}, under all callers.`,
     );
     const keys = legend([
         ["shades", "few calls to many"],
@@ -75,12 +75,12 @@ export function heatSection(profile, timeline, chosen) {
 /** @param {Profile} profile */
 export function windowView(profile) {
     const timeline = profile.timelines.find(({ func }) => String(func.id) === placeGet("id"));
-    if (!timeline) return [empty("This profile has no timeline of that function.")];
+    if (!timeline) return missing("timeline of that function", "summary");
     const { func, windows, window_ms } = timeline;
     // Any time within a window finds it, so one from a log can be pasted in.
     const at_ms = Date.parse(placeGet("at") ?? "");
     const chosen = windows.find(({ start_ms }) => start_ms <= at_ms && at_ms < start_ms + window_ms);
-    if (!chosen) return [heatSection(profile, timeline), empty("It has no window at that time.")];
+    if (!chosen) return [notice("This function has no window at that time."), heatSection(profile, timeline)];
 
     const all = during(profile.slow_calls, chosen.start_ms, window_ms);
     const own = during(slowCallsOf(profile, func), chosen.start_ms, window_ms);
@@ -95,12 +95,17 @@ export function windowView(profile) {
             html("h1", {}, periodOf(chosen.start_ms, window_ms)),
             stepper(previous, next),
         ),
-        tiles([
-            [timeline.partial ? "Calls followed" : "Calls", count(chosen.calls)],
-            ["p50", duration(chosen.p50_ns)],
-            ["p99", duration(chosen.p99_ns)],
-            ["Max", duration(chosen.max_ns)],
-        ]),
+        tiles(
+            [
+                [timeline.partial ? "Calls followed" : "Calls", count(chosen.calls)],
+                ["p50", duration(chosen.p50_ns)],
+                ["p99", duration(chosen.p99_ns)],
+                ["Max", duration(chosen.max_ns)],
+            ],
+            "The calls of",
+            nameLink(func),
+            "that ended in this window, under all callers",
+        ),
         heatSection(profile, timeline, chosen),
         section(
             "Slow calls",

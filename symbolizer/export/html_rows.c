@@ -123,6 +123,24 @@ static json_object *of_shares(struct html_writer *writer, const GArray *shares)
     return array;
 }
 
+static bool starts_with_word(const char *text, const char *word)
+{
+    const char *end = syntax_after_prefix(text, word);
+    return end && *end != '_' && !g_ascii_isalnum(*end);
+}
+
+/* The end of a name that the page shows however little room it has. A lambda or an operator says nothing
+ * without the function or the class that holds it, so that is part of it. */
+static const char *base_of(const char *name)
+{
+    const char *base = name;
+    for (const char *part = name; (part = syntax_after_scope(part));)
+        if (!starts_with_word(part, "lambda") && !starts_with_word(part, "{lambda") &&
+            !starts_with_word(part, "operator"))
+            base = part;
+    return base;
+}
+
 static json_object *of_function(struct html_writer *writer, const struct function *function, bool listed)
 {
     static const enum column_id fields[] = {
@@ -136,9 +154,7 @@ static json_object *of_function(struct html_writer *writer, const struct functio
     const char *name = function->symbol.name;
     g_autofree char *brief = text_width(name) > WHOLE_NAME_WIDTH ? name_without_templates(name, "<…>") : NULL;
     g_autofree char *label = name_shorten(brief ? brief : name, LABEL_WIDTH);
-    const char *base = label;
-    for (const char *next; (next = syntax_after_scope(base));)
-        base = next;
+    const char *base = base_of(label);
     g_autofree char *scope = g_strndup(label, base - label);
     html_put_text(object, "scope", scope);
     html_put_text(object, "base", base);

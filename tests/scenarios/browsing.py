@@ -89,6 +89,23 @@ class Tab:
         mouse.perform()
         self.settle()
 
+    def point_at(self, selector):
+        from selenium.webdriver import ActionChains
+        ActionChains(self.driver, duration=0).move_to_element(self.driver.find_element("css selector", selector)) \
+            .perform()
+        self.settle()
+
+    def paste(self, text):
+        """Into the search box, in place of what it holds. The page searches before this returns."""
+        self.driver.execute_script("""const box = document.querySelector("input");
+            box.value = arguments[0];
+            box.dispatchEvent(new Event("input"))""", text)
+
+    def is_in_sight(self, selector):
+        """Whether a click on its middle would reach it."""
+        return self.all(selector, """(({left, right, top, bottom}) => e.contains(
+            document.elementFromPoint((left + right) / 2, (top + bottom) / 2)))(e.getBoundingClientRect())""") == [True]
+
     def facts(self):
         return dict(self.all(".facts dt", "[e.textContent, e.nextSibling.innerText.replace(/\\s+/g, ' ')]"))
 
@@ -213,4 +230,10 @@ def shop(box, build):
 @pytest.fixture
 def planted(box, build):
     box.profile(build("planted.c"), 20000)
+    return make_page(box, reader=FAST_READER)
+
+
+@pytest.fixture
+def named(box, build):
+    box.profile(build("named.cpp"))
     return make_page(box, reader=FAST_READER)

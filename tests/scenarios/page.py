@@ -4,7 +4,7 @@ import json
 import re
 import zlib
 
-from harness import ROOT
+from harness import FAST_READER, PROGRAMS, ROOT
 
 HEADERS = f'-I"{ROOT / "include"}"'
 
@@ -13,6 +13,14 @@ def make_page(box, *arguments, **how):
     outcome = box.read("--format", "html", "-o", "page.html", *arguments, **how)
     assert (outcome.status, outcome.out, outcome.err) == (0, "", "")
     return box.folder / "page.html"
+
+
+def page_of(box, source, *arguments):
+    """The page of a C program, which may use cygprof.h and stalls.h."""
+    (box.folder / "program.c").write_text(f'#include <cygprof.h>\n#include "stalls.h"\n{source}')
+    box.build(f'$CC $CFLAGS {HEADERS} -I"{PROGRAMS}" program.c -pthread -o program')
+    box.profile("./program")
+    return make_page(box, *arguments, reader=FAST_READER)
 
 
 def packed_in(page):

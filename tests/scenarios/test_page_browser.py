@@ -92,7 +92,8 @@ def test_it_fits_a_phone_in_light_and_dark(box, build, shop, tab):
         tab.go("view=slow")
         for width in 390, 650, 950:
             tab.resize(width)
-            assert tab.box_of(".card th")["width"] > width / 6
+            is_cut = any(tab.all(".card td .base", "e.scrollWidth > e.clientWidth"))
+            assert not is_cut or tab.box_of(".card th")["width"] > width / 6
         assert background() < 100
         tab.press("t")
         assert background() > 700
@@ -104,7 +105,7 @@ def test_an_empty_or_damaged_page_says_so(box, shop, tab):
     text = shop.read_text()
     page = make_page(box, "--function", "none")
     tab.open(page)
-    for view in VIEWS + ["function&id=77"]:
+    for view in VIEWS:
         tab.go(f"view={view}")
         assert tab.all(".empty") or view == "threads"
     page.write_text(text[:-500])

@@ -4,13 +4,14 @@ import re
 import pytest
 
 from browsing import END, ENTER, HOME, LEFT, RIGHT, SHIFT, within
-from harness import FAST_READER
-from page import HEADERS, make_page
+from harness import FAST_READER, scripted
+from page import HEADERS, make_page, page_of
 
 pytestmark = pytest.mark.slow
 pytest_plugins = ["browsing"]
 
 
+@scripted
 def test_a_frame_opens_by_click_and_by_keyboard(box, build, any_tab):
     tab = any_tab
 
@@ -54,19 +55,13 @@ def test_thinned_frames_are_marked_and_a_thin_bar_can_be_hit(box, build, tab):
     assert tab.place()["frame"] == "70001" and tab.all(".card [aria-current] .base") == ["wait_for_disk"]
 
 
-def test_counters_are_listed_and_the_call_that_ends_a_frame_is_drawn_at_its_end(box, tab):
-    (box.folder / "loop.c").write_text("""
-        #include <cygprof.h>
-        #include <unistd.h>
-        void update(int frame) { usleep(frame == 9 ? 150000 : 1000); }
-        void present(int frame) { usleep(frame == 9 ? 100000 : 1000); CYGPROF_FRAME("</script><b>"); }
-        int main(void) { for (int i = 0; i < 20; i++) { update(i); present(i); CYGPROF_COUNTER("<i>", i * 1000.5); } }
-    """)
-    box.build(f"$CC $CFLAGS {HEADERS} loop.c -o loop")
-    box.profile("./loop")
-    tab.open(make_page(box, reader=FAST_READER))
-    assert [(row["Counter"], row["Values"], row["Min"], row["Max"], row["Mean"])
-            for row in tab.rows(within("Counters"))] == [("<i>", "20", "0", "19,010", "9,505")]
+@scripted
+def test_the_call_that_ends_a_frame_is_drawn_at_its_end(box, tab):
+    tab.open(page_of(box, """
+        SEEN void update(int frame) { usleep(frame == 9 ? 150000 : 1000); }
+        SEEN void present(int frame) { usleep(frame == 9 ? 100000 : 1000); CYGPROF_FRAME("</script><b>"); }
+        int main(void) { for (int i = 0; i < 20; i++) { update(i); present(i); } }
+    """))
     tab.press("6")
     tab.click(f"{within('Worst frames')} td a", "9")
     assert tab.all(".card tbody .base") == ["</script><b>", "update", "present"]
@@ -89,3 +84,41 @@ def test_gpu_times_are_shown_beside_the_cpus(box, build, shop, tab):
     assert [row["Time"] for row in tab.rows(within("CPU and GPU"))] == ["Whole frame", "CPU", "Blocked", "GPU"]
     assert sorted(row["Zone"] for row in tab.rows(within("GPU zones"))) == \
         sorted(zone["function"] for zone in report["gpu_zones"])
+
+
+@scripted
+def test_frames_of_one_number_in_two_threads_are_told_apart(box, tab):
+    def opened():
+        return tab.all(".card h1")[0], tab.facts()["When"].split()[-2]
+    tab.open(page_of(box, """
+        #include <sys/prctl.h>
+        SEEN void draw(int ms) { sleep_for(ms * MS); }
+        UNSEEN void *play(void *name) {
+            int is_left = *(char *)name == 'l';
+            prctl(PR_SET_NAME, name);
+            for (int frame = 1; frame <= (is_left ? 21 : 31); frame++) {
+                CYGPROF_FRAME("render");
+                draw((is_left ? 2 : 3) * (frame == 7 ? 50 : 1));
+            }
+            return NULL;
+        }
+        int main(void) {
+            pthread_t left, right;
+            return pthread_create(&left, NULL, play, "left") || pthread_create(&right, NULL, play, "right") ||
+                   pthread_join(left, NULL) || pthread_join(right, NULL);
+        }
+    """), "view=frames")
+    assert tab.tiles()["Frames"] == "50" and tab.all(".tiles p") == ["Every frame of this name, in all threads"]
+    assert [(row["Frame"], row["Took"], row["Thread"].split()[0]) for row in tab.rows(within("Worst frames"))[:2]] == \
+        [("7", "150 ms", "right"), ("7", "100 ms", "left")]
+    assert sorted(text.split()[0] for text in tab.all(".bars text") if text.startswith(("left", "right"))) == \
+        ["left", "right"]
+    assert opened() == ("Frame 7took 150 ms", "right")
+    tab.press("n")
+    tab.reload()
+    assert opened() == ("Frame 7took 100 ms", "left")
+    left = tab.place().get("lane", "0")
+    tab.go(f"view=frames&frame=25&lane={1 - int(left)}")
+    assert opened() == ("Frame 25took 3.00 ms", "right")
+    tab.go(f"view=frames&frame=25&lane={left}")
+    assert tab.all(".card") == [] and tab.all(".notice")[0].startswith("This profile has no such frame.")

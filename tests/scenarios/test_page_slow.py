@@ -4,8 +4,8 @@ import re
 import pytest
 
 from browsing import END, ENTER, LEFT, within
-from harness import FAST_READER, PROGRAMS, scripted
-from page import data_of, make_page, prepared
+from harness import scripted
+from page import data_of, page_of, prepared
 
 pytestmark = pytest.mark.slow
 pytest_plugins = ["browsing"]
@@ -36,22 +36,26 @@ def test_a_slow_call_is_drawn_beside_a_typical_one(box, shop, tab):
     assert tab.place()["call"] == str(own[rank - 1 if rank else 1]) and tab.all(".card h1 .base") == ["lookup"]
 
 
-def test_a_deep_outline_is_whole_and_has_typical_calls_only_with_typical_time(box, tab):
-    chain = "".join(f"void f{i}(int us) {{ f{i - 1}(us); }}\n" for i in range(1, 120))
-    (box.folder / "deep.c").write_text(f"""
-        #include <unistd.h>
-        void f0(int us) {{ usleep(us); }}
+@scripted
+def test_a_deep_outline_is_whole_and_nested_and_has_typical_calls_only_with_typical_time(box, any_tab):
+    tab = any_tab
+    chain = "".join(f"SEEN void f{i}(void) {{ f{i - 1}(); }}\n" for i in range(1, 120))
+    tab.open(page_of(box, f"""
+        SEEN void f0(void) {{ sleep_for(100 * MS); }}
         {chain}
-        void step(void) {{}}
-        void serve(int i) {{ step(); if (i % 50 == 25) f119(100000); }}
+        SEEN void step(void) {{ compute_for(US); }}
+        SEEN void serve(int i) {{ step(); if (i % 50 == 25) f119(); }}
         int main(void) {{ for (int i = 0; i < 500; i++) serve(i); }}
-    """)
-    box.build("$CC $CFLAGS deep.c -o deep")
-    box.profile("./deep")
-    tab.open(make_page(box, "--function", "serve", reader=FAST_READER), "view=slow")
+    """, "--function", "serve"), "view=slow")
     assert tab.all(".card [aria-current] .base") == ["f0"]
     typical = tab.all(".card tbody tr", "[...e.cells].slice(-2).map(cell => cell.textContent)")
     assert len(typical) > 120 and all(bool(time) == bool(calls) for time, calls in typical)
+    for width in 1280, 700:
+        tab.resize(width)
+        left = dict(tab.all(".card td .base", "[e.textContent, e.getBoundingClientRect().left]"))
+        assert all(left[f"f{i}"] > left[f"f{i + 1}"] + 0.5 for i in range(119)) and left["f0"] >= left["f1"] + 10
+        assert not any(tab.all(".card td .base", "e.scrollWidth > e.clientWidth"))
+    assert tab.all(".card [aria-current] .indented", "e.dataset.depth") == ["120"]
 
 
 @scripted
@@ -92,7 +96,7 @@ def test_a_window_of_the_heat_map_leads_to_its_slow_calls(box, planted, tab):
     tab.reload()
     assert is_open(worst) and tab.rows(within("Slow calls"))[0]["Took"] == "100 ms"
     tab.press("p")
-    assert is_open(worst - 1)
+    assert is_open(worst - 1) and tab.all(".tiles p .name") == ["handle"]
 
     tab.click(f"{within('Over time')} .head a", "handle")
     tab.driver.find_element("css selector", ".heat").send_keys(END, LEFT)
@@ -100,7 +104,7 @@ def test_a_window_of_the_heat_map_leads_to_its_slow_calls(box, planted, tab):
     tab.press(ENTER)
     assert is_open(-2)
     tab.go(f"view=window&id={tab.place()['id']}&at=never")
-    assert tab.all(".empty") == ["It has no window at that time."]
+    assert tab.all(".notice") == ["This function has no window at that time."] and tab.tiles() == {}
 
     data = data_of(planted)
     data["timelines"][0].update(partial=True, known_share=0.4)
@@ -140,8 +144,7 @@ def test_a_slow_call_says_when_it_ran_and_what_it_waited_for(box, planted, tab):
 
 @scripted
 def test_a_slow_call_names_the_call_around_it(box, tab):
-    (box.folder / "around.c").write_text("""
-        #include "stalls.h"
+    page = page_of(box, """
         SEEN void get(void) { compute_for(5 * US); }
         SEEN void set(void) { compute_for(5 * US); }
         SEEN void add(void) { compute_for(5 * US); }
@@ -149,10 +152,9 @@ def test_a_slow_call_names_the_call_around_it(box, tab):
         SEEN void dispatch(int i) { i == 500 ? flush_all() : (i % 3 == 0 ? get : i % 3 == 1 ? set : add)(); }
         int main(void) { for (int i = 0; i < 1000; i++) dispatch(i); }
     """)
-    box.build(f'$CC $CFLAGS -I"{PROGRAMS}" around.c -o around')
-    box.profile("./around")
-    tab.open(make_page(box, reader=FAST_READER), "view=slow")
+    tab.open(page, "view=slow")
     assert tab.all(".card h1 .base") == ["flush_all"]
     assert re.fullmatch(r"100 ms in dispatch \(usually [\d.]+ µs\)", tab.facts()["Part of"])
     tab.click(".facts .beside a", "dispatch")
-    assert ("flush_all", "main") in [(row["Call"], row["Caller"]) for row in tab.rows(within("Slow calls"))]
+    assert ("flush_all", "around it, called by main") in \
+        [(row["Slow call"], row["This function is"]) for row in tab.rows(within("Slow calls"))]

@@ -4,8 +4,8 @@ import re
 import pytest
 
 from browsing import within
-from harness import scripted
-from page import data_of, prepared
+from harness import FAST_READER, scripted
+from page import data_of, make_page, prepared, renamed
 
 pytestmark = pytest.mark.slow
 pytest_plugins = ["browsing"]
@@ -59,3 +59,33 @@ def test_an_estimate_has_three_digits_and_no_number_is_cut(planted, tab):
         tab.go(f"view={view}")
         assert not any(tab.all("td:not(.text), .meter", "e.scrollWidth > e.clientWidth")), view
     assert {row["Calls"] for row in tab.rows()} == {"≈123k", "≥123,456"} and tab.rows()[0]["p50"] == "≈88.8 min"
+
+
+@scripted
+def test_lesser_columns_give_way_before_names_are_cut(box, build, any_tab):
+    tab = any_tab
+
+    def columns():
+        return set(tab.all("th", "e.offsetWidth ? e.textContent : null")) - {None}
+    names = {"handle": "handleClientsWithPendingWrites", "take_table": "takeTheTableFromItsJanitor",
+             "checksum": "computeChecksumOfWholeRequest", "compact": "compactTableInTheBackground"}
+    box.profile(renamed(box, build("planted.c"), names), 20000)
+    page = make_page(box, reader=FAST_READER)
+    handle = data_of(page)["tails"][0]["function_id"]
+    tab.open(page)
+    for width in 1280, 1024, 800:
+        tab.resize(width)
+        for view in "summary", "slow", "threads", f"function&id={handle}", "functions":
+            tab.go(f"view={view}")
+            cut = tab.all("td .base, td:not(.text)", "e.scrollWidth > e.clientWidth ? e.textContent : null")
+            assert set(cut) == {None} and tab.all("html", "e.scrollWidth <= e.clientWidth") == [True], (width, view)
+    narrow = columns()
+    assert {"Function", "Self", "p50", "p99"} <= narrow and "p90" not in narrow
+
+    tab.click(".widen")
+    tab.click("th button", "p90")
+    assert columns() == set(tab.all("th")) and tab.all("html", "e.scrollWidth <= e.clientWidth") == [True]
+    tab.click(".widen")
+    assert "p90" in columns() and "Source" not in columns()
+    tab.resize(1280)
+    assert columns() > narrow
