@@ -28,7 +28,7 @@
 #define DUMP_MAGIC "\177CYGPROF"
 #define DUMP_MAX_BYTES UINT64_C(0xfffff000)
 
-enum { DUMP_VERSION = 1, DUMP_HEADER_BYTES = 4096, DUMP_REQUEST_BYTES = 3072 };
+enum { DUMP_VERSION = 1, DUMP_HEADER_BYTES = 4096, DUMP_REQUEST_BYTES = 3072, DUMP_TITLE_BYTES = 128 };
 
 /* A record's offset in the file, a multiple of 8, or 0 for none. Every `older` link leads to a lower
  * offset, so no list can loop. */
@@ -178,7 +178,10 @@ struct dump_header {
     uint64_t
         sampled_own_ns; /* the part of it that was the library's: its hooks, its pauses, and the sampling */
     uint64_t sample_period_ns; /* what one sample stands for at the full rate; 0 if none are taken */
-    uint8_t reserved[DUMP_HEADER_BYTES - DUMP_REQUEST_BYTES - 536];
+    /* What the process has written over its arguments, as last seen; empty if nothing. It is rewritten in
+     * place, so a copy may be torn, or lack the NUL. */
+    char title[DUMP_TITLE_BYTES];
+    uint8_t reserved[DUMP_HEADER_BYTES - DUMP_REQUEST_BYTES - DUMP_TITLE_BYTES - 536];
 
     /* All the settings that other processes have changed: NAME=VALUE, each ended by NUL. */
     char request[DUMP_REQUEST_BYTES];

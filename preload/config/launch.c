@@ -115,10 +115,30 @@ char **launch_environment(void)
     return environ ? environ : (char **)__libc_stack_end + 2 + *(const long *)__libc_stack_end;
 }
 
+/* Returns the end of those `strings` that follow each other from `end`. */
+static const char *end_of_adjacent(char *const *strings, const char *end)
+{
+    for (; *strings; strings++)
+        end += *strings == end ? text_length(end) + 1 : 0;
+    return end;
+}
+
+/* The kernel's strings lie above its start-up block, and last as long as the process. If the library is
+ * loaded late, the program may have put another string in the first one's place, which it may yet free. */
+static void find_argument_area(char *const *arguments)
+{
+    if ((uintptr_t)arguments[0] < (uintptr_t)arguments)
+        return;
+    const char *end = end_of_adjacent(launch_environment(), end_of_adjacent(arguments, arguments[0]));
+    launch.argument_area = arguments[0];
+    launch.argument_area_bytes = (size_t)(end - arguments[0]);
+}
+
 void launch_capture(void)
 {
     static char current_folder[PATH_MAX];
     char **arguments = (char **)__libc_stack_end + 1;
+    find_argument_area(arguments);
     struct text command = text_in(launch.command, sizeof launch.command);
     for (; *arguments; arguments++)
         text_add_entry(&command, *arguments);

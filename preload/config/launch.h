@@ -14,6 +14,9 @@ struct launch {
     char command[16 << 10];    /* the arguments, each ended by NUL */
     size_t command_bytes;
     bool is_command_cut;
+    /* Where the kernel put the arguments, and the environment after them. The program may write there. */
+    const char *argument_area;
+    size_t argument_area_bytes;
     int rank; /* in an MPI job, or -1 */
 };
 

@@ -2,6 +2,7 @@
 
 #include "preload/core/process.h"
 #include "preload/core/threads.h"
+#include "preload/core/title.h"
 #include "preload/recorder/feature.h"
 
 void periodic_do(struct recorder *recorder)
@@ -11,6 +12,7 @@ void periodic_do(struct recorder *recorder)
         process_note_clocks();
     if (!recorder->outer)
         threads_refresh_own_name(recorder);
+    title_refresh();
     FEATURES_TELL(periodic);
     /* What the features want of a node may have changed. */
     __builtin_memset(recorder->dull, 0, sizeof recorder->dull);

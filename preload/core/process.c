@@ -14,6 +14,7 @@
 #include "preload/config/settings.h"
 #include "preload/core/gate.h"
 #include "preload/core/threads.h"
+#include "preload/core/title.h"
 #include "preload/recorder/feature.h"
 #include "preload/store/share.h"
 #include "preload/store/sigbus.h"
@@ -182,6 +183,7 @@ static void open_dump(void)
         return;
     store_header.command = store_add_text(launch.command, launch.command_bytes);
     store_header.host = store_add_text(system.nodename, text_length(system.nodename));
+    title_start();
     rules_publish();
     process_note_clocks();
     FEATURES_TELL(dump_opened);
@@ -355,6 +357,7 @@ void process_end(enum dump_state state)
     store_header.state = state;
     process_note_clocks();
     threads_refresh_names();
+    title_refresh();
 }
 
 void process_exit(void)

@@ -6,6 +6,7 @@
 #include <stdio.h>
 
 #include "preload/core/gate.h"
+#include "preload/core/title.h"
 #include "preload/entry/interpose.h"
 #include "preload/entry/waiting_list.h"
 #include "preload/features/waits/holders.h"
@@ -99,6 +100,8 @@ static inline uint64_t begin(struct recorder *recorder, const char *name, enum d
         struct recorder *recorder_ = busy_recorder();                                                        \
         if (!recorder_)                                                                                      \
             return real(a, b, c, d, e, f);                                                                   \
+        if ((of_kind) != DUMP_WAIT_TRANSFER)                                                                 \
+            title_before_wait(is_meant_to_wait);                                                             \
         uint64_t start_ticks_ = (is_meant_to_wait) ? begin(recorder_, label, of_kind) : clock_ticks();       \
         long result = real(a, b, c, d, e, f);                                                                \
         if ((is_meant_to_wait) || clock_ticks() - start_ticks_ >= LEAST_WAIT_TICKS)                          \

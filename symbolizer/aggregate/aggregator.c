@@ -44,7 +44,7 @@ static bool matches_id(const struct globs *globs, uint32_t id)
     return globs_match(globs, digits);
 }
 
-/* A program may go by the name that it was started under, or by its file's. */
+/* A program may go by the name that it was started under, by its file's, or by its title. */
 static bool chooses_process(struct aggregator *aggregator, const struct recording *recording)
 {
     const struct globs *globs = aggregator->query->process;
@@ -52,12 +52,15 @@ static bool chooses_process(struct aggregator *aggregator, const struct recordin
         return true;
     bool is_chosen = globs_match(globs, recording->name);
     is_chosen |= recording->file_name && globs_match(globs, recording->file_name);
-    FOR_EACH_ROW (const struct process, process, recording->processes) {
-        bool has_pid = matches_id(globs, process->pid);
-        is_chosen |= has_pid && recording->processes->len == 1;
-        if (has_pid && !is_chosen)
-            mention_add(&aggregator->pooled_out, process);
+    g_autoptr(GPtrArray) matching = g_ptr_array_new();
+    FOR_EACH_ROW (struct process, process, recording->processes) {
+        bool has_title = process->title && globs_match(globs, process->title);
+        if (matches_id(globs, process->pid) || has_title)
+            g_ptr_array_add(matching, process);
     }
+    is_chosen |= matching->len == recording->processes->len && !recording->unlisted;
+    FOR_EACH (const struct process, process, is_chosen ? NULL : matching)
+        mention_add(&aggregator->pooled_out, process);
     return is_chosen;
 }
 
@@ -85,6 +88,7 @@ static const struct process *add_processes(struct aggregator *aggregator, const 
     for (unsigned i = 0; i < recording->processes->len; i++) {
         struct process *process = g_memdup2(recording_process(recording, i), sizeof *process);
         process->name = g_strdup(process->name);
+        process->title = g_strdup(process->title);
         process->host = g_strdup(process->host);
         process->command = g_strdupv(process->command);
         recording_process(recording, i)->pauses = NULL;

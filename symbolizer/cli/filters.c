@@ -23,7 +23,7 @@ GOptionEntry *filters_add_options(filters_t *filters, const GOptionEntry *own)
          "Show std::function and its kin, and lambdas' real names", NULL},
         CLI_IDLE_OPTION(&filters->idle),
         {"thread", 0, 0, many, &filters->thread, "Only these threads, by name or id", "GLOB"},
-        {"process", 0, 0, many, &filters->process, "Only these processes, by name or pid", "GLOB"},
+        {"process", 0, 0, many, &filters->process, "Only these processes, by name, title or pid", "GLOB"},
         {"symbols", 0, 0, many, &filters->symbols, "Also look here for binaries and debug files", "DIR"},
         G_OPTION_ENTRY_NULL};
     GArray *all = g_array_new(FALSE, FALSE, sizeof *own);

@@ -13,7 +13,7 @@ static json_object *of_processes(struct html_writer *writer)
         json_object *object = json_object_new_object();
         json_put_count(object, "pid", process->pid);
         json_put(object, "rank", process->rank < 0 ? NULL : json_object_new_int(process->rank));
-        html_put_text(object, "name", process->name);
+        html_put_text(object, "name", process_label(process));
         html_put_text(object, "arguments", arguments);
         html_put_text(object, "state", process_state_name(process->state));
         json_put_ns(object, "start_ns", process->start_unix_ns - first->start_unix_ns);

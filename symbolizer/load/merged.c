@@ -146,6 +146,7 @@ static const struct field PROCESS_FIELDS[] = {
     FIELD(process, "pid", pid),
     FIELD(process, "name", name),
     FIELD(process, "command", command),
+    FIELD_OR_NULL(process, "title", title),
     FIELD(process, "hides_arguments", hides_arguments),
     FIELD_ROWS_OR_NULL(process, "pauses", pauses, STORED_FIGURES),
     FIELD(process, "host", host),

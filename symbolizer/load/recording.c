@@ -60,6 +60,13 @@ static char *program_file_name(const struct records *records)
     return NULL;
 }
 
+/* Some programs fill the rest of the room with spaces. */
+static char *title_of(const struct dump_header *header)
+{
+    g_autofree char *bounded = g_strchomp(g_strndup(header->title, sizeof header->title));
+    return *bounded ? text_clean(bounded) : NULL;
+}
+
 static struct process process_of(const struct records *records)
 {
     const struct dump_header *header = records->header;
@@ -72,6 +79,7 @@ static struct process process_of(const struct records *records)
         .pid = header->pid,
         .name = clean_base_name(records->command.text),
         .command = g_strv_builder_end(command),
+        .title = title_of(header),
         .host = clean_base_name(records->host.text),
         .rank = MAX(header->rank, -1),
         .run_id = header->run_id,

@@ -45,6 +45,7 @@ void process_clear(void *process)
     struct process *own = process;
     g_free(own->name);
     g_free(own->host);
+    g_free(own->title);
     g_strfreev(own->command);
     figures_free(own->pauses);
 }
@@ -53,6 +54,7 @@ void process_hide_arguments(struct process *process)
 {
     g_auto(GStrv) whole = process->command;
     process->command = g_strdupv((char *[]){whole[0], NULL});
+    g_clear_pointer(&process->title, g_free);
     process->hides_arguments = true;
 }
 

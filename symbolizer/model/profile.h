@@ -108,13 +108,19 @@ struct process {
     uint32_t pid;
     char *name, *host;
     GStrv command;
-    bool hides_arguments;   /* `command` then has only its first word */
+    char *title;            /* the latest that it has set, or NULL */
+    bool hides_arguments;   /* `command` then has only its first word, and there is no title */
     struct figures *pauses; /* the library's own, each as a finished call; NULL if they were not counted */
     int rank;               /* under MPI, or -1 */
     uint64_t run_id, born_unix_ns; /* with the pid, these tell it from all others */
     enum record_state state;
     double start_unix_ns, wall_ns;
 };
+
+static inline const char *process_label(const struct process *process)
+{
+    return process->title ? process->title : process->name;
+}
 
 /* When it began. */
 static inline double slow_call_unix_ns(const struct slow_call *call)
@@ -225,7 +231,7 @@ uint32_t profile_events(const struct profile *profile);
 
 void process_clear(void *process);
 
-/* For whatever is made to be shared: arguments often hold passwords. */
+/* For whatever is made to be shared: arguments often hold passwords, and a title may repeat them. */
 void process_hide_arguments(struct process *process);
 /* The same text for every reading of one process. It is the caller's. */
 char *process_identity(const struct process *process);

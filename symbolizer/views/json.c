@@ -14,6 +14,7 @@ static json_object *of_run(const struct profile *profile)
         json_object *object = json_object_new_object();
         json_put_count(object, "pid", process->pid);
         json_put(object, "command", json_texts(process->command, g_strv_length(process->command)));
+        json_put_text(object, "title", process->title);
         json_put_text(object, "state", process_state_name(process->state));
         json_put_text(object, "host", process->host);
         json_put(object, "rank", process->rank < 0 ? NULL : json_object_new_int(process->rank));

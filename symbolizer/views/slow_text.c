@@ -51,8 +51,8 @@ static void write_place(GString *out, const struct report *report, int indent, c
                     number_duration(fmax(call->start_ns + call->paused_ns, 0)).text, call->thread_name,
                     call->tid);
     if (report->profile->processes->len > 1 &&
-        (call->tid != call->process->pid || !g_str_equal(call->thread_name, call->process->name)))
-        g_string_append_printf(line, " of %s %u", call->process->name, call->process->pid);
+        (call->tid != call->process->pid || !g_str_equal(call->thread_name, process_label(call->process))))
+        g_string_append_printf(line, " of %s %u", process_label(call->process), call->process->pid);
     for (unsigned i = 0; i < call->depth; i++) {
         g_autofree char *name = i < call->stack_count
                                     ? name_shorten(call->stack[i]->function->symbol.name, NAME_WIDTH * 2 / 3)

@@ -43,6 +43,12 @@ static int rarest_first(const void *a, const void *b)
     return order;
 }
 
+/* A process's first thread goes by its title. */
+static const char *title_of(const struct thread *thread)
+{
+    return thread->tid == thread->process->pid && !thread->is_pooled ? thread->process->title : NULL;
+}
+
 static GArray *group_threads(const GPtrArray *threads)
 {
     GArray *groups = ARRAY_NEW(group, NULL);
@@ -55,6 +61,7 @@ static GArray *group_threads(const GPtrArray *threads)
             g_string_append_printf(key, "%u ", call_at(thread, j)->function->id);
         for (unsigned j = 0; j < MIN(last_calls_shown(thread), LAST_CALLS_COMPARED); j++)
             g_string_append_printf(key, "/%u", thread->last_calls[j].function->id);
+        g_string_append_printf(key, "|%s", title_of(thread) ? title_of(thread) : "");
         unsigned number = GPOINTER_TO_UINT(g_hash_table_lookup(known, key->str));
         if (number == 0)
             number = g_array_append_vals(groups, &(struct group){thread, 0}, 1)->len;
@@ -65,9 +72,11 @@ static GArray *group_threads(const GPtrArray *threads)
     return groups;
 }
 
-static char *label_of(const struct group *group)
+static char *label_of(const struct group *group, const struct screen *screen)
 {
-    g_autofree char *name = text_cut_end(group->first->name, THREAD_WIDTH - 9);
+    const char *title = title_of(group->first);
+    g_autofree char *name = title ? text_cut_middle(title, MAX(screen->width / 3, THREAD_WIDTH - 9))
+                                  : text_cut_end(group->first->name, THREAD_WIDTH - 9);
     return group->threads == 1 ? g_strdup_printf("%s %u", name, group->first->tid)
                                : g_strdup_printf("%s +%u more", name, group->threads - 1);
 }
@@ -75,7 +84,7 @@ static char *label_of(const struct group *group)
 static void write_stack(GString *out, const struct screen *screen, const struct group *group, int label_width)
 {
     const struct thread *thread = group->first;
-    g_autofree char *label = label_of(group);
+    g_autofree char *label = label_of(group, screen);
     g_autoptr(GString) line = g_string_new(label);
     text_repeat(line, " ", label_width + 2 - text_width(label));
     /* Nothing tells how long the process lived after its last hook. */
@@ -127,7 +136,7 @@ void stacks_write(GString *out, const struct report *report, int lines)
     unsigned shown = all_fit ? groups->len : MAX((unsigned)(lines - 1) >> has_last_calls, 1);
     int label_width = 0;
     for (unsigned i = 0; i < shown; i++) {
-        g_autofree char *label = label_of(&g_array_index(groups, struct group, i));
+        g_autofree char *label = label_of(&g_array_index(groups, struct group, i), &report->screen);
         label_width = MAX(label_width, text_width(label));
     }
     g_string_append_c(out, '\n');

@@ -23,6 +23,12 @@ static const struct shown_column SHOWN[] = {
     {COLUMN_THREAD, 0},      {COLUMN_TENANTS, 2}, {COLUMN_CALLS, 1}, {COLUMN_P50, 1},     {COLUMN_P99, 1},
     {COLUMN_MAX, 2},         {COLUMN_BUSIEST, 2}, {COLUMN_END, 0}};
 
+/* Where processes have titles, those say more than the threads' names do. */
+static const struct shown_column SHOWN_WITH_TITLES[] = {
+    {COLUMN_TOTAL_SHARE, 1}, {COLUMN_TOTAL, 0},   {COLUMN_PID, 4},   {COLUMN_PROCESS, 0}, {COLUMN_TID, 0},
+    {COLUMN_THREAD, 2},      {COLUMN_TENANTS, 2}, {COLUMN_CALLS, 1}, {COLUMN_P50, 1},     {COLUMN_P99, 1},
+    {COLUMN_MAX, 2},         {COLUMN_BUSIEST, 3}, {COLUMN_END, 0}};
+
 static GArray *thread_rows(const struct report *report)
 {
     const GPtrArray *threads = report->profile->threads;
@@ -45,7 +51,13 @@ static void write_threads(GString *out, const struct report *report, GArray *row
 {
     g_autoptr(GString) stacks = g_string_new(NULL);
     stacks_write(stacks, report, MAX(lines / 2 - 2, 2));
-    table_write_view(out, report, rows, lines - text_count_lines(stacks));
+    struct view view = *report->view;
+    FOR_EACH_ROW (const struct row, row, rows)
+        if (row->thread->process->title && !row->thread->is_pooled && report->profile->processes->len > 1)
+            view.shown = SHOWN_WITH_TITLES;
+    struct report chosen = *report;
+    chosen.view = &view;
+    table_write_view(out, &chosen, rows, lines - text_count_lines(stacks));
     g_string_append(out, stacks->str);
 }
 
