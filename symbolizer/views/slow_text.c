@@ -46,12 +46,14 @@ void slow_text_sentence(GString *out, const struct screen *screen, const char *l
 static void write_place(GString *out, const struct report *report, int indent, const struct slow_call *call)
 {
     g_autoptr(GString) line = g_string_new(NULL);
-    g_string_printf(line, "%*sat %.*s UTC (%s in), thread %s %u", indent, "", NUMBER_CLOCK_BYTES,
+    bool goes_by_title = call->process->title && call->tid == call->process->pid;
+    g_string_printf(line, "%*sat %.*s UTC (%s in), %s %s %u", indent, "", NUMBER_CLOCK_BYTES,
                     number_time(slow_call_unix_ns(call)).text + NUMBER_CLOCK_AT,
-                    number_duration(fmax(call->start_ns + call->paused_ns, 0)).text, call->thread_name,
-                    call->tid);
-    if (report->profile->processes->len > 1 &&
-        (call->tid != call->process->pid || !g_str_equal(call->thread_name, process_label(call->process))))
+                    number_duration(fmax(call->start_ns + call->paused_ns, 0)).text,
+                    goes_by_title ? "process" : "thread",
+                    goes_by_title ? call->process->title : call->thread_name, call->tid);
+    if (report->profile->processes->len > 1 && !goes_by_title &&
+        (call->tid != call->process->pid || !g_str_equal(call->thread_name, call->process->name)))
         g_string_append_printf(line, " of %s %u", process_label(call->process), call->process->pid);
     for (unsigned i = 0; i < call->depth; i++) {
         g_autofree char *name = i < call->stack_count

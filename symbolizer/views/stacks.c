@@ -75,7 +75,7 @@ static GArray *group_threads(const GPtrArray *threads)
 static char *label_of(const struct group *group, const struct screen *screen)
 {
     const char *title = title_of(group->first);
-    g_autofree char *name = title ? text_cut_middle(title, MAX(screen->width / 3, THREAD_WIDTH - 9))
+    g_autofree char *name = title ? text_cut_start(title, MAX(screen->width / 3, THREAD_WIDTH - 9))
                                   : text_cut_end(group->first->name, THREAD_WIDTH - 9);
     return group->threads == 1 ? g_strdup_printf("%s %u", name, group->first->tid)
                                : g_strdup_printf("%s +%u more", name, group->threads - 1);
