@@ -24,6 +24,23 @@ static inline int dump_wait_is_for_events(uint32_t kind)
     return kind >= DUMP_WAIT_CONDITION;
 }
 
+/* A thread's waiting_ticks while it is in a call that is made in order to wait. It is tied to last_ticks, so
+ * that the next hook voids it. No two hooks are so few ticks apart that one kind could pass for another. */
+static inline uint64_t dump_wait_mark(const struct dump_thread *thread, enum dump_wait_kind kind)
+{
+    return thread->last_ticks + (dump_wait_is_for_events(kind) ? 0 : 1 + kind);
+}
+
+/* Whether the thread is in such a call, and not for events. If so, it sets `kind`. */
+static inline int dump_wait_under_way(const struct dump_thread *thread, enum dump_wait_kind *kind)
+{
+    uint64_t marked = thread->waiting_ticks - thread->last_ticks - 1;
+    if (marked >= DUMP_WAIT_CONDITION)
+        return 0;
+    *kind = (enum dump_wait_kind)marked;
+    return 1;
+}
+
 enum { DUMP_WAITS_PER_NODE = 16, DUMP_WAIT_MOST_SUBJECTS = 16384 };
 
 /* What a wait was for: a function of libc, a file or a lock, and the lock's holder. It is a shared record,

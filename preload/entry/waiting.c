@@ -85,11 +85,9 @@ static inline uint64_t begin(struct recorder *recorder, const char *name, enum d
     recorder->under_way.ticks = start_ticks - thread->paused_ticks;
     IN_ORDER();
     recorder->under_way.name = name;
-    if (dump_wait_is_for_events(kind)) {
-        thread->wait_start_ticks = recorder->under_way.ticks;
-        IN_ORDER();
-        thread->waiting_ticks = thread->last_ticks;
-    }
+    thread->wait_start_ticks = recorder->under_way.ticks;
+    IN_ORDER();
+    thread->waiting_ticks = dump_wait_mark(thread, kind);
     return start_ticks;
 }
 

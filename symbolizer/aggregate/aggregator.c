@@ -17,6 +17,7 @@ struct aggregator {
     struct catalog catalog;
     const struct query *query;
     struct snapshot *snapshot; /* or NULL */
+    struct profile *history;   /* or NULL */
     struct caveats caveats;
     GHashTable *identities;
     struct mention repeated, pooled_out;
@@ -141,10 +142,10 @@ static void add_counters(struct profile *profile, const struct query *query,
     }
 }
 
-void aggregator_add(struct aggregator *aggregator, struct recording *recording)
+bool aggregator_add(struct aggregator *aggregator, struct recording *recording)
 {
     if (!chooses_process(aggregator, recording))
-        return;
+        return false;
     recording_load_threads(recording, &aggregator->catalog);
     query_mark(aggregator->query, aggregator->catalog.profile);
     const struct process *process = add_processes(aggregator, recording);
@@ -157,6 +158,12 @@ void aggregator_add(struct aggregator *aggregator, struct recording *recording)
                             trace_new(recording->records, recording->functions));
     add_counters(aggregator->catalog.profile, aggregator->query, recording, process);
     add_threads(aggregator, recording, process);
+    return true;
+}
+
+void aggregator_judge_waits_by(struct aggregator *aggregator, struct profile *history)
+{
+    aggregator->history = history;
 }
 
 static void warn_of_merging(const struct aggregator *aggregator)
@@ -227,7 +234,10 @@ struct profile *aggregator_finish(struct aggregator *aggregator)
                      "other names, and go by the name of the last.");
     aggregate_note_figures(profile, aggregator->caveats.processes[CONDITION_TORN]);
     aggregate_settle_estimates(profile);
-    aggregate_find_idle(profile, aggregator->query);
+    if (aggregator->history)
+        aggregate_copy_idle(profile, aggregator->history);
+    else
+        aggregate_find_idle(profile, aggregator->query);
     aggregate_mark_pooled_tags(profile);
     aggregate_note_spans(profile, aggregator->query);
     aggregate_note_budget(profile);

@@ -12,9 +12,14 @@ struct aggregator;
 /* Both arguments must outlive the aggregator. */
 struct aggregator *aggregator_new(struct symbols *symbols, const struct query *query);
 
-/* `recording` has its functions from this catalog. Its trees are used up. */
+/* `recording` has its functions from this catalog. Its trees are used up. Adding returns whether --process
+ * chooses it. */
 const struct catalog *aggregator_catalog(const struct aggregator *aggregator);
-void aggregator_add(struct aggregator *aggregator, struct recording *recording);
+bool aggregator_add(struct aggregator *aggregator, struct recording *recording);
+
+/* For a short part of a run, which has too few calls to tell a loop from a request: its waits are then idle
+ * where those of `history` are. That is the profile of all of the run, and must outlive the aggregator. */
+void aggregator_judge_waits_by(struct aggregator *aggregator, struct profile *history);
 
 /* Frees the aggregator. */
 struct profile *aggregator_finish(struct aggregator *aggregator);

@@ -32,6 +32,7 @@ struct claim {
     unsigned rank; /* against the loop's other waits; 0 if a request was under way */
     double ns;
     uint64_t count;
+    bool is_under_way; /* one of them is known not to have ended. Only top knows that */
 };
 
 /* The round in which a loop waits for work, or the loop itself. */
@@ -107,6 +108,7 @@ static struct claim waits_of(const struct node *path)
     FOR_EACH_ROW (const struct waited, waited, path->figures.waits) {
         kinds[waited->subject.kind].ns += waited->ns;
         kinds[waited->subject.kind].count += waited->count;
+        kinds[waited->subject.kind].is_under_way |= !waited->subject.call;
         unnamed_ns -= dump_wait_is_for_events(waited->subject.kind) ? waited->ns : 0;
     }
     enum dump_wait_kind event = DUMP_WAIT_ANY_EVENT;
@@ -148,6 +150,16 @@ static struct company company_of(const struct survey *survey, const struct node 
     return company;
 }
 
+/* In C++, even taking a job from a queue makes calls: those of the lock, the condition and the container. */
+static bool calls_only_the_standard_library(const struct survey *survey, const struct node *round)
+{
+    const struct node *callee = survey->links[round->id].first_callee;
+    for (int i = 0; callee && i < MOST_SIBLINGS; callee = survey->links[callee->id].next_sibling, i++)
+        if (!callee->function->symbol.name || !g_str_has_prefix(callee->function->symbol.name, "std::"))
+            return false;
+    return !callee;
+}
+
 /* Whether the loop's work is done elsewhere, and the round is there to wait. */
 static bool only_waits(const struct survey *survey, const struct node *wait, const struct claim *claim,
                        const struct company *company)
@@ -156,9 +168,11 @@ static bool only_waits(const struct survey *survey, const struct node *wait, con
     double round_ns = survey->running_ns[round->id];
     unsigned loop = slot_of_loop(survey, round->parent);
     bool has_siblings = survey->links[loop].first_callee != round || survey->links[round->id].next_sibling;
+    bool does_no_more = (!company->any && !survey->links[wait->id].first_callee) ||
+                        (claim->kind == DUMP_WAIT_CONDITION && survey->links[round->id].next_sibling &&
+                         calls_only_the_standard_library(survey, round));
     /* Waking up can cost more than a light job does. */
-    bool is_bare = has_siblings && !company->any && !survey->links[wait->id].first_callee &&
-                   round_ns <= (double)claim->count * WAKING_NS;
+    bool is_bare = has_siblings && does_no_more && round_ns <= (double)claim->count * WAKING_NS;
     if (round_ns > survey->running_ns[loop] / 2 && !is_bare)
         return false;
     if (claim->kind >= DUMP_WAIT_INPUT)
@@ -187,10 +201,15 @@ static bool is_outside_requests(const struct survey *survey, const struct node *
     for (int depth = 0; top->parent && !top->begins_process && depth < MOST_LEVELS; depth++)
         top = top->parent;
     bool is_event = dump_wait_is_for_events(claim->kind), calls_others = survey->links[wait->id].first_callee;
+    bool is_lasting = is_event || claim->count >= LEAST_WAITS || claim->is_under_way;
     if (!wait->parent)
-        return is_event || calls_others || claim->count >= LEAST_WAITS || claim->kind == DUMP_WAIT_END;
+        return is_lasting || calls_others || claim->kind == DUMP_WAIT_END;
+    /* Threads of all kinds may start in one function, as std::thread's do. One that is still waiting is
+     * measured against its own share of that. */
+    double share =
+        isfinite(wait->ended_ns) ? 1 : fmin((double)wait->threads / fmax((double)top->threads, 1), 1);
     return claim->kind == DUMP_WAIT_ANY_EVENT ||
-           (wait->figures.total_ns >= top->figures.total_ns / 2 && (is_event || claim->count >= LEAST_WAITS));
+           (wait->figures.total_ns >= share * top->figures.total_ns / 2 && is_lasting);
 }
 
 static struct claim claim_of(const struct survey *survey, const struct node *wait)
@@ -328,6 +347,25 @@ void aggregate_find_idle(struct profile *profile, const struct query *query)
             path->idle_kinds = ALL_KINDS;
         else if (wins(&survey, path, line->is_in_event_loop))
             path->idle_kinds = dump_wait_is_for_events(kind) ? EVENT_KINDS : 1U << kind;
+        if (path->idle_kinds && idle_ns_of(path) > 0)
+            add_idle(profile, path, idle_ns_of(path));
+    }
+}
+
+static struct function *same_function(struct profile *profile, const struct function *function)
+{
+    return function ? profile_function(profile, function->module, function->address) : NULL;
+}
+
+void aggregate_copy_idle(struct profile *profile, struct profile *history)
+{
+    g_autofree struct node **twins = SCRATCH_NEW(struct node *, profile->tree.nodes->len);
+    FOR_EACH (struct node, path, profile->tree.nodes) {
+        struct node like = {.flags = path->flags,
+                            .function = same_function(history, path->function),
+                            .caller = same_function(history, path->caller)};
+        twins[path->id] = tree_find(&history->tree, path->parent ? twins[path->parent->id] : NULL, &like);
+        path->idle_kinds = twins[path->id]->idle_kinds;
         if (path->idle_kinds && idle_ns_of(path) > 0)
             add_idle(profile, path, idle_ns_of(path));
     }

@@ -41,5 +41,8 @@ void aggregate_mark_pooled_tags(struct profile *profile);
 /* idle.c: sets the idle time of every path, edge and function. */
 #define IDLE_SETTING "CYGPROF_IDLE="
 void aggregate_find_idle(struct profile *profile, const struct query *query);
+/* The same, but each path's waits are idle if they are in `history`, a finished profile of the same symbols.
+ */
+void aggregate_copy_idle(struct profile *profile, struct profile *history);
 
 #endif

@@ -87,6 +87,11 @@ def test_a_forked_servers_loop_is_idle_and_its_stalls_are_not(box, build):
     assert idle(box) - {"main"} == {"next_job"}
 
 
+def test_a_pool_is_idle_though_its_jobs_cost_less_than_taking_them(box, build):
+    box.profile(build("light_jobs.cpp"))
+    assert idle(box) - {"main"} == {"take_job"}
+
+
 @pytest.mark.parametrize("variable, option, expected", [
     ("stall", None, {"next_job", "stall"}),
     (" handle , -next_*\n", None, {"stall"}),
