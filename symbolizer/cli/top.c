@@ -27,13 +27,15 @@ static const char DETAILS[] = "Keys:\n"
                               "  Enter, Esc             Step into its callers and callees, and back\n"
                               "  /                      Search\n"
                               "  s, <, >                Sort by the next or the previous column\n"
+                              "  p                      The processes, by title, and how busy each is\n"
                               "  a                      All of the run, or the last interval\n"
                               "  +, -                   Double or halve the interval\n"
                               "  Space                  Freeze the figures\n"
                               "  q                      Quit\n\n"
-                              "Example:\n"
+                              "Examples:\n"
                               "  LD_PRELOAD=libcygprof.so ./server &\n"
-                              "  cygprof top $!";
+                              "  cygprof top $!\n"
+                              "  cygprof top --process '*checkpointer*' --hide 'std::*' dumps/";
 
 static volatile sig_atomic_t is_interrupted;
 

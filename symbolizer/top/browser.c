@@ -3,15 +3,17 @@
 #include <math.h>
 #include <string.h>
 
-#include "common/globs.h"
 #include "symbolizer/base/numbers.h"
 #include "symbolizer/base/text.h"
 #include "symbolizer/symbols/names.h"
+#include "symbolizer/top/processes.h"
+#include "symbolizer/top/rows.h"
 #include "symbolizer/views/sections.h"
 
 enum { FIRST_INTERVAL_MS = 1000, LEAST_INTERVAL_MS = 250, MOST_INTERVAL_MS = 64000 };
 enum { LANE_WIDTH = 8, LEAST_NAME_WIDTH = 20, SOURCE_WIDTH = 24, SOURCE_FROM_WIDTH = 110, FAR = INT_MAX / 4 };
-enum { HEADING_LINES = 3, BORDER_LINES = HEADING_LINES + 1 };
+/* The status, the titles and the keys. */
+enum { BORDER_LINES = 3 };
 
 /* Their widths are fixed, so that nothing jumps between looks. On a narrow screen the highest `spare` goes
  * first. The name comes last. */
@@ -52,6 +54,7 @@ static void step_in(struct browser *browser)
     g_array_append_val(browser->trail, browser->under);
     browser->chosen = browser->under;
     browser->chosen.part = PART_FUNCTION;
+    browser->chosen.parent_address = 0;
     browser->top = 0;
 }
 
@@ -94,8 +97,18 @@ static int rows_moved_by(const struct browser *browser, int key)
     return 0;
 }
 
+/* Returns whether the key is used up. */
+static bool press_among_processes(struct browser *browser, int key)
+{
+    bool is_back = key == 'p' || key == BROWSER_ESCAPE || key == BROWSER_LEFT || key == BROWSER_ERASE;
+    browser->shows_processes = !is_back && key != '/';
+    return is_back || key == BROWSER_ENTER || key == BROWSER_RIGHT || key == 's' || key == '<' || key == '>';
+}
+
 void browser_press(struct browser *browser, int key)
 {
+    if (browser->shows_processes && press_among_processes(browser, key))
+        return;
     if (browser->is_typing && key >= 0) {
         type(browser, key);
     } else if (key == BROWSER_ENTER || key == BROWSER_RIGHT) {
@@ -118,6 +131,7 @@ void browser_press(struct browser *browser, int key)
         browser->interval_ms = CLAMP(interval_ms, LEAST_INTERVAL_MS, MOST_INTERVAL_MS);
     } else {
         browser->is_over |= key == 'q';
+        browser->shows_processes |= key == 'p';
         browser->is_frozen ^= key == ' ';
         browser->wants_whole ^= key == 'a';
         browser->move = rows_moved_by(browser, key);
@@ -133,7 +147,9 @@ static struct place place_of(const struct row *row)
 {
     const struct function *function = row->about_parent ? row->parent : row->function;
     enum part part = !row->edge ? PART_FUNCTION : row->about_parent ? PART_CALLER : PART_CALLEE;
-    return function ? (struct place){function->module, function->address, part} : (struct place){0};
+    uint64_t parent_address = part == PART_CALLEE && row->parent ? row->parent->address : 0;
+    return function ? (struct place){function->module, function->address, parent_address, part}
+                    : (struct place){0};
 }
 
 /* Ties go by name, so that idle rows keep still. */
@@ -158,25 +174,20 @@ static void add_edges(GArray *rows, const struct browser *browser, const struct 
     append_sorted(rows, more, browser);
 }
 
-static GArray *choose_rows(const struct browser *browser, const struct profile *profile)
+/* --function and --parent choose from the list. Inside a function, all its callers and callees are shown. */
+static GArray *choose_rows(const struct browser *browser, const scene_t *scene)
 {
     const struct place *focus = focus_of(browser);
-    g_autofree char *sought = g_utf8_strdown(browser->search->str, -1);
-    g_autofree char *glob = g_strconcat("*", sought, "*", NULL);
-    g_autoptr(GArray) functions = rows_new();
-    FOR_EACH (const struct function, function, profile->functions) {
-        g_autofree char *name = *sought && !focus ? g_utf8_strdown(function->symbol.name, -1) : NULL;
-        bool is_callable = function->kind == DUMP_KIND_FUNCTION || function->kind == DUMP_KIND_ZONE ||
-                           function->kind == DUMP_KIND_SPAN;
-        if (is_callable && (focus ? is_at(function, focus) : !name || glob_matches_text(glob_of(glob), name)))
-            rows_add(functions, row_of_function(function));
-    }
+    g_autoptr(GArray) middle = focus ? rows_new() : rows_listed(scene, browser->search->str);
+    FOR_EACH (const struct function, function, focus ? scene->profile->functions : NULL)
+        if (is_at(function, focus))
+            rows_add(middle, row_of_function(function));
     GArray *rows = rows_new();
     if (focus)
-        add_edges(rows, browser, profile, true);
-    append_sorted(rows, functions, browser);
+        add_edges(rows, browser, scene->profile, true);
+    append_sorted(rows, middle, browser);
     if (focus)
-        add_edges(rows, browser, profile, false);
+        add_edges(rows, browser, scene->profile, false);
     return rows;
 }
 
@@ -187,7 +198,8 @@ static int follow_choice(struct browser *browser, const GArray *rows)
     for (int i = 0; i < count; i++) {
         struct place place = place_of(rows_at(rows, i));
         if (place.part == browser->chosen.part && place.module == browser->chosen.module &&
-            place.address == browser->chosen.address)
+            place.address == browser->chosen.address &&
+            place.parent_address == browser->chosen.parent_address)
             index = i;
     }
     index = MAX(MIN(index + browser->move, count - 1), 0);
@@ -213,6 +225,12 @@ static struct number_text rate_text(uint64_t calls, double span_ns)
     return text;
 }
 
+static char *percent_text(double ns, double span_ns)
+{
+    double percent = fmin(100 * ns / fmax(span_ns, 1), 9999999);
+    return g_strdup_printf("%.*f", percent < 999, percent);
+}
+
 static char *plain_figure_text(const struct row *row, enum column_id id, double span_ns)
 {
     struct cell cell = cell_shown(row, id);
@@ -221,10 +239,8 @@ static char *plain_figure_text(const struct row *row, enum column_id id, double 
         return g_strdup("");
     if (id == COLUMN_CALLS)
         return g_strdup(rate_text(cell.number, span_ns).text);
-    if (id == COLUMN_SELF || id == COLUMN_TOTAL) {
-        double percent = fmin(100 * (double)cell.number / fmax(span_ns, 1), 9999999);
-        return g_strdup_printf("%.*f", percent < 999, percent);
-    }
+    if (id == COLUMN_SELF || id == COLUMN_TOTAL)
+        return percent_text((double)cell.number, span_ns);
     return g_strdup(number_tight_duration((double)cell.number).text);
 }
 
@@ -239,9 +255,12 @@ static char *name_text(const struct browser *browser, const struct row *row, int
     static const char *const arrows[] = {
         [PART_FUNCTION] = "", [PART_CALLER] = "  ← ", [PART_CALLEE] = "  → "};
     const char *arrow = focus_of(browser) ? arrows[place_of(row).part] : "", *mark = marks_of(row);
+    bool names_parent = !focus_of(browser) && row->parent;
+    g_autofree char *parent = names_parent ? name_shorten(row->parent->symbol.name, width / 2) : NULL;
+    g_autofree char *after = g_strconcat(mark, parent ? " ← " : "", parent, NULL);
     g_autofree char *name =
-        name_shorten(cell_get(row, COLUMN_NAME).text, width - text_width(arrow) - text_width(mark));
-    return g_strconcat(arrow, name, mark, NULL);
+        name_shorten(cell_get(row, COLUMN_NAME).text, width - text_width(arrow) - text_width(after));
+    return g_strconcat(arrow, name, after, NULL);
 }
 
 /* With no row, the titles. */
@@ -270,46 +289,94 @@ static char *row_text(const struct browser *browser, const struct row *row, doub
     return g_string_free(text, FALSE);
 }
 
-static char *heading_text(const struct browser *browser, const scene_t *scene)
+static char *heading_text(const struct browser *browser, const scene_t *scene, int width)
 {
     const char *state = !scene->running                   ? process_state_name(scene->first->state)
                         : scene->paused == scene->running ? "paused"
                                                           : "running";
-    g_autofree char *who = scene->processes > 1 ? g_strdup_printf("%u processes", scene->processes)
-                                                : g_strdup_printf("pid %u", scene->first->pid);
-    return g_strdup_printf("%s%s%s (%s): %s, %s calls/s over %s %s", browser->is_frozen ? "[frozen] " : "",
-                           scene->first->name, scene->is_mixed ? " and others" : "", who, state,
-                           rate_text(profile_calls(scene->profile), scene->span_ns).text,
-                           scene->is_whole ? "all" : "the last", number_duration(scene->span_ns).text);
+    bool is_one = scene->processes == 1;
+    g_autofree char *who = is_one            ? g_strdup_printf("pid %u", scene->first->pid)
+                           : scene->left_out ? g_strdup_printf("%u of %u processes", scene->processes,
+                                                               scene->processes + scene->left_out)
+                                             : g_strdup_printf("%u processes", scene->processes);
+    if (!scene->processes)
+        return g_strdup_printf("%s (%s)", scene->first->name, who);
+    g_autofree char *rest =
+        g_strdup_printf("%s (%s): %s, %s calls/s over %s %s", scene->is_mixed ? " and others" : "", who,
+                        state, rate_text(profile_calls(scene->profile), scene->span_ns).text,
+                        scene->is_whole ? "all" : "the last", number_duration(scene->span_ns).text);
+    const char *frozen = browser->is_frozen ? "[frozen] " : "";
+    g_autofree char *name =
+        text_cut_middle(is_one ? process_label(scene->first) : scene->first->name,
+                        MAX(width - text_width(frozen) - text_width(rest), LEAST_NAME_WIDTH));
+    return g_strconcat(frozen, name, rest, NULL);
+}
+
+/* Empty if there are none. */
+static char *filters_text(const struct query *query)
+{
+    const struct {
+        const char *option;
+        const struct globs *globs;
+    } all[] = {{"process", query->process}, {"thread", query->thread},     {"under", query->under},
+               {"hide", query->hide},       {"function", query->function}, {"parent", query->parent},
+               {"idle", query->idle}};
+    GString *text = g_string_new(NULL);
+    for (size_t i = 0; i < G_N_ELEMENTS(all); i++)
+        if (all[i].globs)
+            g_string_append_printf(text, "%s--%s %s", text->len ? "  " : "", all[i].option,
+                                   all[i].globs->typed);
+    return g_string_free(text, FALSE);
+}
+
+/* The note, from aggregate/notes.c, that a pattern of some option has matched nothing; or NULL. */
+static const char *unmatched_note(const struct profile *profile)
+{
+    FOR_EACH (const char, warning, profile->warnings)
+        if (g_str_has_prefix(warning, "No ") &&
+            (strstr(warning, " matches --") || strstr(warning, " in --idle")))
+            return warning;
+    return NULL;
 }
 
 static char *status_text(const struct browser *browser, const scene_t *scene, const GArray *rows)
 {
-    if (browser->is_typing || (browser->search->len && !focus_of(browser))) {
+    if (browser->is_typing || (browser->search->len && !focus_of(browser) && !browser->shows_processes)) {
         g_autofree char *clean = text_clean(browser->search->str);
         return g_strdup_printf("Search: %s%s  (%u found)", clean, browser->is_typing ? "_" : "", rows->len);
     }
     const GPtrArray *warnings = scene->profile->warnings;
     if (cost_breaks_budget(&scene->profile->cost))
         return g_strdup(warnings->pdata[0]);
+    if (unmatched_note(scene->profile))
+        return g_strdup(unmatched_note(scene->profile));
     if (scene->news)
         return g_strdup(scene->news);
     if (scene->paused)
         return g_strdup("Recording is off. cygprof ctl turns it on.");
+    if (browser->shows_processes)
+        return g_strdup("busy% leaves out the time blocked. --process GLOB chooses by title.");
     if (focus_of(browser))
         return g_strdup("← its calls from each caller   → its calls of each callee");
     return g_strdup(warnings->len ? warnings->pdata[0] : "* is mostly hooks, † is retired, ≈ is estimated");
 }
 
-static char *help_text(const struct browser *browser, int width)
+static char *help_text(const struct browser *browser, const scene_t *scene, int width)
 {
     g_autofree char *every = g_strdup_printf("+- every %gs", browser->interval_ms / 1e3);
     const char *const browsing[] = {"q quit", "/ search", "s sort",       "Enter step in",
                                     "a all",  every,      "Space freeze", NULL};
+    const char *const several[] = {
+        "q quit", "/ search", "s sort", "Enter step in", "p processes", "a all", every, "Space freeze", NULL};
     const char *const focused[] = {"q quit", "Esc back", "Enter step in", "s sort",
                                    "a all",  every,      "Space freeze",  NULL};
+    const char *const among_processes[] = {"q quit", "Esc back", "a all", every, "Space freeze", NULL};
     static const char *const typing[] = {"Enter keep", "Esc cancel", "* and ? match anything", NULL};
-    const char *const *keys = browser->is_typing ? typing : focus_of(browser) ? focused : browsing;
+    const char *const *keys = browser->is_typing         ? typing
+                              : browser->shows_processes ? among_processes
+                              : focus_of(browser)        ? focused
+                              : scene->processes > 1     ? several
+                                                         : browsing;
     GString *text = g_string_new(*keys++);
     for (; *keys && (int)(text->len + 2 + strlen(*keys)) <= width; keys++)
         g_string_append_printf(text, "  %s", *keys);
@@ -329,15 +396,29 @@ static void add_line(GArray *lines, const struct screen *screen, enum line_style
     g_free(text);
 }
 
-GArray *browser_lay_out(struct browser *browser, const scene_t *scene, const struct screen *screen)
+static void add_processes(GArray *lines, struct browser *browser, const scene_t *scene,
+                          const struct screen *screen)
 {
-    GArray *lines = ARRAY_NEW(browser_line, line_clear);
-    g_autoptr(GArray) rows = choose_rows(browser, scene->profile);
-    browser->page = MAX(screen->height - BORDER_LINES, 1);
-    int chosen = follow_choice(browser, rows);
+    g_autoptr(GArray) rows = processes_busiest_first(scene->profile);
+    int first = MAX(MIN(browser->first_process + browser->move, (int)rows->len - browser->page), 0);
+    browser->first_process = first;
+    browser->move = 0;
+    add_line(lines, screen, LINE_TITLES, g_strdup_printf("  ▾busy%%%*s  process", LANE_WIDTH, "pid"));
+    for (int i = first; i < first + browser->page; i++) {
+        const struct busy_process *row =
+            i < (int)rows->len ? &g_array_index(rows, struct busy_process, i) : NULL;
+        g_autofree char *busy = row ? percent_text(row->busy_ns, scene->span_ns) : NULL;
+        add_line(lines, screen, LINE_PLAIN,
+                 row ? g_strdup_printf("%*s%*u  %s", LANE_WIDTH, busy, LANE_WIDTH, row->process->pid,
+                                       process_label(row->process))
+                     : g_strdup(""));
+    }
+}
 
-    add_line(lines, screen, LINE_STRONG, heading_text(browser, scene));
-    add_line(lines, screen, LINE_PLAIN, status_text(browser, scene, rows));
+static void add_rows(GArray *lines, struct browser *browser, const scene_t *scene,
+                     const struct screen *screen, const GArray *rows)
+{
+    int chosen = follow_choice(browser, rows);
     add_line(lines, screen, LINE_TITLES, row_text(browser, NULL, 0, screen->width));
     for (int i = browser->top; i < browser->top + browser->page; i++) {
         const struct row *row = i < (int)rows->len ? rows_at(rows, i) : NULL;
@@ -350,6 +431,22 @@ GArray *browser_lay_out(struct browser *browser, const scene_t *scene, const str
                  row ? row_text(browser, row, scene->span_ns, screen->width)
                      : g_strdup(i == 0 ? "No calls to show." : ""));
     }
-    add_line(lines, screen, LINE_FAINT, help_text(browser, screen->width));
+}
+
+GArray *browser_lay_out(struct browser *browser, const scene_t *scene, const struct screen *screen)
+{
+    GArray *lines = ARRAY_NEW(browser_line, line_clear);
+    g_autoptr(GArray) rows = choose_rows(browser, scene);
+    add_line(lines, screen, LINE_STRONG, heading_text(browser, scene, screen->width));
+    g_autofree char *filters = filters_text(scene->query);
+    if (*filters)
+        add_line(lines, screen, LINE_STRONG, g_steal_pointer(&filters));
+    browser->page = MAX(screen->height - (int)lines->len - BORDER_LINES, 1);
+    add_line(lines, screen, LINE_PLAIN, status_text(browser, scene, rows));
+    if (browser->shows_processes)
+        add_processes(lines, browser, scene, screen);
+    else
+        add_rows(lines, browser, scene, screen, rows);
+    add_line(lines, screen, LINE_FAINT, help_text(browser, scene, screen->width));
     return lines;
 }

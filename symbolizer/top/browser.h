@@ -31,7 +31,8 @@ struct browser_line {
 struct place {
     const struct symbols_module *module;
     uint64_t address;
-    int part; /* of the screen; 0 for no row */
+    uint64_t parent_address; /* in a callee's row */
+    int part;                /* of the screen; 0 for no row */
 };
 
 typedef struct browser {
@@ -46,6 +47,9 @@ typedef struct browser {
     struct place chosen; /* it follows its row; if it has none, the first is chosen */
     struct place under;  /* the chosen row at the last layout */
     int move, top, page; /* in rows */
+
+    bool shows_processes;
+    int first_process; /* the row that their list is scrolled to */
 } browser_t;
 
 struct browser *browser_new(void);

@@ -10,13 +10,21 @@
 #include "symbolizer/combine/since.h"
 #include "symbolizer/dump/control.h"
 #include "symbolizer/dump/find.h"
+#include "symbolizer/top/silences.h"
 
 enum { START_WAIT_MS = 3000, START_STEP_MS = 20 };
 
-/* One process. A look keeps only the checked copy of its dump; each scene makes a profile of those. */
+/* A look keeps only the checked copy of a dump; each scene makes a profile of those. */
+struct reading {
+    struct recording recording;
+    GArray *silences;
+};
+
+/* One process. */
 struct watched {
-    file_fd fd;                   /* the dump may lose its name, and a pid's path ends with the process */
-    struct recording now, before; /* `before` is zeroed if it has started or been cleared since */
+    file_fd fd;                 /* the dump may lose its name, and a pid's path ends with the process */
+    bool is_local;              /* its pid means the same process here */
+    struct reading now, before; /* `before` is zeroed if it has started or been cleared since */
 };
 
 struct watch {
@@ -35,23 +43,29 @@ struct watch {
 /* The figures of a process that reach back further than this many intervals belong to none. */
 static const double MOST_INTERVALS = 1.5;
 
+static void reading_clear(struct reading *reading)
+{
+    recording_clear(&reading->recording);
+    g_clear_pointer(&reading->silences, g_array_unref);
+}
+
 static void watched_free(void *data)
 {
     struct watched *watched = data;
     file_close(watched->fd);
-    recording_clear(&watched->now);
-    recording_clear(&watched->before);
+    reading_clear(&watched->now);
+    reading_clear(&watched->before);
     g_free(watched);
 }
 
 static const struct dump_header *header_of(const struct watched *watched)
 {
-    return watched->now.records->header;
+    return watched->now.recording.records->header;
 }
 
 static bool is_running(const struct watched *watched)
 {
-    return watched->now.records->state == RECORD_RUNNING;
+    return watched->now.recording.records->state == RECORD_RUNNING;
 }
 
 static struct watched *read_dump(const char *path, GError **error)
@@ -59,8 +73,9 @@ static struct watched *read_dump(const char *path, GError **error)
     struct stat status;
     struct watched *watched = SCRATCH_NEW(struct watched, 1);
     watched->fd = file_open(path, O_RDONLY, &status, error);
-    watched->now = recording_of_image(watched->fd < 0 ? NULL : image_glance(path, watched->fd, error), error);
-    if (!watched->now.records)
+    watched->now.recording =
+        recording_of_image(watched->fd < 0 ? NULL : image_glance(path, watched->fd, error), error);
+    if (!watched->now.recording.records)
         g_clear_pointer(&watched, watched_free);
     return watched;
 }
@@ -68,7 +83,7 @@ static struct watched *read_dump(const char *path, GError **error)
 static struct watched *find_watched(const GPtrArray *all, const struct dump_header *header)
 {
     FOR_EACH (struct watched, watched, all)
-        if (watched->now.records && header_of(watched)->pid == header->pid &&
+        if (watched->now.recording.records && header_of(watched)->pid == header->pid &&
             header_of(watched)->start_unix_ns == header->start_unix_ns)
             return watched;
     return NULL;
@@ -98,6 +113,24 @@ static GPtrArray *find_candidates(const struct watch *watch)
     return paths;
 }
 
+/* A dump has the pid that its process knows itself by. From a container, that is some other process's here.
+ */
+static bool is_local(const struct watched *watched)
+{
+    g_autofree char *pid = g_strdup_printf("%u", header_of(watched)->pid);
+    g_autofree char *own = g_strdup_printf("/proc/self/fd/%d", watched->fd);
+    g_autofree char *path = control_find_dump(pid, NULL);
+    return path && find_is_same_file(path, own);
+}
+
+/* `last` is the same process at the last look, or NULL. */
+static void measure_silences(struct watched *fresh, const struct watched *last)
+{
+    fresh->is_local = last ? last->is_local : is_local(fresh);
+    fresh->now.silences =
+        silences_measure(fresh->now.recording.records, fresh->is_local, last ? last->now.silences : NULL);
+}
+
 static void take_over(struct watch *watch, struct watched *fresh, struct watched *last)
 {
     if (!last) {
@@ -106,7 +139,7 @@ static void take_over(struct watch *watch, struct watched *fresh, struct watched
         watch->news = "The profile has been cleared.";
     } else {
         fresh->before = last->now;
-        last->now = (struct recording){0};
+        last->now = (struct reading){0};
     }
 }
 
@@ -128,8 +161,10 @@ void watch_look(struct watch *watch)
         bool is_wanted = image_peek(paths->pdata[i], &header, &runs, NULL) && !find_watched(found, &header) &&
                          may_have_changed(watch, &header, runs);
         struct watched *fresh = is_wanted ? read_dump(paths->pdata[i], &watch->fault) : NULL;
-        if (fresh)
-            g_ptr_array_add(found, fresh);
+        if (!fresh)
+            continue;
+        measure_silences(fresh, find_watched(watch->watched, header_of(fresh)));
+        g_ptr_array_add(found, fresh);
     }
     watch->news = NULL;
     watch->interval_ns = found->len ? (double)(now_us - watch->looked_us) * 1e3 : 0;
@@ -169,15 +204,12 @@ static GPtrArray *find_first(const struct watch *watch, GError **error)
     return path ? find_named((char *[]){path, NULL}, error) : NULL;
 }
 
-/* A dump has the pid that its process knows itself by. From a container, that is some other process's here.
- */
 static char *find_local_pid(const struct watch *watch)
 {
     if (watch->is_pid || watch->is_folder)
         return g_strdup(watch->is_pid ? watch->target : NULL);
-    g_autofree char *pid = g_strdup_printf("%u", header_of(watch->watched->pdata[0])->pid);
-    g_autofree char *path = control_find_dump(pid, NULL);
-    return path && find_is_same_file(path, watch->target) ? g_steal_pointer(&pid) : NULL;
+    const struct watched *first = watch->watched->pdata[0];
+    return first->is_local ? g_strdup_printf("%u", header_of(first)->pid) : NULL;
 }
 
 struct watch *watch_new(const char *target, struct query query, char *const *symbol_folders, GError **error)
@@ -193,8 +225,10 @@ struct watch *watch_new(const char *target, struct query query, char *const *sym
     g_autoptr(GPtrArray) paths = find_first(watch, error);
     for (unsigned i = 0; paths && i < paths->len; i++) {
         struct watched *watched = read_dump(paths->pdata[i], &watch->fault);
-        if (watched)
-            g_ptr_array_add(watch->watched, watched);
+        if (!watched)
+            continue;
+        measure_silences(watched, NULL);
+        g_ptr_array_add(watch->watched, watched);
     }
     if (watch->watched->len) {
         watch->pid = find_local_pid(watch);
@@ -215,19 +249,84 @@ void watch_free(struct watch *watch)
     g_free(watch);
 }
 
-/* Adds what the process did since `before`, or with none, since it began. Returns how long that is. */
-static double add_process(struct aggregator *aggregator, const struct records *now,
-                          const struct records *before)
+static struct recording load(const struct reading *reading, const struct aggregator *aggregator,
+                             bool is_subtracted)
 {
-    struct recording later = recording_of(now),
-                     earlier = before ? recording_of(before) : (struct recording){0};
-    if (before)
+    struct recording recording = recording_of(reading->recording.records);
+    silences_apply(reading->silences, &recording, aggregator_catalog(aggregator), is_subtracted);
+    return recording;
+}
+
+static const struct process *process_of(const struct watched *watched)
+{
+    return recording_process(&watched->now.recording, 0);
+}
+
+static struct aggregator *new_aggregator(const struct watch *watch)
+{
+    struct aggregator *aggregator = aggregator_new(watch->symbols, &watch->query);
+    if (watch->fault)
+        profile_warn(aggregator_catalog(aggregator)->profile, "%s", watch->fault->message);
+    return aggregator;
+}
+
+static void count_process(scene_t *scene, const struct watched *watched)
+{
+    if (scene->processes++ == 0)
+        scene->first = process_of(watched);
+    scene->is_mixed |= !g_str_equal(process_of(watched)->name, scene->first->name);
+    scene->running += is_running(watched);
+    scene->paused += is_running(watched) && control_is_paused(header_of(watched));
+    scene->span_ns = fmax(scene->span_ns, process_of(watched)->wall_ns);
+}
+
+/* Adds to `chosen` the processes that the query chooses. */
+static scene_t whole_scene(const struct watch *watch, GPtrArray *chosen)
+{
+    scene_t scene = {.query = &watch->query, .first = process_of(watch->watched->pdata[0]), .is_whole = true};
+    struct aggregator *aggregator = new_aggregator(watch);
+    FOR_EACH (struct watched, watched, watch->watched) {
+        struct recording recording = load(&watched->now, aggregator, false);
+        if (aggregator_add(aggregator, &recording)) {
+            count_process(&scene, watched);
+            g_ptr_array_add(chosen, watched);
+        }
+        recording_clear(&recording);
+    }
+    scene.left_out = watch->watched->len - scene.processes;
+    scene.news = scene.running ? watch->news : NULL;
+    scene.profile = aggregator_finish(aggregator);
+    return scene;
+}
+
+/* Adds what the process did since the last look, or if it is new, since it began. Returns how long that is.
+ */
+static double add_interval(struct aggregator *aggregator, const struct watched *watched)
+{
+    struct recording later = load(&watched->now, aggregator, false);
+    if (watched->before.recording.records) {
+        struct recording earlier = load(&watched->before, aggregator, true);
         since_subtract_process(&later, &earlier, aggregator_catalog(aggregator));
+        recording_clear(&earlier);
+    }
     aggregator_add(aggregator, &later);
     double span_ns = recording_process(&later, 0)->wall_ns;
     recording_clear(&later);
-    recording_clear(&earlier);
     return span_ns;
+}
+
+static void narrow_to_interval(scene_t *scene, const struct watch *watch, const GPtrArray *chosen)
+{
+    g_autoptr(profile_t) whole = scene->profile;
+    struct aggregator *aggregator = new_aggregator(watch);
+    aggregator_judge_waits_by(aggregator, whole);
+    scene->is_whole = false;
+    scene->span_ns = 0;
+    FOR_EACH (const struct watched, watched, chosen)
+        if (watched->before.recording.records ||
+            process_of(watched)->wall_ns <= MOST_INTERVALS * watch->interval_ns)
+            scene->span_ns = fmax(scene->span_ns, add_interval(aggregator, watched));
+    scene->profile = aggregator_finish(aggregator);
 }
 
 static void take_out_idle(struct figures *figures)
@@ -238,27 +337,10 @@ static void take_out_idle(struct figures *figures)
 
 scene_t watch_scene(const struct watch *watch, bool wants_whole)
 {
-    const struct watched *first = watch->watched->pdata[0];
-    scene_t scene = {
-        .query = &watch->query, .first = recording_process(&first->now, 0), .processes = watch->watched->len};
-    FOR_EACH (const struct watched, watched, watch->watched) {
-        scene.is_mixed |= !g_str_equal(watched->now.name, first->now.name);
-        scene.running += is_running(watched);
-        scene.paused += is_running(watched) && control_is_paused(header_of(watched));
-    }
-    scene.is_whole = wants_whole || watch->interval_ns == 0 || !scene.running;
-    scene.news = scene.running ? watch->news : NULL;
-
-    struct aggregator *aggregator = aggregator_new(watch->symbols, &watch->query);
-    if (watch->fault)
-        profile_warn(aggregator_catalog(aggregator)->profile, "%s", watch->fault->message);
-    FOR_EACH (const struct watched, watched, watch->watched) {
-        const struct records *before = scene.is_whole ? NULL : watched->before.records;
-        if (scene.is_whole || before ||
-            recording_process(&watched->now, 0)->wall_ns <= MOST_INTERVALS * watch->interval_ns)
-            scene.span_ns = fmax(scene.span_ns, add_process(aggregator, watched->now.records, before));
-    }
-    scene.profile = aggregator_finish(aggregator);
+    g_autoptr(GPtrArray) chosen = g_ptr_array_new();
+    scene_t scene = whole_scene(watch, chosen);
+    if (!wants_whole && watch->interval_ns > 0 && scene.running)
+        narrow_to_interval(&scene, watch, chosen);
     FOR_EACH (struct function, function, scene.profile->functions)
         take_out_idle(&function->figures);
     FOR_EACH (struct edge, edge, scene.profile->edges)

@@ -19,8 +19,9 @@ void watch_look(struct watch *watch);
 typedef struct {
     struct profile *profile;
     const struct query *query;
-    const struct process *first; /* lasts until the next look */
-    unsigned processes, running, paused;
+    const struct process *first;         /* lasts until the next look */
+    unsigned processes, running, paused; /* of those that --process chooses */
+    unsigned left_out;
     bool is_mixed; /* they are not all of the first one's program */
     bool is_whole; /* the figures are all since the start or a clear, and not those of an interval */
     double span_ns;

@@ -44,13 +44,27 @@ void commands_diff(const struct profile *one, const struct profile *other, unsig
 
 void commands_top(struct profile *profile, unsigned variant)
 {
-    static const int keys[] = {BROWSER_ENTER, BROWSER_ENTER,  BROWSER_DOWN,  BROWSER_END, BROWSER_PAGE_UP,
-                               BROWSER_LEFT,  BROWSER_ESCAPE, BROWSER_ERASE, '/',         '<',
-                               's',           L'界'};
+    static const int keys[] = {BROWSER_ENTER,
+                               BROWSER_ENTER,
+                               BROWSER_DOWN,
+                               BROWSER_END,
+                               BROWSER_PAGE_UP,
+                               BROWSER_LEFT,
+                               BROWSER_ESCAPE,
+                               BROWSER_ERASE,
+                               '/',
+                               '<',
+                               's',
+                               'p',
+                               L'界'};
     if (profile->processes->len == 0)
         return;
     const struct process *first = profile->processes->pdata[0];
-    scene_t scene = {.profile = profile, .first = first, .processes = 1, .span_ns = first->wall_ns};
+    scene_t scene = {.profile = profile,
+                     .query = &(struct query){0},
+                     .first = first,
+                     .processes = 1,
+                     .span_ns = first->wall_ns};
     g_autoptr(GRand) random = g_rand_new_with_seed(variant);
     g_autoptr(browser_t) browser = browser_new();
     for (int i = 0; i < PRESSES; i++) {

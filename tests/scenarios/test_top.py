@@ -5,6 +5,7 @@ import signal
 import subprocess
 import tempfile
 import time
+from pathlib import Path
 
 import pytest
 
@@ -59,8 +60,14 @@ def terminal(box):
         opened.tmux("kill-server", check=False)
 
 
+def rows(screen):
+    lines = screen.splitlines()
+    titles = next(number for number, line in enumerate(lines) if "▾" in line)
+    return [line.rstrip(" *") for line in lines[titles + 1:-1] if line]
+
+
 def functions(screen):
-    return [line.rstrip(" *").split()[-1] for line in screen.splitlines()[3:-1] if line]
+    return [line.split()[-1] for line in rows(screen)]
 
 
 def test_estimates_are_marked(box, build, terminal):
@@ -99,6 +106,72 @@ def test_sorting_search_steps_and_sizes(box, start_puppet, terminal):
         terminal.shows(pattern)
     terminal.press("q")
     terminal.shows("status 0\nrestored")
+
+
+@pytest.mark.parametrize("filters, listed, callers", [
+    ("--function 'q*,work'", {"query", "work"}, "← handle_request"),
+    ("--under handle_request --hide tiny", {"handle_request", "query"}, "← handle_request"),
+    ("--hide handle_request --thread puppet", {"main", "query", "tiny", "work"}, "← main"),
+    ("--parent handle_request", {"query ← handle_request", "tiny ← handle_request"}, "← handle_request"),
+])
+def test_the_reports_filters_choose_the_rows(start_puppet, terminal, filters, listed, callers):
+    puppet = start_puppet()
+    puppet.tell("serve 5", "work 7")
+    puppet.end()
+    terminal.open(filters)
+    screen = terminal.shows("q quit")
+    assert {row[50:].replace(" *", "") for row in rows(screen)} == listed
+    assert sorted(screen.splitlines()[1].split()) == sorted(filters.replace("'", "").split())
+    terminal.press("/", "query", "Enter", "Enter")
+    terminal.shows(rf"  {callers}[ *]*\n[^\n]*  query.*Esc back")
+
+
+@pytest.mark.parametrize("option", ["process", "thread", "function", "parent", "under", "hide", "idle"])
+def test_a_pattern_that_matches_nothing_is_said(box, build, terminal, option):
+    box.profile(build("simple.c"), env={"CYGPROF_SKIP": "nothing"})
+    terminal.open(f"--{option} missing")
+    terminal.shows(rf"^--{option} missing\nNo [^\n]* matches (--{option} missing|missing in --idle)")
+
+
+def test_a_search_sees_template_arguments_only_if_it_has_some(box, build, terminal):
+    program = box.start(build("resting.cpp"))
+    read_line(program)
+    terminal.open("--function 'take_job,do_job'")
+    terminal.shows("q quit")
+    for sought, count in [("pool::take", 2), ("unused", 0), ("Pool<Unused>::", 1), ("DO_job", 1),
+                          ("Pool<…>::take_job †", 2), ("…take_job *", 2)]:
+        terminal.press("/", sought, "Enter")
+        terminal.shows(rf"Search: {re.escape(sought)}  \({count} found\)")
+
+
+@pytest.mark.parametrize("keys, span", [([], "the last"), (["a"], "all")], ids=["interval", "whole"])
+def test_threads_that_are_stuck_lead_and_those_that_rest_do_not(box, build, terminal, keys, span):
+    program = box.start(build("resting.cpp"))
+    read_line(program)
+    # Only the kernel knows that a thread is in a read.
+    statistics = Path(f"/proc/{program.pid}/schedstat")
+    is_told = statistics.exists() and statistics.read_text().split() != ["0"] * 3
+    terminal.open("" if is_told else "--idle feed,read_commands")
+    terminal.hurry()
+    terminal.press("Home", *keys)
+    terminal.shows(rf"over {span}.*function\n( +(9\d|10\d)\.\d [^\n]* stuck_\w+\n){{2}} +\d\.\d ")
+
+
+def test_processes_go_by_their_titles(box, build, terminal):
+    server = box.start(build("titled.c"), "poll", "t: one")
+    while len(box.dumps()) < 2:
+        assert server.poll() is None
+        time.sleep(0.02)
+    terminal.open("--process 't: *,titled: nobody'")
+    terminal.hurry()
+    terminal.shows(r"\At: one \(pid \d+\): running.* over the last")
+    server.stdin.write(b"t: two\n")
+    # The calls that it made under its old title are not new.
+    terminal.shows(r"\At: two \(pid \d+\): running, 0 calls/s over the last")
+    terminal.press("p")
+    assert len(rows(terminal.shows(r"▾busy% +pid  process\n +\d\.\d +\d+  t: two"))) == 1
+    terminal.press("Escape")
+    terminal.shows("▾self%")
 
 
 def test_the_figures_are_those_of_the_interval(box, build, terminal):
