@@ -34,7 +34,9 @@ static char ask_kernel(const struct records *records, struct silence *silence)
     double running_ns = (double)g_ascii_strtoull(times, &rest, 10);
     silence->life_awake_ns = running_ns + (double)g_ascii_strtoull(rest, NULL, 10);
     /* A kernel that keeps no such statistics gives zeros. */
-    return silence->life_awake_ns > 0 ? name_end[2] : (char)0;
+    if (silence->life_awake_ns <= 0)
+        return 0;
+    return name_end[2];
 }
 
 /* It is most likely in a read. The kernel's clocks only bound how much of the silence that has taken. */

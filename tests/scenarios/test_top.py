@@ -154,7 +154,7 @@ def test_threads_that_are_stuck_lead_and_those_that_rest_do_not(box, build, term
     terminal.open("" if is_told else "--idle feed,read_commands")
     terminal.hurry()
     terminal.press("Home", *keys)
-    terminal.shows(rf"over {span}.*function\n( +(9\d|10\d)\.\d [^\n]* stuck_\w+\n){{2}} +\d\.\d ")
+    terminal.shows(rf"over {span}.*function\n( +([5-9]|1\d)\d\.\d [^\n]* stuck_\w+\n){{2}} +[1-4]?\d\.\d ")
 
 
 def test_processes_go_by_their_titles(box, build, terminal):

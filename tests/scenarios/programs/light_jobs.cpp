@@ -5,7 +5,7 @@
 
 #include "../../scripted/script.h"
 
-#define APART __attribute__((noipa))
+#define APART __attribute__((noinline))
 
 enum { JOBS = 40, TAKING_NS = 20000, JOB_NS = 1000, GAP_US = 10000 };
 

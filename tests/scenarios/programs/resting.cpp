@@ -8,7 +8,7 @@
 #include <unistd.h>
 #include <vector>
 
-#define APART __attribute__((noipa))
+#define APART __attribute__((noinline))
 
 enum { POOL_THREADS = 4, FIRST_JOBS = 40, HOUR_S = 3600 };
 

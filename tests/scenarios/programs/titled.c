@@ -21,12 +21,12 @@ UNHOOKED static void set_title(const char *title)
     (void)snprintf(area, area_bytes, "%s", title);
 }
 
-__attribute__((noipa)) void serve(void)
+__attribute__((noinline)) void serve(void)
 {
     __asm__ volatile("");
 }
 
-__attribute__((noipa)) void work(const char *way, const char *title)
+__attribute__((noinline)) void work(const char *way, const char *title)
 {
     char line[256];
     serve();
