@@ -59,7 +59,8 @@ INSTALLED_DATA := $(call into,lib,$(BUILD)/libcygprof.so $(BUILD)/cygprof-hooks.
 	$(foreach page,$(MANUAL),$(call into,share/man/man$(subst .,,$(suffix $(page))),$(BUILD)/man/$(page))) \
 	$(call into,$(DOC),README.md LICENSE $(BUILD)/NOTICES) \
 	$(call into,$(DOC)/docs,$(wildcard docs/*.md docs/*.png)) \
-	$(call into,$(DOC)/examples,$(wildcard examples/*.c examples/*.cpp))
+	$(call into,$(DOC)/examples,$(wildcard examples/*.c examples/*.cpp)) \
+	$(call into,$(DOC)/examples/shop,$(wildcard examples/shop/CMakeLists.txt examples/shop/*.cpp examples/shop/*.h))
 
 # Runs a command on each pair of a list, with $from and $to set.
 for_pairs = for pair in $(1); do from=$${pair%:*} to="$(ROOT)/$${pair\#\#*:}"; $(2) || exit; done
