@@ -60,7 +60,9 @@
     X(ADOPTED, "adopted", NULL, FLAG, path, of_number(path->adopted)) \
     /* Threads. */ \
     X(PID, "pid", NULL, LABEL, thread && !thread->is_pooled, of_number(thread->process->pid)) \
-    X(PROCESS, "process", NULL, TEXT, thread, of_text(thread->is_pooled ? thread->process->name : process_label(thread->process))) \
+    X(PROCESS, "process", NULL, TEXT, thread, of_text(thread->process->name)) \
+    X(TITLE, "title", NULL, TEXT, thread && !thread->is_pooled, of_text(thread->process->title)) \
+    X(PROCESS_SHOWN, "process", NULL, TEXT, thread, of_text(thread->is_pooled ? thread->process->name : process_label(thread->process))) \
     X(TID, "tid", NULL, LABEL, thread && !thread->is_pooled, of_number(thread->tid)) \
     X(THREAD, "thread", NULL, TEXT, thread, of_text(thread->name)) \
     X(TENANTS, "threads", NULL, COUNT, thread, of_number(thread->tenants)) \

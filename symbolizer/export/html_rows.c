@@ -77,9 +77,9 @@ static json_object *of_path(struct html_writer *writer, const struct row *row)
 
 static json_object *of_thread(struct html_writer *writer, const struct row *row)
 {
-    static const enum column_id fields[] = {COLUMN_PID,    COLUMN_PROCESS, COLUMN_TID,
-                                            COLUMN_THREAD, COLUMN_TENANTS, COLUMN_CALLS,
-                                            COLUMN_TOTAL,  COLUMN_PARTIAL, COLUMN_END};
+    static const enum column_id fields[] = {COLUMN_PID,    COLUMN_PROCESS_SHOWN, COLUMN_TID,
+                                            COLUMN_THREAD, COLUMN_TENANTS,       COLUMN_CALLS,
+                                            COLUMN_TOTAL,  COLUMN_PARTIAL,       COLUMN_END};
     const GArray *calls = row->thread->open_calls;
     unsigned outer = (unsigned)number_less(calls->len, MOST_OPEN_CALLS);
     json_object *stack = json_object_new_array();

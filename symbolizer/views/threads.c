@@ -16,18 +16,21 @@ static const enum column_id FIELDS[] = {COLUMN_PID,
                                         COLUMN_BUSIEST,
                                         COLUMN_STACK,
                                         COLUMN_ESTIMATED,
+                                        COLUMN_TITLE,
                                         COLUMN_END};
 
 static const struct shown_column SHOWN[] = {
-    {COLUMN_TOTAL_SHARE, 1}, {COLUMN_TOTAL, 0},   {COLUMN_PID, 2},   {COLUMN_PROCESS, 4}, {COLUMN_TID, 0},
-    {COLUMN_THREAD, 0},      {COLUMN_TENANTS, 2}, {COLUMN_CALLS, 1}, {COLUMN_P50, 1},     {COLUMN_P99, 1},
-    {COLUMN_MAX, 2},         {COLUMN_BUSIEST, 2}, {COLUMN_END, 0}};
+    {COLUMN_TOTAL_SHARE, 1}, {COLUMN_TOTAL, 0},  {COLUMN_PID, 2},     {COLUMN_PROCESS_SHOWN, 4},
+    {COLUMN_TID, 0},         {COLUMN_THREAD, 0}, {COLUMN_TENANTS, 2}, {COLUMN_CALLS, 1},
+    {COLUMN_P50, 1},         {COLUMN_P99, 1},    {COLUMN_MAX, 2},     {COLUMN_BUSIEST, 2},
+    {COLUMN_END, 0}};
 
 /* Where processes have titles, those say more than the threads' names do. */
 static const struct shown_column SHOWN_WITH_TITLES[] = {
-    {COLUMN_TOTAL_SHARE, 1}, {COLUMN_TOTAL, 0},   {COLUMN_PID, 4},   {COLUMN_PROCESS, 0}, {COLUMN_TID, 0},
-    {COLUMN_THREAD, 2},      {COLUMN_TENANTS, 2}, {COLUMN_CALLS, 1}, {COLUMN_P50, 1},     {COLUMN_P99, 1},
-    {COLUMN_MAX, 2},         {COLUMN_BUSIEST, 3}, {COLUMN_END, 0}};
+    {COLUMN_TOTAL_SHARE, 1}, {COLUMN_TOTAL, 0},  {COLUMN_PID, 4},     {COLUMN_PROCESS_SHOWN, 0},
+    {COLUMN_TID, 0},         {COLUMN_THREAD, 2}, {COLUMN_TENANTS, 2}, {COLUMN_CALLS, 1},
+    {COLUMN_P50, 1},         {COLUMN_P99, 1},    {COLUMN_MAX, 2},     {COLUMN_BUSIEST, 3},
+    {COLUMN_END, 0}};
 
 static GArray *thread_rows(const struct report *report)
 {

@@ -31,10 +31,11 @@ def names(result, change):
     return {function["name"] for function in result["functions"] if function["change"] == change}
 
 
-@pytest.mark.parametrize("variant, slow, signature", [
-    ("gcc-O2", 2, "overload(double)"), ("gcc-O2", 3, "lambdas()::{lambda()#2}::operator()() const"),
-    pytest.param("clang-O2", 3, "lambdas()::$_1::operator()() const", marks=pytest.mark.slow)])
-def test_the_cause_is_named_first_across_a_rebuild(box, build, variant, slow, signature):
+@pytest.mark.parametrize("variant, slow, signature, shown", [
+    ("gcc-O2", 2, "overload(double)", "overload"),
+    ("gcc-O2", 3, "lambdas()::{lambda()#2}::operator()() const", "lambdas::lambda#2"),
+    pytest.param("clang-O2", 3, "lambdas()::$_1::operator()() const", "lambdas::lambda#2", marks=pytest.mark.slow)])
+def test_the_cause_is_named_first_across_a_rebuild(box, build, variant, slow, signature, shown):
     record(box, "old", build("versions.cpp", "", variant), runs=3)
     record(box, "new", build("versions.cpp", f"-DNEW -DSLOW={slow}", variant), runs=3)
     result = compare(box, "--fail-over", "100%", "old", "new")
@@ -47,8 +48,8 @@ def test_the_cause_is_named_first_across_a_rebuild(box, build, variant, slow, si
     assert not any("rebuilt" in warning for warning in result["warnings"])
 
     text = box.cygprof("diff", "--fail-over", "100%", "old", "new")
-    assert text.status == 1 and text.out.index(cause["name"]) < text.out.index("handle")
-    assert text.out.splitlines()[-1] == f"FAIL: over 100% slower, because of {cause['name']}."
+    assert text.status == 1 and text.out.index(shown) < text.out.index("handle")
+    assert text.out.splitlines()[-1] == f"FAIL: over 100% slower, because of {shown}."
     assert box.cygprof("diff", "old", "new").status == 0
     back = compare(box, *LENIENT, "new", "old")
     assert not back["fails"] and cause["name"].replace("#2", "#1").replace("$_1", "$_0") in names(back, "faster")
