@@ -218,7 +218,7 @@ export function flameView(profile) {
         search = value;
         if (!flame.branches.length) return;
         // The rank was among the last search's matches.
-        placeSet({ match: null });
+        if (flame.match) placeSet({ match: null });
         find();
     });
     input.addEventListener("keydown", (event) => {

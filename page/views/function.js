@@ -201,7 +201,7 @@ function callersTable(func, keys) {
             cell: (edge) => html("span", { class: "keyed" }, keys.get(edge), nameLink(edge.parent)),
         },
         CALLS,
-        { ...total, cell: (edge) => [total.cell(edge), marksUnder(edge).map(markSign)].flat() },
+        { ...total, cell: (edge) => [marksUnder(edge).map(markSign), total.cell(edge)].flat() },
         ...PERCENTILES,
         sparkColumn(func.callers),
     ];

@@ -166,7 +166,7 @@ class FirefoxTab(Tab):
             const {dataset} = document.body;
             if (dataset.faults === undefined) {
                 dataset.faults = "";
-                for (const kind of ["error", "unhandledrejection", "securitypolicyviolation"])
+                for (const kind of ["error", "unhandledrejection"])
                     addEventListener(kind, e => dataset.faults += `${kind}: ${e.message ?? e.reason}\\n`);
             }
             return dataset.faults""").splitlines()
@@ -180,13 +180,13 @@ def within(title):
 
 
 @pytest.fixture(scope="session")
-def chromium():
+def chromium_session():
     with bench_browser().chromium() as driver:
         yield ChromiumTab(driver)
 
 
 @pytest.fixture(scope="session")
-def firefox(tmp_path_factory):
+def firefox_session(tmp_path_factory):
     from selenium.webdriver.firefox.options import Options
     from selenium.webdriver.firefox.service import Service
     from selenium.webdriver.firefox.webdriver import WebDriver
@@ -212,13 +212,18 @@ def as_new(tab):
 
 
 @pytest.fixture
-def tab(chromium):
-    return as_new(chromium)
+def tab(chromium_session):
+    return as_new(chromium_session)
+
+
+@pytest.fixture
+def firefox(firefox_session):
+    return as_new(firefox_session)
 
 
 @pytest.fixture(params=["chromium", "firefox"])
 def any_tab(request):
-    return as_new(request.getfixturevalue(request.param))
+    return as_new(request.getfixturevalue(f"{request.param}_session"))
 
 
 @pytest.fixture

@@ -1,6 +1,8 @@
 """What holds for the whole page in a browser: its policy, its caveats, its size."""
+import http.server
 import random
 import re
+import threading
 
 import pytest
 
@@ -151,3 +153,25 @@ def test_firefox_draws_every_view_as_chromium_does(box, build, tab, firefox):
             one.go(f"view={view}")
         assert drawn(firefox) == drawn(tab), view
         assert firefox.all("main :is(h2, td, .box)") and firefox.all("html", "e.scrollWidth <= e.clientWidth") == [True]
+
+
+def test_the_policy_forbids_requests_and_scripts_in_firefox(shop, firefox):
+    """Firefox lets a page load an image from a file whatever its policy, so this one comes from a server."""
+    asked = []
+
+    class Handler(http.server.BaseHTTPRequestHandler):
+        def do_GET(self):
+            asked.append(self.path)
+            self.send_error(404)
+
+    with http.server.ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
+        threading.Thread(target=server.serve_forever).start()
+        try:
+            markup = f'<img src="http://127.0.0.1:{server.server_port}/dot"><script>document.dir = "ltr"</script>'
+            text = shop.read_text().replace("<header>", markup + "<header>", 1)
+            for policy, expected in ("Content-Security-Policy", (set(), [""])), ("none", ({"/dot"}, ["ltr"])):
+                shop.write_text(text.replace("Content-Security-Policy", policy))
+                firefox.open(shop)
+                assert (set(asked), firefox.all("html", "e.dir")) == expected
+        finally:
+            server.shutdown()

@@ -9,6 +9,7 @@ pytestmark = pytest.mark.slow
 pytest_plugins = ["browsing"]
 
 
+@scripted
 def test_the_flame_graph_is_to_scale_zooms_and_searches(box, shop, any_tab):
     tab = any_tab
     tab.open(shop, "view=flame&idle=with")

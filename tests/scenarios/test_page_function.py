@@ -11,6 +11,7 @@ pytestmark = pytest.mark.slow
 pytest_plugins = ["browsing"]
 
 
+@scripted
 def test_a_function_has_a_curve_for_each_caller_and_is_reached_by_keyboard(shop, any_tab):
     tab = any_tab
     tab.open(shop)
@@ -99,6 +100,6 @@ def test_a_caller_has_only_its_own_marks(box, tab):
             function["retired"] = function["name"] == name
         tab.open(prepared(page, data), f"view=function&id={functions['fetch']['id']}")
         legend = tab.all(f"{within('Callers')} .foot .mark")
-        return [(row["Caller"], row["Total"].split("ms")[1]) for row in tab.rows(within("Callers"))], legend
+        return [(row["Caller"], re.match(r"\D*", row["Total"])[0]) for row in tab.rows(within("Callers"))], legend
     assert shown_with_retired("far") == ([("far†", ""), ("near", "~*")], ["†", "~", "*"])
     assert shown_with_retired("fetch") == ([("far", ""), ("near", "~")], ["~"])
