@@ -311,7 +311,7 @@ static void walk_tree(struct recorder *recorder, const struct shadow_frame *top,
     struct slice slice = begin_slice(recorder, top);
     if (restarts) {
         *walk = new_walk(recorder, NULL);
-        struct dump_usage usage = usage_take(0, 0, recorder->tree.space.taken_bytes);
+        struct dump_usage usage = usage_take(0, NULL, recorder->tree.space.taken_bytes);
         struct outline *outline = outline_since(recorder, top, journal->noted_ticks);
         if (outline)
             usage_add(&outline->usage, &usage);

@@ -74,10 +74,7 @@ struct dump_usage habits_explain(struct recorder *recorder, const struct dump_no
         !habit || thread.asks_due || habit->lessons < LESSONS ||
         (!waits && ticks >= clock_ticks_in(NOTABLE_NS) + NOTABLE_FACTOR * (uint64_t)habit->busy_ticks);
     if (*is_asked) {
-        const struct wait *wait = recorder->blocking;
-        struct dump_usage usage =
-            usage_take(ticks, wait && wait->fd < 0 && wait->kind != DUMP_WAIT_TRANSFER ? wait->ticks : 0,
-                       recorder->tree.space.taken_bytes);
+        struct dump_usage usage = usage_take(ticks, recorder->blocking, recorder->tree.space.taken_bytes);
         if (is_habit && !thread.estimates)
             learn(habit, habit_ticks, &usage);
         thread.asks_due -= thread.asks_due != 0;

@@ -3,6 +3,7 @@
 #include <sys/resource.h>
 
 #include "preload/base/critical.h"
+#include "preload/recorder/recorder.h"
 #include "preload/store/store.h"
 
 enum {
@@ -31,7 +32,9 @@ struct reading {
     uint64_t waits;
     uint64_t preemptions;
     uint64_t faults;
-    bool is_moved; /* by gaps that were estimated, so a difference in time may be their error */
+    /* Gaps that were estimated have moved the reading, so a difference from it may be their error. */
+    bool is_moved;
+    uint64_t assumed_waits; /* among `waits` */
 };
 
 /* Shared by a thread's recorders, so that a handler's wait is not also the interrupted call's. */
@@ -164,14 +167,22 @@ static uint64_t dump_faults_among(uint64_t faults, uint64_t hook_ticks, uint64_t
     return faults;
 }
 
-struct dump_usage usage_take(uint64_t gap_ticks, uint64_t wait_ticks, uint64_t dump_bytes)
+/* The kernel counts a thread's waits, and does not say where each was. If there were fewer than have been
+ * assumed, it is an assumption that was wrong, and not a gap that ends in one of libc's waits. */
+static uint64_t waits_after(const struct reading *before, const struct wait *wait)
+{
+    uint64_t all = excess(latest.waits, before->waits - before->assumed_waits);
+    return greatest(excess(all, before->assumed_waits), wait && all);
+}
+
+struct dump_usage usage_take(uint64_t gap_ticks, const struct wait *wait, uint64_t dump_bytes)
 {
     pause_begin();
     struct reading before = read_next();
     /* A child of vfork borrows its parent's variables. */
     if (!before.ticks || !latest.ticks || latest.cpu_ns < before.cpu_ns)
         return (struct dump_usage){0};
-    uint64_t waits = excess(latest.waits, before.waits);
+    uint64_t waits = waits_after(&before, wait);
     uint64_t preemptions = excess(latest.preemptions, before.preemptions);
     uint64_t switches = waits + preemptions;
     /* The pause is taken to have been on the CPU, which keeps the result a lower bound. */
@@ -183,7 +194,8 @@ struct dump_usage usage_take(uint64_t gap_ticks, uint64_t wait_ticks, uint64_t d
     if (!switches && (before.is_moved || off_ticks < greatest(long_gap_ticks, ticks / NOISE_DIVISOR)))
         off_ticks = 0;
 
-    uint64_t sure_ticks = waits ? least(all_off_ticks, least(wait_ticks, ticks)) : 0;
+    bool does_little_but_wait = wait && wait->fd < 0 && wait->kind != DUMP_WAIT_TRANSFER;
+    uint64_t sure_ticks = waits && does_little_but_wait ? least(all_off_ticks, least(wait->ticks, ticks)) : 0;
     off_ticks = greatest(off_ticks, sure_ticks);
     struct dump_usage usage = {
         .preempted_ticks = least(preempted_part(off_ticks, switches, preemptions), off_ticks - sure_ticks)};
@@ -201,6 +213,7 @@ struct dump_usage usage_assume(struct dump_usage usage)
     latest.ticks += latest.ticks ? usage.blocked_ticks + usage.preempted_ticks : 0;
     latest.is_moved |= usage.blocked_ticks || usage.preempted_ticks;
     latest.waits += usage.blocked_ticks != 0;
+    latest.assumed_waits += usage.blocked_ticks != 0;
     latest.preemptions += usage.preempted_ticks != 0;
     return take(usage);
 }

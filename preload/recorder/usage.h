@@ -8,14 +8,16 @@
 #include "format/capture.h"
 #include "preload/base/sys.h"
 
+struct wait;
+
 /* What the thread has done until now is not the program's. */
 void usage_start(void);
 uint64_t usage_long_gap_ticks(void);
 
 /* What the thread has done in the gap that has just ended; or if that is 0, since it was last asked. Begins a
- * pause. `dump_bytes` of the dump are the thread's own. The gap's last `wait_ticks` were in a call that does
- * little but wait. */
-struct dump_usage usage_take(uint64_t gap_ticks, uint64_t wait_ticks, uint64_t dump_bytes);
+ * pause. `dump_bytes` of the dump are the thread's own. `wait` is the call of libc that the gap ends with, or
+ * NULL. */
+struct dump_usage usage_take(uint64_t gap_ticks, const struct wait *wait, uint64_t dump_bytes);
 /* Takes a gap to have had this one switch, without asking. The next answer leaves it out. */
 struct dump_usage usage_assume(struct dump_usage usage);
 /* For how long the kernel has just preempted the thread, as it was being asked. That is the due of what had

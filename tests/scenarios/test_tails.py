@@ -82,6 +82,15 @@ def test_a_wait_in_a_request_is_named_and_is_not_idle(box, build, way, env):
     assert subject(row) == tuple(word or "" for word in named)
 
 
+@scripted_with_hook_cost
+def test_a_wait_is_not_lost_to_one_that_a_budget_assumed_wrongly(box, build):
+    box.profile(build("habitual.c"), env=BUDGET)
+    assert "Time off the CPU is estimated" in box.read().out.replace("\n", " ")
+    rows = box.report("--view", "waits", "--function", "reload").json["blocking"]
+    assert [(row["wait_call"], row["waits"]) for row in rows] == [("nanosleep", 20)]
+    assert rows[0]["blocked_ns"] == pytest.approx(20 * 5 * MS, rel=0.03)
+
+
 def test_a_forked_servers_loop_is_idle_and_its_stalls_are_not(box, build):
     box.profile(build("waits.c"), "forked")
     assert idle(box) - {"main"} == {"next_job"}
