@@ -222,8 +222,9 @@ void aggregate_note_budget(struct profile *profile)
         profile->warnings, 0,
         g_strdup_printf(
             "The budget of %g%% was not held: cygprof added %s to the CPU time. That includes learning "
-            "what to retire, which a longer run or a clear leaves behind; and handlers, zones and kept "
-            "functions, which stay timed at any cost.",
+            "what to retire, which a longer run leaves behind; handlers, zones and kept functions, which "
+            "stay "
+            "timed at any cost; and a few microseconds for each wait.",
             100 * cost->budget, number_percent(share / (1 - share)).text));
 }
 

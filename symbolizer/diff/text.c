@@ -1,6 +1,7 @@
 #include <math.h>
 #include <string.h>
 
+#include "common/plumbing.h"
 #include "symbolizer/base/numbers.h"
 #include "symbolizer/base/text.h"
 #include "symbolizer/diff/latency.h"
@@ -42,8 +43,12 @@ static const struct {
     [SECTION_RETIRED] = {"Retired, and so compared only as part of their callers", 5, true},
 };
 
-static enum section section_of(const struct finding *finding)
+/* SECTIONS if it is not shown, as C++ plumbing is not that only passes a change on. */
+static enum section section_of(const struct subject *subject)
 {
+    const struct finding *finding = &subject->finding;
+    if (!(finding->fails && !finding->cause) && plumbing_of(subject->symbol.name) == PLUMBING_PIPE)
+        return SECTIONS;
     static const enum section by_change[] = {
         [CHANGE_SLOWER] = SECTION_SLOWER, [CHANGE_FASTER] = SECTION_FASTER,   [CHANGE_NEW] = SECTION_NEW,
         [CHANGE_GONE] = SECTION_GONE,     [CHANGE_RETIRED] = SECTION_RETIRED, [CHANGE_NONE] = SECTIONS};
@@ -100,6 +105,8 @@ static char *size_of(enum change change, double ratio)
 {
     if (change == CHANGE_NEW || change == CHANGE_GONE)
         return g_strdup(change == CHANGE_NEW ? "new" : "gone");
+    if (ratio < 0.05)
+        return g_strdup_printf("÷%.0f", 1 / fmax(ratio, 1.0 / 999999));
     if (ratio < 2)
         return g_strdup_printf("%+.0f%%", 100 * (ratio - 1));
     return g_strdup_printf("×%.*f", ratio < 10, fmin(ratio, 999999));
@@ -135,7 +142,7 @@ static unsigned write_section(GString *out, const struct comparison *comparison,
     g_autoptr(GString) names = g_string_new(NULL);
     unsigned count = 0;
     FOR_EACH (const struct subject, subject, comparison->subjects) {
-        if (section_of(&subject->finding) != section || ++count > LAYOUT[section].most)
+        if (section_of(subject) != section || ++count > LAYOUT[section].most)
             continue;
         if (count == 1)
             style_line(g_string_append_c(out, '\n'), screen, STYLE_STRONG, "%s", LAYOUT[section].caption);
@@ -175,7 +182,7 @@ static void write_latency(GString *out, const struct screen *screen, const struc
     if (is_unsure || !latency->added || !latency->added->len)
         return;
     style_line(out, screen, STYLE_FAINT, "%sAdded to %s:", MARGIN,
-               latency->is_added_to_tail ? "each of the slowest 1%" : "the mean");
+               latency->is_added_to_tail ? "the mean of the slowest 1%" : "the mean");
     FOR_EACH_ROW (const struct breakdown_part, part, latency->added) {
         struct number_text added = number_tight_duration(part->ns - part->old_ns);
         g_autofree char *label =

@@ -20,7 +20,7 @@ REMAKE = "tests/scenarios/remake-walkthrough"
 BLOCK = re.compile(r"^```(\w+)\n(.*?)^```\n", re.M | re.S)
 GAP = "...\n"
 # A count, a share, a ratio, an id or a time. The digits of `p99` and of a source line are no figure.
-FIGURE = r"(?<![\w.])(?<!\.cpp:)[-+×]?\d(?:[-\d,.:]*\d)?[kM]?(?:\s*(?:ns|µs|ms|s)\b|[%×])?"
+FIGURE = r"(?<![\w.])(?<!\.cpp:)[-+×÷]?\d(?:[-\d,.:]*\d)?[kM]?(?:\s*(?:ns|µs|ms|s)\b|[%×])?"
 
 WIDTH = 1100
 # Each picture is the top of the page after a click on this link, down to the end of the first such element.
