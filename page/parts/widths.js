@@ -14,7 +14,7 @@ import { sum } from "../base/numbers.js";
 /** From this rank on, a column gives way even to the scopes of names. */
 const LESSER_THAN_SCOPES = 2;
 /** The width of a column of names when the reader has asked for every column. */
-const CROWDED_PX = 160;
+const CROWDED_PX = 240;
 
 /**
  * @param {HTMLTableElement} table

@@ -85,6 +85,7 @@ def test_lesser_columns_give_way_before_names_are_cut(box, build, any_tab):
     tab.click(".widen")
     tab.click("th button", "p90")
     assert columns() == set(tab.all("th")) and tab.all("html", "e.scrollWidth <= e.clientWidth") == [True]
+    assert tab.box_of(".widen")["right"] <= tab.box_of("th")["right"]
     tab.click(".widen")
     assert "p90" in columns() and "Source" not in columns()
     tab.resize(1280)
