@@ -108,6 +108,20 @@ static void fold_loops(const GArray *sums)
     }
 }
 
+/* A function that computed longer under several callers is one part. Takes `sums`. */
+static GArray *join_callers(GArray *sums)
+{
+    GArray *joined = ARRAY_NEW(tail_sum, NULL);
+    FOR_EACH_ROW (struct tail_sum, sum, sums) {
+        if (sum->cause != DUMP_CAUSE_BLOCKED && !is_by_count(sum))
+            *sum = (struct tail_sum){
+                .cause = sum->cause, .function = sum->function, .calls = sum->calls, .ns = sum->ns};
+        tail_add(&joined, sum, 1);
+    }
+    g_array_unref(sums);
+    return joined;
+}
+
 static const struct function *shown_as(const struct function *function)
 {
     return function && function->giver ? function->giver : function;
@@ -168,6 +182,7 @@ struct makeup makeup_of(const struct figures *figures)
     makeup.examined = number_round(examined);
     if (sums->len <= MOST_FOLDED)
         fold_loops(sums);
+    sums = join_callers(sums);
     struct makeup_part rest = {
         .cause = CAUSE_UNKNOWN, .calls_share = 1, .time_share = 1, .calls = NAN, .usual_calls = NAN};
     FOR_EACH_ROW (const struct tail_sum, sum, sums) {

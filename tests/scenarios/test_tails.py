@@ -65,6 +65,15 @@ def test_the_tail_has_its_planted_causes_whatever_the_worst_call_was(box, build,
     assert "waited for table_lock in take_table, mostly held by compact (thread janitor)" in first
 
 
+@scripted_with_hook_cost
+def test_a_culprit_with_two_callers_is_one_part_and_a_hidden_one_is_its_caller(box, build):
+    box.profile(build("two_callers.c"))
+    for options, culprit in ([], "grow"), (["--hide", "grow,add_*"], "handle"):
+        (tail,) = view(box, "tail", "tails", "--function", "handle", *options)
+        assert [(part["culprit"], part["calls_share"]) for part in tail["parts"]] == [
+            (culprit, pytest.approx(1, abs=0.01))]
+
+
 @pytest.mark.parametrize("env", [{}, BUDGET], ids=["exact", "budget"])
 @pytest.mark.parametrize("way", WAYS)
 def test_a_wait_in_a_request_is_named_and_is_not_idle(box, build, way, env):
