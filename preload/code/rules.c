@@ -30,6 +30,7 @@ struct demangling {
     const char *symbol;
     struct text name;
     bool is_done;
+    void *full[5]; /* for __builtin_longjmp */
 };
 
 /* Stacks of the usual size that no thread is using. */
@@ -53,22 +54,29 @@ static void return_stack(char *stack, size_t bytes)
     mapping_destroy(stack, bytes);
 }
 
-static void collect(const char *piece, size_t bytes, void *name)
+/* Back-references let a short symbol expand without bound. The demangler keeps all its state on the stack, so
+ * it is safe to jump out of it. */
+static __attribute__((noinline)) void collect(const char *piece, size_t bytes, void *context)
 {
-    text_add_bytes(name, piece, bytes);
+    struct demangling *work = context;
+    text_add_bytes(&work->name, piece, bytes);
+    if (work->name.overflowed)
+        __builtin_longjmp(work->full, 1);
 }
 
 static void demangle(void *context)
 {
     struct demangling *work = context;
-    work->is_done =
-        cplus_demangle_v3_callback(work->symbol, DMGL_ANSI | DMGL_NO_RECURSE_LIMIT, collect, &work->name);
+    work->is_done = true;
+    if (!__builtin_setjmp(work->full))
+        work->is_done =
+            cplus_demangle_v3_callback(work->symbol, DMGL_ANSI | DMGL_NO_RECURSE_LIMIT, collect, work);
 }
 
 /* Without parameters or the compiler's suffixes. */
 static void add_readable_name(struct text *name, const char *symbol)
 {
-    struct demangling work = {symbol, *name, false};
+    struct demangling work = {.symbol = symbol, .name = *name};
     size_t needed = text_length(symbol) * STACK_BYTES_PER_BYTE;
     size_t bytes = round_up(needed, STACK_BYTES);
     char *stack = text_after(symbol, "_Z") && bytes <= GREATEST_STACK_BYTES && critical_begin_for_libc()
