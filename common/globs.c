@@ -116,9 +116,8 @@ bool glob_matches_name(struct glob pattern, const char *name)
 {
     if (pattern.start == pattern.end)
         return false;
-    /* A shortened name that begins so has lost whole scopes. */
-    const char *after_scopes = syntax_after_prefix(pattern.start, "…");
-    pattern.start = after_scopes ? after_scopes : pattern.start;
+    /* The mark of a partial row, which no destructor is written with; and the place of whole scopes. */
+    pattern.start = syntax_without_prefix(syntax_without_prefix(pattern.start, "~ "), "…");
     for (int i = 0; name && i < MAX_SCOPES; i++, name = syntax_after_scope(name))
         if (matches(pattern, name, false) || matches(pattern, name, true))
             return true;

@@ -92,18 +92,13 @@ static struct part whole(const char *text)
     return part;
 }
 
-static const char *without(const char *text, const char *prefix)
-{
-    const char *rest = syntax_after_prefix(text, prefix);
-    return rest ? rest : text;
-}
-
 static bool has_head(const char *name, const char *head)
 {
     const char *in_libcxx = syntax_after_prefix(name, "std::__1::");
     if (in_libcxx)
-        return syntax_after_prefix(head, "std::") && syntax_after_prefix(in_libcxx, without(head, "std::"));
-    return syntax_after_prefix(without(name, "boost::"), head);
+        return syntax_after_prefix(head, "std::") &&
+               syntax_after_prefix(in_libcxx, syntax_without_prefix(head, "std::"));
+    return syntax_after_prefix(syntax_without_prefix(name, "boost::"), head);
 }
 
 static bool has_any_head(const char *name, const char (*heads)[HEAD_BYTES], size_t count)
@@ -167,7 +162,7 @@ static struct part argument_of(struct part name, int index)
         count += *at == ',';
     index += index < 0 ? count : 0;
     for (const char *at = list.start + 1; at < last && index >= 0; at++, index--) {
-        const char *start = without(at, " ");
+        const char *start = syntax_without_prefix(at, " ");
         while (at < last && *at != ',')
             at = syntax_skip(at);
         if (index == 0 && start < at && at <= last)

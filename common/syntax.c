@@ -10,6 +10,12 @@ const char *syntax_after_prefix(const char *text, const char *prefix)
     return text;
 }
 
+const char *syntax_without_prefix(const char *text, const char *prefix)
+{
+    const char *rest = syntax_after_prefix(text, prefix);
+    return rest ? rest : text;
+}
+
 size_t syntax_token_bytes(const char *at)
 {
     /* Longest first. Arrays need no relocation, which the library may not have had when it first runs. */

@@ -11,6 +11,9 @@
 /* Returns what follows `prefix` at `text`, or NULL if `text` does not start with it. */
 const char *syntax_after_prefix(const char *text, const char *prefix);
 
+/* The same, but `text` itself if it does not. */
+const char *syntax_without_prefix(const char *text, const char *prefix);
+
 /* The length of the token at `at`, or 0 if it is a bracket. Most tokens are one byte. `operator<<` and
  * `->` are one token each, so that their characters are not taken for brackets. */
 size_t syntax_token_bytes(const char *at);

@@ -29,7 +29,9 @@ enum ruling { RULING_NONE, RULING_IDLE, RULING_NOT_IDLE };
 /* A path's waits of the kind in which it has spent most, among those that can be idle. */
 struct claim {
     enum dump_wait_kind kind;
-    unsigned rank; /* against the loop's other waits; 0 if a request was under way */
+    /* Against the loop's other waits. It is 0 if a request was under way, and odd if none is anywhere near.
+     */
+    unsigned rank;
     double ns;
     uint64_t count;
     bool is_under_way; /* one of them is known not to have ended. Only top knows that */
@@ -243,6 +245,15 @@ static void find_winners(const struct survey *survey)
     }
 }
 
+/* Whether the round is a whole connection, which waits for each of its many requests. Its loop must then wait
+ * for the connections somewhere else. */
+static bool is_connection(const struct survey *survey, const struct winner *winner, const struct node *loop)
+{
+    const struct node *round = winner->place;
+    return round && round->round && winner->claim.count / LEAST_WAITS >= calls_of(round) &&
+           survey->running_ns[round->id] > survey->running_ns[slot_of_loop(survey, loop)] / 2;
+}
+
 /* Threads of one function share a path, and one that only sleeps between its rounds may well do so in
  * several. */
 static bool wins(const struct survey *survey, const struct node *wait, bool is_in_event_loop)
@@ -255,7 +266,8 @@ static bool wins(const struct survey *survey, const struct node *wait, bool is_i
         return !is_in_event_loop;
     if (!dump_wait_is_for_events(claim->kind))
         return !dump_wait_is_for_events(winner->claim.kind) && !is_in_event_loop;
-    return winner->place == (wait->round ? wait->round : wait);
+    return winner->place == (wait->round ? wait->round : wait) ||
+           (claim->rank % 2 && is_connection(survey, winner, loop_of(wait)));
 }
 
 static void apply_globs(const struct profile *profile, const char *list, enum ruling *rulings)

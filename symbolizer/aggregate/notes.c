@@ -206,9 +206,9 @@ void aggregate_note_budget(struct profile *profile)
     FOR_EACH (const struct edge, edge, profile->edges)
         has_unseen |= edge->figures.partial && edge->figures.estimate.calls;
     if (has_unseen)
-        profile_warn(profile,
-                     "Rows marked partial (~) with an estimated count may lack time: samples do not see "
-                     "inlined copies or a function's calls of itself, and CYGPROF_SAMPLE=off takes none.");
+        profile_warn(profile, "Rows marked partial (~) with an estimated count may lack time: %s.",
+                     cost->period_ns > 0 ? "samples do not see inlined copies or a function's calls of itself"
+                                         : "CYGPROF_SAMPLE=off takes no samples");
     if (cost->has_retired && cost->brief_cpu_ns > NOTABLE_BRIEF_SHARE * cost->cpu_ns)
         profile_warn(
             profile,
@@ -220,12 +220,10 @@ void aggregate_note_budget(struct profile *profile)
     double share = cost_share(cost);
     g_ptr_array_insert(
         profile->warnings, 0,
-        g_strdup_printf(
-            "The budget of %g%% was not held: cygprof added %s to the CPU time. That includes learning "
-            "what to retire, which a longer run leaves behind; handlers, zones and kept functions, which "
-            "stay "
-            "timed at any cost; and a few microseconds for each wait.",
-            100 * cost->budget, number_percent(share / (1 - share)).text));
+        g_strdup_printf("The budget of %g%% was not held: cygprof added %s to the CPU time. That includes a "
+                        "few microseconds for each wait; learning what to retire, which a longer run leaves "
+                        "behind; and handlers, zones and kept functions, which stay timed at any cost.",
+                        100 * cost->budget, number_percent(share / (1 - share)).text));
 }
 
 void aggregate_note_figures(struct profile *profile, bool is_torn)
@@ -256,9 +254,13 @@ void aggregate_note_figures(struct profile *profile, bool is_torn)
                      number_count(unbucketed).text, number_plural(unbucketed));
     if (partial && !is_torn)
         profile_warn(profile,
-                     "Rows marked partial (~) may lack calls or time: past the call tree's cap, and within "
-                     "folded recursion, the dump does not have the paths that --under, --hide, "
-                     "CYGPROF_ADOPT and the folding of C++ plumbing need.");
+                     "Rows marked partial (~) may lack calls or time, or have them under the wrong parent. "
+                     "Past the call tree's cap, and within "
+                     "folded recursion, the dump does not have the paths that --under, --hide and "
+                     "CYGPROF_ADOPT need.%s",
+                     profile_folds_plumbing(profile)
+                         ? " Nor has it those for folding C++ plumbing: --plumbing is exact."
+                         : "");
     if (unsplit)
         profile_warn(
             profile,

@@ -6,6 +6,7 @@
 #include "symbolizer/base/pairs.h"
 #include "symbolizer/base/scratch.h"
 #include "symbolizer/explain/makeup.h"
+#include "symbolizer/symbols/names.h"
 
 enum { NAME_WIDTH = 48, MOST_GROWN = 4 };
 
@@ -25,6 +26,23 @@ static const char *key_of(const struct makeup_part *piece)
     return g_intern_string(key);
 }
 
+/* A comparison folds nothing, so that its verdict is the same in every format. Its words still name a lambda
+ * as reports do. */
+static char *words_of(struct makeup_part piece)
+{
+    const struct function *named[] = {piece.culprit, piece.under, piece.wait.holder};
+    struct function shown[G_N_ELEMENTS(named)] = {0};
+    for (size_t i = 0; i < G_N_ELEMENTS(named); i++)
+        shown[i].symbol.name = named[i] ? name_as_shown(named[i]->symbol.name) : NULL;
+    piece.culprit = piece.culprit ? &shown[0] : NULL;
+    piece.under = piece.under ? &shown[1] : NULL;
+    piece.wait.holder = piece.wait.holder ? &shown[2] : NULL;
+    char *words = makeup_part_words(&piece, NAME_WIDTH);
+    for (size_t i = 0; i < G_N_ELEMENTS(named); i++)
+        symbol_clear(&shown[i].symbol);
+    return words;
+}
+
 static void add_piece(GHashTable *parts, struct makeup_part piece, double ns, const struct match *matches)
 {
     if (!(ns > 0))
@@ -37,7 +55,7 @@ static void add_piece(GHashTable *parts, struct makeup_part piece, double ns, co
     part->ns += ns;
     if (ns <= part->worded_ns)
         return;
-    g_autofree char *words = makeup_part_words(&piece, NAME_WIDTH);
+    g_autofree char *words = words_of(piece);
     *part =
         (struct breakdown_part){.cause = piece.cause,
                                 .is_queued = piece.wait.kind == DUMP_WAIT_QUEUE,

@@ -47,7 +47,9 @@ static const struct {
 static enum section section_of(const struct subject *subject)
 {
     const struct finding *finding = &subject->finding;
-    if (!(finding->fails && !finding->cause) && plumbing_of(subject->symbol.name) == PLUMBING_PIPE)
+    bool is_cause =
+        !finding->cause && (finding->fails || (finding->matters && finding->change <= CHANGE_FASTER));
+    if (!is_cause && plumbing_of(subject->symbol.name) == PLUMBING_PIPE)
         return SECTIONS;
     static const enum section by_change[] = {
         [CHANGE_SLOWER] = SECTION_SLOWER, [CHANGE_FASTER] = SECTION_FASTER,   [CHANGE_NEW] = SECTION_NEW,
@@ -105,8 +107,8 @@ static char *size_of(enum change change, double ratio)
 {
     if (change == CHANGE_NEW || change == CHANGE_GONE)
         return g_strdup(change == CHANGE_NEW ? "new" : "gone");
-    if (ratio < 0.05)
-        return g_strdup_printf("÷%.0f", 1 / fmax(ratio, 1.0 / 999999));
+    if (ratio <= 0.5)
+        return g_strdup_printf("÷%.*f", ratio > 0.1, 1 / fmax(ratio, 1.0 / 999999));
     if (ratio < 2)
         return g_strdup_printf("%+.0f%%", 100 * (ratio - 1));
     return g_strdup_printf("×%.*f", ratio < 10, fmin(ratio, 999999));

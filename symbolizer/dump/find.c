@@ -14,8 +14,8 @@ static GPtrArray *dumps_in(const char *folder, GError **error)
     g_autoptr(GPtrArray) paths = file_list(folder, ".dump", error);
     if (paths && paths->len == 0) {
         error_set(error,
-                  "there is no dump (*.dump) in %s. To make one, build the program through cygprof cc, "
-                  "(make clean first, and do not link with -static), then: cygprof run -- PROGRAM",
+                  "there is no dump (*.dump) in %s. To make one, build the program through cygprof cc, then: "
+                  "cygprof run -- PROGRAM. If that leaves none either, it says why.",
                   strcmp(folder, ".") == 0 ? "this folder" : folder);
         return NULL;
     }

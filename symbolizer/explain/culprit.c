@@ -181,6 +181,26 @@ static void explain_by_culprit(struct verdict *verdict)
         set_cause(verdict, CAUSE_CPU, cpu_ns);
 }
 
+/* A callee that was kept as a slow call itself has a known duration, however little of it is itemised. This
+ * blames the innermost that has most of the extra work, with all that it called. */
+static void explain_by_kept_callee(struct verdict *verdict)
+{
+    const struct slow_call *call = verdict->call;
+    const struct step *whole = verdict_step(verdict, 0);
+    double waits_ns = call->blocked_ns + call->preempted_ns;
+    double unplaced_ns = fmax(waits_ns - whole->total_blocked_ns - whole->total_preempted_ns, 0);
+    double least_ns = fmax((excess_of(verdict) - waits_ns) / 2, LEAST_GROWTH_NS);
+    for (unsigned i = 1; call->has_usage && i < verdict->outline->len; i++) {
+        const struct step *step = verdict_step(verdict, i);
+        double ns = step->total_ns - unplaced_ns - step->total_blocked_ns - step->total_preempted_ns;
+        if (step->longest_ns > 0 && verdict_beyond(verdict, ns, step->usual_total_ns) > least_ns) {
+            verdict->has_culprit = true;
+            verdict->culprit = i;
+            set_cause(verdict, CAUSE_CPU, ns);
+        }
+    }
+}
+
 /* With no culprit, the totals of the call may still tell. */
 static void explain_as_whole(struct verdict *verdict)
 {
@@ -190,6 +210,8 @@ static void explain_as_whole(struct verdict *verdict)
         set_cause(verdict, CAUSE_BLOCKED, call->blocked_ns);
     else if (call->preempted_ns >= PREEMPTED_OVER_CPU * excess_ns)
         set_cause(verdict, CAUSE_PREEMPTED, call->preempted_ns);
+    else
+        explain_by_kept_callee(verdict);
 }
 
 static unsigned step_with_most(const struct verdict *verdict,

@@ -87,6 +87,20 @@ static GArray *sum_over_bands(const GArray *tail, const struct amount *amounts, 
     return sums;
 }
 
+/* The library has taken the mean over all calls for the usual count. */
+static void bound_usual_counts(const GArray *sums, const struct figures *figures)
+{
+    FOR_EACH_ROW (struct tail_sum, sum, sums) {
+        if (!(sum->counted > 0) || !sum->function || !sum->caller)
+            continue;
+        const struct figures *caller = &sum->caller->figures;
+        double caller_ns = figures_supported_percentile(caller, 500) *
+                           fmax((double)figures_all_calls(caller) / (double)figures->finished.count, 1);
+        sum->usual_entries = sum->counted * explain_calls_within(sum->usual_entries / sum->counted,
+                                                                 &sum->function->figures, caller_ns);
+    }
+}
+
 static bool is_by_count(const struct tail_sum *sum)
 {
     return sum->cause == DUMP_CAUSE_RUNNING && sum->counted > 0 &&
@@ -180,6 +194,7 @@ struct makeup makeup_of(const struct figures *figures)
     double examined = 0;
     g_autoptr(GArray) sums = sum_over_bands(figures->tail, amounts, &examined);
     makeup.examined = number_round(examined);
+    bound_usual_counts(sums, figures);
     if (sums->len <= MOST_FOLDED)
         fold_loops(sums);
     sums = join_callers(sums);
@@ -251,8 +266,8 @@ char *makeup_part_words(const struct makeup_part *part, int name_width)
         return g_strdup("preempted");
     if (!part->culprit)
         return g_strdup("spread thin, or not examined");
-    g_autofree char *own = name_shorten_shown(part->culprit->symbol.name, name_width);
-    g_autofree char *under = part->under ? name_shorten_shown(part->under->symbol.name, name_width) : NULL;
+    g_autofree char *own = name_shorten(part->culprit->symbol.name, name_width);
+    g_autofree char *under = part->under ? name_shorten(part->under->symbol.name, name_width) : NULL;
     g_autofree char *name = g_strconcat(own, under ? ", under " : NULL, under, NULL);
     if (part->cause == CAUSE_MORE_CALLS)
         return g_strdup_printf("called %s about %s times instead of %s", name, roughly(part->calls).text,

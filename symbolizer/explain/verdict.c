@@ -29,6 +29,12 @@ double explain_p50_ns(const struct node *path)
     return figures_supported_percentile(&path->figures, 500);
 }
 
+double explain_calls_within(double mean_calls, const struct figures *callee, double caller_ns)
+{
+    double most = caller_ns / figures_supported_percentile(callee, 500);
+    return mean_calls > 2 && mean_calls > 2 * most ? floor(most) : mean_calls;
+}
+
 bool explain_contains(const struct slow_call *outer, const struct slow_call *inner)
 {
     /* A span's thread is only the one that ended it. */
@@ -209,7 +215,11 @@ static void place_under(struct step *callee, const struct step *parent, unsigned
                         (step_is_usual(parent) && retirement_left_gaps(&callee->path->function->retirement));
     if (!step_is_usual(parent) && step_is_usual(callee))
         callee->usual_calls = parent->usual_calls;
-    callee->usual_total_ns = fmin(callee->usual_total_ns, parent->usual_total_ns);
+    callee->usual_calls =
+        explain_calls_within(callee->usual_calls, &callee->path->figures, parent->usual_total_ns);
+    callee->usual_total_ns = step_is_usual(callee) || isnan(callee->usual_calls)
+                                 ? fmin(callee->usual_total_ns, parent->usual_total_ns)
+                                 : 0;
     callee->usual_self_ns = fmin(callee->usual_self_ns, callee->usual_total_ns);
     callee->usual_blocked_ns = fmin(callee->usual_blocked_ns, callee->usual_self_ns);
 }

@@ -85,6 +85,9 @@ enum {
 
 /* The duration of a typical call, or NAN if too few have finished. */
 double explain_p50_ns(const struct node *path);
+/* How often a typical call of `caller_ns` calls `callee`. A few slow calls that make thousands raise the mean
+ * far beyond that, and then the answer is how many fit. */
+double explain_calls_within(double mean_calls, const struct figures *callee, double caller_ns);
 bool explain_contains(const struct slow_call *outer, const struct slow_call *inner);
 
 struct verdict explain_call(const struct explainer *explainer, const struct slow_call *call);

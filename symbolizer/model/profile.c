@@ -283,3 +283,11 @@ const char *process_state_name(enum record_state state)
 {
     return state == RECORD_RUNNING ? "running" : state == RECORD_EXITED ? "exited" : "cut-short";
 }
+
+bool profile_folds_plumbing(const struct profile *profile)
+{
+    FOR_EACH (const struct function, function, profile->functions)
+        if (function->marks & (MARK_FOLDED | MARK_STAND_IN))
+            return true;
+    return false;
+}

@@ -226,6 +226,7 @@ double profile_wall_ns(const struct profile *profile);
 double profile_self_ns(const struct profile *profile);
 uint64_t profile_calls(const struct profile *profile);
 bool profile_has_estimates(const struct profile *profile);
+bool profile_folds_plumbing(const struct profile *profile);
 /* A bit for each enum dump_event that was asked for. */
 uint32_t profile_events(const struct profile *profile);
 

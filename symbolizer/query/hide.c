@@ -109,6 +109,11 @@ void filter_fold_into(struct node *node, struct node *heir)
     if (!node->dropped && heir) {
         figures_merge_parts(&heir->figures, &node->figures, PART_SELF);
         samples_merge(&heir->samples, node->samples);
+        /* Time that samples took from the heir, and that it now has again, is measured time. */
+        struct estimate *estimate = &heir->figures.estimate;
+        double returned_ns = MIN(estimate->lent_ns, node->figures.estimate.self_ns);
+        estimate->lent_ns -= returned_ns;
+        estimate->self_ns -= returned_ns;
     }
     node->dropped = true;
 }

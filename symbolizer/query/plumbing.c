@@ -1,5 +1,6 @@
 #include "symbolizer/query/plumbing.h"
 
+#include <math.h>
 #include <string.h>
 
 #include "common/plumbing.h"
@@ -8,8 +9,9 @@
 #include "symbolizer/symbols/debuginfo.h"
 #include "symbolizer/symbols/names.h"
 
-/* Both must be passed. The share is of a thread's time. */
-static const double NOTABLE_NS = 1e6, NOTABLE_SHARE = 0.01;
+/* Plumbing has done more than pass calls on if it took this long, in all and for each call, and this share of
+ * its own total, or of its thread's time. */
+static const double NOTABLE_NS = 1e6, PASSING_NS = 500, OWN_SHARE = 0.1, THREAD_SHARE = 0.01;
 
 static bool has(const struct function *function, unsigned marks)
 {
@@ -70,23 +72,33 @@ static void fold_passing_stand_ins(const struct tree *tree)
     }
 }
 
-/* Plumbing at the top of a thread has no caller to take its time. That time is next to none, unless what it
- * ran has no hooks. */
-static void keep_busy_tops(const struct tree *tree)
+/* Folded time goes to the caller. But at the top of a thread there is none, and a stand-in may have some of
+ * the user's code inlined although it also calls its callable. Such a node stays if its time is notable. */
+static void keep_busy_nodes(const struct tree *tree)
 {
-    g_autofree double *folded_ns = SCRATCH_NEW(double, tree->nodes->len);
-    double all_ns = 0;
-    FOR_EACH_BACKWARDS (const struct node, node, tree->nodes) {
-        all_ns += node->figures.self_ns;
+    struct folded {
+        double ns, calls;
+    };
+    g_autofree struct folded *sums = SCRATCH_NEW(struct folded, tree->nodes->len);
+    double thread_ns = 0;
+    FOR_EACH (const struct node, node, tree->nodes)
+        thread_ns += node->figures.self_ns;
+    FOR_EACH_BACKWARDS (struct node, node, tree->nodes) {
         if (!has(node->function, MARK_HIDE))
             continue;
-        folded_ns[node->id] += node->figures.self_ns;
-        if (node->parent)
-            folded_ns[node->parent->id] += folded_ns[node->id];
+        struct folded *sum = &sums[node->id];
+        sum->ns += node->figures.self_ns - node->figures.self_off.preempted_ns;
+        sum->calls += (double)node->figures.calls;
+        double least_ns = has(node->function, MARK_STAND_IN) ? OWN_SHARE * node->figures.total_ns
+                          : node->caller                     ? INFINITY
+                                                             : THREAD_SHARE * thread_ns;
+        node->stays = has(node->function, MARK_FOLDED) &&
+                      sum->ns > fmax(least_ns, fmax(NOTABLE_NS, PASSING_NS * sum->calls));
+        if (node->parent && !node->stays) {
+            sums[node->parent->id].ns += sum->ns;
+            sums[node->parent->id].calls += sum->calls;
+        }
     }
-    FOR_EACH (struct node, node, tree->nodes)
-        node->stays = !node->caller && has(node->function, MARK_FOLDED) &&
-                      folded_ns[node->id] > MAX(NOTABLE_NS, NOTABLE_SHARE * all_ns);
 }
 
 bool plumbing_prepare(const struct tree *tree)
@@ -97,21 +109,29 @@ bool plumbing_prepare(const struct tree *tree)
     if (!(marks & (MARK_STAND_IN | MARK_FOLDED)))
         return false;
     fold_passing_stand_ins(tree);
-    keep_busy_tops(tree);
+    keep_busy_nodes(tree);
     FOR_EACH (const struct node, node, tree->nodes)
         if (has(node->function, MARK_FOLDED))
             return true;
     return false;
 }
 
+static void rename_in_place(char **name)
+{
+    g_autofree char *own = *name;
+    *name = name_as_shown(own);
+}
+
 void plumbing_rename(const struct profile *profile)
 {
+    FOR_EACH (const struct slow_call, call, profile->tree.slow_calls)
+        for (char **name = call->native_stack; name && *name; name++)
+            rename_in_place(name);
     FOR_EACH (struct function, function, profile->functions) {
         struct symbol *symbol = &function->symbol;
         if (function->kind != DUMP_KIND_FUNCTION)
             continue;
-        g_autofree char *own = symbol->name;
-        symbol->name = name_as_shown(own);
+        rename_in_place(&symbol->name);
         /* A line of the library's header is not where the callable is. */
         if (has(function, MARK_STAND_IN) && symbol->file && debuginfo_is_library_file(symbol->file))
             g_clear_pointer(&symbol->file, g_free);

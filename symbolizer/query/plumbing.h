@@ -1,7 +1,8 @@
 /* Folds C++ plumbing, which common/plumbing.h recognises, into the user's own functions.
  *
- * Plumbing is hidden as by --hide, so its time is its caller's. A stand-in is hidden only if its callable is
- * a function in its own right. Otherwise the callable is inlined in it, and it takes the callable's name. */
+ * Plumbing is hidden as by --hide, so its time is its caller's. A stand-in is hidden only if it passes its
+ * calls on to a callable that is a function in its own right. Otherwise the callable is inlined in it, and it
+ * takes the callable's name. */
 #ifndef CYGPROF_QUERY_PLUMBING_H
 #define CYGPROF_QUERY_PLUMBING_H
 

@@ -212,10 +212,11 @@ static int follow_choice(struct browser *browser, const GArray *rows)
     return index;
 }
 
-static struct number_text rate_text(uint64_t calls, double span_ns)
+/* A figure with a mark is rounded, which also leaves room for the mark. */
+static struct number_text rate_text(uint64_t calls, double span_ns, bool has_mark)
 {
     double rate = (double)calls * 1e9 / fmax(span_ns, 1);
-    struct number_text text = number_count(number_round(rate));
+    struct number_text text = (has_mark ? number_rough_count : number_count)(number_round(rate));
     if (calls && rate < 9.95)
         g_snprintf(text.text, sizeof text.text,
                    rate < 0.005   ? "<0.01"
@@ -238,7 +239,7 @@ static char *plain_figure_text(const struct row *row, enum column_id id, double 
     if (!cell.known || is_unseen)
         return g_strdup("");
     if (id == COLUMN_CALLS)
-        return g_strdup(rate_text(cell.number, span_ns).text);
+        return g_strdup(rate_text(cell.number, span_ns, *cell_mark(row, id)).text);
     if (id == COLUMN_SELF || id == COLUMN_TOTAL)
         return percent_text((double)cell.number, span_ns);
     return g_strdup(number_tight_duration((double)cell.number).text);
@@ -303,7 +304,7 @@ static char *heading_text(const struct browser *browser, const scene_t *scene, i
         return g_strdup_printf("%s (%s)", scene->first->name, who);
     g_autofree char *rest =
         g_strdup_printf("%s (%s): %s, %s calls/s over %s %s", scene->is_mixed ? " and others" : "", who,
-                        state, rate_text(profile_calls(scene->profile), scene->span_ns).text,
+                        state, rate_text(profile_calls(scene->profile), scene->span_ns, false).text,
                         scene->is_whole ? "all" : "the last", number_duration(scene->span_ns).text);
     const char *frozen = browser->is_frozen ? "[frozen] " : "";
     g_autofree char *name =

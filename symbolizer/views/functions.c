@@ -26,8 +26,8 @@ static GArray *function_rows(const struct report *report)
         struct row row = row_of_function(function);
         row.share = function->figures.self_ns / all_ns;
         /* One that was skipped from the start has no edge. */
-        bool is_skipped = function->retirement.retired && !function->figures.calls &&
-                          !report->query->parent && !report->query->under &&
+        bool is_skipped = function->retirement.retired && !(function->marks & MARK_FOLDED) &&
+                          !function->figures.calls && !report->query->parent && !report->query->under &&
                           query_chooses(report->query, NULL, function);
         if (chosen[function->id] || is_skipped)
             g_array_append_val(rows, row);

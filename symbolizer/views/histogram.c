@@ -63,7 +63,7 @@ static void write_head(GString *out, const struct screen *screen, const struct r
     g_autofree char *parent =
         row->parent ? name_shorten(row->parent->symbol.name, screen->width - 6 - text_width(name)) : NULL;
     g_string_append_c(out, '\n');
-    style_line(out, screen, STYLE_STRONG, "%s%s%s%s%s", figures->partial ? "~" : "", name, marks_of(row),
+    style_line(out, screen, STYLE_STRONG, "%s%s%s%s%s", figures->partial ? "~ " : "", name, marks_of(row),
                parent ? " ← " : "", parent ? parent : "");
     g_autoptr(GString) facts = g_string_new(NULL);
     g_string_printf(facts, "%s%s call%s", cell_mark(row, COLUMN_COUNT),

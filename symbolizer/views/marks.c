@@ -47,9 +47,8 @@ void marks_explain(GString *out, const struct report *report)
     const struct profile *profile = report->profile;
     double share = cost_share(&profile->cost);
     unsigned retired = 0, unsampled = 0;
-    bool any_mostly_hooks = false, any_folded = false;
+    bool any_mostly_hooks = false;
     FOR_EACH (const struct function, function, profile->functions) {
-        any_folded |= (function->marks & (MARK_FOLDED | MARK_STAND_IN)) != 0;
         retired += function->retirement.retired;
         unsampled += function->retirement.retired && function->retirement.lacks_samples;
     }
@@ -75,7 +74,7 @@ void marks_explain(GString *out, const struct report *report)
         g_string_append(text, "Time off the CPU is estimated for calls that usually wait. ");
     if (text->len)
         g_string_append(g_string_truncate(text, text->len - 1), advice_for(profile));
-    if (any_folded)
+    if (profile_folds_plumbing(profile))
         g_string_append_printf(text, "%sC++ plumbing is folded: --plumbing shows it.", text->len ? " " : "");
     if (text->len == 0)
         return;

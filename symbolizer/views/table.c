@@ -76,7 +76,7 @@ static char *decorated_name(const struct row *row, const char *name, int width)
         g_string_printf(text, "%*u ", room - 1, row->depth);
     }
     if (row->figures && row->figures->partial)
-        g_string_append_c(text, '~');
+        g_string_append(text, "~ ");
     g_autofree char *mark = g_strconcat(marks_of(row),
                                         !row->path                             ? ""
                                         : node_is(row->path, DUMP_NODE_REPEAT) ? " ↻"

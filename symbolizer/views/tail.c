@@ -107,6 +107,17 @@ static void write_head(GString *out, const struct screen *screen, const struct r
     style_paragraph(out, screen, STYLE_STRONG, "", head->str);
 }
 
+/* The culprit's source comes after the words, if that takes no further line. */
+static char *with_source(const char *words, const struct function *culprit, int width)
+{
+    const struct symbol *symbol = culprit ? &culprit->symbol : NULL;
+    g_autofree char *placed =
+        symbol && symbol->file
+            ? g_strdup_printf("%s (%s:%d)", words, text_base_name(symbol->file), symbol->line)
+            : NULL;
+    return placed && text_width(placed) <= width ? g_steal_pointer(&placed) : g_strdup(words);
+}
+
 static void write_tail(GString *out, const struct screen *screen, const struct row *row, unsigned most,
                        double least)
 {
@@ -121,7 +132,10 @@ static void write_tail(GString *out, const struct screen *screen, const struct r
         g_autofree char *label =
             g_strdup_printf("  %4.0f%% %4.0f%%  ", 100 * part->calls_share, 100 * part->time_share);
         g_autofree char *words = makeup_part_words(part, MIN(NAME_WIDTH, screen->width / 2));
-        style_paragraph(out, screen, part->cause == CAUSE_UNKNOWN ? STYLE_FAINT : STYLE_PLAIN, label, words);
+        g_autofree char *placed = with_source(
+            words, part->cause == CAUSE_BLOCKED || part->cause == CAUSE_PREEMPTED ? NULL : part->culprit,
+            screen->width - text_width(label));
+        style_paragraph(out, screen, part->cause == CAUSE_UNKNOWN ? STYLE_FAINT : STYLE_PLAIN, label, placed);
     }
     const struct telling_tag *tag = &row->makeup->tag;
     if (tag->tagged)

@@ -123,6 +123,24 @@ def test_a_budget_keeps_timing_a_handler_that_the_loop_calls_through_plumbing(bo
         assert calls["shop::Server::serve", handler] == 5000
 
 
+@scripted
+def test_code_that_is_inlined_in_plumbing_stays_the_callables_though_it_calls_its_namesake(box, build):
+    box.profile(build("busy_plumbing.cpp", "-g0", "cc-clang-O2"))
+    self_ns = {}
+    for row in data_of(make_page(box))["functions"]:
+        self_ns[row["name"]] = self_ns.get(row["name"], 0) + row["self_ns"]
+    assert (self_ns["Job::operator()"], self_ns["dispatch"]) == pytest.approx((200.2e6, 0.2e6), rel=0.01)
+
+
+def test_a_timed_function_keeps_its_percentiles_when_retired_plumbing_is_folded_into_it(box, build):
+    """The budget also looks at the name of `solve`, and would take hours to demangle all of it."""
+    box.profile(build("busy_plumbing.cpp", "-g0", "cc-clang-O2"), "solve",
+                env={"CYGPROF_OVERHEAD": "3%", "CYGPROF_KEEP": "request"})
+    assert any(name.endswith("_M_invoke") for name in box.report().retired())
+    rows = text(box, "--view", "functions")
+    assert re.search(r" request +200 +[\d.]+\w+ +[\d.]+\w+ +[\d.]+\w+", rows) and "_M_invoke" not in rows
+
+
 @pytest.mark.slow
 @pytest.mark.parametrize("variant", ["cc-gcc-O2", "cc-clang-O2", "gcc-O2"])
 def test_asios_handlers_are_the_users_functions(box, build, variant):

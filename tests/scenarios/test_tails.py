@@ -70,7 +70,7 @@ def test_a_culprit_with_two_callers_is_one_part_and_a_hidden_one_is_its_caller(b
     box.profile(build("two_callers.c"))
     for options, culprit in ([], "grow"), (["--hide", "grow,add_*"], "handle"):
         (tail,) = view(box, "tail", "tails", "--function", "handle", *options)
-        assert [(part["culprit"], part["calls_share"]) for part in tail["parts"]] == [
+        assert [(part["culprit"], part["calls_share"]) for part in tail["parts"] if part["calls_share"]] == [
             (culprit, pytest.approx(1, abs=0.01))]
 
 
@@ -98,6 +98,23 @@ def test_a_wait_is_not_lost_to_one_that_a_budget_assumed_wrongly(box, build):
     rows = box.report("--view", "waits", "--function", "reload").json["blocking"]
     assert [(row["wait_call"], row["waits"]) for row in rows] == [("nanosleep", 20)]
     assert rows[0]["blocked_ns"] == pytest.approx(20 * 5 * MS, rel=0.03)
+
+
+def test_a_worker_is_idle_between_connections_and_between_their_requests(box, build):
+    box.profile(build("connections.c"))
+    assert idle(box) == {"main", "work", "await_request"}
+
+
+@scripted_with_hook_cost
+def test_a_few_long_loops_do_not_raise_the_usual_count_and_are_named(box, build):
+    box.profile(build("connections.c"))
+    (tail,) = view(box, "tail", "tails", "--function", "handle")
+    part = tail["parts"][0]
+    assert (part["culprit"], part["cause"]) == ("hash", "more-calls") and 2 <= part["usual_culprit_calls"] <= 3
+    assert "times instead of 2 (connections.c:" in box.read("--view", "tail").out
+    for call in view(box, "slow", "slow_calls", "--function", "handle"):
+        assert call["culprit"] in ("resolve", "hash") and call["cause"] in ("cpu", "more-calls")
+        assert all(step["usual_calls"] <= 3 for step in call["children"])
 
 
 def test_a_forked_servers_loop_is_idle_and_its_stalls_are_not(box, build):

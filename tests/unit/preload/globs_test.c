@@ -23,6 +23,8 @@ static const struct {
     {"Box", "geo::Box::area", false},
     {"geo::*", "geo::Box::area", true},
     {"~Box", "geo::Box::~Box", true},
+    {"~Box", "geo::Box::Box", false},
+    {"~ …Box::area †", "geo::Box::area", true},
     {"helper", "(anonymous namespace)::helper", true},
     {"name", "geo::name[abi:cxx11]", true},
     {"std::map::find", "std::map<int, std::pair<int, int> >::find", true},

@@ -97,7 +97,8 @@ static const struct {
      .reason = "100 ms for at least 10,000 calls of probe (usually 2), under fetch"},
     {{.calls = 1000, .self_ticks = STALL, .blocked_ticks = STALL},
      .reason = "100 ms for at least 1,000 calls of probe (usually 2), mostly blocked, under fetch"},
-    {{.calls = 1, .self_ticks = STALL / 10}, .reason = "cause unknown"},
+    {{.calls = 1, .self_ticks = STALL / 10}, .reason = "100 ms computing in fetch"},
+    {{.calls = 1, .self_ticks = STALL / 10}, .flags = DUMP_HEADER_NO_USAGE, .reason = "cause unknown"},
     {{.calls = 1, .self_ticks = STALL},
      .flags = DUMP_HEADER_NO_USAGE,
      .reason = "cause unknown, 100 ms in probe, under fetch"},
@@ -380,7 +381,7 @@ START_TEST(what_is_not_itemised_is_neither_typical_nor_outside_a_kept_callee)
 }
 END_TEST
 
-START_TEST(a_usual_count_that_the_stall_may_have_raised_is_an_upper_bound)
+START_TEST(a_usual_count_that_the_stall_has_raised_is_what_fits_in_a_typical_call)
 {
     g_autoptr(draft_t) draft = draft_new();
     struct dump_item *item =
@@ -388,8 +389,9 @@ START_TEST(a_usual_count_that_the_stall_may_have_raised_is_an_upper_bound)
     item->calls = 6100;
     item->self_ticks = (uint64_t)61 * MS;
     g_autofree char *words = words_of(draft);
-    ck_assert_str_eq(strstr(words, "): ") + 3, "61.0 ms for at least 6,100 calls of probe (usually at most "
-                                               "10), under fetch; 39.0 ms for the rest");
+    ck_assert_str_eq(
+        strstr(words, "): ") + 3,
+        "61.0 ms for at least 6,100 calls of probe (usually 2), under fetch; 39.0 ms for the rest");
 }
 END_TEST
 
@@ -486,7 +488,7 @@ TCase *slow_tests(void)
     ADD_TABLE_TEST(tests, the_outline_has_each_figure_of_the_sentence, COMMANDS);
     tcase_add_test(tests, a_small_culprit_does_not_get_the_faults_of_the_whole_call);
     tcase_add_test(tests, what_is_not_itemised_is_neither_typical_nor_outside_a_kept_callee);
-    tcase_add_test(tests, a_usual_count_that_the_stall_may_have_raised_is_an_upper_bound);
+    tcase_add_test(tests, a_usual_count_that_the_stall_has_raised_is_what_fits_in_a_typical_call);
     tcase_add_test(tests, a_row_deep_in_a_rare_command_names_it);
     tcase_add_loop_test(tests, a_record_that_is_torn_or_cleared_is_left_out, 0, 3);
     tcase_add_test(tests, many_dumps_keep_no_more_calls_than_one);
