@@ -1,5 +1,6 @@
 #include "common/globs.h"
 
+#include "common/plumbing.h"
 #include "common/syntax.h"
 
 /* Real names have far fewer. The limit keeps a damaged one from costing its length squared. */
@@ -94,7 +95,7 @@ static bool matches(struct glob pattern, const char *text, bool skips_templates)
         if (wants_more && (*want == '*' || syntax_after_prefix(want, "…"))) {
             after_star = want = *want == '*' ? want + 1 : syntax_after_prefix(want, "…");
             retry = at;
-        } else if (!*at) {
+        } else if (!*at || (!wants_more && syntax_after_prefix(at, PLUMBING_STEP))) {
             return !wants_more;
         } else if (wants_more && (*want == '?' || *want == *at)) {
             at = *want++ == '?' ? after_character(at) : at + 1;

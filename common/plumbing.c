@@ -139,7 +139,7 @@ static struct part last_bracket(struct part part, char opener)
 static struct part without_final(struct part part, char opener)
 {
     struct part bracket = last_bracket(part, opener);
-    return bracket.end == part.end ? (struct part){part.start, bracket.start} : part;
+    return bracket.start && bracket.end == part.end ? (struct part){part.start, bracket.start} : part;
 }
 
 static struct part unqualified(struct part type)
@@ -325,7 +325,7 @@ bool plumbing_show(const char *name, char *shown, size_t capacity)
     if (callable.type.start) {
         add_name(&out, callable.type);
         add(&out, whole(end_of_lambdas(callable.type) == callable.type.end ? "" : "::operator()"));
-        add(&out, whole(callable.takes_steps ? " [I/O step]" : ""));
+        add(&out, whole(callable.takes_steps ? " " PLUMBING_STEP : ""));
         return true;
     }
     if (!end_of_lambdas(all) || plumbing_of(name) == PLUMBING_PIPE)

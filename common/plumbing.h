@@ -20,6 +20,10 @@ enum plumbing {
     PLUMBING_PIPE,     /* any other plumbing */
 };
 
+/* Ends the name of a stand-in that runs several times for one call of its callable. A glob may leave it out.
+ */
+#define PLUMBING_STEP "[I/O step]"
+
 /* A shown name is at most so much longer than the name, its NUL included. */
 enum { PLUMBING_EXTRA_BYTES = 32 };
 

@@ -57,7 +57,7 @@ INSTALLED_DATA := $(call into,lib,$(BUILD)/libcygprof.so $(BUILD)/cygprof-hooks.
 	$(call into,include,$(wildcard include/*.h)) \
 	packaging/completion.bash:$(COMPLETIONS)/cygprof \
 	$(foreach page,$(MANUAL),$(call into,share/man/man$(subst .,,$(suffix $(page))),$(BUILD)/man/$(page))) \
-	$(call into,$(DOC),README.md LICENSE $(BUILD)/NOTICES) \
+	$(call into,$(DOC),README.md CHANGELOG.md LICENSE $(BUILD)/NOTICES) \
 	$(call into,$(DOC)/docs,$(wildcard docs/*.md docs/*.png)) \
 	$(call into,$(DOC)/examples,$(wildcard examples/*.c examples/*.cpp)) \
 	$(call into,$(DOC)/examples/shop,$(wildcard examples/shop/CMakeLists.txt examples/shop/*.cpp examples/shop/*.h))

@@ -11,6 +11,7 @@
 #include "symbolizer/load/inputs.h"
 #include "symbolizer/model/trace.h"
 #include "symbolizer/query/adoption.h"
+#include "symbolizer/query/holders.h"
 #include "symbolizer/query/plumbing.h"
 
 struct aggregator {
@@ -244,8 +245,10 @@ struct profile *aggregator_finish(struct aggregator *aggregator)
     g_autoptr(GPtrArray) advice = symbols_advice(aggregator->catalog.symbols);
     for (unsigned i = 0; i < advice->len; i++)
         profile_warn(profile, "%s", (char *)advice->pdata[i]);
-    if (aggregator->query->folds_plumbing)
+    if (aggregator->query->folds_plumbing) {
         plumbing_rename(profile);
+        holders_blame_callers(profile);
+    }
     aggregate_note_aliases(profile, aggregator->query);
     g_hash_table_unref(aggregator->identities);
     g_free(aggregator->repeated.name);

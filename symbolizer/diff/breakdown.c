@@ -31,7 +31,7 @@ static const char *key_of(const struct makeup_part *piece)
 static char *words_of(struct makeup_part piece)
 {
     const struct function *named[] = {piece.culprit, piece.under, piece.wait.holder};
-    struct function shown[G_N_ELEMENTS(named)] = {0};
+    g_autofree struct function *shown = g_new0(struct function, G_N_ELEMENTS(named));
     for (size_t i = 0; i < G_N_ELEMENTS(named); i++)
         shown[i].symbol.name = named[i] ? name_as_shown(named[i]->symbol.name) : NULL;
     piece.culprit = piece.culprit ? &shown[0] : NULL;

@@ -7,6 +7,7 @@
 #include "symbolizer/base/pairs.h"
 #include "symbolizer/diff/findings.h"
 #include "symbolizer/model/frames.h"
+#include "symbolizer/symbols/names.h"
 
 enum { TAIL_PER_MILLE = 990, LEAST_KEPT_RUNS = 3 };
 
@@ -69,7 +70,8 @@ static GArray *find_timed(const struct profile *profile)
 static bool check_timed(const struct timed *timed, const struct statistic *statistic, const char *run_name,
                         GError **error)
 {
-    const char *name = timed->function->symbol.name;
+    enum { NAME_WIDTH = 80 };
+    g_autofree char *name = name_shorten_shown(timed->function->symbol.name, NAME_WIDTH);
     uint64_t calls = timed->figures->finished.count;
     if (metrics_was_retired(timed->function))
         return error_set(error, "%s was not timed throughout %s. Name it in CYGPROF_KEEP to gate on it.",

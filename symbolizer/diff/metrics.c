@@ -66,7 +66,11 @@ static void read_percentiles(struct metrics *metrics, const struct figures *figu
 {
     double usual_ns = fmin(figures_percentile(figures, 500), metrics->of[METRIC_MEAN]);
     double all = (double)figures->finished.count, lost_ns = figures->total_ns - metrics->total_ns;
-    double kept = all - disturbed_calls(&figures->histogram, usual_ns, lost_ns);
+    /* A call that waits also computes around its wait, so the lost time alone would leave some such calls in.
+     */
+    const struct off_cpu *off = &figures->total_off;
+    double idle_calls = off->idle_ns > (1 - NOTABLE_PART) * off->blocked_ns ? (double)off->waits : 0;
+    double kept = all - fmax(disturbed_calls(&figures->histogram, usual_ns, lost_ns), idle_calls);
     /* In recursion, every open call loses what the total loses once, so more are disturbed than are found.
      * They make the whole tail, and among few calls the median too. */
     bool has_more_disturbed = figures->finished.sum_ns > (1 + NOTABLE_PART) * figures->total_ns &&

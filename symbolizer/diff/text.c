@@ -26,6 +26,8 @@ enum section {
     SECTIONS
 };
 
+enum { BESIDE_LATENCIES = 3 };
+
 static const struct {
     const char *caption;
     unsigned most;
@@ -142,9 +144,10 @@ static unsigned write_section(GString *out, const struct comparison *comparison,
                               enum section section)
 {
     g_autoptr(GString) names = g_string_new(NULL);
-    unsigned count = 0;
+    /* Named latencies are what was asked for, and the rest must not bury them. */
+    unsigned count = 0, most = comparison->latencies ? BESIDE_LATENCIES : LAYOUT[section].most;
     FOR_EACH (const struct subject, subject, comparison->subjects) {
-        if (section_of(subject) != section || ++count > LAYOUT[section].most)
+        if (section_of(subject) != section || ++count > most)
             continue;
         if (count == 1)
             style_line(g_string_append_c(out, '\n'), screen, STYLE_STRONG, "%s", LAYOUT[section].caption);
@@ -165,9 +168,9 @@ static unsigned write_section(GString *out, const struct comparison *comparison,
                                    number_tight_duration(new_ns).text);
     }
     style_paragraph(out, screen, STYLE_PLAIN, MARGIN, names->str);
-    if (count > LAYOUT[section].most)
+    if (count > most)
         style_line(out, screen, STYLE_FAINT, "%*sand %s more: --format json has all.", INDENT, "",
-                   number_count(count - LAYOUT[section].most).text);
+                   number_count(count - most).text);
     return count;
 }
 

@@ -88,6 +88,14 @@ static char *decorated_name(const struct row *row, const char *name, int width)
     return g_string_free(text, FALSE);
 }
 
+/* Its thread goes before any of its function does. */
+static char *holder_text(const char *words, int width)
+{
+    const char *thread = text_width(words) > width ? strstr(words, " (thread ") : NULL;
+    g_autofree char *name = g_strndup(words, thread ? (size_t)(thread - words) : strlen(words));
+    return name_shorten(name, width);
+}
+
 static char *cell_text(const struct row *row, enum column_id id, int width)
 {
     const struct column *column = column_get(id);
@@ -101,11 +109,13 @@ static char *cell_text(const struct row *row, enum column_id id, int width)
         text = decorated_name(row, cell.known ? cell.text : NO_CALLER, width);
     } else if (!cell.known) {
         text = g_strdup(id == COLUMN_PARENT ? "-" : "");
+    } else if (id == COLUMN_HOLDER) {
+        text = holder_text(cell.text, width);
     } else if (column->kind == CELL_NAME) {
         text = name_shorten(cell.text, width);
     } else if (id == COLUMN_NATIVE) {
         text = text_cut_middle(cell.text, width);
-    } else if (id == COLUMN_TAG_SHOWN || id == COLUMN_HOLDER) {
+    } else if (id == COLUMN_TAG_SHOWN) {
         text = text_cut_end(cell.text, width);
     } else if (column->kind == CELL_TEXT) {
         text = id == COLUMN_SOURCE || id == COLUMN_NATIVE_SOURCE ? shorten_source(cell.text, width)

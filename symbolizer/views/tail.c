@@ -53,7 +53,8 @@ static GArray *tail_rows(const struct report *report)
     FOR_EACH (const struct edge, edge, worst ? NULL : report->profile->edges) {
         const struct figures *figures = &edge->figures;
         double excess_ns = figures_percentile(figures, 990) - figures_percentile(figures, 500);
-        if (figures->finished.count && query_chooses(query, edge->parent, edge->function))
+        if ((figures->finished.count || edge->function->retirement.retired) &&
+            query_chooses(query, edge->parent, edge->function))
             add_row(rows, report->profile, edge, excess_ns * (double)figures->finished.count / 100);
     }
     rows_sort(rows, report->view == &VIEW_TAIL ? report->sort : COLUMN_EXCESS);
@@ -102,6 +103,9 @@ static void write_head(GString *out, const struct screen *screen, const struct r
             number_duration(figures_percentile(figures, 500)).text, cell_mark(row, COLUMN_P99),
             number_duration(figures_percentile(figures, 990)).text, number_count(row->makeup->examined).text,
             number_plural(row->makeup->examined));
+    else if (row->function->retirement.retired)
+        g_string_append(head,
+                        "it is retired, and so has no tail. Record again with its name in CYGPROF_KEEP.");
     else
         g_string_append(head, "too few of its calls were timed for a p99. --view slow has the slowest.");
     style_paragraph(out, screen, STYLE_STRONG, "", head->str);

@@ -55,6 +55,17 @@ def test_the_cause_is_named_first_across_a_rebuild(box, build, variant, slow, si
     assert not back["fails"] and cause["name"].replace("#2", "#1").replace("$_1", "$_0") in names(back, "faster")
 
 
+def test_calls_that_were_idle_are_not_in_a_tail_though_they_computed_too(box):
+    (box.folder / "loop.c").write_text(
+        '#include "stalls.h"\nSEEN void turn(int i) { compute_for(i % 3 ? US : 100 * US);\n'
+        "if (i % 3 == 0) sleep_for(MS); }\nint main(void) { for (int i = 0; i < 3000; i++) turn(i); }\n")
+    box.build('$CC $CFLAGS -I"$PROGRAMS" loop.c -o loop')
+    for side in "old", "new":
+        record(box, side, box.folder / "loop")
+    (turn,) = (row for row in compare(box, "--idle", "turn", "old", "new")["functions"] if row["name"] == "turn")
+    assert turn["old"]["p99_ns"] == pytest.approx(1000, rel=0.05)
+
+
 def test_same_named_statics_are_told_apart_with_no_binary(box):
     for side, right_ns in ("old", 50000), ("new", 500000):
         for name, ns in ("left", 500000), ("right", right_ns):

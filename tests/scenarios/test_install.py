@@ -33,7 +33,8 @@ def test_what_is_installed(installed):
         "lib/cmake/cygprof/cygprof-config.cmake", "lib/cmake/cygprof/cygprof-config-version.cmake",
         "share/man/man1/cygprof.1", "share/man/man3/cygprof.h.3", "share/man/man7/libcygprof.7",
         "share/bash-completion/completions/cygprof", "share/bash-completion/completions/cygprof-report",
-        "share/doc/cygprof/README.md", "share/doc/cygprof/LICENSE", "share/doc/cygprof/NOTICES"}
+        "share/doc/cygprof/README.md", "share/doc/cygprof/CHANGELOG.md",
+        "share/doc/cygprof/LICENSE", "share/doc/cygprof/NOTICES"}
     assert all((installed / file).stat().st_mode & 0o066 == 0o044 for file in files)
 
 

@@ -132,6 +132,14 @@ def test_code_that_is_inlined_in_plumbing_stays_the_callables_though_it_calls_it
     assert (self_ns["Job::operator()"], self_ns["dispatch"]) == pytest.approx((200.2e6, 0.2e6), rel=0.01)
 
 
+@scripted
+def test_a_lock_is_held_by_the_users_function_and_not_by_the_librarys_under_it(box, build):
+    box.profile(build("busy_plumbing.cpp", "-g0", "gcc-O2"), "lock", "once")
+    (wait,) = (row for row in box.report("--view", "waits").json["blocking"] if row["wait_object"] == "table_lock")
+    assert wait["holder_function"].startswith("std::for_each<")
+    assert re.search(r" table_lock +reorder \(thread ", text(box, "--view", "waits"))
+
+
 def test_a_timed_function_keeps_its_percentiles_when_retired_plumbing_is_folded_into_it(box, build):
     """The budget also looks at the name of `solve`, and would take hours to demangle all of it."""
     box.profile(build("busy_plumbing.cpp", "-g0", "cc-clang-O2"), "solve",
@@ -139,6 +147,7 @@ def test_a_timed_function_keeps_its_percentiles_when_retired_plumbing_is_folded_
     assert any(name.endswith("_M_invoke") for name in box.report().retired())
     rows = text(box, "--view", "functions")
     assert re.search(r" request +200 +[\d.]+\w+ +[\d.]+\w+ +[\d.]+\w+", rows) and "_M_invoke" not in rows
+    assert "its name in CYGPROF_KEEP" in text(box, "--view", "tail", "--function", "step")
 
 
 @pytest.mark.slow

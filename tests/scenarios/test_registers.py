@@ -34,7 +34,7 @@ def test_every_register_is_kept_without_the_library(box, command):
 
 
 def test_every_register_is_kept_when_the_library_complains(box, command):
-    outcome = box.run(*command, env={"CYGPROF_OUTPUT": "missing/%p.dump", "CYGPROF_CLOCK": "sundial"})
+    outcome = box.run(*command, env={"CYGPROF_OUTPUT": "missing/deeper/%p.dump", "CYGPROF_CLOCK": "sundial"})
     assert outcome.status == 0 and "missing/" in outcome.err
 
 

@@ -47,7 +47,7 @@ def test_a_child_controls_only_its_own_recording(box, steered):
 def test_without_a_dump_they_do_nothing(box, made):
     script = "stop start clear work=1 level=1 snapshot=copy".split()
     assert box.profile(made("steered"), *script, preload=False).out == "failed\n"
-    outcome = box.run(made("steered"), *script, env={"CYGPROF_OUTPUT": "missing/x.dump"})
+    outcome = box.run(made("steered"), *script, env={"CYGPROF_OUTPUT": "missing/deeper/x.dump"})
     assert (outcome.status, outcome.out) == (0, "failed\n")
     assert not list(box.folder.iterdir())
 

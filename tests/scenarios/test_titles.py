@@ -39,8 +39,8 @@ def test_a_title_is_in_the_dump_while_its_process_blocks(box, build, way):
 def test_a_title_names_its_process_and_leaves_its_command(box, program):
     report = box.report("--view", "threads").json
     assert [process["command"] for process in report["run"]["processes"]] == [[str(program), "exit", WORKER]] * 2
-    assert {(thread["process"], thread["title"]) for thread in report["threads"]} == {("titled", MASTER),
-                                                                                     ("titled", WORKER)}
+    assert {(thread["process"], thread["title"]) for thread in report["threads"]} == {
+        ("titled", MASTER), ("titled", WORKER)}
     assert MASTER in box.read("--view", "threads", env={"COLUMNS": 80}).out
     assert titles(box, "--process", "*hunter?") == {WORKER}
     assert titles(box, "--process", "titled") == {MASTER, WORKER}

@@ -58,6 +58,7 @@ struct Chore {
     }
 };
 
+// NOLINTNEXTLINE(bugprone-exception-escape): an exception is to fail the test
 int main()
 {
     asio::io_context context;

@@ -1,5 +1,10 @@
 // Plumbing whose time must not be lost or given to the wrong function.
+#include <algorithm>
 #include <functional>
+#include <mutex>
+#include <thread>
+
+#include <unistd.h>
 
 #include "../../scripted/script.h"
 
@@ -55,8 +60,31 @@ template <class> SEEN void solve()
     request(step);
 }
 
+static std::mutex table_lock;
+
+// It holds the lock while the standard library computes.
+SEEN void reorder()
+{
+    const std::lock_guard<std::mutex> guard(table_lock);
+    int items[1] = {};
+    std::for_each(
+        items, items + 1, [](int) __attribute__((no_instrument_function)) { script_compute(10L * MS); });
+}
+
+SEEN void look_up()
+{
+    usleep(1000);
+    const std::lock_guard<std::mutex> guard(table_lock);
+}
+
 int main(int count, char **)
 {
+    if (count > 2) {
+        std::thread holder(reorder);
+        look_up();
+        holder.join();
+        return 0;
+    }
     for (int id = 0; id < ROUNDS; id++) {
         if (count > 1)
             solve<Doubled<36>::type>();

@@ -24,6 +24,7 @@ static const struct {
     {"geo::*", "geo::Box::area", true},
     {"~Box", "geo::Box::~Box", true},
     {"~Box", "geo::Box::Box", false},
+    {"read::lambda", "Session::read::lambda [I/O step]", true},
     {"~ …Box::area †", "geo::Box::area", true},
     {"helper", "(anonymous namespace)::helper", true},
     {"name", "geo::name[abi:cxx11]", true},
