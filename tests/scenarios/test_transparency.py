@@ -9,7 +9,7 @@ from harness import FAST_READER
 GOOGLETEST = Path("/usr/src/googletest/googletest")
 
 
-@pytest.mark.parametrize("env", [{}, {"CYGPROF_CLOCK": "monotonic"}, {"CYGPROF_OUTPUT": "missing/a.dump"}],
+@pytest.mark.parametrize("env", [{}, {"CYGPROF_CLOCK": "monotonic"}, {"CYGPROF_OUTPUT": "missing/deeper/a.dump"}],
                          ids=["tsc", "monotonic", "no-dump"])
 def test_descriptors_signals_errno_and_floating_point_state(box, build, env):
     program = build("observe.c", "-lm")
