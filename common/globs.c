@@ -145,7 +145,25 @@ struct glob glob_take_library(struct glob *pattern)
     return (struct glob){0};
 }
 
-bool glob_is_for_module(struct glob library, const char *file_name, bool is_program)
+/* The library and the loader serve the hooks. The unwinder runs on after the library has ended its calls. */
+static bool is_never_patched(const char *file_name)
 {
-    return library.start ? glob_matches_text(library, file_name) : is_program;
+    return syntax_after_prefix(file_name, "libcygprof.so") ||
+           syntax_after_prefix(file_name, "ld-linux-x86-64.so") ||
+           syntax_after_prefix(file_name, "libgcc_s.so");
+}
+
+void glob_list_for_module(struct glob list, const char *file_name, bool is_program, char *own)
+{
+    char *end = own;
+    for (struct glob pattern; !is_never_patched(file_name) && glob_next(&list, &pattern);) {
+        struct glob library = glob_take_library(&pattern);
+        if (!(library.start ? glob_matches_text(library, file_name) : is_program))
+            continue;
+        if (end != own)
+            *end++ = ',';
+        while (pattern.start < pattern.end)
+            *end++ = *pattern.start++;
+    }
+    *end = '\0';
 }

@@ -32,8 +32,9 @@ bool glob_matches_name(struct glob pattern, const char *name);
 /* Cuts `@LIBRARY` from the end of a pattern, and returns LIBRARY. Its `start` is NULL if there is none. */
 struct glob glob_take_library(struct glob *pattern);
 
-/* Whether a pattern with that library is for a module. With none, it is for the program. */
-bool glob_is_for_module(struct glob library, const char *file_name, bool is_program);
+/* Writes the patterns of CYGPROF_PATCH that are for one module, without their libraries. One with no library
+ * is for the program. `own` must have room for all of `list` and a NUL. */
+void glob_list_for_module(struct glob list, const char *file_name, bool is_program, char *own);
 
 /* Whether any pattern of `list` matches a function's name. */
 bool glob_list_matches_name(struct glob list, const char *name);

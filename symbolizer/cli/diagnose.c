@@ -14,7 +14,7 @@
     "clean)"
 
 struct traits {
-    bool is_elf, is_foreign, has_interpreter, calls_hooks, defines_hooks, has_zones;
+    bool is_elf, is_foreign, is_program, has_interpreter, calls_hooks, defines_hooks, has_zones;
 };
 
 static void inspect_symbols(Elf *elf, Elf_Scn *section, const GElf_Shdr *header, struct traits *traits)
@@ -37,6 +37,16 @@ static bool is_note_of_stubs(Elf *elf, const GElf_Shdr *header)
            g_strcmp0(elf_strptr(elf, names, header->sh_name), ".note.__cygprof__") == 0;
 }
 
+static bool has_pie_flag(Elf_Scn *dynamic)
+{
+    Elf_Data *data = elf_getdata(dynamic, NULL);
+    GElf_Dyn entry;
+    for (int i = 0; gelf_getdyn(data, i, &entry); i++)
+        if (entry.d_tag == DT_FLAGS_1)
+            return entry.d_un.d_val & DF_1_PIE;
+    return false;
+}
+
 static struct traits inspect(file_fd fd)
 {
     elf_version(EV_CURRENT);
@@ -45,6 +55,7 @@ static struct traits inspect(file_fd fd)
     struct traits traits = {.is_elf = gelf_getehdr(elf, &file) != NULL};
     if (traits.is_elf) {
         traits.is_foreign = file.e_machine != EM_X86_64 || gelf_getclass(elf) != ELFCLASS64;
+        traits.is_program = file.e_type == ET_EXEC;
         traits.has_zones = sites_add(NULL, elf, NULL);
         GElf_Phdr segment;
         for (int i = 0; gelf_getphdr(elf, i, &segment); i++)
@@ -55,11 +66,20 @@ static struct traits inspect(file_fd fd)
                 continue;
             if (header.sh_type == SHT_DYNSYM || header.sh_type == SHT_SYMTAB)
                 inspect_symbols(elf, section, &header, &traits);
+            traits.is_program |= header.sh_type == SHT_DYNAMIC && has_pie_flag(section);
             traits.calls_hooks |= is_note_of_stubs(elf, &header);
         }
     }
     elf_end(elf);
     return traits;
+}
+
+bool diagnose_is_static(const char *path)
+{
+    struct stat status;
+    g_auto(file_fd) fd = file_open(path, O_RDONLY, &status, NULL);
+    struct traits traits = fd < 0 ? (struct traits){0} : inspect(fd);
+    return traits.is_program && !traits.has_interpreter;
 }
 
 static bool gains_privilege(file_fd fd, const struct stat *status)

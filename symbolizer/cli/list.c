@@ -4,6 +4,7 @@
 #include "symbolizer/base/numbers.h"
 #include "symbolizer/base/text.h"
 #include "symbolizer/cli/cli.h"
+#include "symbolizer/cli/diagnose.h"
 #include "symbolizer/patch/plan.h"
 #include "symbolizer/symbols/sites.h"
 
@@ -159,17 +160,6 @@ static void print_json(const struct listing *listing)
     json_object_put(all);
 }
 
-/* The patterns that are for one module, without their libraries. */
-static char *globs_for(const char *globs, const char *path, bool is_program)
-{
-    GString *own = g_string_new(NULL);
-    for (struct glob list = glob_of(globs), pattern; glob_next(&list, &pattern);)
-        if (glob_is_for_module(glob_take_library(&pattern), text_base_name(path), is_program))
-            g_string_append_printf(own, "%s%.*s", own->len ? "," : "", (int)(pattern.end - pattern.start),
-                                   pattern.start);
-    return g_string_free(own, FALSE);
-}
-
 static void print_chosen(const GArray *chosen, const char *module)
 {
     unsigned accepted = 0;
@@ -195,11 +185,15 @@ static void add_chosen(json_object *functions, const GArray *chosen, const char 
 static bool list_patches(const GPtrArray *paths, const char *globs, GPtrArray *warnings, bool is_json,
                          GError **error)
 {
+    if (diagnose_is_static(paths->pdata[0]))
+        return error_set(error, "%s is statically linked, so it cannot be patched. Link it without -static.",
+                         (const char *)paths->pdata[0]);
     g_autoptr(json_object) all = json_object_new_object();
     json_put(all, "schema", json_object_new_int(SCHEMA));
     json_object *functions = add_array(all, "functions");
     FOR_EACH (const char, path, paths) {
-        g_autofree char *own = globs_for(globs, path, path == paths->pdata[0]);
+        g_autofree char *own = g_malloc(strlen(globs) + 1);
+        glob_list_for_module(glob_of(globs), text_base_name(path), path == paths->pdata[0], own);
         g_autofree char *module = text_clean(path);
         g_autoptr(GArray) chosen = NULL;
         if (*own && !plan_make(path, own, &chosen, NULL, error))
@@ -209,10 +203,9 @@ static bool list_patches(const GPtrArray *paths, const char *globs, GPtrArray *w
             print_chosen(chosen, module);
     }
     if (!json_object_array_length(functions))
-        g_ptr_array_add(
-            warnings,
-            g_strdup(
-                "No function matches. A library's functions are written GLOB@LIBRARY, as in 'fsync@libc*'."));
+        g_ptr_array_add(warnings,
+                        g_strdup("No function matches. A library's functions are written GLOB@LIBRARY, as in "
+                                 "'fsync@libc*'. Those of the loader and of libgcc_s are never patched."));
     json_put(all, "warnings", json_texts((char **)warnings->pdata, warnings->len));
     if (is_json)
         print_object(all);

@@ -274,6 +274,29 @@ def test_mistakes_get_advice(box):
     assert outcome.status == 0 and "neither beside the library" in outcome.err
 
 
+def test_the_list_has_the_modules_that_a_run_patches(box):
+    (box.folder / "main.cpp").write_text("int main() { try { throw 1; } catch (int) { return 0; } }")
+    box.build("$CXX $CFLAGS main.cpp -o prog", variant=PLAIN)
+    globs = "main, __cxa_begin_catch@*, __cxa_allocate_exception@libstdc++*, *@libgcc_s*, *@ld-*"
+    chosen = listed(box, globs, "prog")
+    assert chosen == {"main": None, "__cxa_begin_catch": None, "__cxa_allocate_exception": None}
+    box.profile("./prog", env={"CYGPROF_PATCH": globs})
+    assert {function["name"] for function in box.report().json["functions"]} == set(chosen)
+
+
+@pytest.mark.parametrize("flags", ["-static", "-static-pie"])
+def test_the_list_refuses_a_static_program(box, flags):
+    build_counted(box, flags)
+    outcome = box.cygprof("list", "--patch", "*", "prog")
+    assert (outcome.status, outcome.out) == (2, "") and "prog is statically linked" in outcome.err
+
+
+def test_the_list_takes_a_library_that_needs_no_other(box):
+    write(box, alone="int twice(int i) { static volatile int last; return last = 2 * i; }")
+    box.build("$CC $CFLAGS -shared -fPIC -nostdlib alone.c -o alone.so", variant=PLAIN)
+    assert listed(box, "twice", "alone.so") == {"twice": None}
+
+
 def test_a_damaged_file_is_planned_or_refused_without_a_fault(box):
     build_counted(box, "-s -fexceptions")
     whole, dice = (box.folder / "prog").read_bytes(), random.Random(1)

@@ -243,11 +243,10 @@ static bool is_done(const struct object *object, const char *name)
     return false;
 }
 
-/* The library, the loader and the vDSO serve the hooks. The unwinder runs on after the library has ended its
- * calls. */
+/* The library, the loader and the vDSO serve the hooks, whatever their files are named. */
 static bool is_untouchable(const struct link_map *map)
 {
-    return map->l_ld == _DYNAMIC || text_after(text_base_name(map->l_name), "libgcc_s.so") ||
+    return map->l_ld == _DYNAMIC ||
            (map->l_addr && (map->l_addr == _r_debug.r_ldbase || map->l_addr == getauxval(AT_SYSINFO_EHDR)));
 }
 
@@ -261,14 +260,8 @@ static void consider(const struct link_map *map, bool is_new)
     if (!job.object.map || is_untouchable(map))
         return;
     job.name = text_base_name(objects_is_program(&job.object) ? launch.program : map->l_name);
-    struct text own = text_in(globs, sizeof globs);
-    for (struct glob list = glob_of(settings.patch), pattern; glob_next(&list, &pattern);) {
-        if (glob_is_for_module(glob_take_library(&pattern), job.name, objects_is_program(&job.object))) {
-            text_add(&own, own.length ? "," : "");
-            text_add_bytes(&own, pattern.start, (size_t)(pattern.end - pattern.start));
-        }
-    }
-    if (is_done(&job.object, job.name) || !own.length)
+    glob_list_for_module(glob_of(settings.patch), job.name, objects_is_program(&job.object), globs);
+    if (is_done(&job.object, job.name) || !*globs)
         return;
     job.module = span_of(&job.object);
     job.object.plan = NULL;
