@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from harness import OPTIMISED, scripted_with_hook_cost
+from harness import OPTIMISED, read_line, scripted_with_hook_cost, wait
 
 MOST_THREADS = 8
 # A patched function reaches no hook, so it takes a call of another for the program to see a change.
@@ -83,6 +83,19 @@ def test_bringing_back_open_calls_unbalances_nothing(start_puppet, variant):
     assert_only_warns_of_gaps(report)
 
 
+def test_a_call_whose_tail_callee_is_retired_as_it_jumps_is_counted_and_marked(box, build):
+    process = box.start(build("overtaken.c", variant="cc-gcc-O2"))
+    assert read_line(process).strip() == "held"
+    (dump,) = box.dumps()
+    assert box.cygprof("ctl", dump, "set", "SKIP=callee").status == 0
+    process.stdin.write(b"\n")
+    assert wait(process) == 0
+    report = box.report()
+    assert report.calls("main", "caller") == report.calls("*", "caller") == 5
+    assert report.calls("caller", "callee") == 2 and report.counts("open_calls") == {}
+    assert len(report.warnings) == 1 and report.warns("1 call ended in a tail call")
+
+
 @pytest.mark.parametrize("switches", [12, pytest.param(200, marks=pytest.mark.slow)])
 @pytest.mark.parametrize("variant", OPTIMISED)
 def test_functions_come_and_go_while_eight_threads_run_them(start_puppet, variant, switches):
@@ -99,8 +112,11 @@ def test_functions_come_and_go_while_eight_threads_run_them(start_puppet, varian
     assert report.calls("*", "kept") == report.calls("outer", "kept") + report.calls("worker", "kept") == rounds
     assert report.calls("", "worker") == MOST_THREADS
     # What CYGPROF_KEEP names costs more than that budget.
-    expected = "went untimed for a while|was not held|may lack time"
+    expected = "went untimed for a while|was not held|may lack time|ended in a tail call"
     assert [warning for warning in report.warnings if not re.search(expected, warning)] == []
+    # A switch may catch each thread as it jumps from outer to tiny, but no later call loses its duration.
+    caught = re.findall(r"([\d,]+) calls? ended in a tail call", " ".join(report.warnings))
+    assert sum(int(count.replace(",", "")) for count in caught) <= MOST_THREADS * switches
     order = ["", "main", "worker", "outer", "kept", "inner", "tiny"]
     assert all(order.index(parent) < order.index(function) for parent, function in report.counts())
     report.assert_times_add_up()
