@@ -265,7 +265,6 @@ import { part } from "./dom.js";
  * @property {GpuZone[]} gpu_zones
  * @property {Counter[]} counters
  * @property {Record<string, number>} left_out the rows that each list lost to the page's size
- * @property {Map<number, Func>} byId
  *
  * @typedef {{index: number, low: number, high: number, calls: number}} Bin
  */
@@ -314,7 +313,7 @@ async function unpack() {
 
 export async function profileLoad() {
     const profile = await unpack();
-    const byId = (profile.byId = new Map(profile.functions.map((func) => [func.id, func])));
+    const byId = new Map(profile.functions.map((func) => [func.id, func]));
     /** @param {Link} row */
     const link = (row) => {
         row.func = /** @type {Func} */ (byId.get(row.function_id));

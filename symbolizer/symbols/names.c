@@ -183,10 +183,10 @@ bool name_matches(struct glob pattern, const char *name)
 
 bool name_matches_list(struct glob list, const char *name)
 {
-    for (struct glob pattern; glob_next(&list, &pattern);)
-        if (name_matches(pattern, name))
-            return true;
-    return false;
+    if (glob_list_matches_name(list, name))
+        return true;
+    g_autofree char *shown = name_as_shown(name);
+    return !g_str_equal(shown, name) && glob_list_matches_name(list, shown);
 }
 
 /* Puts `stand_in` in place of each outermost bracket that opens with `opener`. */

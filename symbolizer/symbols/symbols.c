@@ -152,8 +152,10 @@ struct symbol symbols_describe(struct symbols_module *module, uint64_t address, 
     }
     if (place.file && plumbing_of(symbol.name) == PLUMBING_STAND_IN) {
         struct debuginfo_place inlined = debuginfo_own_line(binary_debuginfo(binary), address);
-        g_free(inlined.file ? place.file : NULL);
-        place = inlined.file ? inlined : place;
+        if (inlined.file) {
+            g_free(place.file);
+            place = inlined;
+        }
     }
     if (place.file) {
         symbol.file = text_clean(place.file);

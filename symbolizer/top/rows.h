@@ -1,4 +1,4 @@
-/* Which functions and edges top shows: by the query, the search, and the function that was stepped into. */
+/* Which functions and edges top lists: by the query and the search. */
 #ifndef CYGPROF_TOP_ROWS_H
 #define CYGPROF_TOP_ROWS_H
 
