@@ -1,4 +1,4 @@
-/* What samples and spells make of retired functions, and of the library's own cost. */
+/* What samples and spells make of retired functions. */
 #include <math.h>
 #include <string.h>
 
@@ -7,42 +7,8 @@
 #include "symbolizer/explain/incidents.h"
 #include "symbolizer/export/formats.h"
 #include "tests/fuzz/exercise.h"
-#include "tests/unit/reader/draft.h"
+#include "tests/unit/reader/server.h"
 #include "tests/unit/reader/suites.h"
-
-#define US UINT64_C(1000)
-#define MS UINT64_C(1000000)
-#define assert_near(value, right) ck_assert_double_eq_tol(value, right, 1e-9 * (right) + 1e-3)
-
-static const struct query EVERYTHING = {.wants_paths = true};
-
-/* main > handle, which is timed: 1,000 calls of 1 ms. Its samples, of 1 ms each, fell 200 times in itself,
- * 300 in parse and 500 in parse > scan. Those two are retired. */
-struct server {
-    struct dump_thread *thread;
-    struct dump_node *top, *handle;
-    dump_ref parse, scan;
-    struct dump_sampled_path *own, *in_parse, *in_scan;
-};
-
-static void *add_estimate(draft_t *draft, size_t bytes, uint32_t kind)
-{
-    struct dump_annex *head = draft_add(draft, bytes);
-    *head = (struct dump_annex){draft->estimates, kind};
-    draft->estimates = draft_ref(draft, head);
-    return head;
-}
-
-static struct dump_sampled_path *add_path(draft_t *draft, const struct dump_node *node,
-                                          const struct dump_sampled_path *parent, dump_ref function,
-                                          uint64_t ns)
-{
-    struct dump_sampled_path *path = add_estimate(draft, sizeof *path, DUMP_ESTIMATE_PATH);
-    *path = (struct dump_sampled_path){
-        path->head, draft->threads, draft_ref(draft, node), draft_ref(draft, parent), function, ns, 0};
-    draft->sampled_ns += ns;
-    return path;
-}
 
 static struct dump_spell_count *add_count(draft_t *draft, dump_ref function, uint64_t calls, uint64_t seen)
 {
@@ -66,63 +32,11 @@ static struct dump_spell *add_spell(draft_t *draft, dump_ref caller, dump_ref fu
     return spell;
 }
 
-static dump_ref add_retired(draft_t *draft, const char *name)
-{
-    dump_ref function = draft_function(draft, name);
-    ((struct dump_function *)draft_at(draft, function))->flags =
-        DUMP_FUNCTION_RETIRED | DUMP_FUNCTION_HAS_GAPS;
-    draft->retired_functions++;
-    return function;
-}
-
-static struct server add_server(draft_t *draft)
-{
-    draft->budget_ppm = 30000;
-    draft->sample_period_ns = MS;
-    draft->cpu_ns = 1000 * MS;
-    draft->call_cost_q8 = 100 * 256;
-    struct server it = {.thread = draft_thread(draft, "main"),
-                        .parse = add_retired(draft, "parse"),
-                        .scan = add_retired(draft, "scan")};
-    it.top = draft_node(draft, it.thread, NULL, draft_function(draft, "main"));
-    it.handle = draft_node(draft, it.thread, it.top, draft_function(draft, "handle"));
-    draft_calls(draft, it.top, 1, 1000 * MS);
-    it.top->self_ticks = 0;
-    draft_calls(draft, it.handle, 1000, MS);
-    it.own = add_path(draft, it.handle, NULL, 0, 200 * MS);
-    it.in_parse = add_path(draft, it.handle, it.own, it.parse, 300 * MS);
-    it.in_scan = add_path(draft, it.handle, it.in_parse, it.scan, 500 * MS);
-    return it;
-}
-
 /* scan has a million more calls. Those that were timed took twice as long as the samples allow. */
 static struct dump_spell *add_scan_spell(draft_t *draft, const struct server *server)
 {
     add_count(draft, server->scan, 1000000, 200);
     return add_spell(draft, server->parse, server->scan, 200, US);
-}
-
-static const struct figures *of(const struct profile *profile, const char *name)
-{
-    FOR_EACH (const struct function, function, profile->functions)
-        if (g_str_equal(function->symbol.name, name))
-            return &function->figures;
-    ck_abort_msg("no %s", name);
-    return NULL;
-}
-
-static char *render(const struct profile *profile, const struct view *view, const struct format *format)
-{
-    return exercise_render(
-        format,
-        &(struct report){profile, &EVERYTHING, view, view->default_sort, LIMIT_DEFAULT, {80, 40, false}});
-}
-
-static void assert_shows(const struct profile *profile, const struct view *view, const struct format *format,
-                         const char *pattern)
-{
-    g_autofree char *text = render(profile, view, format);
-    ck_assert_msg(g_regex_match_simple(pattern, text, 0, 0), "no %s in %.2000s", pattern, text);
 }
 
 START_TEST(samples_divide_a_timed_calls_self_time)
@@ -508,59 +422,6 @@ START_TEST(calls_that_were_timed_only_at_first_are_not_held_to_be_unusual)
 }
 END_TEST
 
-START_TEST(samples_measure_the_hooks_share)
-{
-    g_autoptr(draft_t) draft = draft_new();
-    add_server(draft);
-    draft->budget_ppm = 0;
-    draft->estimates = 0;
-    draft->call_cost_q8 = 100000 * 256;
-    g_autoptr(profile_t) unhooked = draft_read(draft, NULL);
-    draft->sampled_own_ns = 400 * MS;
-    g_autoptr(profile_t) profile = draft_read(draft, NULL);
-    double share = (400 + 10 * 0.1001) / 1010;
-    assert_near(cost_share(&profile->cost) * 1e9, share * 1e9);
-    assert_near(cost_share(&unhooked->cost) * 1e9, 1.001 / 1010 * 1e9);
-    assert_near(of(profile, "main")->overhead_ns, share * 1e9 * 1000 / 1001);
-    assert_shows(profile, &VIEW_EDGES, &FORMAT_TEXT, "about 39.7% of the CPU time, a slowdown of 1.66×\\. ");
-    assert_shows(profile, &VIEW_EDGES, &FORMAT_JSON, "\"overhead_ns\":397030693,\"budget_held\":null");
-}
-END_TEST
-
-static const struct {
-    uint64_t cpu_ms, own_ms;
-    bool is_held;
-} BUDGETS[] = {{1000, 30, true}, {1000, 50, true}, {1000, 60, false}, {20, 10, true}, {1000, 500, false}};
-
-START_TEST(a_budget_that_was_not_held_is_told_first)
-{
-    g_autoptr(draft_t) draft = draft_new();
-    add_server(draft);
-    draft->cpu_ns = draft->sampled_ns = BUDGETS[_i].cpu_ms * MS;
-    draft->sampled_own_ns = BUDGETS[_i].own_ms * MS;
-    draft->caveats[DUMP_CAVEAT_NO_SHARE] = 2;
-    g_autoptr(profile_t) profile = draft_read(draft, NULL);
-    bool is_held = BUDGETS[_i].is_held;
-    assert_shows(profile, &VIEW_EDGES, &FORMAT_JSON,
-                 is_held ? "\"budget_held\":true" : "\"budget_held\":false");
-    assert_shows(profile, &VIEW_EDGES, &FORMAT_TEXT,
-                 is_held ? "^server" : "^The budget of 3% was not held: cygprof added (6.3|98.0)% to");
-    assert_shows(profile, &VIEW_EDGES, &FORMAT_TEXT, "Note: 2 new processes recorded nothing");
-}
-END_TEST
-
-START_TEST(processes_too_short_for_a_spell_are_told_of_if_they_matter)
-{
-    g_autoptr(draft_t) parent = draft_new(), child = draft_new();
-    add_server(parent);
-    add_server(child);
-    child->cpu_ns = 2 * MS;
-    parent->cpu_ns = (_i ? 30 : 50) * MS;
-    g_autoptr(profile_t) profile = draft_read_all((draft_t *[]){parent, child, NULL}, NULL);
-    ck_assert(has_warning(profile, "too short for a spell") == _i);
-}
-END_TEST
-
 TCase *estimates_tests(void)
 {
     TCase *tests = tcase_create("estimates");
@@ -583,8 +444,5 @@ TCase *estimates_tests(void)
     tcase_add_loop_test(tests, damaged_estimates_give_a_report_or_a_refusal, 0, 40);
     tcase_add_test(tests, a_slow_call_and_a_diff_go_by_what_was_timed);
     tcase_add_test(tests, calls_that_were_timed_only_at_first_are_not_held_to_be_unusual);
-    tcase_add_test(tests, samples_measure_the_hooks_share);
-    ADD_TABLE_TEST(tests, a_budget_that_was_not_held_is_told_first, BUDGETS);
-    tcase_add_loop_test(tests, processes_too_short_for_a_spell_are_told_of_if_they_matter, 0, 2);
     return tests;
 }

@@ -8,6 +8,7 @@
 
 #define ADD_TABLE_TEST(tests, test, table) tcase_add_loop_test(tests, test, 0, G_N_ELEMENTS(table))
 
+TCase *cost_tests(void);
 TCase *damage_tests(void);
 TCase *diff_tests(void);
 TCase *estimates_tests(void);
