@@ -128,7 +128,6 @@ static struct recorder *attend(unsigned level, unsigned calls)
 /* A handler has left by a jump, so the hook at `level` will never finish. */
 static void abandon(unsigned level)
 {
-    critical_begin();
     struct recorder *recorder = recorder_at(level);
     if (recorder && recorder->nested)
         shadow_close_above(recorder->nested, recorder_floor(recorder->nested));
@@ -141,6 +140,17 @@ static bool has_left(unsigned level, uintptr_t target_sp)
 {
     const struct recorder *recorder = recorder_at(level);
     return recorder && switches_has_left(recorder, gate_thread.gates[level], target_sp);
+}
+
+/* Returns the depth that is left. Until signals are blocked, a handler may switch to a hook that seems gone
+ * and let it go on, so all is looked at anew. */
+static unsigned abandon_left(uintptr_t target_sp)
+{
+    critical_begin();
+    unsigned level = gate_depth();
+    while (level && has_left(level - 1, target_sp))
+        abandon(--level);
+    return level;
 }
 
 bool gate_begin_hook(struct entry *entry, uintptr_t sp, uintptr_t target_sp, uintptr_t function)
@@ -159,12 +169,13 @@ bool gate_begin_hook(struct entry *entry, uintptr_t sp, uintptr_t target_sp, uin
     unsigned level = gate_depth();
     /* The pause of an interrupted entry is given up, since a handler's time is the program's. */
     pause_since_ticks = 0;
-    while (level && has_left(level - 1, target_sp))
-        abandon(--level);
+    if (level && has_left(level - 1, target_sp))
+        level = abandon_left(target_sp);
     while (level < GATE_LEVELS && !take_if_free(level, sp))
         level = gate_depth();
     if (level == GATE_LEVELS) {
         store_count_caveat(DUMP_CAVEAT_TOO_NESTED, calls);
+        critical_end();
         return false;
     }
     struct recorder *recorder = own_recorder_at(level);

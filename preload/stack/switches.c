@@ -113,6 +113,16 @@ void switches_to(struct recorder *recorder, uintptr_t from_sp, uintptr_t sp)
     change_stack(recorder, from_sp, sp, parked_claim(recorder, sp));
 }
 
+/* The `sp` of the outermost call that is surely on the top call's stack. After a handler has switched stacks,
+ * those further out may be on another. */
+static uintptr_t reach_of_top(const struct recorder *recorder)
+{
+    const struct shadow_frame *frame = recorder->top;
+    while (frame > recorder_floor(recorder) + 1 && frame[-1].call.sp - frame->call.sp < PARKED_REACH_BYTES)
+        frame--;
+    return frame->call.sp;
+}
+
 bool switches_has_left(const struct recorder *recorder, uintptr_t hook_sp, uintptr_t sp)
 {
     if (span_has(machine_signal_stack, sp) != span_has(machine_signal_stack, hook_sp))
@@ -126,5 +136,5 @@ bool switches_has_left(const struct recorder *recorder, uintptr_t hook_sp, uintp
     bool is_near_top =
         !recorder->running.high && recorder_has_calls(recorder) &&
         recorder->top->call.sp - hook_sp + PARKED_REACH_BYTES < (uintptr_t)2 * PARKED_REACH_BYTES;
-    return sp < greatest(hook_sp, is_near_top ? recorder_floor(recorder)[1].call.sp : 0) + PARKED_REACH_BYTES;
+    return sp < greatest(hook_sp, is_near_top ? reach_of_top(recorder) : 0) + PARKED_REACH_BYTES;
 }

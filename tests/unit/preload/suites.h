@@ -21,6 +21,7 @@ TCase *naming_tests(void);
 TCase *percent_tests(void);
 TCase *sharing_tests(void);
 TCase *slots_tests(void);
+TCase *switches_tests(void);
 TCase *table_tests(void);
 TCase *values_tests(void);
 
